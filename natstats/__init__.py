@@ -1,0 +1,1 @@
+"""Natural image statistics: two papers, implemented and checked."""

@@ -1,0 +1,34 @@
+"""What every layer shares: the array type, the error for bad input, and atomic writing."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+PathLike = str | os.PathLike[str]
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file or argument, and the cause."""
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file that replaces `path` only once it is complete."""
+    target = Path(path).resolve()
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("xb") as file:
+                yield file
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error

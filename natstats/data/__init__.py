@@ -1,0 +1,1 @@
+"""Files, patches, synthetic images and the registry of data sets."""

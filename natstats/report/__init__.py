@@ -1,0 +1,1 @@
+"""Tables, JSON, figures and the HTML page."""

@@ -1,0 +1,1 @@
+"""Summaries of patches, estimates with intervals, and comparisons."""

@@ -1,0 +1,67 @@
+"""A value with its 95% interval, and the ways of resampling groups that give one."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from natstats._base import Array
+
+Z95 = 1.959964
+
+
+class Estimate(NamedTuple):
+    """A measured value and the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, value: float | np.number) -> "Estimate":
+        return cls(float(value), float(value), float(value))
+
+    @classmethod
+    def from_error(cls, value: float, standard_error: float, groups: int) -> "Estimate":
+        """Student's interval, for a standard error that was estimated from `groups` groups."""
+        half = stdtrit(groups - 1, 0.975) * standard_error
+        return cls(float(value), float(value - half), float(value + half))
+
+    @property
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
+
+    def envelope(self, others: Iterable["Estimate"]) -> "Estimate":
+        """Keep the value, and widen the interval to hold those that other choices give."""
+        everyone = [self, *others]
+        return Estimate(self.value, min(e.low for e in everyone), max(e.high for e in everyone))
+
+    def clip(self, low: float, high: float) -> "Estimate":
+        return Estimate(*(min(max(x, low), high) for x in self))
+
+
+def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
+    """Estimate a smooth statistic of `groups.sum(axis=0)` by leaving out one group at a time."""
+    total, n = groups.sum(axis=0), len(groups)
+    rest = np.array([statistic(total - group) for group in groups])
+    return Estimate.from_error(statistic(total), np.sqrt((n - 1) * rest.var()), n)
+
+
+def bootstrap(
+    statistic: Callable[[Array], float], groups: Array, rng: np.random.Generator, repeats: int = 400
+) -> Estimate:
+    """The same by resampling groups, for statistics that jump, such as the place of a peak."""
+    n = len(groups)
+    weights = rng.multinomial(n, np.full(n, 1 / n), size=repeats).astype(float)
+    resampled = [statistic(total) for total in np.tensordot(weights, groups, axes=1)]
+    value = float(statistic(groups.sum(axis=0)))
+    low, high = np.quantile(resampled, [0.025, 0.975])
+    return Estimate(value, min(float(low), value), max(float(high), value))
+
+
+def grouped_mean(values: Array, labels: Array) -> Estimate:
+    """The mean of `values`, where those with the same label (an image) are not independent."""
+    group = np.unique(labels, return_inverse=True)[1]
+    sums = np.column_stack([np.bincount(group, values), np.bincount(group)])
+    return jackknife(lambda total: total[0] / total[1], sums)
