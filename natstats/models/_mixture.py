@@ -1,0 +1,57 @@
+"""The Gaussian scale mixture that every filter shares, and its EM."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats._base import Array
+
+#: Flat patches all whiten to one point, onto which a component would otherwise collapse.
+MIN_VARIANCE = 1e-4
+MIN_WEIGHT = 1e-12
+
+
+class Mixture(NamedTuple):
+    """Zero-mean isotropic Gaussians. The density depends on the energy, the sum of squares."""
+
+    weights: Array
+    variances: Array
+
+    @classmethod
+    def fit(cls, energy: Array, counts: Array, *, n_scales: int, dim: int = 1) -> "Mixture":
+        """Run EM from equal weights, and variances that span those of whitened images."""
+        variances = np.average(energy, weights=counts) / dim * np.geomspace(1e-3, 30, n_scales)
+        start = cls(np.full(n_scales, 1 / n_scales), np.maximum(variances, MIN_VARIANCE))
+        return start.em(energy, counts, steps=500, dim=dim)
+
+    def terms(self, energy: Array, dim: int) -> Array:
+        """Each component's share of the density, over the widest one's exponential.
+
+        Taking that factor out keeps the sum above zero at any energy, and it cancels in the
+        ratio of a pair's density to its marginals. Components run along a new first axis.
+        """
+        precisions = 1 / self.variances
+        heights = np.log(self.weights) + dim / 2 * np.log(precisions / (2 * np.pi))
+        exponents = np.multiply.outer((precisions.min() - precisions) / 2, energy)
+        exponents += heights.reshape(-1, *[1] * np.ndim(energy))
+        # An exponential that underflows is many times slower than one that does not.
+        return np.exp(np.maximum(exponents, -600, out=exponents), out=exponents)
+
+    def log_density(self, energy: Array, dim: int = 1) -> Array:
+        return np.log(self.terms(energy, dim).sum(axis=0)) - energy / (2 * self.variances.max())
+
+    def posterior(self, energy: Array, dim: int = 1) -> Array:
+        """The probability of each component, along a new first axis."""
+        terms = self.terms(energy, dim)
+        return terms / terms.sum(axis=0)
+
+    def em(self, energy: Array, counts: Array, *, steps: int, dim: int = 1) -> "Mixture":
+        """Take steps of EM on energies that were each seen `counts` times."""
+        mixture = self
+        for _ in range(steps):
+            posterior = mixture.posterior(energy, dim)
+            mass = posterior @ counts
+            variances = posterior @ (counts * energy) / (dim * mass)
+            weights = np.maximum(mass / mass.sum(), MIN_WEIGHT)
+            mixture = Mixture(weights / weights.sum(), np.maximum(variances, MIN_VARIANCE))
+        return mixture

@@ -1,0 +1,91 @@
+"""Learning all but the rotation: the marginal, the edges by Chow-Liu, and their betas."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from natstats._base import Array
+from natstats.models import _kernels
+from natstats.models._density import Density, rooted
+from natstats.models._kernels import Tables
+from natstats.models._mixture import Mixture
+
+Structure = Literal["none", "pairs", "tree"]
+
+
+def energies(y: Array) -> tuple[Array, Array]:
+    """All the squared outputs, pooled into bins 2% wide: each bin's mean, and its count."""
+    histogram = _kernels.energy_histogram(y)
+    counts, sums = histogram[histogram[:, 0] > 0].T
+    return sums / counts, counts
+
+
+def fit_density(
+    y: Array, structure: Structure, previous: Density, *, refit_marginal: bool
+) -> tuple[Density, float]:
+    """Fit (n_filters, n) float32 outputs. Also return their mean log-likelihood, from bins."""
+    n_filters, n = y.shape
+    energy, counts = energies(y)
+    mixture = previous.mixture.em(energy, counts, steps=50 if refit_marginal else 0)
+    likelihood = mixture.log_density(energy) @ counts / n
+    if structure == "none" or n_filters == 1:
+        return Density(mixture), likelihood
+    if structure == "pairs":
+        pairs = np.arange(n_filters - n_filters % 2).reshape(-1, 2)
+        beta, information = dependence(y, pairs, mixture, learn_beta=False)
+        return Density(mixture, pairs, beta), likelihood + information.sum()
+    pairs = _candidates(y, previous.edges)
+    beta, information = dependence(y, pairs, mixture, learn_beta=True)
+    chosen = chow_liu(pairs, information, n_filters)
+    edges, order = rooted(pairs[chosen], n_filters)
+    return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
+
+
+def dependence(
+    y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool
+) -> tuple[Array, Array]:
+    """Each pair's beta, and its mutual information under the pair density.
+
+    That is the mean log ratio of joint to marginals, which is just what the edge would add to the
+    likelihood, so the Chow-Liu tree on these weights is the most likely one.
+    """
+    counts = _kernels.ratio_histograms(y, pairs, *Tables.of(mixture))
+    seen = counts.any(axis=0)
+    ratios, counts = _kernels.centres(_kernels.COARSE)[seen], np.ascontiguousarray(counts[:, seen])
+    beta = _kernels.beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
+    gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
+    return beta, (counts * gains).sum(axis=1) / y.shape[1]
+
+
+def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
+    """The indices of the pairs that form the spanning tree of greatest weight."""
+    i, j = pairs.T
+    cost, index = np.zeros((n_filters, n_filters)), np.zeros((n_filters, n_filters), int)
+    cost[i, j] = weights.max() - weights + 1  # Positive, since SciPy reads 0 as no edge.
+    index[i, j] = index[j, i] = np.arange(len(pairs))
+    return index[minimum_spanning_tree(cost).nonzero()]
+
+
+def _candidates(y: Array, edges: Array) -> Array:
+    """The pairs worth weighing: all of them up to 20 filters, and beyond that a shortlist.
+
+    One matrix product ranks pairs by the correlation of their log magnitudes. The list has each
+    filter's best partners, that ranking's own tree so that it spans, and the present edges so
+    that the new tree is never the worse one.
+    """
+    n_filters = len(y)
+    size = np.abs(y)
+    np.log(np.add(size, 0.2, out=size), out=size)
+    size -= size.mean(axis=1, keepdims=True)
+    covariance = (size @ size.T).astype(float)
+    spread = np.sqrt(covariance.diagonal()) + 1e-12
+    affinity = covariance / np.outer(spread, spread)
+    np.fill_diagonal(affinity, -np.inf)
+    partners = np.argsort(-affinity, axis=1)[:, : max(3, 400 // n_filters)]
+    listed = np.zeros((n_filters, n_filters), bool)
+    np.put_along_axis(listed, partners, True, axis=1)
+    every = np.column_stack(np.triu_indices(n_filters, 1))
+    for tree in (edges, every[chow_liu(every, affinity[*every.T], n_filters)]):
+        listed[*tree.T] = True
+    return every[(listed | listed.T)[*every.T]]
