@@ -1,7 +1,7 @@
 """Square patches with their mean removed, as Zoran and Weiss draw them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -75,7 +75,7 @@ def _complete(image: Array, size: int) -> Array:
     """Whether the patch at each top left corner has all its pixels."""
     if np.ndim(image) != 2:
         raise InputError(f"an image must be a 2-D array, not one of shape {np.shape(image)}")
-    present = np.isfinite(image)
+    present: Any = np.isfinite(image)
     if min(present.shape) < size:
         return np.zeros((0, 0), bool)
     for axis in (0, 1):

@@ -27,9 +27,14 @@ class Gabor(NamedTuple):
     explained: Array
 
 
-def fit_gabors(filters: Array) -> Gabor:
-    """Fit (n, size, size) filters. Each field of the result has shape (n,)."""
-    return Gabor(*np.transpose([_fit(image / np.linalg.norm(image)) for image in filters]))
+def fit_gabors(filters: Array, subspace: Array) -> Gabor:
+    """Fit (n, size, size) filters. Each field of the result has shape (n,).
+
+    `subspace`, of shape (d, size * size), has orthonormal rows that span the filters. A Gabor
+    function is compared with a filter only there: cutting it down to the leading principal
+    components makes even an exact one ring.
+    """
+    return Gabor(*np.transpose([_fit(f / np.linalg.norm(f), subspace) for f in filters]))
 
 
 def spectra(filters: Array, resolution: int = 64) -> tuple[Array, Array]:
@@ -39,8 +44,8 @@ def spectra(filters: Array, resolution: int = 64) -> tuple[Array, Array]:
     return responses.reshape(*filters.shape[:-2], -1), (axis + 1j * axis[:, None]).ravel()
 
 
-def _fit(image: Array) -> list[float]:
-    size, target = len(image), image.ravel()
+def _fit(image: Array, subspace: Array) -> list[float]:
+    size, target = len(image), subspace @ image.ravel()
     rows, columns = np.indices(image.shape).reshape(2, -1)
 
     def project(parameters: Array) -> tuple[Array, Array]:
@@ -49,14 +54,14 @@ def _fit(image: Array) -> list[float]:
         place = (columns - x + 1j * (rows - y)) * np.exp(-1j * orientation)
         u, v = place.real, place.imag
         wave = np.exp(2j * np.pi * frequency * u - ((u / width) ** 2 + (v / length) ** 2) / 2)
-        basis = np.array([wave.real, wave.imag])
+        basis = np.array([wave.real, wave.imag]) @ subspace.T
         amplitudes = np.linalg.solve(basis @ basis.T + 1e-9 * np.eye(2), basis @ target)
         return amplitudes @ basis - target, amplitudes
 
     responses, waves = spectra(image)
     peak = waves[np.abs(responses).argmax()]
-    angle, energy = np.angle(peak), target**2
-    low = np.array([-1, -1, angle - np.pi, 0.01, 0.5, 0.5])
+    angle, energy = np.angle(peak), image.ravel() ** 2
+    low = np.array([-1, -1, angle - np.pi, 0.5 / size, 0.5, 0.5])
     high = np.array([size, size, angle + np.pi, 0.75, 2 * size, 2 * size])
     start = np.clip([energy @ columns, energy @ rows, angle, abs(peak), 2, 3], low, high)
     best = least_squares(

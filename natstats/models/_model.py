@@ -23,7 +23,7 @@ from natstats.models._checks import check_training_data
 from natstats.models._density import Density
 from natstats.models._mixture import Mixture
 from natstats.models._solvers import SOLVERS, orthonormalise
-from natstats.models._structure import Structure, energies, fit_density
+from natstats.models._structure import Structure, energies, fit_density, regroup
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -169,6 +169,8 @@ class RotatedModel(Model):
         density = refit(start)
         with tqdm(desc=type(self).__name__, unit=" rounds", disable=not self.verbose) as progress:
             for _ in range(self.max_iter):
+                if self._structure == "pairs" and self.solver == "fast":
+                    rotation = rotation[regroup(rotation.astype(np.float32) @ x[:10_000].T)]
                 rotation = solver.climb(rotation, density)
                 density = refit(density)
                 progress.set_postfix_str(f"{history[-1]:.3f} nats", refresh=False)

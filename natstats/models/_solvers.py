@@ -45,11 +45,13 @@ class Fast:
     def climb(self, rotation: Array, density: Density) -> Array:
         angle, smoothing = self.STAGES[self.stage]
         tables = Tables.of(Mixture(density.mixture.weights, density.mixture.variances + smoothing))
+        # At beta = 1 a pair looks the same however it is turned, and could never come apart.
+        beta = density.beta * (1 - smoothing)
         rotation, identity = rotation.astype(np.float32), np.eye(len(rotation), dtype=np.float32)
         velocity, length = np.zeros_like(identity), 0.0
         for batch in islice(self.batches, self.STEPS):
             y = rotation @ batch.T
-            gradient = slopes(y, density.edges, density.beta, *tables) @ y.T
+            gradient = slopes(y, density.edges, beta, *tables) @ y.T
             gradient = gradient - gradient.T
             # A slowly fading maximum, so that steps shrink as the gradient does.
             length = max(0.98 * length, float(np.linalg.norm(gradient)), 1e-12)

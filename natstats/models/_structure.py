@@ -67,20 +67,42 @@ def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
     return index[minimum_spanning_tree(cost).nonzero()]
 
 
-def _candidates(y: Array, edges: Array) -> Array:
-    """The pairs worth weighing: all of them up to 20 filters, and beyond that a shortlist.
-
-    One matrix product ranks pairs by the correlation of their log magnitudes. The list has each
-    filter's best partners, that ranking's own tree so that it spans, and the present edges so
-    that the new tree is never the worse one.
-    """
+def regroup(y: Array) -> Array:
+    """An order of the filters that makes better pairs, by swaps that no small turn could make."""
     n_filters = len(y)
+    affinity = np.pad(_affinity(y), (0, n_filters % 2))  # An odd filter's partner is a blank.
+    order = np.arange(len(affinity))
+    partner = order ^ 1
+    while True:
+        moved = affinity[np.ix_(order[partner], order)]
+        change = moved - moved.diagonal()[:, None]
+        gain = change + change.T
+        gain[np.arange(len(order)), partner] = 0
+        a, b = np.unravel_index(gain.argmax(), gain.shape)
+        if gain[a, b] < 0.03:  # Less may be noise.
+            break
+        order[[a, b]] = order[[b, a]]
+    pairs = np.sort(order.reshape(-1, 2), axis=1)
+    return pairs[np.argsort(pairs[:, 1] == n_filters, kind="stable")].ravel()[:n_filters]
+
+
+def _affinity(y: Array) -> Array:
+    """The correlations of the log magnitudes: a guide to dependence from one matrix product."""
     size = np.abs(y)
     np.log(np.add(size, 0.2, out=size), out=size)
     size -= size.mean(axis=1, keepdims=True)
     covariance = (size @ size.T).astype(float)
     spread = np.sqrt(covariance.diagonal()) + 1e-12
-    affinity = covariance / np.outer(spread, spread)
+    return covariance / np.outer(spread, spread)
+
+
+def _candidates(y: Array, edges: Array) -> Array:
+    """The pairs worth weighing: all of them up to 20 filters, and beyond that a shortlist.
+
+    The list has each filter's best partners by affinity, the best tree by affinity so that it
+    spans, and the present edges so that the new tree is never the worse one.
+    """
+    n_filters, affinity = len(y), _affinity(y)
     np.fill_diagonal(affinity, -np.inf)
     partners = np.argsort(-affinity, axis=1)[:, : max(3, 400 // n_filters)]
     listed = np.zeros((n_filters, n_filters), bool)

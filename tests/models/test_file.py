@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from natstats._base import InputError
+from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
+
+X = np.random.default_rng(0).laplace(scale=0.5**0.5, size=(500, 3))
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "tree.npz"
+    TreeComponents(random_state=0).fit(X).save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        MarginalPCA(n_scales=np.int64(4), random_state=3),
+        MarginalICA(w_init=np.eye(3), random_state=3),
+        ISA(random_state=np.random.default_rng(0)),
+        TreeComponents(refit_marginal=False, random_state=3),
+    ],
+)
+def test_round_trip(model, tmp_path):
+    model.fit(X).save(tmp_path / "model")
+    loaded = type(model).load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.score_samples(X), model.score_samples(X))
+    # A generator is not saved.
+    seed = 3 if model.random_state == 3 else None
+    np.testing.assert_equal(vars(loaded), vars(model) | {"random_state": seed})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "format 2, not 1"),
+        ({"model": "ISA"}, "use ISA.load"),
+        ({"components": 2 * np.eye(3)}, "normalised density"),
+        ({"weights": np.ones(16)}, "normalised density"),
+        ({"beta": [0.5, 1.5]}, "normalised density"),
+        ({"edges": [[0, 1], [1, 0]]}, "normalised density"),
+        ({"edges": [[0, 1], [1, 7]]}, "cannot be loaded"),
+        ({"beta": np.array([{}], object)}, "Object arrays"),
+    ],
+)
+def test_refuses_wrong_contents(saved, tmp_path, change, message):
+    with np.load(saved) as arrays:
+        np.savez(tmp_path / "bad.npz", **{**arrays, **change})
+    with pytest.raises(InputError, match=rf"bad\.npz.*{message}"):
+        TreeComponents.load(tmp_path / "bad.npz")
+
+
+def test_refuses_other_files(saved, tmp_path):
+    (tmp_path / "cut").write_bytes(saved.read_bytes()[:900])
+    np.savez(tmp_path / "other.npz", x=X)
+    cases = {"cut": "cut short", "other.npz": "not a saved model", "absent": "cannot be read"}
+    for name, message in cases.items():
+        with pytest.raises(InputError, match=message):
+            TreeComponents.load(tmp_path / name)
