@@ -1,0 +1,91 @@
+"""What the three nearest-point searches share: checked input, threads and vector arithmetic."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import ArrayLike, DTypeLike
+
+from natstats._base import Array, InputError
+from natstats._jit import kernel, thread_count
+from natstats.geometry.lanes import Lanes, flags, load_points
+from natstats.geometry.sphere import as_floats
+
+#: Eight coordinates, or a few other numbers that travel together.
+Vector = tuple[Lanes, ...]
+
+#: A thread checks and then searches this many points, which stay in its cache meanwhile.
+CHUNK = 8192
+
+#: For the parts of a kernel that work on lanes.
+inline = kernel(forceinline=True, fastmath={"contract"}, _nrt=False)
+
+
+def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> list[Array]:
+    """Fill one array of each dtype by calling `work(chunk of points, *chunks of those)`.
+
+    A chunk holds a multiple of 16 points, so that kernels see whole vectors only.
+    """
+    array = as_floats(points, "points", (8,))
+    n = len(array)
+    results = [np.empty(n + -n % 16, dtype) for dtype in dtypes]
+
+    def run(starts: Array) -> None:
+        for start in starts:
+            rows = slice(start, start + CHUNK)
+            chunk = array[rows]
+            if len(chunk) % 16:
+                chunk = np.vstack([chunk, np.ones((-n % 16, 8))])
+            chunk.flags.writeable = False  # or numba compiles again for read-only input
+            if (bad := _first_bad_row(chunk)) >= 0:
+                raise InputError(
+                    f"point {start + bad} has no direction: its length is zero or not finite"
+                )
+            work(chunk, *(result[rows] for result in results))
+
+    starts = np.arange(0, n, CHUNK)
+    threads = min(thread_count(), len(starts))
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run, np.array_split(starts, threads)))
+    else:
+        run(starts)
+    return [result[:n] for result in results]
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Lanes:
+    first = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+    return first + (a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7])
+
+
+@inline
+def minus(a: Vector, t: Lanes, b: Vector) -> Vector:
+    first = a[0] - t * b[0], a[1] - t * b[1], a[2] - t * b[2], a[3] - t * b[3]
+    second = a[4] - t * b[4], a[5] - t * b[5], a[6] - t * b[6], a[7] - t * b[7]
+    return first + second
+
+
+@inline
+def row(a: Array, k: int) -> Vector:
+    return a[k, 0], a[k, 1], a[k, 2], a[k, 3], a[k, 4], a[k, 5], a[k, 6], a[k, 7]
+
+
+@kernel
+def _first_bad_row(points: Array) -> int:
+    for i in range(0, len(points), 8):
+        x = load_points(points, i)
+        square = dot(x, x)
+        good = flags(square > 1e-300) & flags(square < 1e300)
+        if good != 255:
+            return i + trailing_zeros(~good)
+    return -1
+
+
+@kernel
+def aligned(size: int, dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, where vectors load twice as fast."""
+    memory = np.zeros(size + 16, dtype)
+    skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[skip : skip + size]
