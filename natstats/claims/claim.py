@@ -1,5 +1,6 @@
 """What a claim is, and the one rule that turns a measurement into a verdict."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -34,6 +35,9 @@ class Measurement:
     figures: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: Why these data cannot answer, if they cannot.
     not_run: str = ""
+    #: The same statistic on a Gaussian with the data's second moments, where the control is
+    #: something else. If the claim holds there too, it says nothing particular about the data.
+    gaussian: Estimate | None = None
 
 
 #: Takes the run and the data set's name, which is "" for a claim that needs no data.
@@ -75,6 +79,12 @@ class Claim:
         return measure
 
     @property
+    def topic(self) -> str:
+        """The first line of the docstring of the module that measures the claim."""
+        module = inspect.getmodule(getattr(self.measure, "func", self.measure))
+        return (module.__doc__ or "").splitlines()[0].rstrip(".")
+
+    @property
     def value(self) -> float:
         return float(self.published)
 
@@ -110,4 +120,6 @@ class Claim:
             earned = not self.control and measurement.estimate.half_width == 0
         else:
             earned = self.test(measurement.control, tolerance) is False
+        if measurement.gaussian and self.test(measurement.gaussian, tolerance):
+            earned = False
         return Verdict.REPRODUCED if holds and earned else Verdict.INCONCLUSIVE

@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     @classmethod
     def from_error(cls, value: float, standard_error: float, groups: int) -> "Estimate":
         """Student's interval, for a standard error that was estimated from `groups` groups."""
-        half = stdtrit(groups - 1, 0.975) * standard_error
+        half = stdtrit(groups - 1, 0.975) * standard_error if groups > 1 else np.inf
         return cls(float(value), float(value - half), float(value + half))
 
     @property
@@ -37,6 +37,9 @@ class Estimate(NamedTuple):
         everyone = [self, *others]
         return Estimate(self.value, min(e.low for e in everyone), max(e.high for e in everyone))
 
+    def widen(self, margin: float) -> "Estimate":
+        return Estimate(self.value, self.low - margin, self.high + margin)
+
     def clip(self, low: float, high: float) -> "Estimate":
         return Estimate(*(min(max(x, low), high) for x in self))
 
@@ -44,7 +47,7 @@ class Estimate(NamedTuple):
 def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
     """Estimate a smooth statistic of `groups.sum(axis=0)` by leaving out one group at a time."""
     total, n = groups.sum(axis=0), len(groups)
-    rest = np.array([statistic(total - group) for group in groups])
+    rest = np.array([statistic(total - group) for group in groups] if n > 1 else [0.0])
     return Estimate.from_error(statistic(total), np.sqrt((n - 1) * rest.var()), n)
 
 
@@ -52,7 +55,8 @@ def bootstrap(
     statistic: Callable[[Array], float], groups: Array, rng: np.random.Generator, repeats: int = 400
 ) -> Estimate:
     """The same by resampling groups, for statistics that jump, such as the place of a peak."""
-    n = len(groups)
+    if (n := len(groups)) == 1:
+        return jackknife(statistic, groups)
     weights = rng.multinomial(n, np.full(n, 1 / n), size=repeats).astype(float)
     resampled = [statistic(total) for total in np.tensordot(weights, groups, axes=1)]
     value = float(statistic(groups.sum(axis=0)))

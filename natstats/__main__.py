@@ -1,0 +1,3 @@
+from natstats.cli import main
+
+raise SystemExit(main())

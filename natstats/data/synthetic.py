@@ -1,0 +1,30 @@
+"""Synthetic images, as linear values."""
+
+import numpy as np
+from skimage.draw import disk
+
+from natstats._base import Array
+
+
+def dead_leaves(size: int, rng: np.random.Generator, *, leaves: int = 3000) -> Array:
+    """A range image of tilted discs that hide one another, with radii of density r^-3."""
+    smallest, largest = 3.0, size / 4
+    radii = rng.uniform(largest**-2, smallest**-2, leaves) ** -0.5
+    depths = np.sort(rng.uniform(np.log(2), np.log(100), leaves))[::-1]
+    image = np.full((size, size), np.log(100.0))
+    for radius, depth in zip(radii, depths, strict=True):
+        centre, tilt = rng.uniform(0, size, 2), rng.normal(0, 0.003, 2)
+        rows, columns = disk(tuple(centre), radius, shape=image.shape)
+        image[rows, columns] = (
+            depth + tilt[0] * (rows - centre[0]) + tilt[1] * (columns - centre[1])
+        )
+    return np.exp(image + rng.normal(0, 0.01, image.shape))
+
+
+def power_law_noise(size: int, rng: np.random.Generator, exponent: float = 1.0) -> Array:
+    """An image whose logarithm is Gaussian, with amplitudes that fall as 1 / f^exponent."""
+    frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size))
+    frequency[0, 0] = np.inf
+    spectrum = np.fft.rfft2(rng.standard_normal((size, size))) / frequency**exponent
+    logs = np.fft.irfft2(spectrum, (size, size))
+    return np.exp(logs / logs.std())

@@ -1,0 +1,151 @@
+"""Fitting density models to some of a user's images, and scoring them on the others."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from natstats._base import Array, InputError, check_seed
+from natstats.data.read import Reader
+from natstats.data.sampling import generator
+from natstats.data.windows import _complete, draw_windows
+from natstats.stats.batch import Batch, Images, listed, nothing_usable
+from natstats.stats.estimate import Estimate
+from natstats.stats.likelihood import DensityModel, default_models, score_models
+from natstats.stats.summarize import warn_of
+from natstats.stats.summary import Remark
+
+
+@dataclass
+class LikelihoodTable:
+    """What `likelihood_table` returns. Estimates are (value, low, high), in nats a patch."""
+
+    models: dict[str, Estimate] = field(default_factory=dict)
+    #: Each model's lead over the Gaussian, paired by patch, and so far more precise.
+    gains: dict[str, Estimate] = field(default_factory=dict)
+    protocol: dict[str, Any] = field(default_factory=dict)
+    assumed: Counter[str] = field(default_factory=Counter, repr=False)
+    skipped: list[Remark] = field(default_factory=list, repr=False)
+    doubts: list[Remark] = field(default_factory=list, repr=False)
+    _digest: str = field(default="", repr=False)
+
+
+def _windows(size: int, most: int, seed: int, image: Array) -> Array:
+    count = min(most, int(_complete(image, size).sum()))
+    if not count:
+        raise InputError(f"it has no {size}x{size} patch without a missing pixel")
+    return draw_windows([np.log(image)], [count], size=size, rng=generator(image, seed))[0].values
+
+
+def tabulate_likelihoods(
+    images: Images,
+    batch: Batch,
+    *,
+    seed: int,
+    patch_size: int,
+    components: int | None,
+    patches: int = 50_000,
+    models: Mapping[str, DensityModel] | None = None,
+) -> LikelihoodTable:
+    check_seed(seed)
+    components = patch_size**2 // 2 if components is None else components
+    if not 2 <= patch_size <= 64 or not 2 <= components < patch_size**2 or patches < 1:
+        raise InputError(
+            "the patch size must be from 2 to 64, the components from 2 to one less than its "
+            f"square, and the patches positive: not {patch_size}, {components} and {patches}"
+        )
+    chosen = default_models(seed)
+    if models is not None:
+        usable = isinstance(models, Mapping) and all(
+            hasattr(model, "fit") and hasattr(model, "score_samples") for model in models.values()
+        )
+        if not usable:
+            raise InputError("models must map names to objects that have fit and score_samples")
+        chosen = {"gaussian": chosen["gaussian"], **models}
+
+    table, items = LikelihoodTable(), list(listed(images))
+    most = -(-patches // max(len(items) // 2, 1))
+    drawn = list(batch.map(partial(_windows, patch_size, most, seed), items, table))
+    if not drawn:
+        raise nothing_usable(table.skipped)
+    if len(drawn) < 2:
+        raise InputError("one image is too few: models are fitted on some and scored on the others")
+    order = np.random.default_rng(seed).permutation(len(drawn))
+    train, test = ([drawn[k] for k in half] for half in np.array_split(order, 2))
+    labels = np.repeat(np.arange(len(test)), [len(values) for values in test])
+    if len(test) == 1:
+        labels = np.arange(len(labels)) % 20
+    scores = score_models(
+        np.vstack(train), np.vstack(test), labels, chosen, n_components=components
+    )
+    table.models = {name: scores.estimate(name) for name in chosen}
+    table.gains = {name: scores.difference(name, "gaussian") for name in chosen}
+    table._digest = hashlib.sha256(b"".join(values.tobytes() for values in drawn)).hexdigest()
+    table.protocol = {
+        "values": "logarithms, less each patch's mean",
+        "patch_size": patch_size,
+        "components": components,
+        "whitening": "PCA, fitted on the training patches",
+        "train_images": len(train),
+        "train_patches": sum(map(len, train)),
+        "test_images": len(test),
+        "test_patches": len(labels),
+        "unit": "nats per whitened patch",
+        "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
+        "seed": seed,
+    }
+    return table
+
+
+def likelihood_table(
+    images: Images,
+    *,
+    models: Mapping[str, DensityModel] | None = None,
+    patch_size: int = 16,
+    components: int | None = None,
+    patches: int = 50_000,
+    seed: int = 0,
+    kind: str = "optical",
+    executor: Executor | None = None,
+    transfer: str = "auto",
+    missing: float | None = None,
+    variable: str | None = None,
+    strict: bool = False,
+) -> LikelihoodTable:
+    """Fit density models on a random half of the images, and score them on the other half.
+
+    Parameters
+    ----------
+    images : iterable
+        Files, folders, patterns and 2-D arrays of linear values.
+    models : mapping, optional
+        By name, any objects with `fit` and `score_samples`. They are fitted in place, on whitened
+        vectors, and take the place of the paper's four. A Gaussian is always there.
+    patch_size : int
+    components : int, optional
+        The dimension after whitening. By default, half the number of pixels.
+    patches : int
+        About how many patches to draw for each half.
+    seed, kind, executor, transfer, missing, variable, strict
+        As for `summarize`.
+
+    Returns
+    -------
+    LikelihoodTable
+    """
+    table = tabulate_likelihoods(
+        images,
+        Batch(Reader(kind, transfer, missing, variable), executor, strict),
+        seed=seed,
+        patch_size=patch_size,
+        components=components,
+        patches=patches,
+        models=models,
+    )
+    warn_of(table)
+    return table

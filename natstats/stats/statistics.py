@@ -1,0 +1,73 @@
+"""The statistics that are reported for a user's images, and how many patches each needs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.stats.distances import BINARY_DENSITY, EDGE_DENSITY, PowerLaw, share_estimate
+from natstats.stats.divergence import half_volume, half_volume_estimate, kl_estimate
+from natstats.stats.estimate import Estimate
+
+
+class Statistic(NamedTuple):
+    label: str
+    histogram: str
+    measure: Callable[[Array], Estimate]
+    #: Whether the total histogram is enough, and the same in words.
+    enough: Callable[[Array], bool]
+    needs: str
+
+    def estimate(self, groups: Array) -> Estimate | None:
+        if not self.enough(groups.sum(axis=0)):
+            return None
+        return self.measure(groups if len(groups) > 1 else _dealt(groups[0]))
+
+
+def _dealt(histogram: Array) -> Array:
+    """One image's patches in 20 random groups. The interval is then about that image alone."""
+    return np.random.default_rng(0).multinomial(histogram, np.full(20, 1 / 20)).T
+
+
+def _share(label: str, histogram: str, degrees: float) -> Statistic:
+    measure = partial(share_estimate, degrees=degrees)
+    return Statistic(label, histogram, measure, lambda total: total.sum() >= 200, "200 patches")
+
+
+def _slope(label: str, histogram: str, law: PowerLaw) -> Statistic:
+    def enough(total: Array) -> bool:
+        found = law.bins(total)[1]
+        return found.sum() >= 200 and found.min() > 0
+
+    needs = "200 patches within 10 degrees, and some in every half degree"
+    return Statistic(label, histogram, law.over_widths, enough, needs)
+
+
+def _ranks_are_stable(cells: Array) -> bool:
+    return cells.sum() >= 5000 and half_volume(cells) < 2 * half_volume(cells, held_out=False)
+
+
+STATISTICS = {
+    "kl_bits": Statistic(
+        "KL divergence from uniform (bits)",
+        "cell",
+        kl_estimate,
+        lambda cells: cells.sum() >= 5000,
+        "5,000 patches",
+    ),
+    "half_volume": Statistic(
+        "volume that holds half the patches (%)",
+        "cell",
+        half_volume_estimate,
+        _ranks_are_stable,
+        "5,000 patches, and more if they are spread out",
+    ),
+    "within_26_of_edge": _share("within 26 degrees of an edge (%)", "edge", 26),
+    "edge_density_slope": _slope("exponent of density near edges", "edge", EDGE_DENSITY),
+    "within_30_of_binary": _share("within 30 degrees of a binary patch (%)", "binary", 30),
+    "binary_density_slope": _slope(
+        "exponent of density near binary patches", "binary", BINARY_DENSITY
+    ),
+}
