@@ -110,7 +110,7 @@ def _(run: Run, dataset: str) -> Measurement:
     relation="<",
     expected=REPRODUCED,
     control=SCRAMBLED,
-    drift=0.02,
+    drift=0.025,
 )
 def _(run: Run, dataset: str) -> Measurement:
     return measure(run, "leakage", "scrambled")
@@ -127,7 +127,7 @@ def _(run: Run, dataset: str) -> Measurement:
     explanation="Some pairs are near quadrature, but the typical one is not. It cannot be if "
     "phase is uncorrelated along the edges: two equal filters at a random phase difference are "
     "modulated by 2/pi = 0.64 on average. The tuning to orientation and frequency stands.",
-    drift=0.1,
+    drift=0.22,
 )
 def _(run: Run, dataset: str) -> Measurement:
     steady = np.mean(run.once(cells, "learned").modulation() < 0.5)

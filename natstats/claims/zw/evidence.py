@@ -64,7 +64,8 @@ def source(run: Run) -> Source:
 
     paths = run.files(HELSINKI)
     if paths is None:
-        return Source(list(photographs().values()), 20_000, 12, 64)
+        # The real set holds 8-bit grey values, so the stand-in is not left as linear light.
+        return Source([light ** (1 / 2.2) for light in photographs().values()], 20_000, 12, 64)
     grey = [cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE) for path in paths]
     return Source([np.asarray(image, float) for image in grey], 50_000, 16, 128)
 

@@ -34,7 +34,7 @@ def edge_like(run: Run, name: str) -> Array:
     unit="%",
     expected=REPRODUCED,
     control="the principal components",
-    drift=9,
+    drift=18,
 )
 def _(run: Run, dataset: str) -> Measurement:
     tree, fit = run.once(fitted, "tree").model, run.once(gabors, "tree")

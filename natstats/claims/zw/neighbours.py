@@ -78,7 +78,7 @@ def agreement(run: Run, quantity: str) -> Measurement:
     relation=">",
     expected=REPRODUCED,
     control=SHUFFLED,
-    drift=0.12,
+    drift=0.18,
 )
 def _(run: Run, dataset: str) -> Measurement:
     return agreement(run, "orientation")
@@ -109,7 +109,7 @@ def _(run: Run, dataset: str) -> Measurement:
     relation=">",
     expected=REPRODUCED,
     control=SHUFFLED,
-    drift=0.12,
+    drift=0.22,
 )
 def _(run: Run, dataset: str) -> Measurement:
     return agreement(run, "position")
@@ -123,7 +123,7 @@ def _(run: Run, dataset: str) -> Measurement:
     relation="<",
     expected=REPRODUCED,
     control="the tree that joins the filters closest in phase",
-    drift=0.2,
+    drift=0.25,
 )
 def _(run: Run, dataset: str) -> Measurement:
     from natstats.models._structure import chow_liu

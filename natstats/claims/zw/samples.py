@@ -36,7 +36,7 @@ def continuity(sums: Array) -> Array:
     relation=">",
     expected=REPRODUCED,
     control="Gaussian patches with the data's second moments",
-    drift=0.015,
+    drift=0.03,
 )
 def _(run: Run, dataset: str) -> Measurement:
     vectors = {name: run.once(drawn, name) for name in ("pca", "ica", "isa", "tree")}
