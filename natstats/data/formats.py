@@ -3,17 +3,17 @@
 A decoder raises InputError with the cause alone. `read.py` adds the file's name.
 """
 
-import math
 import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from natstats._base import Array, InputError
+from natstats.data.pictures import check_size, decode_picture
 
-MAX_PIXELS = 300_000_000
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm", ".pnm"}
 SUFFIXES |= {".pfm", ".exr", ".npy", ".npz", ".mat", ".iml", ".imc", ".bin"}
 #: The member that marks an .npz file as a saved Summary.
@@ -36,14 +36,7 @@ def decode(path: Path, variable: str | None) -> Array:
             return _mat(path, variable)
         case ".exr":
             return _exr(path, variable)
-    return _picture(path)
-
-
-def _check_size(shape: tuple[int, ...]) -> None:
-    size = math.prod(shape)
-    if math.prod(sorted(shape)[-2:]) > MAX_PIXELS or size > 4 * MAX_PIXELS:
-        shown = " x ".join(map(str, shape))
-        raise InputError(f"{shown} is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
+    return decode_picture(path)
 
 
 def _check_bytes(path: Path, expected: int, what: str) -> None:
@@ -60,17 +53,17 @@ def _van_hateren(path: Path) -> Array:
 def _brown(path: Path) -> Array:
     rows, columns = np.fromfile(path, ">u2", count=2).tolist()
     _check_bytes(path, 4 + 8 * rows * columns, "a Brown range scan")
-    _check_size((rows, columns))
+    check_size((rows, columns))
     first_plane = np.fromfile(path, ">u2", count=rows * columns, offset=4)
     return 0.008 * first_plane.reshape(columns, rows).T
 
 
-def _npy_shape(file: object) -> tuple[int, ...]:
+def _npy_shape(file: IO[bytes]) -> tuple[int, ...]:
     npy = np.lib.format
     read = (
         npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    )  # type: ignore[arg-type]
-    shape, _, dtype = read(file)  # type: ignore[arg-type]
+    )
+    shape, _, dtype = read(file)
     return shape if dtype.kind in "biuf" else ()
 
 
@@ -79,7 +72,7 @@ def _npy(path: Path) -> Array:
         shape = _npy_shape(file)
     if not shape:
         raise InputError("it holds no array of real numbers, and objects are never unpickled")
-    _check_size(shape)
+    check_size(shape)
     return np.load(path, allow_pickle=False)
 
 
@@ -112,7 +105,7 @@ def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
         raise InputError("it holds no array of numbers that is large enough to be an image")
     if variable is not None and variable not in images:
         raise InputError(f"it has no image named {variable!r}, only {', '.join(images)}")
-    _check_size(shapes[name := variable or images[0]])
+    check_size(shapes[name := variable or images[0]])
     return name
 
 
@@ -124,69 +117,6 @@ def _exr(path: Path, variable: str | None) -> Array:
 
     low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
     shape = tuple((high - low + 1).tolist())[::-1]
-    _check_size(shape)
+    check_size(shape)
     channels = {name: part.pixels for name, part in OpenEXR.File(str(path)).channels().items()}
     return channels[_choose(dict.fromkeys(channels, shape), variable)]
-
-
-_NETPBM = re.compile(rb"P([1-6Ff])(?:\s|#.*)+(\d+)(?:\s|#.*)+(\d+)\s+(\S+)[ \r]*\s?")
-
-
-def _picture(path: Path) -> Array:
-    import cv2
-
-    with path.open("rb") as file:
-        start = file.read(4096)
-    if header := _NETPBM.match(start):
-        _check_size(shape := (int(header[3]), int(header[2])))
-        if (
-            header[1] in b"Ff"
-        ):  # OpenCV would divide PFM values by the scale, whose sign is the byte order
-            values = np.fromfile(
-                path, "<f4" if float(header[4]) < 0 else ">f4", offset=header.end()
-            )
-            return values.reshape(*shape, 3 if header[1] == b"F" else 1)[::-1]
-    else:
-        _check_header(path, start)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    # Unlike imread, imdecode refuses a truncated JPEG. UNCHANGED keeps the depth and the alpha.
-    data = np.fromfile(path, np.uint8)
-    image, kinds, blocks = cv2.imdecodeWithMetadata(data, flags=cv2.IMREAD_UNCHANGED)
-    if image is None:
-        raise InputError("it is truncated or corrupt")
-    if image.ndim == 3:
-        image = image[..., [2, 1, 0, 3][: image.shape[2]]]
-    exif = dict(zip(np.ravel(kinds).tolist(), blocks, strict=True)).get(cv2.IMAGE_METADATA_EXIF)
-    return image if exif is None else _upright(image, exif.tobytes())
-
-
-def _check_header(path: Path, start: bytes) -> None:
-    import tifffile
-    from PIL import Image
-
-    if start[:2] in (b"II", b"MM"):
-        with tifffile.TiffFile(path) as tiff:
-            return _check_size(tiff.pages.first.shape)
-    Image.init()
-    for name in ("PNG", "JPEG", "WEBP", "BMP"):
-        # Image.open would apply a size limit of its own, below what cameras make.
-        opener, accepts = Image.OPEN[name]
-        if accepts and accepts(start):
-            with path.open("rb") as file:
-                picture = opener(file, path.name)
-                _check_size(picture.size[::-1])
-                return picture.verify()
-    raise InputError("it is not in a supported image format")
-
-
-def _upright(image: Array, exif: bytes) -> Array:
-    from PIL import ExifTags, Image
-
-    tags = Image.Exif()
-    tags.load(exif)
-    orientation = tags.get(ExifTags.Base.Orientation)
-    if orientation in (5, 6, 7, 8):
-        image = image.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
-        image = image[::-1]
-    return image[:, ::-1] if orientation in (2, 3, 6, 7) else image

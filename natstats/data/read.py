@@ -56,7 +56,7 @@ class Reader:
 
     def _from_array(self, image: ArrayLike) -> Reading:
         array = np.asarray(image)
-        if np.ma.is_masked(image):
+        if isinstance(image, np.ma.MaskedArray):
             array = np.where(np.ma.getmaskarray(image), np.nan, array)
         reading = self._convert(array, from_file=False)
         if array.dtype == np.uint8 and self.kind == "optical" and self.transfer == "auto":

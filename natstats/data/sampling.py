@@ -33,7 +33,7 @@ def log_patches(image: Array, protocol: Protocol, seed: int) -> Array:
     holes = np.isnan(image)
     holes = holes[:-2:step] | holes[1:-1:step] | holes[2::step]
     holes = holes[:, :-2:step] | holes[:, 1:-1:step] | holes[:, 2::step]
-    count = holes.size - np.count_nonzero(holes)
+    count = holes.size - int(np.count_nonzero(holes))
     places = generator(image, seed).choice(count, min(count, protocol.drawn), replace=False)
     if count < holes.size:
         places = np.flatnonzero(~holes)[places]

@@ -1,8 +1,13 @@
 """Signs that an image is not what it is taken for. Most look at a sparse grid of pixels only."""
 
+from functools import cache
+
 import numpy as np
 
 from natstats._base import Array
+
+_COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
+_COLOUR_MAPS += ["rainbow", "hot", "coolwarm"]
 
 
 def _grid(image: Array, side: int) -> Array:
@@ -24,39 +29,53 @@ def far_plane(depth: Array, absent: Array) -> Array:
     nearer = depth[known & ~at_top]
     if not nearer.size or nearer.min() == nearer.max():
         return np.array(False)
-    type_limit = top in (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
+    type_limit = float(top) in (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
     plateau = at_top.sum() >= max(9, 0.01 * known.sum())
     return at_top & (type_limit or plateau or top / 1000 > nearer.max())
 
 
+@cache
+def _colour_maps() -> list[tuple[str, Array]]:
+    import cv2
+    from matplotlib import colormaps
+
+    ramp = np.arange(256, dtype=np.uint8)
+    tables = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]
+    return [*tables, ("jet", cv2.applyColorMap(ramp, cv2.COLORMAP_JET).reshape(256, 3)[:, ::-1])]
+
+
 def colour_map(channels: list[Array]) -> str:
     """The name of a common colour map that accounts for the picture's colours, or ""."""
-    import cv2
+    from scipy.spatial.distance import cdist
 
     if channels[0].dtype != np.uint8:
         return ""
-    pixels = np.column_stack([_grid(channel, 12) for channel in channels[::-1]]).astype(np.float32)
-    ramp = np.arange(256, dtype=np.uint8)
-    for name in ("viridis", "jet", "turbo", "plasma", "magma", "inferno", "parula", "hot"):
-        table = cv2.applyColorMap(ramp, getattr(cv2, "COLORMAP_" + name.upper()))[:, 0]
-        distance, entry = cv2.batchDistance(pixels, table.astype(np.float32), -1, K=1)
-        on_map = distance.ravel() < 8
-        if on_map.mean() > 0.7 and np.ptp(np.percentile(entry.ravel()[on_map], [5, 95])) > 40:
+    pixels = np.column_stack([_grid(channel, 14) for channel in channels])
+    pixels = pixels[np.ptp(pixels, axis=1) > 0]  # holes and margins are black, white or grey
+    for name, colours in _colour_maps() if len(pixels) > 20 else ():
+        distance = cdist(pixels, colours)
+        entries = distance.argmin(axis=1)[distance.min(axis=1) < 6]
+        if len(entries) > 0.8 * len(pixels) and np.ptp(entries) > 40:
             return name
     return ""
 
 
 def not_light(values: Array, *, may_be_log: bool) -> list[str]:
     """Doubts that these positive values are proportional to light."""
-    here, beside = _grid(values[:, :-2], 48), _grid(values[:, 2:], 48)
-    known = ~np.isnan(here + beside)
-    if known.sum() < 100:
-        return []
-    here, beside, doubts = here[known], beside[known], []
-    # In photographs, pixels two apart are far more alike than two taken at random.
-    if np.mean(np.log(here / beside) ** 2) > 0.85 * 2 * np.log(here).var():
-        doubts.append("it looks whitened, or like noise: nearby pixels are hardly correlated")
-    low, high = np.percentile(here, [1, 99])
-    if may_be_log and 1 < high < 16 and high < 5 * low:
+    sample, doubts = _grid(values, 48), []
+    sample = sample[~np.isnan(sample)]
+    # Whitening removes the coarse scales, where photographs have much of their variance.
+    rows, columns = (side // 16 for side in values.shape)
+    tiles = values[: 16 * rows, : 16 * columns].reshape(rows, 16, columns, 16).swapaxes(1, 2)
+    tiles = tiles[:: rows // 12 + 1, :: columns // 12 + 1].reshape(-1, 256)
+    logs = np.log(tiles[~np.isnan(tiles).any(axis=1)])
+    # Fine textures have little there too, but they have more contrast than a shifted residual.
+    if (
+        len(logs) >= 16
+        and logs.mean(axis=1).var() < (0.25 if logs.std() < 0.25 else 0.06) * logs.var()
+    ):
+        doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
+    middle, high = np.percentile(sample, [50, 99]) if len(sample) else (0, 0)
+    if may_be_log and 1.5 < high < 16 and middle > 0.4 * high:
         doubts.append("its values span so little that they may be logarithms; see --transfer log")
     return doubts

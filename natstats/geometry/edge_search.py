@@ -7,7 +7,6 @@ rest, every node of a coarse net that scores nearly as well as the best is refin
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64 as u  # an unsigned index needs no test for counting from the end
 from numpy.typing import ArrayLike
 
@@ -15,7 +14,17 @@ from natstats._base import Array
 from natstats._jit import kernel
 from natstats.geometry import edge_fan as fan
 from natstats.geometry.edge_net import NODES, net
-from natstats.geometry.lanes import Lanes, flags, load, load_points, magnitude, root, store, where
+from natstats.geometry.lanes import (
+    Lanes,
+    flags,
+    load,
+    load_points,
+    magnitude,
+    root,
+    store,
+    trailing_zeros,
+    where,
+)
 from natstats.geometry.search import Vector, aligned, dot, inline, row, search
 from natstats.geometry.sphere import coordinates
 from natstats.geometry.symmetry import SYMMETRIES, best_score, mirror_scores

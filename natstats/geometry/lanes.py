@@ -9,12 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.cpython.unsafe import numbers
+from numba.extending import models, overload, register_model
 
 #: What annotations call a vector. It exists only inside kernels.
 Lanes = Any
+# Callers do not pass the first argument, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class _Lanes(types.Type):

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike, DTypeLike
 
 from natstats._base import Array, InputError
 from natstats._jit import kernel, thread_count
-from natstats.geometry.lanes import Lanes, flags, load_points
+from natstats.geometry.lanes import Lanes, flags, load_points, trailing_zeros
 from natstats.geometry.sphere import as_floats
 
 #: Eight coordinates, or a few other numbers that travel together.

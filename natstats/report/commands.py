@@ -1,6 +1,7 @@
 """What each command does with its parsed arguments."""
 
 import io
+import os
 import sys
 import warnings
 from argparse import Namespace
@@ -16,6 +17,7 @@ from natstats.claims.claim import Verdict
 from natstats.claims.runner import validate
 from natstats.data import registry
 from natstats.data.fetch import Fetcher
+from natstats.data.paths import expand
 from natstats.data.read import Reader
 from natstats.report import outputs
 from natstats.report.document import Result
@@ -24,6 +26,7 @@ from natstats.stats.batch import Batch
 from natstats.stats.comparison import run_comparison
 from natstats.stats.likelihood_table import tabulate_likelihoods
 from natstats.stats.summarize import gather
+from natstats.stats.summary import is_saved_summary
 
 
 def run(arguments: Namespace) -> int:
@@ -33,12 +36,23 @@ def run(arguments: Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            files = (getattr(arguments, name, None) for name in ("json", "html", "save", "points"))
+            files = [getattr(arguments, name, None) for name in ("json", "html", "save", "points")]
             outputs.check_writable(*files, folder=getattr(arguments, "figures", None))
+            _protect_images(files, arguments)
             return command["_" + arguments.command](arguments)
     except InputError as error:
         _say(f"error: {error}")
         return 2
+
+
+def _protect_images(destinations: list[str | None], arguments: Namespace) -> None:
+    """A slip in an output's name must not cost the user an image."""
+    given = [*getattr(arguments, "paths", []), *(getattr(arguments, side, "") for side in "ab")]
+    for name in destinations:
+        if name and os.path.isfile(name) and not is_saved_summary(name):
+            inputs = (path for item in filter(None, given) for path in expand(item))
+            if any(path.exists() and path.samefile(name) for path in inputs):
+                raise InputError(f"{name} is one of the images, and will not be overwritten")
 
 
 def _say(message: str) -> None:

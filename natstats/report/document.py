@@ -1,4 +1,4 @@
-"""Results as plain data. The JSON files hold exactly this, and tables and pages are made from it."""
+"""Results as plain data: what the JSON files hold, and what tables and pages are made from."""
 
 import json
 import math

@@ -64,14 +64,15 @@ def tally(claims: list[Document]) -> str:
 def unchecked(claims: list[Document]) -> str:
     found = Counter(claim["verdict"] for claim in claims)
     causes = {
-        Verdict.STAND_IN: "ran on stand-in data",
-        Verdict.NOT_RUN: "can be judged only on a whole collection",
+        Verdict.STAND_IN: "on stand-ins",
+        Verdict.NOT_RUN: "not run",
     }
     reasons = [f"{found[verdict]} {cause}" for verdict, cause in causes.items() if found[verdict]]
     if not reasons:
         return "Every claim was checked against the papers."
     total = sum(found[verdict] for verdict in causes)
-    return f"{total} of {len(claims)} claims were not checked against the papers: {', '.join(reasons)}."
+    count = f"{total} of {len(claims)} claims were not checked against the papers"
+    return f"{count}: {', '.join(reasons)}."
 
 
 def _reference(statistic: Document) -> str:

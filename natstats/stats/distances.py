@@ -31,7 +31,7 @@ def share_estimate(groups: Array, degrees: float) -> Estimate:
 
 
 class PowerLaw(NamedTuple):
-    """A straight line through log(count / volume) against log(distance), over a range of degrees."""
+    """A straight line through log(count / volume) against log(distance), over some degrees."""
 
     low: float
     high: float

@@ -69,7 +69,7 @@ def data(run: Run, dataset: str) -> list[Array]:
     if has_pixels(run, dataset):
         work = partial(image_points, protocol=protocol(run, dataset), seed=run.seed)
         return each_image(run, dataset, work)
-    (path,) = run.files(dataset) or ()
+    (path,) = run.files(dataset) or []
     rows = loadmat(path)[path.stem]
     points = normalise(rows) if dataset == "lpm-optical" else to_sphere(unflatten(rows))
     # These files are random samples of the paper's own patches, so their rows are independent.

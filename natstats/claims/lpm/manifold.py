@@ -47,7 +47,7 @@ def _(run: Run, dataset: str) -> Measurement:
     jump = np.linalg.norm(after - before, axis=(1, 2)) / np.linalg.norm(after, axis=(1, 2))
     return Measurement(
         Estimate.exact(jump.max()),
-        note="This is the interior. The manifold also has a border, with corners at binary patches.",
+        note="That is inside. The manifold also has a border, with corners at binary patches.",
     )
 
 

@@ -83,7 +83,7 @@ def _(run: Run, dataset: str) -> Measurement:
     rounding=100 * (1.35 / 4.15 - 1.25 / 4.25) / 2,
     expected={"lpm-optical": Verdict.DIFFERS, "van-hateren": Verdict.INCONCLUSIVE},
     control=evidence.GAUSSIAN,
-    explanation="The share lies just above what the two rounded counts allow, and the mesh explains "
+    explanation="The share lies just above what the two rounded counts allow. The mesh explains "
     "little of that. The paper's count may leave out the bins with f under 0.5, as its figure "
     "does. No conclusion rests on it.",
 )
@@ -163,8 +163,8 @@ Claim(
     ">",
     expected={"lpm-optical": Verdict.INCONCLUSIVE, "van-hateren": Verdict.INCONCLUSIVE},
     control=evidence.ROTATED,
-    explanation="The peaks are there, as in the figure. But plain gradients touch the manifold only "
-    "at those four angles, so the peaks do not show that level and upright edges are commoner.",
+    explanation="The peaks are there, as in the figure. But plain gradients touch the manifold "
+    "only at those four angles, so they do not show that level and upright edges are commoner.",
     drift=0.02,
 )(partial(_along, _cardinal_peaks, evidence.rotated))
 Claim(
@@ -175,7 +175,7 @@ Claim(
     ">",
     expected={"lpm-optical": Verdict.DIFFERS, "van-hateren": Verdict.DIFFERS},
     control=evidence.GAUSSIAN,
-    explanation="The paper gives no figure; 1.5 is our reading of a clear concentration. The ratio "
-    "is more than twice the control's, so the direction of the finding stands.",
+    explanation="The paper gives no figure; 1.5 is our reading of its wording. The "
+    "ratio is more than twice the control's, so the direction of the finding stands.",
     drift=0.02,
 )(partial(_along, _border_peak, evidence.gaussian))

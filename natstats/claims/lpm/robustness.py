@@ -58,7 +58,7 @@ def _(run: Run, dataset: str) -> Measurement:
 @Claim(
     "lpm.optical.symmetry",
     "Note 8",
-    "The statistics are nearly invariant: the KL divergence lost when symmetries are applied at random",
+    "The statistics are nearly invariant: the KL divergence lost under random symmetries",
     "0.1",
     "<",
     unit="bits",

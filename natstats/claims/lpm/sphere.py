@@ -96,8 +96,8 @@ def _(run: Run, dataset: str) -> Measurement:
     rounding=1e-12,
 )
 def _(run: Run, dataset: str) -> Measurement:
-    errors = [abs(_shell(angle) / SPHERE_VOLUME - cap_share(angle)) for angle in range(1, 90)]
-    return Measurement(Estimate.exact(max(errors)))
+    errors = [_shell(angle) / SPHERE_VOLUME - cap_share(angle) for angle in range(1, 90)]
+    return Measurement(Estimate.exact(np.abs(errors).max()))
 
 
 def _anisotropy(images: list[Array], seed: int) -> Estimate:

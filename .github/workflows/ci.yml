@@ -1,0 +1,41 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 4 * * 1"
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # The weekly run starts from an empty folder, so that a dead link shows.
+      - if: github.event_name != 'schedule'
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/natstats
+          key: data-${{ hashFiles('natstats/data/sources.tsv') }}
+      - run: .ci/run --require-data
+
+  speed:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make bench-compare BASE=${{ github.event.pull_request.base.sha }}

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Further options for pytest or the script, as in: make validate ARGS="-k kl"
+ARGS ?=
+BASE ?= HEAD
+WORK ?= nearest_edge
+
+.PHONY: validate test lint baseline results bench bench-smoke bench-compare profile faults coverage seeds installs
+
+validate: $(VENV)/installed
+	$(BIN)/pytest validation/ -q --natstats-html build/report.html $(ARGS)
+
+test: $(VENV)/installed
+	$(BIN)/pytest tests/ -q $(ARGS)
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Records the real data's rows, and then, from an empty cache, the stand-ins'.
+baseline: $(VENV)/installed
+	$(BIN)/pytest validation/ -q --require-data --update-baseline $(ARGS)
+	NATSTATS_CACHE=build/no-cache $(BIN)/pytest validation/ -q --offline --update-baseline $(ARGS)
+
+results: $(VENV)/installed
+	$(BIN)/python -m tools.results
+
+bench: $(VENV)/peers
+	mkdir -p build
+	$(BIN)/pytest benchmarks/ -q --benchmark-json build/bench.json $(ARGS)
+
+bench-smoke: $(VENV)/peers
+	$(BIN)/pytest benchmarks/ -q --benchmark-disable
+
+bench-compare: $(VENV)/installed
+	$(BIN)/python -m benchmarks.compare $(BASE) $(ARGS)
+
+profile: $(VENV)/installed
+	$(BIN)/python -m benchmarks.profile $(WORK)
+
+faults coverage seeds installs: $(VENV)/installed
+	$(BIN)/python -m tools.$@ $(ARGS)
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(VENV)/peers: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	touch $@

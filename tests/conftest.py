@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from natstats.data import synthetic
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _no_data_sets(monkeypatch, tmp_path_factory):
+    """An empty cache and an empty mirror, so that no test can reach a public URL."""
+    for name in ("NATSTATS_CACHE", "NATSTATS_MIRROR"):
+        monkeypatch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def scenes():
+    """Twelve small images with sharp edges, as linear values."""
+    rng = np.random.default_rng(1)
+    return [synthetic.dead_leaves(96, rng, leaves=200) for _ in range(12)]
+
+
+@pytest.fixture
+def folder(tmp_path, scenes):
+    """The same as files."""
+    (tmp_path / "scenes").mkdir()
+    for k, scene in enumerate(scenes):
+        np.save(tmp_path / "scenes" / f"{k:02}.npy", scene)
+    return tmp_path / "scenes"

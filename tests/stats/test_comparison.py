@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+from sklearn.mixture import GaussianMixture
+
+from natstats import compare, likelihood_table, summarize, table
+from natstats.stats.comparison import _test
+
+
+@pytest.fixture
+def blurred(scenes):
+    return [gaussian_filter(scene, 1) for scene in scenes]
+
+
+def test_a_blur_is_found_and_located(scenes, blurred):
+    result = compare(scenes[:6], blurred[6:])
+    assert result.different
+    assert result.p_value == pytest.approx(2 / 924)  # the two most extreme of all the splits
+    binary = result.statistics["within_10_of_binary"]
+    assert binary.low < binary.value == pytest.approx(binary.b - binary.a)
+    assert binary.high < -20
+
+
+def test_like_sets_pass_and_a_set_equals_itself(scenes):
+    assert not compare(scenes[:6], scenes[6:]).different
+    summary = summarize(scenes)
+    assert compare(summary, summary).p_value == compare(summary, summary, paired=True).p_value == 1
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_false_alarms_are_one_in_twenty(rng, paired):
+    sets = rng.lognormal(size=(300, 2, 6, 20))
+    alarms = [min(d.p_value for d in _test(a, b, paired, 0)) <= 0.05 for a, b in sets]
+    assert 0.01 < np.mean(alarms) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("n", "paired", "decidable"),
+    [(1, False, False), (3, False, False), (4, False, True), (5, True, False), (6, True, True)],
+)
+def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
+    result = compare(scenes[:n], blurred[:n], paired=paired)
+    assert result.decidable == result.different == decidable
+    assert ("Too few images" in table(result)) != decidable
+
+
+def test_files_pair_by_name_and_a_bad_one_takes_its_partner_along(folder, tmp_path, scenes):
+    (copies := tmp_path / "copies").mkdir()
+    for k in range(1, 12):
+        cv2.imwrite(str(copies / f"{k:02}.tif"), scenes[k])
+    (copies / "05.tif").write_bytes(b"")
+    with pytest.warns(UserWarning, match="skipped"):
+        result = compare(folder, copies, paired=True)
+    assert result.a == result.b
+    assert result.a.images == 10
+    assert [reason for _, reason in result.a.skipped] == [
+        "it has no partner",
+        "its partner is unusable",
+    ]
+
+
+def test_kinds_are_not_mixed(scenes):
+    with pytest.raises(ValueError, match="cannot compare optical data with range"):
+        compare(summarize(scenes), summarize(scenes, kind="range"))
+
+
+def test_any_model_is_scored_on_images_that_it_has_not_seen(scenes):
+    class Spy(GaussianMixture):
+        def fit(self, X):
+            self.trained = X
+            return super().fit(X)
+
+        def score_samples(self, X):
+            self.scored = X
+            return super().score_samples(X)
+
+    spy = Spy(4, random_state=0)
+    result = likelihood_table(scenes, models={"mine": spy}, patch_size=4, patches=6000)
+    assert list(result.models) == ["gaussian", "mine"]
+    assert result.gains["mine"].low > 1
+    assert (result.protocol["train_images"], result.protocol["test_images"]) == (6, 6)
+    np.testing.assert_allclose(np.cov(spy.trained.T), np.eye(8), atol=1e-4)
+    assert abs(np.cov(spy.scored.T) - np.eye(8)).max() > 0.02
+    assert result.models["mine"].value == pytest.approx(spy.score(spy.scored))
+    assert "logarithms" in table(result)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from natstats.geometry.e8 import cell_shares
+from natstats.geometry.sphere import cap_share
+from natstats.stats import distances, divergence
+from natstats.stats.estimate import bootstrap, grouped_mean, jackknife
+
+
+def test_the_jackknife_of_a_mean_is_students_interval(rng):
+    from scipy.stats import ttest_1samp
+
+    values = rng.normal(size=9)
+    found = grouped_mean(np.repeat(values, 5), np.repeat(np.arange(9), 5))
+    np.testing.assert_allclose(
+        found, [values.mean(), *ttest_1samp(values, 0).confidence_interval()]
+    )
+
+
+def test_the_bootstrap_agrees_with_it_and_one_group_bounds_nothing(rng):
+    groups = rng.normal(5, 1, (200, 1))
+    np.testing.assert_allclose(bootstrap(np.sum, groups, rng), jackknife(np.sum, groups), atol=6)
+    assert bootstrap(np.sum, groups[:1], rng).half_width == np.inf
+
+
+@pytest.fixture
+def lumpy(rng):
+    """Chances of the cells, with a log-normal density."""
+    chances = cell_shares() * rng.lognormal(0, 1.5, 17520)
+    return chances / chances.sum()
+
+
+def test_kl_is_in_bits_and_weighs_cells_by_volume():
+    shares = cell_shares()
+    assert divergence.kl_bits(np.rint(1e8 * shares).astype(int)) == pytest.approx(0, abs=1e-3)
+    large = shares == shares.max()
+    expected = -np.log2(shares[large].sum())
+    assert divergence.kl_bits(10_000 * large) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [5_000, 50_000, 500_000])
+def test_the_bias_of_kl_is_within_its_allowance(lumpy, rng, n):
+    for chances in (lumpy, cell_shares()):
+        truth, samples = (
+            (chances * np.log2(chances / cell_shares())).sum(),
+            rng.multinomial(n, chances, 30),
+        )
+        errors = np.array([divergence.kl_bits(sample) for sample in samples]) - truth
+        assert abs(errors.mean()) < 750 / n + 3 * errors.std() / np.sqrt(30)
+        assert divergence.plug_in_kl(samples[0]) - truth > 5000 / n
+
+
+def test_the_two_half_volumes_bracket_the_truth(lumpy, rng):
+    order = np.argsort(-lumpy / cell_shares())
+    truth = 100 * np.interp(0.5, lumpy[order].cumsum(), cell_shares()[order].cumsum())
+    few, many = rng.multinomial([20_000, 10**7], lumpy)
+    assert divergence.half_volume(few, held_out=False) < truth < divergence.half_volume(few)
+    assert divergence.half_volume(many) == pytest.approx(truth, abs=0.05)
+
+
+def test_shares_count_up_to_the_distance():
+    histogram = distances.distance_histogram(np.array([0, 25.95, 26.05, 60]))
+    assert distances.share_within(histogram, 26) == 50
+
+
+def test_slopes_recover_a_power_law():
+    edges = distances.STEP * np.arange(901)
+    uniform, steep = 1e15 * np.diff(cap_share(edges)), 1e6 * np.diff(edges**3)
+    assert distances.BINARY_DENSITY.slope(uniform) == pytest.approx(0, abs=0.01)
+    assert distances.EDGE_VOLUME.slope(steep) == pytest.approx(2, abs=0.01)
+    assert distances.EDGE_DENSITY.slope(steep) == pytest.approx(-2, abs=0.1)
+    assert distances.BINARY_DENSITY.likeliest(steep) == pytest.approx(-4, abs=0.05)

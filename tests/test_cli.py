@@ -1,0 +1,178 @@
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.io import loadmat
+from scipy.ndimage import gaussian_filter
+
+import natstats
+from natstats.claims import reference
+from natstats.claims.claim import Verdict
+from natstats.cli import main
+from natstats.data import synthetic
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    """Run a command, and return its status, its JSON, and what it printed."""
+
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    def run(*arguments):
+        (path := tmp_path / "out.json").unlink(missing_ok=True)
+        status = main([*map(str, arguments), "--json", str(path)])
+        content = json.loads(path.read_bytes(), parse_constant=refuse) if path.exists() else None
+        return status, content, capsys.readouterr()
+
+    return run
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, natstats.cli; natstats.cli._parser(); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_validate_reports_an_erratum_without_failing(run):
+    status, content, printed = run("validate", "-k", "lpm.sphere")
+    assert (status, content["format"], content["seed"]) == (0, 1, 0)
+    assert [(c["dataset"], c["verdict"]) for c in content["claims"][:2]] == [
+        (None, "erratum"),
+        (None, "reproduced"),
+    ]
+    assert "lpm.sphere.zero_sum (erratum)" in printed.out
+    assert max(map(len, printed.out.splitlines())) <= 100
+
+
+def test_an_unexpected_verdict_fails(run, monkeypatch):
+    monkeypatch.setitem(reference.claim("lpm.e8.sites").expected, "", Verdict.DIFFERS)
+    status, _, printed = run("validate", "-k", "e8.sites")
+    assert status == 1
+    assert "EXPECTED differs" in printed.out
+
+
+def test_stand_ins_are_never_judged(run):
+    status, content, printed = run("validate", "-k", "range.class_order", "--offline")
+    assert (status, content["data"]) == (0, {})
+    assert {claim["verdict"] for claim in content["claims"]} == {"stand-in"}
+    assert printed.out.splitlines()[-1].startswith("2 of 2 claims were not checked")
+    assert printed.err.count("NATSTATS_MIRROR") == 1
+    assert run("validate", "-k", "patch_count", "--offline", "--require-data")[0] == 1
+
+
+def test_own_copies_run_the_papers_protocol(run, tmp_path, rng):
+    for k in range(2):
+        scene = np.resize(synthetic.dead_leaves(256, rng, leaves=500) * 100, (1024, 1536))
+        scene.astype(">u2").tofile(tmp_path / f"imk0000{k}.iml")
+    planes = np.concatenate([[444, 1440], np.resize(scene, 4 * 444 * 1440)])
+    planes.astype(">u2").tofile(tmp_path / "V3_4.bin")
+    own = "--offline", "--van-hateren", tmp_path, "--brown", tmp_path
+    rows = run("validate", "-k", "patch_count", *own)[1]["claims"]
+    counted = {c["dataset"]: (c["measured"], c["verdict"]) for c in rows}
+    assert (counted["van-hateren"], counted["brown"]) == ((2000, "not run"), (4000, "not run"))
+    status, content, _ = run("validate", "-k", "kl@brown", *own)
+    assert (status, content["claims"][0]["interval"]) == (0, [None, None])
+    assert content["claims"][0]["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "closing"), [([], 0, "1 of 2 claims"), (["--require-data"], 1, "1 of 2")]
+)
+def test_pytest_ends_with_the_same_table(run, pytestconfig, option, status, closing):
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "validation",
+        "-k",
+        "zero_sum or range.patch_count",
+        "--offline",
+    ]
+    done = subprocess.run(
+        [*command, *option], cwd=pytestconfig.rootpath, capture_output=True, text=True
+    )
+    assert done.returncode == status
+    assert "1 xfailed" in done.stdout
+    assert run("validate", "-k", "zero_sum")[2].out.splitlines()[2] in done.stdout
+    assert done.stdout.splitlines()[-1].startswith(closing)
+
+
+def test_analyze_lists_what_it_assumed_and_skipped(run, folder, tmp_path):
+    (folder / "notes.txt").write_text("not an image")
+    assert run("analyze", folder, "--strict")[0] == 0
+    (folder / "bad\x1b[2J.png").write_text("not an image")
+    status, content, printed = run("analyze", folder, "--points", tmp_path / "p.mat")
+    assert status == 0
+    assert [skipped["path"] for skipped in content["skipped"]] == [str(folder / "bad\x1b[2J.png")]
+    assert "\x1b" not in printed.out + printed.err
+    assert "12 images: float values taken as linear" in printed.out
+    assert content["statistics"]["kl_bits"]["published"] == 1.62
+    points = loadmat(tmp_path / "p.mat")["points"]
+    share = 100 * (natstats.nearest_binary(points).distance < 30).mean()
+    assert content["statistics"]["within_30_of_binary"]["value"] == pytest.approx(share, abs=0.02)
+    assert run("analyze", folder, "--strict")[:2] == (2, None)
+
+
+def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tmp_path):
+    first = run("analyze", folder, "--kind", "range", "--save", tmp_path / "s.npz", "--jobs", 1)[1]
+    assert first == run("analyze", tmp_path / "s.npz")[1]
+    assert first == run("analyze", folder, "--kind", "range", "--jobs", 3)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("analyze absent.png", "absent.png: No such file"),
+        ("analyze scenes --seed -1", "seed"),
+        ("analyze scenes --jobs 0", "--jobs"),
+        ("analyze scenes --points p.csv", "p.csv"),
+        ("analyze scenes --save scenes", "scenes: cannot be written"),
+        ("analyze scenes --html scenes/00.npy/page.html", "not a writable folder"),
+        ("analyze scenes --save scenes/00.npy", "is one of the images"),
+        ("compare scenes/00.npy scenes/01.npy --paired", "none can be paired"),
+        ("likelihood scenes/00.npy", "one image is too few"),
+        ("likelihood scenes --patch-size 4 --components 16", "components"),
+        ("validate -k nonesuch", "no claim"),
+        ("validate --brown scenes", "no .bin file"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(run, folder, monkeypatch, arguments, message):
+    monkeypatch.chdir(folder.parent)
+    status, _, printed = run(*arguments.split())
+    assert (status, printed.out, len(printed.err.splitlines())) == (2, "", 1)
+    assert message in printed.err
+
+
+def test_compare_is_a_gate(run, folder, scenes, tmp_path):
+    (copies := tmp_path / "copies").mkdir()
+    for k, scene in enumerate(scenes):
+        np.save(copies / f"{k:02}.npy", gaussian_filter(scene, 1))
+    assert run("compare", folder, copies)[0] == 0
+    status, content, _ = run("compare", folder, copies, "--paired", "--fail-if-different")
+    assert (status, content["different"]) == (1, True)
+    assert run("compare", folder, folder, "--fail-if-different")[0] == 0
+    assert run("compare", folder / "00.npy", copies / "00.npy", "--fail-if-different")[0] == 2
+
+
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+def test_likelihood_prints_its_protocol(run, folder):
+    status, content, printed = run("likelihood", folder, "--patch-size", 3, "--components", 6)
+    assert (status, list(content["models"])) == (0, ["gaussian", "pca", "ica", "isa", "tree"])
+    assert content["models"]["tree"]["value"] > content["models"]["gaussian"]["value"] + 1
+    assert content["protocol"]["components"] == 6
+    assert "test images" in printed.out
+
+
+def test_ctrl_c_stops_cleanly_and_writes_nothing(run, folder, monkeypatch):
+    from natstats.stats import summarize
+
+    monkeypatch.setattr(summarize, "add_image", lambda *_: signal.raise_signal(signal.SIGINT))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        status, content, printed = run("analyze", folder)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert (status, content, printed.err) == (130, None, "natstats: interrupted\n")
