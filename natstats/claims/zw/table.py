@@ -108,8 +108,8 @@ def _(run: Run, dataset: str) -> Measurement:
     expected=DIFFERS,
     control=GAUSSIAN,
     precision=1,
-    explanation="FastICA's filters do no better, and refitting the marginal gains under a nat. "
-    "Log images do give the published figure, but not those of PCA or ISA. ICA still leads PCA.",
+    explanation="FastICA's filters do no better, and refitting the marginal gains about a nat. "
+    "Log images come near the published figure, but not those of PCA or ISA. ICA still leads PCA.",
     drift=0.3,
 )
 def _(run: Run, dataset: str) -> Measurement:
