@@ -1,0 +1,48 @@
+"""The figures. Importing this loads matplotlib, so it is imported only when one is wanted."""
+
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from natstats._base import InputError, PathLike, atomic_write
+from natstats.report.document import Result
+from natstats.report.figures.sheets import sheets
+
+
+def figure(result: Result, name: str) -> Figure:
+    """Draw one figure of a result.
+
+    Parameters
+    ----------
+    result : what `validate`, `summarize`, `compare` or `likelihood_table` returned
+    name : str
+        For instance "overview" of a validation, "statistics" of a summary, "differences" of a
+        comparison, or "likelihood". The HTML page gives each figure's name in its caption.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A new figure, which pyplot does not know of. Keep it with its `savefig`.
+
+    Raises
+    ------
+    ValueError
+        If this result has no such figure. The message lists those that it has.
+    """
+    found = sheets(result)
+    if name not in found:
+        raise InputError(f"this result has no figure named {name!r}; it has {', '.join(found)}")
+    return found[name].draw()
+
+
+def save_figures(result: Result, folder: PathLike) -> None:
+    """Write every figure of the result as NAME.pdf and NAME.png."""
+    for name, sheet in sheets(result).items():
+        drawn = sheet.draw()
+        with atomic_write(Path(folder, f"{name}.png")) as file:
+            drawn.savefig(file, format="png", dpi=200)
+        drawn.set_layout_engine("none")  # it is laid out already
+        # Publishers refuse the default Type 3 fonts. Without a date, a rerun gives the same bytes.
+        with atomic_write(Path(folder, f"{name}.pdf")) as file, rc_context({"pdf.fonttype": 42}):
+            drawn.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})

@@ -1,0 +1,187 @@
+"""The few kinds of plot that all figures are made of."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from natstats._base import Array
+from natstats.claims import reference
+from natstats.report import tables
+from natstats.report.text import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Black is for the papers.
+BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+GREY, PALE = "#767676", "#dcdcdc"
+WIDTH, SMALL = 8.0, 8.5
+PAPER: dict[str, Any] = {"color": "black", "marker": "D", "ms": 6, "mfc": "none", "ls": "none"}
+#: matplotlib would read a user's dollar signs as mathematics.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Source(NamedTuple):
+    """What one data set gives to a figure."""
+
+    name: str
+    data: Mapping[str, Any]
+    stand_in: bool = False
+    colour: str = BLUE
+
+    @property
+    def label(self) -> str:
+        return f"STAND-IN for {self.name}" if self.stand_in else self.name
+
+
+def panels(
+    figure: Figure, rows: int, columns: int, height: float | list[float], **options: Any
+) -> list[Axes]:
+    """A grid of axes, by rows. The height is in inches, for every row or for each."""
+    heights = np.broadcast_to(height, rows)
+    figure.set_size_inches(WIDTH, heights.sum())
+    options["height_ratios"] = heights
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=SMALL)
+    return axes
+
+
+def title(ax: Axes, text: str, *, stand_in: bool = False, size: float = 9.5) -> None:
+    colour, weight = (RED, "bold") if stand_in else ("black", "normal")
+    ax.set_title(text, loc="left", size=size, color=colour, weight=weight)
+
+
+def legend_above(ax: Axes, columns: int = 1) -> None:
+    """Legends stay outside the axes, since a user's curves may run anywhere."""
+    ax.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        fontsize=SMALL,
+        frameon=False,
+        borderpad=0,
+    )
+
+
+def legend_below(figure: Figure, ax: Axes, columns: int = 4) -> None:
+    entries = ax.get_legend_handles_labels()
+    figure.legend(
+        *entries, loc="outside lower center", ncols=columns, fontsize=SMALL, frameon=False
+    )
+
+
+def logarithmic(ax: Axes, which: str, steps: Sequence[float] = (1,)) -> None:
+    """Log axes with plain numbers, which are also far quicker to set than powers of ten."""
+    for name in which:
+        ax.set(**{f"{name}scale": "log"})
+        axis = getattr(ax, f"{name}axis")
+        axis.set_major_locator(LogLocator(subs=steps, numticks=7 * len(steps)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: tables.number(value)))
+        axis.set_minor_formatter(NullFormatter())
+    ax.minorticks_off()
+
+
+def published(claim_id: str) -> float:
+    return reference.claim(claim_id).value
+
+
+def printed(claim_id: str) -> str:
+    claim = reference.claim(claim_id)
+    return tables.published({"relation": claim.relation, "printed": claim.published})
+
+
+def mark(ax: Axes, x: Any, y: Any, label: str) -> None:
+    """A published value."""
+    ax.plot(x, y, label=label, zorder=5, **PAPER)
+
+
+def power_law(
+    ax: Axes, fits: Sequence[Source], key: str, claim_id: str, paper: str = "paper"
+) -> None:
+    """Points on log-log axes, each set with its fitted slope, and the published slope beside."""
+    guide = None
+    for source in fits:
+        fit = source.data[key]
+        x, y, ends = fit["degrees"], fit["values"], np.array(fit["range"], float)
+        fitted = (x >= ends[0]) & (x <= ends[1]) & (y > 0)
+        label = f"{source.label}: too few patches for a slope"
+        if fitted.any():
+            x0, y0 = np.exp(np.log([x[fitted], y[fitted]]).mean(axis=1))
+            if fit["slope"] is not None:
+                label = f"{source.label}: slope {fit['slope']:.2f}"
+                ax.plot(ends, y0 * (ends / x0) ** fit["slope"], color=source.colour, lw=1)
+            # The paper's line has no height of its own, so it runs a little above the first fit.
+            guide = guide or (ends, 2 * y0 * (ends / x0) ** published(claim_id))
+        ax.plot(x[y > 0], y[y > 0], "o", ms=2.5, color=source.colour, label=label)
+    ax.plot(*(guide or ([], [])), "k--", lw=1.2, label=f"{paper}: slope {printed(claim_id)}")
+    ax.set_xlim(0.4, 35)
+    if not any(np.size(line.get_ydata()) for line in ax.lines):
+        ax.set_ylim(1, 10)
+    logarithmic(ax, "x", (1, 2, 5))
+    logarithmic(ax, "y")
+    legend_above(ax)
+
+
+def stretched(patches: Array, *, signed: bool) -> Array:
+    """Each patch on its own grey scale from 0 to 1. With `signed`, zero is mid-grey."""
+    low, high = patches.min(axis=(1, 2), keepdims=True), patches.max(axis=(1, 2), keepdims=True)
+    if signed:
+        high = np.maximum(high, -low)
+        low = -high
+    return (patches - low) / np.maximum(high - low, 1e-12)
+
+
+def paste(ax: Axes, greys: Array, corners: Array) -> None:
+    """Show patches as one picture, each with its top left corner at a (column, row) of pixels."""
+    size = greys.shape[1]
+    canvas = np.full(corners.max(axis=0)[::-1] + size, np.nan)
+    for grey, (x, y) in zip(greys, corners, strict=True):
+        canvas[y : y + size, x : x + size] = grey
+    # White stops short of the page's white, so that every patch keeps its outline.
+    ax.imshow(canvas, cmap="gray", vmin=0, vmax=1.13, interpolation="nearest", zorder=2)
+    ax.set_axis_off()
+
+
+def mosaic(ax: Axes, greys: Array, columns: int, captions: Sequence[str] = ()) -> None:
+    """Patches in rows, with a line or two of text under each if there are captions."""
+    size, lines = greys.shape[1], captions[0].count("\n") + 1 if captions else 0
+    step = size + np.array([2, 1 + lines] if captions else [1, 1])
+    corners = step * np.column_stack(np.divmod(np.arange(len(greys)), columns)[::-1])
+    paste(ax, greys, corners)
+    for (x, y), text in zip(corners, captions, strict=False):
+        ax.text(x + (size - 1) / 2, y + size - 0.3, text, ha="center", va="top", size=SMALL)
+    ax.set_ylim(corners[-1, 1] + step[1] - 0.5, -0.5)
+
+
+def heat(ax: Axes, values: Array, extent: Sequence[float] | Array, **options: Any) -> Any:
+    """A function of two variables, whose first index runs up the page."""
+    options = {"cmap": "viridis", "aspect": "auto", "interpolation": "nearest", **options}
+    return ax.imshow(values, origin="lower", extent=tuple(extent), **options)  # type: ignore[arg-type]
+
+
+def colour_bar(figure: Figure, image: Any, axes: Any, label: str, **options: Any) -> None:
+    bar = figure.colorbar(image, ax=axes, **options)
+    bar.set_label(label, size=SMALL)
+    bar.ax.tick_params(labelsize=SMALL)
+    bar.minorticks_off()
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Label the rows of a dot plot, from the top down. The names may be a user's."""
+    texts = [printable(str(name)) for name in names]
+    texts = [text if len(text) <= 32 else f"{text[:20]}…{text[-11:]}" for text in texts]
+    ax.set_yticks(range(len(names)), texts, **PLAIN)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color=PALE, lw=0.5)
+
+
+def dots(ax: Axes, rows: Any, estimates: Any, colour: str = BLUE, **style: Any) -> None:
+    """Values with their intervals, from (value, low, high). An unbounded one gets no bar."""
+    value, low, high = np.array(estimates, float).reshape(-1, 3).T
+    bounded = np.isfinite(low) & np.isfinite(high)
+    ax.hlines(np.asarray(rows)[bounded], low[bounded], high[bounded], color=colour, lw=1.5)
+    ax.plot(value, rows, **{"marker": "o", "ms": 5, "ls": "none", "color": colour, **style})
