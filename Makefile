@@ -27,9 +27,11 @@ baseline: $(VENV)/installed
 results: $(VENV)/installed
 	$(BIN)/python -m tools.results
 
+# A forced BLAS kernel would slow the peers down.
 bench: $(VENV)/peers
 	mkdir -p build
-	$(BIN)/pytest benchmarks/ -q --benchmark-json build/bench.json $(ARGS)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
+	    $(BIN)/pytest benchmarks/ -q --benchmark-quiet --benchmark-json build/bench.json $(ARGS)
 
 bench-smoke: $(VENV)/peers
 	$(BIN)/pytest benchmarks/ -q --benchmark-disable
@@ -38,7 +40,7 @@ bench-compare: $(VENV)/installed
 	$(BIN)/python -m benchmarks.compare $(BASE) $(ARGS)
 
 profile: $(VENV)/installed
-	$(BIN)/python -m benchmarks.profile $(WORK)
+	$(BIN)/python -m benchmarks.hotspots $(WORK)
 
 faults coverage seeds installs: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)

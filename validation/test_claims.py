@@ -30,13 +30,8 @@ def test_claim(claim, dataset, suite, request):
         pytest.fail(
             f"expected {row.expected}, got {row.verdict}: {row.measurement.estimate}", False
         )
-    control = row.measurement.control
-    if (
-        row.expected
-        and claim.control
-        and (not control or claim.test(control, row.tolerance) is not False)
-    ):
-        pytest.fail(f"the claim must be false on {claim.control}, which gave {control}", False)
+    if row.expected and not row.control_fails:
+        pytest.fail(f"the claim must be false on its control: {row.measurement.control}", False)
     part = gate.section(suite.run, row)
     if part and gate.is_gated(suite.run) and not suite.option.update_baseline:
         gate.check(row, suite.baseline[part])

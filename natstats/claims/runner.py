@@ -47,6 +47,17 @@ class Row:
         return self.expected not in (None, self.verdict)
 
     @property
+    def control_fails(self) -> bool:
+        """Whether the claim comes out false on its control. An exact claim needs none."""
+        estimate, control = self.measurement.estimate, self.measurement.control
+        if control is None:
+            # Only a range of exact readings may stand without one, and it can never pass.
+            return not self.claim.control and (
+                estimate.half_width == 0 or self.claim.precision == 0
+            )
+        return self.claim.test(control, self.tolerance) is False
+
+    @property
     def caveat(self) -> bool:
         """Whether the note must be read even if the claim reproduced."""
         return bool(self.claim.explanation) or self.unexpected or "\n" in self.measurement.note

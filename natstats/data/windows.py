@@ -41,7 +41,7 @@ def draw_windows(
     """
     if size < 2:
         raise InputError(f"size: a patch needs a side of at least 2 pixels, not {size}")
-    usable = np.array([np.count_nonzero(_complete(image, size)) for image in images], int)
+    usable = np.array([np.count_nonzero(complete_places(image, size)) for image in images], int)
     total, wanted = usable.sum(), sum(counts)
     if total < wanted:
         raise InputError(
@@ -61,7 +61,7 @@ def draw_windows(
         cuts = np.cumsum([quota[label] for quota in quotas])
         if cuts[-1] == 0:
             continue
-        complete = _complete(image, size)
+        complete = complete_places(image, size)
         corners = rng.choice(np.flatnonzero(complete), cuts[-1], replace=False)
         patches = sliding_window_view(image, (size, size))[np.divmod(corners, complete.shape[1])]
         patches = patches.reshape(-1, size * size).astype(float)
@@ -71,7 +71,7 @@ def draw_windows(
     return sets
 
 
-def _complete(image: Array, size: int) -> Array:
+def complete_places(image: Array, size: int) -> Array:
     """Whether the patch at each top left corner has all its pixels."""
     if np.ndim(image) != 2:
         raise InputError(f"an image must be a 2-D array, not one of shape {np.shape(image)}")

@@ -50,6 +50,11 @@ def class_patches() -> Array:
     return binary_patches()[np.unique(binary_classes(), return_index=True)[1]]
 
 
+def as_text(patch: Array) -> str:
+    """A binary patch row by row, such as ###/.../... for a horizontal edge."""
+    return "/".join("".join(".#"[pixel] for pixel in pixels) for pixels in patch)
+
+
 class NearestBinary(NamedTuple):
     """The distance to the nearest binary patch, and which patch that is."""
 
@@ -111,6 +116,7 @@ def _nearest(
     index: Array,
 ) -> None:
     sums = aligned(2 * 32 * 8, np.float64)  # over each subset of pixels 0 to 3, then of 4 to 7
+    sums[:] = 0
     winners, chosen = np.empty(16), np.empty((16, 8))
     for start in range(0, len(points), 16):
         # Two vectors of points share the work of walking through the patches.

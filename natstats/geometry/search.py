@@ -84,7 +84,7 @@ def _first_bad_row(points: Array) -> int:
 
 @kernel
 def aligned(size: int, dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, where vectors load twice as fast."""
-    memory = np.zeros(size + 16, dtype)
+    """Memory that starts on a cache line, where vectors load twice as fast."""
+    memory = np.empty(size + 16, dtype)
     skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
     return memory[skip : skip + size]

@@ -11,7 +11,7 @@ from natstats._base import PathLike, atomic_write
 from natstats.claims import reference
 from natstats.claims.runner import Row, Validation
 from natstats.data.registry import DATASETS
-from natstats.geometry.binary import class_patches
+from natstats.geometry.binary import as_text, class_patches
 from natstats.stats.comparison import Comparison, Difference
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood_table import LikelihoodTable
@@ -133,7 +133,7 @@ def _difference(difference: Difference) -> Document:
 
 @_body.register
 def _(result: Comparison) -> Document:
-    patterns = ["/".join("".join(".#"[v] for v in row) for row in p) for p in class_patches()]
+    patterns = [as_text(patch) for patch in class_patches()]
     return {
         "command": "compare",
         "different": result.different,

@@ -52,15 +52,19 @@ def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
 
 
 def bootstrap(
-    statistic: Callable[[Array], float], groups: Array, rng: np.random.Generator, repeats: int = 400
+    statistic: Callable[[Array], float],
+    groups: Array,
+    rng: np.random.Generator,
+    *,
+    tail: float = 0.025,
 ) -> Estimate:
     """The same by resampling groups, for statistics that jump, such as the place of a peak."""
     if (n := len(groups)) == 1:
         return jackknife(statistic, groups)
-    weights = rng.multinomial(n, np.full(n, 1 / n), size=repeats).astype(float)
+    weights = rng.multinomial(n, np.full(n, 1 / n), size=round(10 / tail)).astype(float)
     resampled = [statistic(total) for total in np.tensordot(weights, groups, axes=1)]
     value = float(statistic(groups.sum(axis=0)))
-    low, high = np.quantile(resampled, [0.025, 0.975])
+    low, high = np.quantile(resampled, [tail, 1 - tail])
     return Estimate(value, min(float(low), value), max(float(high), value))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from natstats._base import Array, InputError, check_seed
 from natstats.data.read import Reader
 from natstats.data.sampling import generator
-from natstats.data.windows import _complete, draw_windows
+from natstats.data.windows import complete_places, draw_windows
 from natstats.stats.batch import Batch, Images, listed, nothing_usable
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, score_models
@@ -36,7 +36,7 @@ class LikelihoodTable:
 
 
 def _windows(size: int, most: int, seed: int, image: Array) -> Array:
-    count = min(most, int(_complete(image, size).sum()))
+    count = min(most, int(complete_places(image, size).sum()))
     if not count:
         raise InputError(f"it has no {size}x{size} patch without a missing pixel")
     return draw_windows([np.log(image)], [count], size=size, rng=generator(image, seed))[0].values

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -167,7 +168,7 @@ def protocol_of(summary: Summary) -> Protocol:
     return summary._protocol
 
 
-def of_points(groups: list[Array], protocol: Protocol) -> Summary:
+def of_points(groups: Iterable[Array], protocol: Protocol) -> Summary:
     """Summarise arrays of points, each of which counts as an image."""
     summary = Summary(protocol)
     for points in groups:

@@ -50,6 +50,12 @@ def test_the_bias_of_kl_is_within_its_allowance(lumpy, rng, n):
         assert divergence.plug_in_kl(samples[0]) - truth > 5000 / n
 
 
+def test_the_interval_for_kl_holds_the_truth(lumpy, rng):
+    estimate = divergence.kl_estimate(rng.multinomial(1000, lumpy, 20))
+    assert estimate.low < (lumpy * np.log2(lumpy / cell_shares())).sum() < estimate.high
+    assert estimate.half_width < 0.15
+
+
 def test_the_two_half_volumes_bracket_the_truth(lumpy, rng):
     order = np.argsort(-lumpy / cell_shares())
     truth = 100 * np.interp(0.5, lumpy[order].cumsum(), cell_shares()[order].cumsum())

@@ -68,9 +68,13 @@ def _nearest_peak(histogram: Array, degrees: float, width: float) -> float:
 def _peak(degrees: float, run: Run, dataset: str) -> Measurement:
     def estimate(source: evidence.Source) -> Estimate:
         groups = evidence.groups(run, dataset, "edge", source)
+        # A peak that vanishes from even one resample in a hundred is too frail for a pass.
         coarse, fine = (
             bootstrap(
-                partial(_nearest_peak, degrees=degrees, width=w), groups, run.rng("peaks")
+                partial(_nearest_peak, degrees=degrees, width=w),
+                groups,
+                run.rng("peaks"),
+                tail=0.005,
             ).widen(w / 2)
             for w in (1.0, 0.5)
         )

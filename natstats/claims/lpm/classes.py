@@ -6,7 +6,7 @@ from natstats._base import Array
 from natstats.claims.claim import Claim, Measurement, Verdict
 from natstats.claims.lpm import evidence
 from natstats.claims.run import Run
-from natstats.geometry.binary import binary_classes, nearest_binary, orbits
+from natstats.geometry.binary import as_text, binary_classes, class_patches, nearest_binary, orbits
 from natstats.geometry.sphere import to_sphere
 from natstats.stats.curves import class_counts
 from natstats.stats.distances import BINARY_DENSITY
@@ -66,11 +66,12 @@ def _(run: Run, dataset: str) -> Measurement:
     def lead(counts: Array) -> float:
         return 100 * (counts[first] - np.delete(counts, first).max()) / counts.sum()
 
+    ranked = class_patches()[np.argsort(-class_counts(patches), kind="stable")]
     return Measurement(
         jackknife(lead, _classes(run, dataset)),
         jackknife(lead, _classes(run, dataset, evidence.gaussian)),
         note=f"Horizontal edges have {level:.1f}% and vertical ones {upright:.1f}%, if the patches "
-        "are stored as in the paper.",
+        f"are stored as in the paper. Next come {', '.join(map(as_text, ranked[1:7]))}.",
     )
 
 

@@ -63,9 +63,11 @@ def along_edges(run: Run, name: str, quantity: str) -> Estimate:
 
 
 def agreement(run: Run, quantity: str) -> Measurement:
+    tree, rng = run.once(fitted, "tree").model, run.rng("zw.shuffles")
+    shuffled = np.vstack([rng.permutation(tree.n_features_in_)[tree.edges_] for _ in range(10)])
     return Measurement(
         over_starts(run, lambda name: along_edges(run, name, quantity)),
-        correlation(distances(run.once(gabors, "tree"), quantity), shuffled_edges(run)),
+        correlation(distances(run.once(gabors, "tree"), quantity), shuffled),
         figures=figure(run),
     )
 

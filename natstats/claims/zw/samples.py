@@ -5,8 +5,15 @@ import numpy as np
 from natstats._base import Array
 from natstats.claims.claim import Claim, Measurement
 from natstats.claims.run import Run
-from natstats.claims.zw.evidence import REPRODUCED, blocks, drawn, patches, pixel_patches
-from natstats.stats.estimate import jackknife
+from natstats.claims.zw.evidence import (
+    DIFFERS,
+    blocks,
+    drawn,
+    over_starts,
+    patches,
+    pixel_patches,
+)
+from natstats.stats.estimate import Estimate, jackknife
 
 DISTANCE, SHOWN = 6, 64
 
@@ -32,10 +39,13 @@ def continuity(sums: Array) -> Array:
     where="Slides: samples",
     statement="Edge strength is more correlated 6 pixels along an edge in tree samples than in "
     "ICA's or ISA's",
-    published="0",
+    published="0.02",
     relation=">",
-    expected=REPRODUCED,
+    expected=DIFFERS,
     control="Gaussian patches with the data's second moments",
+    explanation="The slides give no figure; 0.02 is the least that we count as a visible "
+    "difference. The tree does lead, so the direction stands, but real patches have many times its "
+    "correlation.",
     drift=0.03,
 )
 def _(run: Run, dataset: str) -> Measurement:
@@ -48,10 +58,13 @@ def _(run: Run, dataset: str) -> Measurement:
         candidate, *rivals = continuity(totals)
         return candidate - max(rivals)
 
-    real, control = (
-        jackknife(lead, np.stack([sums[name], sums["ica"], sums["isa"]], axis=1))
-        for name in ("tree", "gaussian")
+    def over_rivals(candidate: Array) -> Estimate:
+        return jackknife(lead, np.stack([candidate, sums["ica"], sums["isa"]], axis=1))
+
+    real = over_starts(
+        run, lambda name: over_rivals(moments(pixel_patches(run, run.once(drawn, name))))
     )
+    control = over_rivals(sums["gaussian"])
     each = ", ".join(f"{name} {continuity(s.sum(axis=0)):.3f}" for name, s in sums.items())
     shown = {name: pixel_patches(run, x[:SHOWN]) for name, x in vectors.items()}
     return Measurement(real, control, note=f"Correlations: {each}.", figures={"samples": shown})

@@ -1,0 +1,92 @@
+"""Measure how often the 95% intervals hold the truth, and how often `compare` cries wolf."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from tabulate import tabulate
+
+import natstats
+from natstats.claims import runner
+from natstats.claims.lpm import evidence
+from natstats.data.sampling import Protocol
+from natstats.geometry.e8 import cell_shares
+from natstats.geometry.sphere import cap_share
+from natstats.stats.distances import BINARY_DENSITY, EDGE_DENSITY, STEP, share_within
+from natstats.stats.divergence import half_volume, plug_in_kl
+from natstats.stats.statistics import STATISTICS
+from natstats.stats.summarize import image_points
+from natstats.stats.summary import counts, of_points
+
+REPEATS = 300
+HISTOGRAMS = ("cell", "edge", "binary")
+
+
+def truths(chances):
+    cell, edge, binary = (1e8 * chances[name].mean(axis=0) for name in HISTOGRAMS)
+    return {
+        "kl_bits": plug_in_kl(cell),
+        "half_volume": half_volume(np.rint(cell / 10).astype(int), held_out=False),
+        "within_26_of_edge": share_within(edge, 26),
+        "edge_density_slope": EDGE_DENSITY.slope(edge),
+        "within_30_of_binary": share_within(binary, 30),
+        "binary_density_slope": BINARY_DENSITY.slope(binary),
+    }
+
+
+def coverage(population, images, patches, rng):
+    """Draw images from the population's rows, with replacement, and patches from each image."""
+    chances = {name: rows / rows.sum(axis=1, keepdims=True) for name, rows in population.items()}
+    truth, hits = truths(chances), {name: [] for name in STATISTICS}
+    for _ in range(REPEATS):
+        drawn = rng.integers(len(chances["cell"]), size=images)
+        groups = {name: rng.multinomial(patches, rows[drawn]) for name, rows in chances.items()}
+        for name, statistic in STATISTICS.items():
+            if estimate := statistic.estimate(groups[statistic.histogram]):
+                hits[name].append(estimate.low <= truth[name] <= estimate.high)
+    return [f"{np.mean(h):.0%}" if len(h) >= 200 else "-" for h in hits.values()]
+
+
+def synthetic(rng):
+    """Independent patches: a log-normal density over the cells, and exact power laws."""
+    edges = STEP * np.arange(901)
+    middles = edges[1:] - STEP / 2
+    return {
+        "cell": (cell_shares() * rng.lognormal(0, 1.5, 17520))[None],
+        "edge": (np.diff(edges**5) * middles**-2.5 * (middles < 40))[None],
+        "binary": (np.diff(cap_share(edges)) * middles**-6.4 * (middles < 40))[None],
+    }
+
+
+def alarms(files, rng):
+    images = [natstats.summarize(path) for path in files]
+    halves = (np.array_split(rng.permutation(images), 2) for _ in range(1000))
+    rate = np.mean([natstats.compare(list(a), list(b)).different for a, b in halves])
+    print(f"compare: {rate:.1%} false alarms on 1,000 random halves of van-hateren")
+    pictures = (np.nan_to_num(natstats.read_image(path)) for path in files[1::2])
+    blurred = natstats.compare(images[::2], (gaussian_filter(picture, 1) for picture in pictures))
+    print(f"compare: p = {blurred.p_value:.4f} for one half against the other blurred by a pixel")
+
+
+def main():
+    run, rng = runner.start(), np.random.default_rng(0)
+    if not ((files := run.files("van-hateren")) and run.files("lpm-range")):
+        raise SystemExit("the data sets are out of reach")
+    dense = Protocol("optical", 500_000)
+    photographs = of_points((image_points(natstats.read_image(f), dense, 0) for f in files), dense)
+    photos = {name: counts(photographs, name) for name in HISTOGRAMS}
+    ranges = {
+        name: evidence.groups(run, "lpm-range", name).sum(axis=0)[None] for name in HISTOGRAMS
+    }
+    cases = {
+        "synthetic, 50,000 independent patches": (synthetic(rng), 20, 2500),
+        "lpm-range, 20,000 patches": (ranges, 20, 1000),
+        "van-hateren, 44 images": (photos, 44, 1000),
+        "van-hateren, 10 images": (photos, 10, 1000),
+        "van-hateren, 5 images": (photos, 5, 1000),
+    }
+    rows = [[name, *coverage(*case, rng)] for name, case in cases.items()]
+    print(tabulate(rows, [f"{REPEATS} samples of", *STATISTICS], tablefmt="github"), flush=True)
+    alarms(files, rng)
+
+
+if __name__ == "__main__":
+    main()
