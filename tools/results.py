@@ -1,8 +1,10 @@
 """Write docs/results.md, and the README's picture and findings, from a real run."""
 
+import io
 import re
 from pathlib import Path
 
+from PIL import Image
 from tabulate import tabulate
 
 import natstats
@@ -70,7 +72,8 @@ def findings(content):
         [label, *cells(by_name[name]), by_name[name]["verdict"]]
         for name, label in HEADLINES.items()
     ]
-    return f"{tables.tally(content['claims'])}\n\n{markdown(rows, ['', 'Published', 'Measured [95%]', 'Verdict'])}"
+    table = markdown(rows, ["", "Published", "Measured [95%]", "Verdict"])
+    return f"{tables.tally(content['claims'])}\n\n{table}"
 
 
 def main():
@@ -83,6 +86,12 @@ def main():
     for path, text in (("docs/results.md", results_page(content)), ("README.md", readme)):
         with atomic_write(ROOT / path) as file:
             file.write(text.encode())
+    natstats.figure(result, "overview").savefig(picture := io.BytesIO(), dpi=130)
+    with atomic_write(ROOT / "docs" / "overview.png") as file:
+        small = (
+            Image.open(picture).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=1)
+        )
+        small.save(file, "png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,11 @@ def difference(claim: Document) -> str:
 
 def tally(claims: list[Document]) -> str:
     found = Counter(claim["verdict"] for claim in claims)
-    return f"{len(claims)} rows: " + ", ".join(f"{found[v]} {v}" for v in Verdict if found[v]) + "."
+    return (
+        f"{len(claims)} row{'s' * (len(claims) > 1)}: "
+        + ", ".join(f"{found[v]} {v}" for v in Verdict if found[v])
+        + "."
+    )
 
 
 def unchecked(claims: list[Document]) -> str:
@@ -69,7 +73,7 @@ def unchecked(claims: list[Document]) -> str:
     }
     reasons = [f"{found[verdict]} {cause}" for verdict, cause in causes.items() if found[verdict]]
     if not reasons:
-        return "Every claim was checked against the papers."
+        return "Every claim that ran was checked against the papers."
     total = sum(found[verdict] for verdict in causes)
     count = f"{total} of {len(claims)} claims were not checked against the papers"
     return f"{count}: {', '.join(reasons)}."

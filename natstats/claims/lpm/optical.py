@@ -175,7 +175,8 @@ Claim(
     ">",
     expected={"lpm-optical": Verdict.DIFFERS, "van-hateren": Verdict.DIFFERS},
     control=evidence.GAUSSIAN,
-    explanation="The paper gives no figure; 1.5 is our reading of its wording. The "
-    "ratio is more than twice the control's, so the direction of the finding stands.",
+    explanation="The paper gives no figure; 1.5 is our reading of its wording. The excess is "
+    "modest in the authors' patches, and absent in the 44 photographs. Both are well above the "
+    "control, whose density falls toward the border.",
     drift=0.02,
 )(partial(_along, _border_peak, evidence.gaussian))

@@ -1,5 +1,6 @@
 """Filters joined by an edge agree in orientation, frequency and position, but not in phase."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ from natstats.claims.zw.evidence import (
     magnitude,
     mean_of,
     over_starts,
+    pixel_filters,
     shuffled_edges,
     trees,
 )
@@ -114,7 +116,17 @@ def _(run: Run, dataset: str) -> Measurement:
     drift=0.22,
 )
 def _(run: Run, dataset: str) -> Measurement:
-    return agreement(run, "position")
+    # Some fitted centres rest on the fit's bounds, so a second reading needs no fit.
+    energy, measurement = pixel_filters(run, "tree") ** 2, agreement(run, "position")
+    rows, columns = np.indices(energy.shape[1:])
+    centres = (energy * (columns + 1j * rows)).sum(axis=(1, 2)) / energy.sum(axis=(1, 2))
+    squared = np.abs(np.subtract.outer(centres, centres)) ** 2
+    plain = correlation(squared, run.once(fitted, "tree").model.edges_)
+    return replace(
+        measurement,
+        estimate=measurement.estimate.envelope([plain]),
+        note=f"By the centres of the filters' energy, {plain.value:.2f}.",
+    )
 
 
 @Claim(

@@ -6,7 +6,7 @@ from natstats._base import Array
 from natstats.claims.claim import Claim, Measurement
 from natstats.claims.run import Run
 from natstats.claims.zw.evidence import (
-    DIFFERS,
+    INCONCLUSIVE,
     blocks,
     drawn,
     over_starts,
@@ -15,14 +15,16 @@ from natstats.claims.zw.evidence import (
 )
 from natstats.stats.estimate import Estimate, jackknife
 
-DISTANCE, SHOWN = 6, 64
+#: In pixels. The slides name none, so the interval holds the other two as well.
+DISTANCES = (6, 4, 8)
+SHOWN = 64
 
 
-def moments(images: Array) -> Array:
+def moments(images: Array, distance: int = DISTANCES[0]) -> Array:
     """By block, sums for correlating edge strength with itself further along the edge."""
     both = np.stack([images, images.mT], axis=1)
     strength = np.abs(np.diff(both, axis=2))
-    a, b = strength[..., :-DISTANCE], strength[..., DISTANCE:]
+    a, b = strength[..., :-distance], strength[..., distance:]
     sums = [term.mean(axis=(1, 2, 3)) for term in (a + b, a * a + b * b, a * b)]
     labels = blocks(len(images))
     return np.column_stack([np.bincount(labels, weights) for weights in (None, *sums)])
@@ -41,11 +43,11 @@ def continuity(sums: Array) -> Array:
     "ICA's or ISA's",
     published="0.02",
     relation=">",
-    expected=DIFFERS,
+    expected=INCONCLUSIVE,
     control="Gaussian patches with the data's second moments",
     explanation="The slides give no figure; 0.02 is the least that we count as a visible "
-    "difference. The tree does lead, so the direction stands, but real patches have many times its "
-    "correlation.",
+    "difference. The tree does lead, by about that much or less, and real patches have many times "
+    "its correlation.",
     drift=0.03,
 )
 def _(run: Run, dataset: str) -> Measurement:
@@ -59,12 +61,14 @@ def _(run: Run, dataset: str) -> Measurement:
         return candidate - max(rivals)
 
     def over_rivals(candidate: Array) -> Estimate:
-        return jackknife(lead, np.stack([candidate, sums["ica"], sums["isa"]], axis=1))
+        images = [pixel_patches(run, x) for x in (candidate, vectors["ica"], vectors["isa"])]
+        first, *others = (
+            jackknife(lead, np.stack([moments(x, d) for x in images], axis=1)) for d in DISTANCES
+        )
+        return first.envelope(others)
 
-    real = over_starts(
-        run, lambda name: over_rivals(moments(pixel_patches(run, run.once(drawn, name))))
-    )
-    control = over_rivals(sums["gaussian"])
+    real = over_starts(run, lambda name: over_rivals(run.once(drawn, name)))
+    control = over_rivals(vectors["gaussian"])
     each = ", ".join(f"{name} {continuity(s.sum(axis=0)):.3f}" for name, s in sums.items())
     shown = {name: pixel_patches(run, x[:SHOWN]) for name, x in vectors.items()}
     return Measurement(real, control, note=f"Correlations: {each}.", figures={"samples": shown})
