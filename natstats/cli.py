@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
@@ -99,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 fine, 1 a gate failed, 2 bad usage or input, 130 interrupted."""
+    """Exit status: 0 fine, 1 a gate failed, 2 bad usage or input, 3 a bug, 130 interrupted."""
     arguments = _parser().parse_args(argv)
     try:
         from natstats.report import commands
@@ -111,3 +112,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except Exception:  # Python's own status for a crash is 1, which a gate would take for a verdict
+        traceback.print_exc()
+        return 3

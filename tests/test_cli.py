@@ -131,7 +131,12 @@ def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tm
         ("analyze scenes --points p.csv", "p.csv"),
         ("analyze scenes --save scenes", "scenes: cannot be written"),
         ("analyze scenes --html scenes/00.npy/page.html", "not a writable folder"),
-        ("analyze scenes --save scenes/00.npy", "is one of the images"),
+        ("analyze scenes --save scenes/00.npy", "would overwrite"),
+        ("analyze scenes/01.npy --save scenes/00.npy", "would overwrite"),
+        ("analyze scenes --points scenes/00.npy", "would overwrite"),
+        ("analyze scenes --save out.json", "would overwrite"),
+        ("analyze ~nobody-at-all/x", "No such file"),
+        ("compare scenes absent --paired", "absent: no image"),
         ("compare scenes/00.npy scenes/01.npy --paired", "none can be paired"),
         ("likelihood scenes/00.npy", "one image is too few"),
         ("likelihood scenes --patch-size 4 --components 16", "components"),
@@ -144,6 +149,19 @@ def test_bad_input_is_one_line_and_status_2(run, folder, monkeypatch, arguments,
     status, _, printed = run(*arguments.split())
     assert (status, printed.out, len(printed.err.splitlines())) == (2, "", 1)
     assert message in printed.err
+
+
+def test_a_summary_is_never_counted_twice_or_paired(run, folder):
+    for _ in range(2):
+        assert run("analyze", folder, "--save", folder / "s.npz", "--seed", 3)[1]["images"] == 12
+    assert run("analyze", folder / "s.npz")[1]["seed"] == 3
+    assert "no names to pair by" in run("compare", folder / "s.npz", folder, "--paired")[2].err
+    assert "12 of the files are repeats" in run("analyze", folder, folder)[2].err
+
+
+def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
+    monkeypatch.setattr("natstats.stats.summarize.add_image", None)
+    assert run("compare", folder, folder, "--fail-if-different")[0] == 3
 
 
 def test_compare_is_a_gate(run, folder, scenes, tmp_path):

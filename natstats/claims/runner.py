@@ -1,5 +1,6 @@
 """Running claims on their data sets, one row each."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -128,7 +129,7 @@ def start(
 
 def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
     """The files with the first of the suffixes that the folder has at all."""
-    if not Path(folder).expanduser().is_dir():
+    if not os.path.isdir(os.path.expanduser(folder)):
         raise InputError(f"{folder}: no such folder")
     for suffix in suffixes:
         if files := [path for path in expand(folder) if path.suffix.lower() == suffix]:

@@ -22,13 +22,15 @@ class Fetcher:
 
     def __init__(self, *, offline: bool = False) -> None:
         self.cache = Path(os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats"))
-        self.cache = self.cache.expanduser()
+        self.cache = Path(os.path.expanduser(self.cache))
         self._offline, self._advised = offline, False
         self._mirror = "" if offline else os.environ.get("NATSTATS_MIRROR", "")
         if self._mirror and not self._mirror.lower().startswith(("http://", "https://")):
-            folder = Path(self._mirror).expanduser()
+            folder = Path(os.path.expanduser(self._mirror))
             if not folder.is_dir():
-                raise InputError(f"NATSTATS_MIRROR={self._mirror} is neither a folder nor a URL")
+                raise InputError(
+                    f"NATSTATS_MIRROR={self._mirror} is neither a folder nor an HTTP URL"
+                )
             self._mirror = str(folder)
 
     def is_cached(self, dataset: str) -> bool:
@@ -64,7 +66,7 @@ class Fetcher:
             downloader = Downloader(progress)
             for file, url in urls.items():
                 if "://" not in url and not Path(url).is_file():
-                    return self._give_up(f"the mirror has no {dataset}/{file}")
+                    return self._give_up(f"{url} does not exist")
                 try:
                     folder.mkdir(parents=True, exist_ok=True)  # pooch's own mkdir races
                     store.fetch(file, downloader=downloader)

@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array, InputError, PathLike
 from natstats.data.pictures import check_size, decode_picture
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm", ".pnm"}
@@ -20,7 +20,17 @@ SUFFIXES |= {".pfm", ".exr", ".npy", ".npz", ".mat", ".iml", ".imc", ".bin"}
 SUMMARY_KEY = "natstats_summary"
 
 
+def is_saved_summary(path: PathLike) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return f"{SUMMARY_KEY}.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def decode(path: Path, variable: str | None) -> Array:
+    if path.is_dir():
+        raise InputError("the folder holds no image")
     if not path.stat().st_size:
         raise InputError("the file is empty")
     match path.suffix.lower():
@@ -51,7 +61,9 @@ def _van_hateren(path: Path) -> Array:
 
 
 def _brown(path: Path) -> Array:
-    rows, columns = np.fromfile(path, ">u2", count=2).tolist()
+    rows, columns = (
+        np.fromfile(path, ">u2", count=2).tolist() if path.stat().st_size > 3 else (0, 0)
+    )
     _check_bytes(path, 4 + 8 * rows * columns, "a Brown range scan")
     check_size((rows, columns))
     first_plane = np.fromfile(path, ">u2", count=rows * columns, offset=4)
@@ -80,7 +92,7 @@ def _npz(path: Path, variable: str | None) -> Array:
     with zipfile.ZipFile(path) as archive:
         names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
         if SUMMARY_KEY in names:
-            raise InputError("it is a saved summary, which counts only when named by itself")
+            raise InputError("it is a saved summary, and holds no pixels")
         name = _choose({name: _npy_shape(archive.open(name + ".npy")) for name in names}, variable)
         return np.lib.format.read_array(archive.open(name + ".npy"), allow_pickle=False)
 
@@ -91,9 +103,13 @@ def _mat(path: Path, variable: str | None) -> Array:
     if matlab.matfile_version(str(path))[0] == 2:
         raise InputError("MATLAB's v7.3 format is not supported; save it with -v7")
     numeric = re.compile(r"double|single|logical|u?int\d+")
-    shapes = {name: shape if numeric.match(kind) else () for name, shape, kind in whosmat(path)}
+    variables = whosmat(path)
+    kinds = {name: kind for name, _, kind in variables}
+    shapes = {name: shape if numeric.match(kind) else () for name, shape, kind in variables}
     name = _choose(shapes, variable)
-    return loadmat(path, variable_names=[name], mat_dtype=True)[name]
+    array = loadmat(path, variable_names=[name])[name]
+    # MATLAB may store whole doubles as bytes, which must not be taken for an 8-bit photograph.
+    return array.astype(float) if kinds[name] == "double" and array.dtype.kind != "c" else array
 
 
 def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
@@ -102,7 +118,7 @@ def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
     if variable is None and len(images) > 1:
         raise InputError(f"it holds several arrays ({', '.join(images)}); name one with --variable")
     if not images:
-        raise InputError("it holds no array of numbers that is large enough to be an image")
+        raise InputError("it holds no plain array of an image's size; structs are not searched")
     if variable is not None and variable not in images:
         raise InputError(f"it has no image named {variable!r}, only {', '.join(images)}")
     check_size(shapes[name := variable or images[0]])

@@ -28,6 +28,8 @@ def decode_picture(path: Path) -> Array:
     if not (header := _NETPBM.match(start)):
         return _opencv(path, _inspect(path, start))
     check_size(shape := (int(header[3]), int(header[2])))
+    if header[1] in b"56" and int(header[4]) < 255:  # OpenCV scales only the text forms to 255
+        return (_opencv(path, None).astype(int) * 255 // int(header[4])).astype(np.uint8)
     if header[1] not in b"Ff":
         return _opencv(path, None)
     # In a PFM file the sign of the scale is the byte order. OpenCV would divide by its size.
@@ -48,11 +50,14 @@ def _tiff(path: Path) -> Array:
         image, model = page.asarray(), tifffile.PHOTOMETRIC(page.photometric).name
         if page.axes.startswith("S"):
             image = np.moveaxis(image, 0, -1)
+        if page.extrasamples == (tifffile.EXTRASAMPLE.UNSPECIFIED,):  # padding, and not alpha
+            image = image[..., :-1]
+        is_jpeg = page.compression == tifffile.COMPRESSION.JPEG  # which is decoded to RGB
         if model == "PALETTE" and page.colormap is not None:
             image = (page.colormap.T >> 8).astype(np.uint8)[image]
         elif model == "MINISWHITE" and image.dtype.kind in "bu":
             image = ~image
-        elif model not in ("MINISBLACK", "RGB", "YCBCR"):
+        elif model not in ("MINISBLACK", "RGB") and not (model == "YCBCR" and is_jpeg):
             raise InputError(f"its colour model, {model}, is not supported; save it as RGB")
         return _upright(image, page.tags.valueof("Orientation"))
 
@@ -71,7 +76,7 @@ def _inspect(path: Path, start: bytes) -> object:
                 check_size(picture.size[::-1])
                 picture.verify()
                 return picture.info.get("transparency")
-    raise InputError("it is corrupt, or not in a supported image format")
+    raise InputError("it is in no supported format, or is corrupt")
 
 
 def _opencv(path: Path, transparent: object) -> Array:

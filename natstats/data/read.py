@@ -3,6 +3,7 @@
 import os
 import warnings
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,8 @@ class Reader:
         for name, choices in (("kind", KINDS), ("transfer", TRANSFERS)):
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        if not isinstance(self.missing, Real | None):
+            raise InputError(f"missing must be one number, not {self.missing!r}")
 
     def read(self, image: Image) -> Reading:
         if not isinstance(image, str | os.PathLike):
@@ -47,15 +50,18 @@ class Reader:
         except InputError:
             raise
         except Exception as error:  # each decoder has its own ways to fail on a damaged file
-            cause = getattr(error, "strerror", None) or f"it is truncated or corrupt ({error})"
-            raise InputError(" ".join(cause.split())) from error
+            cause = getattr(error, "strerror", None) or "it is truncated or corrupt"
+            raise InputError(cause) from error
         reading = self._convert(stored, from_file=True)
         if self.kind == "optical" and Path(image).suffix.lower() == ".bin":
             reading.doubts.append("a Brown scan is a range image; use --kind range")
         return reading
 
     def _from_array(self, image: ArrayLike) -> Reading:
-        array = np.asarray(image)
+        try:
+            array = np.asarray(image)
+        except ValueError:
+            raise InputError("its rows are not all of one length") from None
         if isinstance(image, np.ma.MaskedArray):
             array = np.where(np.ma.getmaskarray(image), np.nan, array)
         reading = self._convert(array, from_file=False)
@@ -72,24 +78,30 @@ class Reader:
             if colour_map := suspicion.colour_map(channels):
                 reading.doubts.append(f"it looks colour-mapped ({colour_map}), not photographed")
         if self.missing is not None:
-            absent = absent | np.all([c == self.missing for c in channels], axis=0)
-        if self.kind == "range" and from_file:
-            far = suspicion.far_plane(channels[0], absent)
+            absent = absent | np.all([c == float(self.missing) for c in channels], axis=0)
+        if self.kind != "optical" and self.transfer == "log":
+            absent = absent | (channels[0] == 0)
+        if self.kind != "optical" and from_file:
+            with np.errstate(all="ignore"):
+                ranges = channels[0] if self.kind == "range" else 1 / channels[0]
+            far = suspicion.far_plane(ranges, absent)
             if far.any():
                 absent = absent | far
-                reading.assumed.append("the largest value is a far plane, and counts as missing")
+                reading.assumed.append("the farthest value is a far plane, and counts as missing")
 
         transfer = self.transfer
         if transfer == "auto":
             photograph = from_file and self.kind == "optical" and stored.dtype == np.uint8
             transfer = "srgb" if photograph else "linear"
         depth = "float" if stored.dtype.kind == "f" else f"{8 * stored.dtype.itemsize}-bit"
-        meaning = {"srgb": "decoded from sRGB", "linear": "taken as linear", "log": "taken as logs"}
+        white = _white(stored) if transfer == "srgb" else 1
+        meaning = {"linear": "taken as linear", "log": "taken as logs"}
+        meaning["srgb"] = f"decoded from sRGB, with white at {white}"
         reading.assumed.append(f"{depth} values {meaning[transfer]}")
         with np.errstate(all="ignore"):
-            values = _linear(channels[0], transfer)
+            values = _linear(channels[0], transfer, white)
             if len(channels) == 3:
-                green, blue = (_linear(channel, transfer) for channel in channels[1:])
+                green, blue = (_linear(channel, transfer, white) for channel in channels[1:])
                 values = 0.2126 * values + 0.7152 * green + 0.0722 * blue
                 reading.assumed.append("colour reduced to luminance with the Rec. 709 weights")
         if np.any(absent):
@@ -110,20 +122,32 @@ def _split(stored: Array) -> tuple[list[Array], Array]:
         raise InputError(f"its shape {stored.shape} is not (rows, columns) or (rows, columns, 3)")
     if min(array.shape[:2]) < 3:
         raise InputError(f"it is too small for a 3x3 patch: {array.shape[0]} x {array.shape[1]}")
+    if array.shape[2] == 2 and array.dtype.kind == "f":
+        raise InputError("it has two channels of floats, like a flow field; give one")
+    if stored.ndim == 2 and stored.shape[1] <= 6 and len(stored) > 100:
+        raise InputError(f"its shape {stored.shape} is that of a list of points, not of an image")
     channels = list(np.moveaxis(array, 2, 0))
     transparent = channels.pop() == 0 if len(channels) % 2 == 0 else np.array(False)
     grey = all(np.array_equal(channels[0], other, equal_nan=True) for other in channels[1:])
     return channels[:1] if grey else channels, transparent
 
 
-def _linear(channel: Array, transfer: str) -> Array:
-    if transfer == "srgb":
-        if channel.dtype == np.uint8:
-            return _from_srgb(np.arange(256) / 255)[channel]
-        top = np.nanmax(channel, where=np.isfinite(channel), initial=0)
-        white = 65535 if top > 255 or channel.dtype == np.uint16 else 255 if top > 16 else 1
-        return _from_srgb(channel.astype(float) / white)
+def _white(stored: Array) -> int:
+    """The top of an integer type, or the least of the usual scales that holds the values."""
+    if stored.dtype.kind == "u" and stored.itemsize <= 2:
+        return int(np.iinfo(stored.dtype).max)
+    top = stored.max(where=np.isfinite(stored), initial=0)
+    return 65535 if top > 255 else 255 if top > 16 else 1
+
+
+def _linear(channel: Array, transfer: str, white: int) -> Array:
+    if transfer == "srgb" and channel.dtype == np.uint8:
+        return _from_srgb(np.arange(256) / white)[channel]
     values = channel.astype(float, order="C")
+    if transfer == "log" and np.mean((values > 700) & np.isfinite(values)) > 0.01:
+        raise InputError("its values are too large to be logarithms")
+    if transfer == "srgb":
+        return _from_srgb(values / white)
     return np.exp(values) if transfer == "log" else values
 
 
@@ -137,14 +161,14 @@ def _mark_missing(values: Array) -> Array:
         if suspicion.signed(values):
             raise InputError(
                 "many of its values are negative, as in a whitened or log image. "
-                "Give linear values, or use --transfer log"
+                "Give positive linear values, or use --transfer log if these are logarithms"
             )
         values[(values <= 0) | (values == np.inf)] = np.nan
         low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if np.isnan(low):
         raise InputError("every pixel is missing: zero, negative, transparent or not finite")
     if low == high:
-        raise InputError("it is constant, apart from any missing pixels")
+        raise InputError("it is constant, apart from any missing pixels, such as zeros")
     return values
 
 

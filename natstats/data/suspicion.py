@@ -7,7 +7,7 @@ import numpy as np
 from natstats._base import Array
 
 _COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
-_COLOUR_MAPS += ["rainbow", "hot", "coolwarm"]
+_COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
 
 
 def _grid(image: Array, side: int) -> Array:
@@ -31,7 +31,7 @@ def far_plane(depth: Array, absent: Array) -> Array:
         return np.array(False)
     type_limit = float(top) in (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
     plateau = at_top.sum() >= max(9, 0.01 * known.sum())
-    return at_top & (type_limit or plateau or top / 1000 > nearer.max())
+    return at_top & (type_limit or plateau or top / 10 > nearer.max())
 
 
 @cache
@@ -67,12 +67,13 @@ def not_light(values: Array, *, may_be_log: bool) -> list[str]:
     # Whitening removes the coarse scales, where photographs have much of their variance.
     rows, columns = (side // 16 for side in values.shape)
     tiles = values[: 16 * rows, : 16 * columns].reshape(rows, 16, columns, 16).swapaxes(1, 2)
-    tiles = tiles[:: rows // 12 + 1, :: columns // 12 + 1].reshape(-1, 256)
-    logs = np.log(tiles[~np.isnan(tiles).any(axis=1)])
+    some = tiles[:: rows // 12 + 1, :: columns // 12 + 1].reshape(-1, 256)
+    logs = np.log(some[~np.isnan(some).any(axis=1)])
     # Fine textures have little there too, but they have more contrast than a shifted residual.
     if (
         len(logs) >= 16
-        and logs.mean(axis=1).var() < (0.25 if logs.std() < 0.25 else 0.06) * logs.var()
+        and logs.mean(axis=1).var()
+        < (0.25 if rows * columns > 256 and logs.std() < 0.25 else 0.06) * logs.var()
     ):
         doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
     middle, high = np.percentile(sample, [50, 99]) if len(sample) else (0, 0)

@@ -17,6 +17,7 @@ from natstats.claims.claim import Verdict
 from natstats.claims.runner import validate
 from natstats.data import registry
 from natstats.data.fetch import Fetcher
+from natstats.data.formats import SUFFIXES, is_saved_summary
 from natstats.data.paths import expand
 from natstats.data.read import Reader
 from natstats.report import outputs
@@ -26,7 +27,6 @@ from natstats.stats.batch import Batch
 from natstats.stats.comparison import run_comparison
 from natstats.stats.likelihood_table import tabulate_likelihoods
 from natstats.stats.summarize import gather
-from natstats.stats.summary import is_saved_summary
 
 
 def run(arguments: Namespace) -> int:
@@ -36,23 +36,30 @@ def run(arguments: Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            files = [getattr(arguments, name, None) for name in ("json", "html", "save", "points")]
-            outputs.check_writable(*files, folder=getattr(arguments, "figures", None))
-            _protect_images(files, arguments)
+            _check_paths(arguments)
             return command["_" + arguments.command](arguments)
     except InputError as error:
         _say(f"error: {error}")
         return 2
 
 
-def _protect_images(destinations: list[str | None], arguments: Namespace) -> None:
-    """A slip in an output's name must not cost the user an image."""
+def _check_paths(arguments: Namespace) -> None:
+    """Refuse a bad destination before the work, and any that would cost the user an input."""
     given = [*getattr(arguments, "paths", []), *(getattr(arguments, side, "") for side in "ab")]
-    for name in destinations:
-        if name and os.path.isfile(name) and not is_saved_summary(name):
-            inputs = (path for item in filter(None, given) for path in expand(item))
-            if any(path.exists() and path.samefile(name) for path in inputs):
-                raise InputError(f"{name} is one of the images, and will not be overwritten")
+    inputs = [os.path.realpath(path) for item in filter(None, given) for path in expand(item)]
+    if not hasattr(arguments, "a") and (repeats := len(inputs) - len(set(inputs))):
+        _say(f"warning: {repeats} of the files are repeats, which makes the intervals too narrow")
+    files = {flag: getattr(arguments, flag, None) for flag in ("json", "html", "save", "points")}
+    outputs.check_writable(*files.values(), folder=getattr(arguments, "figures", None))
+    taken = set(inputs)
+    for flag, name in files.items():
+        if not name:
+            continue
+        is_image = Path(name).suffix.lower() in SUFFIXES and os.path.exists(name)
+        renewed = flag == "save" and is_saved_summary(name)
+        if not renewed and (os.path.realpath(name) in taken or (is_image and flag != "points")):
+            raise InputError(f"{name}: --{flag} would overwrite an input or another output")
+        taken.add(os.path.realpath(name))
 
 
 def _say(message: str) -> None:
@@ -61,10 +68,10 @@ def _say(message: str) -> None:
 
 def _report(result: Result, arguments: Namespace) -> None:
     content = outputs.document(result, arguments.seed)
-    for remark in content.get("skipped", []):
-        _say(f"warning: skipped {remark['path']}: {remark['reason']}")
-    for remark in content.get("doubts", []):
-        _say(f"warning: {remark['path']}: {remark['reason']}")
+    if not sys.stdout.isatty():  # or the report, which lists them too, is in plain sight
+        for key, label in (("skipped", "skipped "), ("doubts", "")):
+            for remark in content.get(key, []):
+                _say(f"warning: {label}{remark['path']}: {remark['reason']}")
     try:
         outputs.write(result, content, arguments.json, arguments.html, arguments.figures)
     finally:
@@ -122,7 +129,14 @@ def _executor(arguments: Namespace) -> Iterator[Executor | None]:
         with client:
             if not client.nthreads():
                 _say(f"waiting for a worker to join {arguments.scheduler}")
-            yield client.get_executor(pure=False)
+            try:
+                yield client.get_executor(pure=False)
+            except Exception as error:
+                if isinstance(error, InputError):
+                    raise
+                raise InputError(
+                    f"the cluster at {arguments.scheduler} failed: {error!r}"
+                ) from error
     elif arguments.jobs:
         with ThreadPoolExecutor(arguments.jobs) as pool:
             yield pool

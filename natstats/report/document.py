@@ -116,6 +116,7 @@ def _(result: Summary) -> Document:
         }
     return {
         "command": "analyze",
+        "seed": result._seeds[0] if len(result._seeds) == 1 else result._seeds,
         "protocol": protocol_of(result)._asdict(),
         "images": result.images,
         "patches": result.patches,

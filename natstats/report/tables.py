@@ -136,10 +136,10 @@ def _analysis(content: Document) -> list[str]:
 
 def _outcome(content: Document) -> str:
     sizes = content["a"]["images"], content["b"]["images"]
-    basis = f"{sizes[0]} pairs" if content["paired"] else "{} images against {}".format(*sizes)
+    basis = f"{sizes[0]} pairs" if content["paired"] else "{} and {} images".format(*sizes)
     if not content["decidable"]:
         need = "6 pairs" if content["paired"] else "4 images a side"
-        return f"Too few images to decide: {basis}. The test needs {need}."
+        return f"Too few images to decide: {basis}. {need} are enough."
     verdict = "The sets differ" if content["different"] else "No difference was found"
     return f"{verdict}: p = {content['p_value']:.4f}, from {basis}."
 
@@ -155,7 +155,7 @@ def blocks(content: Document) -> list[Table | str]:
         return [
             _outcome(content),
             statistics(A=content["a"], B=content["b"]),
-            _differences("tested feature (%)", content["statistics"]),
+            _differences("tested feature (%, mean of images)", content["statistics"]),
             "e1 and e2 are the gradients, e3 and e4 the bars, e5 to e8 finer patterns. "
             "Each p allows for the other rows of its table.",
             _differences("binary pattern that moved most (%)", {d["pattern"]: d for d in moved}),

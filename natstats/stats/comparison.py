@@ -151,7 +151,8 @@ def compare(
     ----------
     a, b : Summary, or anything that `summarize` takes
     paired : bool
-        Match files by name, less the extension. Arrays and summaries are matched by their order.
+        Match files by name, less the extension. Arrays, and the images of two Summary
+        objects, are matched by their order.
     seed, kind, executor, transfer, missing, variable, strict
         As for `summarize`.
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,13 @@ class LikelihoodTable:
     _digest: str = field(default="", repr=False)
 
 
-def _windows(size: int, most: int, seed: int, image: Array) -> Array:
+def _windows(size: int, most: int, seed: int, sign: int, image: Array) -> Array:
     count = min(most, int(complete_places(image, size).sum()))
     if not count:
         raise InputError(f"it has no {size}x{size} patch without a missing pixel")
-    return draw_windows([np.log(image)], [count], size=size, rng=generator(image, seed))[0].values
+    return draw_windows([sign * np.log(image)], [count], size=size, rng=generator(image, seed))[
+        0
+    ].values
 
 
 def tabulate_likelihoods(
@@ -54,23 +57,25 @@ def tabulate_likelihoods(
 ) -> LikelihoodTable:
     check_seed(seed)
     components = patch_size**2 // 2 if components is None else components
-    if not 2 <= patch_size <= 64 or not 2 <= components < patch_size**2 or patches < 1:
-        raise InputError(
-            "the patch size must be from 2 to 64, the components from 2 to one less than its "
-            f"square, and the patches positive: not {patch_size}, {components} and {patches}"
-        )
+    limits = {"patch size": (patch_size, 64), "components": (components, patch_size**2 - 1)}
+    for name, (value, most) in {**limits, "patches": (patches, 10**7)}.items():
+        if not (isinstance(value, Integral) and 2 <= value <= most):
+            raise InputError(f"the {name} must be a whole number from 2 to {most}, not {value}")
     chosen = default_models(seed)
     if models is not None:
         usable = isinstance(models, Mapping) and all(
             hasattr(model, "fit") and hasattr(model, "score_samples") for model in models.values()
         )
-        if not usable:
-            raise InputError("models must map names to objects that have fit and score_samples")
+        if not usable or "gaussian" in models:
+            raise InputError(
+                "models must map names other than 'gaussian' to objects with fit and score_samples"
+            )
         chosen = {"gaussian": chosen["gaussian"], **models}
 
     table, items = LikelihoodTable(), list(listed(images))
     most = -(-patches // max(len(items) // 2, 1))
-    drawn = list(batch.map(partial(_windows, patch_size, most, seed), items, table))
+    sign = -1 if batch.reader.kind == "disparity" else 1
+    drawn = list(batch.map(partial(_windows, patch_size, most, seed, sign), items, table))
     if not drawn:
         raise nothing_usable(table.skipped)
     if len(drawn) < 2:

@@ -11,9 +11,13 @@ from natstats.stats.summarize import gather, is_summary
 from natstats.stats.summary import Remark, Summary
 
 
-def _by_name(images: list[Any]) -> dict[str, Any]:
-    """Files by their path below the folder that they share, less the extension."""
-    root = os.path.commonpath([path.absolute().parent for path in images]) if images else ""
+def _by_name(given: Any, images: list[Any]) -> dict[str, Any]:
+    """Files by their path below the given folder, or the one they share, less the extension."""
+    if not all(os.path.lexists(path) and not path.is_dir() for path in images[:1]):
+        raise InputError(f"{images[0]}: no image is there")
+    is_folder = isinstance(given, str | os.PathLike) and os.path.isdir(given)
+    parents = [Path(given).absolute()] if is_folder else [p.absolute().parent for p in images]
+    root = os.path.commonpath(parents) if parents else ""
     named: dict[str, Any] = {}
     for path in images:
         # macOS stores accents apart from their letters.
@@ -25,15 +29,14 @@ def _by_name(images: list[Any]) -> dict[str, Any]:
 
 def gather_pairs(a: Any, b: Any, batch: Batch, seed: int) -> list[Summary]:
     """Two summaries whose groups correspond. A file whose partner is unusable is left out too."""
+    if isinstance(a, Summary) and isinstance(b, Summary) and not a.skipped + b.skipped:
+        return [a, b]
     sides = [list(listed(images)) for images in (a, b)]
     everything = sides[0] + sides[1]
     if any(map(is_summary, everything)):
-        both = [gather(side, batch, seed) for side in sides]
-        if any(summary.skipped for summary in both):
-            raise InputError("a summary that skipped files cannot be paired; give the images")
-        return both
+        raise InputError("a summary keeps no names to pair by; give the images")
     if all(isinstance(image, Path) for image in everything):
-        keyed: list[dict[Any, Any]] = [_by_name(side) for side in sides]
+        keyed: list[dict[Any, Any]] = [_by_name(a, sides[0]), _by_name(b, sides[1])]
     elif len(sides[0]) == len(sides[1]):
         keyed = [dict(enumerate(side)) for side in sides]
     else:

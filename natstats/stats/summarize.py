@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from natstats._base import Array, InputError, check_seed
+from natstats.data.formats import is_saved_summary
 from natstats.data.read import Reader
 from natstats.data.sampling import Protocol, high_contrast, log_patches
 from natstats.geometry.sphere import to_sphere
 from natstats.stats.batch import Batch, Images, listed, nothing_usable
-from natstats.stats.summary import Summary, add_image, histograms, is_saved_summary, protocol_of
+from natstats.stats.summary import Summary, add_image, histograms, protocol_of
 
 
 def image_points(image: Array, protocol: Protocol, seed: int) -> Array:
@@ -52,7 +53,8 @@ def gather(
                     raise InputError(f"{name}: a summary keeps no points; give its images")
                 total = _merge(total, part, f"{name}: ")
             continue
-        part, work = Summary(protocol), partial(_bin, protocol, seed, bool(on_points))
+        part = Summary(protocol, _seeds=[int(seed)])
+        work = partial(_bin, protocol, seed, bool(on_points))
         for row, points in batch.map(work, list(run) if isinstance(items, list) else run, part):
             add_image(part, row)
             if on_points and points is not None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -78,6 +77,7 @@ class Summary:
     assumed: Counter[str] = field(default_factory=Counter, repr=False)
     skipped: list[Remark] = field(default_factory=list, repr=False)
     doubts: list[Remark] = field(default_factory=list, repr=False)
+    _seeds: list[int] = field(default_factory=list, repr=False)
 
     @property
     def kind(self) -> str:
@@ -103,6 +103,8 @@ class Summary:
         )
 
     def __add__(self, other: "Summary") -> "Summary":
+        if not isinstance(other, Summary):
+            return NotImplemented
         if self._protocol != other._protocol:
             raise InputError(f"cannot merge two protocols: {self._protocol}, and {other._protocol}")
         merged = Summary(
@@ -112,6 +114,7 @@ class Summary:
             self.assumed + other.assumed,
             self.skipped + other.skipped,
             self.doubts + other.doubts,
+            sorted({*self._seeds, *other._seeds}),
         )
         for row in other._groups:
             add_image(merged, row)
@@ -121,7 +124,8 @@ class Summary:
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
         facts = {name: getattr(self, name) for name in ("images", "assumed", "skipped", "doubts")}
-        header = json.dumps({"format": FORMAT, "protocol": self._protocol._asdict(), **facts})
+        facts |= {"protocol": self._protocol._asdict(), "seeds": self._seeds}
+        header = json.dumps({"format": FORMAT, **facts})
         arrays = {name: counts(self, name).astype(np.uint32) for name in SHAPES}
         with atomic_write(path) as file:
             np.savez_compressed(file, **{SUMMARY_KEY: header}, **arrays)  # type: ignore[arg-type]
@@ -143,6 +147,7 @@ class Summary:
                     Counter(header["assumed"]),
                     [Remark(*remark) for remark in header["skipped"]],
                     [Remark(*remark) for remark in header["doubts"]],
+                    header["seeds"],
                 )
         except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
             raise InputError(f"{path}: not a readable summary: {error}") from error
@@ -174,11 +179,3 @@ def of_points(groups: Iterable[Array], protocol: Protocol) -> Summary:
     for points in groups:
         add_image(summary, histograms(points))
     return summary
-
-
-def is_saved_summary(path: PathLike) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{SUMMARY_KEY}.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
-        return False

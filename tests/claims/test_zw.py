@@ -23,7 +23,7 @@ def small_run(seed=0, n_patches=2000):
         for row, column, height, width in rng.integers(2, [90, 90, 20, 20], (150, 4)):
             image[row : row + height, column : column + width] += contrast * rng.random()
         images.append(image)
-    source = evidence.Source(images, n_patches, 8, 9)
+    source = evidence.Source(images, n_patches, 10, 9)
     return Run(seed=seed, _done={(evidence.source, ()): source})
 
 

@@ -117,7 +117,7 @@ def test_a_dead_link_does_not_stop_the_other_sets(server):
 
 def test_a_mirror_may_be_a_folder_but_must_exist(server, monkeypatch, tmp_path):
     monkeypatch.setenv("NATSTATS_MIRROR", str(tmp_path / "mirror é"))
-    with pytest.raises(ValueError, match="mirror é is neither a folder nor a URL"):
+    with pytest.raises(ValueError, match="mirror é is neither a folder nor an HTTP URL"):
         Fetcher()
     (folder := tmp_path / "mirror é" / "helsinki").mkdir(parents=True)
     for name, body in FILES.items():

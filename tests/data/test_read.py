@@ -181,6 +181,32 @@ def test_missing_pixels_become_nan(tmp_path, scenes, code, pixels, missing):
     )
 
 
+def test_far_planes_and_holes_in_disparity_and_log_depth(tmp_path, scenes):
+    depth, path = scenes[0].copy(), tmp_path / "a.npy"
+    depth[:3, :3] = 2000
+    np.save(path, 1 / depth)
+    assert np.isnan(read_image(path, kind="disparity")).sum() == 9
+    np.save(path, np.where(depth < 2000, np.log(depth), 0))
+    assert np.isnan(read_image(path, kind="range", transfer="log")).sum() == 9
+
+
+def test_odd_variants_are_read_right_or_refused(tmp_path, colour):
+    grey = colour[..., 0] // 3
+    (tmp_path / "a.pgm").write_bytes(b"P5 96 60 85\n" + grey.tobytes())
+    np.testing.assert_array_equal(np.nan_to_num(read_image(tmp_path / "a.pgm")), srgb(3 * grey))
+    padded = np.dstack([colour, 0 * grey])
+    tifffile.imwrite(tmp_path / "a.tif", padded, photometric="rgb", extrasamples=["unspecified"])
+    np.testing.assert_allclose(
+        read_image(tmp_path / "a.tif"), srgb(colour) @ [0.2126, 0.7152, 0.0722]
+    )
+    Image.fromarray(colour).convert("YCbCr").save(tmp_path / "a.tif")
+    with pytest.raises(ValueError, match="YCBCR"):
+        read_image(tmp_path / "a.tif")
+    savemat(tmp_path / "a.mat", {"z": grey + 1j})
+    with pytest.raises(ValueError, match="complex"):
+        read_image(tmp_path / "a.mat")
+
+
 def test_images_that_are_not_light_get_a_word(tmp_path, scenes, rng):
     path, logs = tmp_path / "a.npy", np.log(scenes[0])
     np.save(path, logs - logs.mean())
@@ -234,6 +260,8 @@ def test_a_truncated_file_is_named_in_one_line(tmp_path, colour, name, kept, cap
         (np.ones((9, 9)), "constant"),
         (np.zeros((9, 9)), "every pixel is missing"),
         (np.ones(100), "shape"),
+        (np.ones((500, 3)), "list of points"),
+        (np.ones((9, 9, 2)), "two channels"),
         (np.ones((5, 9, 9)), "shape"),
         (np.ones((9, 9), complex), "real numbers"),
         (np.array([[{}] * 9] * 9), "never unpickled"),
@@ -280,3 +308,7 @@ def test_folders_and_patterns_hold_images_only(tmp_path):
         path.touch()
     assert expand(tmp_path) == expand(tmp_path / "*") == expand(tmp_path / "**") == wanted
     assert expand(wanted[0]) == wanted[:1]
+    (links := tmp_path / "links").mkdir()
+    (links / "loop").symlink_to(links)
+    (links / "real").symlink_to(tmp_path / "sub")
+    assert expand(links) == [links / "real" / "b.tif"]

@@ -60,6 +60,14 @@ def test_files_pair_by_name_and_a_bad_one_takes_its_partner_along(folder, tmp_pa
     ]
 
 
+def test_names_count_from_the_folders_that_were_given(tmp_path, scenes):
+    for name in ("a/one/x", "a/one/y", "a/two/x", "b/one/x", "b/one/y"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / name, scenes[0])
+    with pytest.warns(UserWarning, match="two.x.npy: it has no partner"):
+        assert compare(tmp_path / "a", tmp_path / "b", paired=True).a.images == 2
+
+
 def test_kinds_are_not_mixed(scenes):
     with pytest.raises(ValueError, match="cannot compare optical data with range"):
         compare(summarize(scenes), summarize(scenes, kind="range"))
