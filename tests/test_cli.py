@@ -73,7 +73,7 @@ def test_own_copies_run_the_papers_protocol(run, tmp_path, rng):
     rows = run("validate", "-k", "patch_count", *own)[1]["claims"]
     counted = {c["dataset"]: (c["measured"], c["verdict"]) for c in rows}
     assert (counted["van-hateren"], counted["brown"]) == ((2000, "not run"), (4000, "not run"))
-    status, content, _ = run("validate", "-k", "kl@brown", *own)
+    status, content, _ = run("validate", "-k", "kl:brown", *own)
     assert (status, content["claims"][0]["interval"]) == (0, [None, None])
     assert content["claims"][0]["verdict"] == "inconclusive"
 
@@ -88,7 +88,7 @@ def test_pytest_ends_with_the_same_table(run, pytestconfig, option, status, clos
         "pytest",
         "validation",
         "-k",
-        "zero_sum or range.patch_count",
+        "zero_sum or patch_count:lpm-range",
         "--offline",
     ]
     done = subprocess.run(

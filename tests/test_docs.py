@@ -77,7 +77,7 @@ def test_links_and_claim_ids_lead_somewhere():
                 assert (
                     f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower()
                 )
-        assert set(re.findall(r"`((?:lpm|zw)\.[\w.]+)[`@]", text)) <= ids, page.name
+        assert set(re.findall(r"`((?:lpm|zw)\.[\w.]+)[`:]", text)) <= ids, page.name
 
 
 def test_the_reference_names_everything_public():

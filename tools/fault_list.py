@@ -8,14 +8,15 @@ class Fault(NamedTuple):
     file: str
     old: str
     new: str
-    #: Where to look first: a -k expression for the validation, and the tests. A fault that moves
-    #: no reported number has no rows.
+    #: Where to look first: a -k expression for the validation, and the tests.
     rows: str
     tests: str
+    #: The real data never pass through the faulty line, so the stand-ins' baseline must see it.
+    offline: bool = False
 
 
 _SAMPLING, _READ = "tests/data/test_sampling.py", "tests/data/test_read.py"
-_PIXELS, _ESTIMATES = "top_cells@van-hateren or cutoff", "tests/stats/test_estimates.py"
+_PIXELS, _ESTIMATES = "top_cells:van-hateren or cutoff", "tests/stats/test_estimates.py"
 _LIKELIHOOD = "tests/stats/test_likelihood.py"
 
 # fmt: off
@@ -30,13 +31,15 @@ FAULTS = [
     Fault("the lowest contrasts kept", "data/sampling.py",
           "np.argsort(-contrast,", "np.argsort(contrast,", _PIXELS, _SAMPLING),
     Fault("overlapping range patches", "data/sampling.py",
-          'if protocol.kind == "optical" else 3', "if protocol.kind else 3", "", _SAMPLING),
+          'if protocol.kind == "optical" else 3', "if protocol.kind else 3", "range.class_order", _SAMPLING,
+          offline=True),
     Fault("little-endian reading", "data/formats.py",
           'path, ">u2").reshape(1024', 'path, "<u2").reshape(1024', _PIXELS, _READ),
     Fault("the uncropped border", "data/formats.py", "[2:-2, 2:-2]", "", _PIXELS, _READ),
-    Fault("BGR taken for RGB", "data/pictures.py", "[2, 1, 0, 3]", "[0, 1, 2, 3]", "", _READ),
+    Fault("BGR taken for RGB", "data/pictures.py", "[2, 1, 0, 3]", "[0, 1, 2, 3]",
+          _PIXELS, _READ, offline=True),
     Fault("sRGB taken for linear", "data/read.py",
-          '"srgb" if photograph', '"linear" if photograph', "", _READ),
+          '"srgb" if photograph', '"linear" if photograph', _PIXELS, _READ, offline=True),
     Fault("nats for bits", "stats/divergence.py",
           "- uniform) / np.log(2))", "- uniform))", "range.kl", _ESTIMATES),
     Fault("no bias correction", "stats/divergence.py",
@@ -50,7 +53,7 @@ FAULTS = [
     Fault("a distance cut one bin late", "stats/distances.py",
           "round(degrees / STEP)]", "round(degrees / STEP) + 1]", "within_30", _ESTIMATES),
     Fault("a pass without a failing control", "claims/claim.py",
-          "if holds and earned", "if holds", "", "tests/claims/test_claim.py"),
+          "if holds and earned", "if holds", "orientation_peaks", "tests/claims/test_claim.py"),
     Fault("the wrong E8 parity", "geometry/e8.py",
           "points.sum(axis=1) % 4 == 0", "(points.sum(axis=1) + 2 * points[:, 0] % 4) % 4 == 0",
           "type_count", "tests/geometry/test_e8.py"),

@@ -29,8 +29,10 @@ def copy_of_project(number):
     return folder
 
 
-def failures(folder, *arguments):
+def failures(folder, *arguments, offline):
     settings = {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(folder / "kernels")}
+    if offline:
+        settings["NATSTATS_CACHE"] = str(folder / "no-data")
     done = subprocess.run(
         [
             sys.executable,
@@ -54,9 +56,10 @@ def failures(folder, *arguments):
     return list(dict.fromkeys(row or test for row, test in found))
 
 
-def check(folder, rows, tests):
-    claims = failures(folder, "validation", "--require-data", "-k", rows) if rows else []
-    return claims, failures(folder, *tests, "--ignore=tests/test_docs.py")
+def check(folder, rows, tests, offline):
+    data = "--offline" if offline else "--require-data"
+    claims = failures(folder, "validation", data, "-k", rows, offline=offline)
+    return claims, failures(folder, *tests, "--ignore=tests/test_docs.py", offline=True)
 
 
 def main():
@@ -71,7 +74,8 @@ def main():
     def run(fault):
         """With no fault, all that any of them runs, which must pass."""
         folder, scope = folders.get(), [fault] if fault else faults
-        rows = " or ".join(f.rows for f in scope if f.rows)
+        offline = bool(fault and fault.offline)
+        rows = " or ".join(f.rows for f in scope)
         path = folder / "natstats" / (fault.file if fault else "__init__.py")
         source = path.read_text(encoding="utf-8")
         try:
@@ -79,8 +83,8 @@ def main():
                 source.replace(fault.old, fault.new) if fault else source, encoding="utf-8"
             )
             if options.everything:
-                return check(folder, "test_claim", ["tests"])
-            return check(folder, rows, sorted({f.tests for f in scope}))
+                return check(folder, "test_claim", ["tests"], offline)
+            return check(folder, rows, sorted({f.tests for f in scope}), offline)
         finally:
             path.write_text(source, encoding="utf-8")
             folders.put(folder)
@@ -95,7 +99,7 @@ def main():
                     pool.shutdown(cancel_futures=True)
                     raise SystemExit(f"These fail with no fault planted: {claims + tests}")
                 continue
-            caught = claims if fault.rows else tests
+            caught = bool(claims and tests)
             missed += not caught
             print(f"{'caught' if caught else 'MISSED'}: {fault.name}", flush=True)
             for label, names in (("claims", claims), ("tests", tests)):

@@ -14,20 +14,16 @@ from natstats.report.document import document
 
 ROOT = Path(__file__).parents[1]
 HEADLINES = {
-    "lpm.optical.within_26@lpm-optical": "Optical patches within 26 degrees of an edge (%)",
+    "lpm.optical.within_26:lpm-optical": "Optical patches within 26 degrees of an edge (%)",
     "lpm.edge.tube_volume": "The part of the sphere that this is (%)",
-    "lpm.range.within_30@lpm-range": "Range patches within 30 degrees of a binary patch (%)",
+    "lpm.range.within_30:lpm-range": "Range patches within 30 degrees of a binary patch (%)",
     "lpm.binary.volume": "The part of the sphere that this is (%); the paper gives one cap of 510",
-    "lpm.optical.kl@lpm-optical": "Optical patches' divergence from uniform (bits)",
-    "lpm.range.kl@lpm-range": "Range patches' divergence from uniform (bits)",
-    "zw.loglik.tree@helsinki": "Log-likelihood of the tree model (nats)",
-    "zw.loglik.ica@helsinki": "Of ICA",
-    "zw.loglik.isa@helsinki": "Of ISA, which comes out above ICA and not below",
+    "lpm.optical.kl:lpm-optical": "Optical patches' divergence from uniform (bits)",
+    "lpm.range.kl:lpm-range": "Range patches' divergence from uniform (bits)",
+    "zw.loglik.tree:helsinki": "Log-likelihood of the tree model (nats)",
+    "zw.loglik.ica:helsinki": "Of ICA",
+    "zw.loglik.isa:helsinki": "Of ISA, which comes out above ICA and not below",
 }
-
-
-def name_of(claim):
-    return claim["id"] + (f"@{claim['dataset']}" if claim["dataset"] else "")
 
 
 def cells(claim):
@@ -49,12 +45,12 @@ def results_page(content):
     for topic in dict.fromkeys(claim["topic"] for claim in claims):
         mine = [claim for claim in claims if claim["topic"] == topic]
         rows = [
-            [f"`{name_of(c)}`", c["statement"], *cells(c), tables.tolerance(c), c["verdict"]]
+            [f"`{tables.name(c)}`", c["statement"], *cells(c), tables.tolerance(c), c["verdict"]]
             for c in mine
         ]
         headers = ["Row", "Claim", "Published", "Measured [95%]", "Tolerance", "Verdict"]
         notes = [
-            f"- `{name_of(c)}`: {c['note']}"
+            f"- `{tables.name(c)}`: {c['note']}"
             for c in mine
             if c["verdict"] != "reproduced" or c["caveat"]
         ]
@@ -67,7 +63,7 @@ def results_page(content):
 
 
 def findings(content):
-    by_name = {name_of(claim): claim for claim in content["claims"]}
+    by_name = {tables.name(claim): claim for claim in content["claims"]}
     rows = [
         [label, *cells(by_name[name]), by_name[name]["verdict"]]
         for name, label in HEADLINES.items()

@@ -48,14 +48,22 @@ def check(row, recorded):
         allowed = 0 if row.claim.rounding == 0 else max(1e-3 * abs(before["measured"]), 1e-6)
     if not abs(now - before["measured"]) <= allowed:
         raise Drift(f"the value moved from {before['measured']} to {now}, by more than {allowed:g}")
+    # A trained model's interval moves with its optimum, as its value does.
+    width = row.measurement.estimate.half_width
+    if row.claim.drift is None and not abs(width - before["half_width"]) <= 0.1 * width + 1e-9:
+        raise Drift(f"the interval's half-width moved from {before['half_width']} to {width}")
 
 
 def update(baseline, run, rows, path=PATH):
     """Replace the rows that ran, keep the others, and drop those of claims that are gone."""
     for row in rows:
         if part := section(run, row):
-            value = float(f"{row.measurement.estimate.value:.9g}")
-            baseline[part][row.name] = {"measured": value, "verdict": row.verdict.value}
+            estimate = row.measurement.estimate
+            baseline[part][row.name] = {
+                "measured": float(f"{estimate.value:.9g}"),
+                "half_width": float(f"{estimate.half_width:.3g}"),
+                "verdict": row.verdict.value,
+            }
     names = [row_name(*row) for row in plan()]
     for part in ("real", "stand-in"):
         baseline[part] = {name: baseline[part][name] for name in names if name in baseline[part]}

@@ -17,7 +17,7 @@ from natstats.data.paths import expand
 
 
 def row_name(claim: Claim, dataset: str) -> str:
-    return f"{claim.id}@{dataset}" if dataset else claim.id
+    return f"{claim.id}:{dataset}" if dataset else claim.id
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Validation:
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """The verdict of each row, by the claim's id, followed by @ and the data set if any."""
+        """The verdict of each row, by the claim's id, or by id:dataset if it has data."""
         return {row.name: row.verdict.value for row in self._rows}
 
     @property

@@ -127,7 +127,7 @@ def paper_mesh(refinement: str = "quarter") -> Mesh:
     bins = bins[(abs(bins[..., 1]) < offset_limit(bins[..., 0]) - 1e-9).any(axis=2)]
     middle = np.broadcast_to(bins.mean(axis=1, keepdims=True), bins.shape)
     corners = np.stack([bins, np.roll(bins, -1, axis=1), middle], axis=2).reshape(-1, 3, 2)
-    while True:
+    while len(corners) < 100_000:
         mesh = Mesh(corners, edge_points(corners[..., 0], corners[..., 1]))
         sides = mesh.sides().round(9)  # so that rounding errors never choose among equal sides
         long = sides.max(axis=1) >= 8
@@ -142,6 +142,7 @@ def paper_mesh(refinement: str = "quarter") -> Mesh:
         quarters = [(a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca)]
         split = [np.stack(t, axis=1) for t in (halves if refinement == "halve" else quarters)]
         corners = np.concatenate([corners[~long], *split])
+    raise RuntimeError("the mesh never gets fine, so the edge patches are not continuous")
 
 
 def mesh_distance(points: Array) -> Array:

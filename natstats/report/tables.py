@@ -41,6 +41,10 @@ def measured(value: float | None, interval: list[float | None] | None) -> str:
     return f"{shown} [{low_text}, {high_text}]"
 
 
+def name(claim: Document) -> str:
+    return claim["id"] + (f":{claim['dataset']}" if claim["dataset"] else "")
+
+
 def published(claim: Document) -> str:
     return ("" if claim["relation"] == "=" else claim["relation"] + " ") + claim["printed"]
 

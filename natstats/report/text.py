@@ -21,10 +21,6 @@ def _grid(table: tables.Table) -> str:
     return tabulate(rows, table.headers, disable_numparse=True)
 
 
-def _name(claim: Document) -> str:
-    return claim["id"] + (f"@{claim['dataset']}" if claim["dataset"] else "")
-
-
 def _claim_table(claims: list[Document]) -> str:
     rows = [["claim", "data", "published", "measured [95%]", "diff", "+-tol", "verdict"]]
     for claim in claims:
@@ -54,7 +50,7 @@ def _explanations(claims: list[Document]) -> list[str]:
             surprise = claim["expected"] not in (None, claim["verdict"])
             verdict = claim["verdict"] + (f", but EXPECTED {claim['expected']}" if surprise else "")
             prose, *table = claim["note"].split("\n")
-            text = f"{_name(claim)} ({verdict}): {prose}"
+            text = f"{tables.name(claim)} ({verdict}): {prose}"
             lines += [textwrap.fill(text, WIDTH, subsequent_indent="    "), *table]
     return lines
 

@@ -90,12 +90,13 @@ def test_the_gaussian_control_has_the_datas_moments(rng):
 
 
 def test_the_gate_sees_values_and_verdicts():
-    recorded = {"test": {"measured": 10.0, "verdict": "reproduced"}}
+    recorded = {"test": {"measured": 10.0, "half_width": 0.0, "verdict": "reproduced"}}
     row = runner.Row(CLAIM, "", Measurement(Estimate.exact(10.009)), Verdict.REPRODUCED, None)
     gate.check(row, recorded)
     for moved, cause in [
         (replace(row, measurement=Measurement(Estimate.exact(10.02))), "value moved"),
         (replace(row, measurement=Measurement(Estimate.exact(np.nan))), "value moved"),
+        (replace(row, measurement=Measurement(Estimate(10, 9, 11))), "half-width moved"),
         (replace(row, verdict=Verdict.DIFFERS), "verdict was"),
         (replace(row, dataset="new"), "no baseline"),
     ]:

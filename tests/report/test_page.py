@@ -82,8 +82,8 @@ def test_it_opens_with_the_answer_and_explains_what_did_not_hold(pages, judged):
         for part in (claim["statement"], claim["where"], claim["printed"], value):
             assert part in opening
         assert claim["note"].partition("\n")[0] in opening
-    assert "lpm.optical.kl@van-hateren: 1.50 [1.25, 1.75] bits against 1.62" in opening
-    assert "zw.loglik.ica@helsinki did not get the verdict" in opening
+    assert "lpm.optical.kl:van-hateren: 1.50 [1.25, 1.75] bits against 1.62" in opening
+    assert "zw.loglik.ica:helsinki did not get the verdict" in opening
     assert "Stand-in data" not in opening
 
 
