@@ -43,7 +43,7 @@ def test_search(name, race, facts, small):
     fastest = next(iter(paces))
     search(points[:1])
     peer = partial(PEERS[fastest](sites, thread_count()), points)
-    ours, theirs = race(partial(search, points), fastest, peer)
+    ours, theirs = race(partial(search, points), fastest, peer, rounds=11)
 
     by_peer = angle_between(points, sites[theirs])
     if name == "nearest_edge":

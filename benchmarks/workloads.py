@@ -15,7 +15,7 @@ import numpy as np
 
 import natstats
 
-CHUNK = 8192
+CHUNK = 16_000
 SEARCHES = ("voronoi_cell", "nearest_edge", "nearest_binary")
 
 

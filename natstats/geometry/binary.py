@@ -84,7 +84,7 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         np.multiply(np.arcsin(distance), 360 / np.pi, out=distance)
         classes.take(index, out=symmetry_class, mode="clip")
 
-    return NearestBinary(*search(work, points, float, np.intp, np.intp))
+    return NearestBinary(*search(work, points, float, np.int32, np.int32))
 
 
 # The dot product of a point with a binary patch is the sum of the point's weights over the
@@ -102,7 +102,7 @@ def _tables() -> tuple[tuple[Array, Array, Array, Array], Array]:
     halves = 8 * np.column_stack([bits & 15, 16 + (bits >> 4)])
     cuts, counts = np.unique(cut, return_counts=True)
     tables = to_sphere(binary_patches()), halves, np.cumsum([0, *counts]), cuts**-0.5
-    return tables, binary_classes()
+    return tables, binary_classes().astype(np.int32)
 
 
 @kernel

@@ -124,7 +124,7 @@ def voronoi_cell(points: ArrayLike) -> Array:
         Indices into `voronoi_sites()`. A point on a wall gets one of the nearest sites.
     """
     tables = _index_tables()
-    return search(lambda chunk, out: _cells(chunk, *tables, out), points, np.intp)[0]
+    return search(lambda chunk, out: _cells(chunk, *tables, out), points, np.int32)[0]
 
 
 def cell_counts(points: Array) -> Array:
@@ -152,13 +152,15 @@ def _key(x: Vector) -> Lanes:
         size, rank, place = magnitude(x[j]), zero, 1 << 2 * j
         for k in range(8):
             other = magnitude(x[k])
-            rank += where(other >= size if k < j else other > size, 1, 0)
-        top1, at1 = top1 + where(rank < 1, size, 0), at1 + where(rank < 1, place, 0)
-        top2, at2 = top2 + where(rank < 2, size, 0), at2 + where(rank < 2, place, 0)
-        top3, at3 = top3 + where(rank < 3, size, 0), at3 + where(rank < 3, place, 0)
-        top5, at5 = top5 + where(rank < 5, size, 0), at5 + where(rank < 5, place, 0)
+            rank = (
+                where(other >= size if k < j else other > size, rank + 1, rank) if k != j else rank
+            )
+        top1, at1 = max(top1, size), where(rank < 1, place, at1)
+        top2, at2 = where(rank < 2, top2 + size, top2), where(rank < 2, at2 + place, at2)
+        top3, at3 = where(rank < 3, top3 + size, top3), where(rank < 3, at3 + place, at3)
+        top5, at5 = where(rank < 5, top5 + size, top5), where(rank < 5, at5 + place, at5)
         total += size
-        signs, odd = signs + where(x[j] < 0, 1 << j, 0), where(x[j] < 0, 1 - odd, odd)
+        signs, odd = where(x[j] < 0, signs + (1 << j), signs), where(x[j] < 0, 1 - odd, odd)
         least = where(rank == 7, size, least)
         flip = where(rank == 7, where(x[j] < 0, -(1 << j), 1 << j), flip)
     # Types 4 and 5 fix the parity of the minus signs. The smallest coordinate pays for that.

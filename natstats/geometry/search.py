@@ -15,7 +15,7 @@ from natstats.geometry.sphere import as_floats
 Vector = tuple[Lanes, ...]
 
 #: A thread checks and then searches this many points, which stay in its cache meanwhile.
-CHUNK = 8192
+CHUNK = 16384
 
 #: For the parts of a kernel that work on lanes.
 inline = kernel(forceinline=True, fastmath={"contract"}, _nrt=False)
@@ -30,7 +30,9 @@ def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> 
     n = len(array)
     results = [np.empty(n + -n % 16, dtype) for dtype in dtypes]
 
-    def run(starts: Array) -> None:
+    starts = iter(range(0, n, CHUNK))  # shared, so that a thread that wakes late just does less
+
+    def run() -> None:
         for start in starts:
             rows = slice(start, start + CHUNK)
             chunk = array[rows]
@@ -43,13 +45,14 @@ def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> 
                 )
             work(chunk, *(result[rows] for result in results))
 
-    starts = np.arange(0, n, CHUNK)
-    threads = min(thread_count(), len(starts))
-    if threads > 1:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(run, np.array_split(starts, threads)))
+    if helpers := min(thread_count() - 1, n // CHUNK):
+        with ThreadPoolExecutor(helpers) as pool:
+            futures = [pool.submit(run) for _ in range(helpers)]
+            run()
+            for future in futures:
+                future.result()
     else:
-        run(starts)
+        run()
     return [result[:n] for result in results]
 
 
