@@ -36,7 +36,7 @@ def measured(value: float | None, interval: list[float | None] | None) -> str:
         return f"{number(value, 3)} [unbounded]"
     if low == high:
         return number(value)
-    places = min(max(math.ceil(-math.log10((high - low) / 6)), 0), 4)
+    places = min(max(math.ceil(-math.log10((high - low) / 6)), int(abs(value) < 1000)), 4)
     shown, low_text, high_text = (f"{x:z.{places}f}" for x in (value, low, high))
     return f"{shown} [{low_text}, {high_text}]"
 

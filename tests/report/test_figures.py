@@ -56,7 +56,7 @@ def summary(scenes):
 @pytest.fixture(scope="module")
 def tree_rows(scenes):
     """One row for each figure of the tree model, from a very small run."""
-    source = evidence.Source([np.log(scene) for scene in scenes], 1500, 8, 9)
+    source = evidence.Source([np.log(scene) for scene in scenes], 1500, 10, 9)
     run = Run(seed=0, _done={(evidence.source, ()): source})
     ids = "bowtie.model synthetic.isa.beta edge_filters neighbours.phase complex_cells.phase"
     claims = [reference.claim(f"zw.{name}") for name in [*ids.split(), "loglik.tree", "samples"]]

@@ -91,18 +91,31 @@ def _(run: Run, dataset: str) -> Measurement:
 @Claim(
     id="zw.neighbours.frequency",
     where=WHERE,
-    statement="Log frequency is highly correlated along the edges",
+    statement="Frequency is highly correlated along the edges",
     published="0.5",
     relation=">",
     expected=INCONCLUSIVE,
     explanation="Most filters lie near the highest frequency that 128 components keep, so the "
-    "correlation rests on a dozen low-frequency ones. It is positive, but too uncertain to be "
-    "called high.",
+    "correlation rests on a dozen low-frequency ones. It is high on a log scale and low by rank, "
+    "and the slides name no scale.",
     control=SHUFFLED,
     drift=0.35,
 )
 def _(run: Run, dataset: str) -> Measurement:
-    return agreement(run, "frequency")
+    from scipy.stats import rankdata
+
+    frequency, edges = run.once(gabors, "tree").frequency, run.once(fitted, "tree").model.edges_
+    linear, ranked = (
+        correlation(np.subtract.outer(values, values) ** 2, edges)
+        for values in (frequency, rankdata(frequency))
+    )
+    measurement = agreement(run, "frequency")
+    return replace(
+        measurement,
+        estimate=measurement.estimate.envelope([linear, ranked]),
+        note=f"The value is for logarithms. Plain frequencies give {linear.value:.2f}, and ranks "
+        f"{ranked.value:.2f}.",
+    )
 
 
 @Claim(
