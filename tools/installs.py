@@ -46,7 +46,7 @@ def check(route, python, whole):
 
         subprocess.run([python, "-m", "venv", folder / "env"], check=True)
         run("python", "-m", "pip", "install", "--quiet", *requirements(route, folder))
-        keyword = [] if whole else ["-k", "order"]  # rows of both papers
+        keyword = [] if whole else ["-k", "kl"]
         offline = run(
             "natstats", "validate", *keyword, "--offline", NATSTATS_CACHE=str(folder / "none")
         )

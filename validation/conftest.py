@@ -6,6 +6,7 @@ from natstats._base import InputError
 from natstats.claims import runner
 from natstats.cli import OUTPUT_OPTIONS, VALIDATE_OPTIONS
 from natstats.report import outputs
+from natstats.report.document import document
 from natstats.report.text import as_text
 from validation import gate
 
@@ -53,7 +54,7 @@ class Suite:
         else:
             status = "Drift: not gated, since the seed, sizes or data are not the baseline's."
         result = runner.conclude(self.run, self.rows)
-        content = outputs.document(result)
+        content = document(result)
         outputs.write(result, content, *self.files)
         self.report = as_text(content, status, *(f"Wrote {name}" for name in self.files if name))
 

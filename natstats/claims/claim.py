@@ -71,6 +71,8 @@ class Claim:
     explanation: str = ""
     #: How far the value may move from the baseline. None means 0.1% of it, or 1e-6 if more.
     drift: float | None = None
+    #: The plain rule's verdict changes with the seed, so a verdict must also survive that drift.
+    unsteady: bool = False
     measure: Measure = field(init=False, repr=False, compare=False)
 
     def __call__(self, measure: Measure) -> Measure:
@@ -112,7 +114,8 @@ class Claim:
         if measurement.not_run:
             return Verdict.NOT_RUN
         tolerance = sum(self.band(measurement).values())
-        holds = self.test(measurement.estimate, tolerance)
+        luck = (self.drift or 0) if self.unsteady else 0
+        holds = self.test(measurement.estimate.widen(luck), tolerance)
         if holds is False:
             proven = Verdict.ERRATUM in self.expected.values()
             return Verdict.ERRATUM if proven else Verdict.DIFFERS

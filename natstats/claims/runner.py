@@ -82,6 +82,8 @@ class Row:
     def _why_inconclusive(self) -> str:
         claim, estimate = self.claim, self.measurement.estimate
         covers = "covers" if estimate.low <= claim.value <= estimate.high else "does not cover"
+        if claim.unsteady:
+            return "The result is so near the limit that its side depends on the seed."
         if claim.test(estimate, self.tolerance):
             return "The data pass the test, but so may data that lack the structure in question."
         if claim.relation != "=":

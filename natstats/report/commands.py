@@ -21,7 +21,7 @@ from natstats.data.formats import SUFFIXES, is_saved_summary
 from natstats.data.paths import expand
 from natstats.data.read import Reader
 from natstats.report import outputs
-from natstats.report.document import Result
+from natstats.report.document import Result, document
 from natstats.report.text import as_text, printable
 from natstats.stats.batch import Batch
 from natstats.stats.comparison import run_comparison
@@ -67,7 +67,7 @@ def _say(message: str) -> None:
 
 
 def _report(result: Result, arguments: Namespace) -> None:
-    content = outputs.document(result, arguments.seed)
+    content = document(result, arguments.seed)
     if not sys.stdout.isatty():  # or the report, which lists them too, is in plain sight
         for key, label in (("skipped", "skipped "), ("doubts", "")):
             for remark in content.get(key, []):

@@ -6,9 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from natstats._base import Array, InputError, atomic_write
-from natstats.report.document import Document, Result, document, write_json
-
-__all__ = ["check_writable", "document", "write", "write_points"]
+from natstats.report.document import Document, Result, write_json
 
 
 def check_writable(*files: str | None, folder: str | None) -> None:

@@ -42,6 +42,15 @@ def test_a_bound_needs_the_whole_interval(estimate, verdict):
     assert replace_claim(relation="<").judge(mirrored) == verdict
 
 
+@pytest.mark.parametrize(
+    ("value", "verdict"),
+    [(8, "differs"), (9.5, "inconclusive"), (10.5, "inconclusive"), (12, "reproduced")],
+)
+def test_an_unsteady_verdict_must_survive_the_drift(value, verdict):
+    claim = replace_claim(relation=">", drift=1, unsteady=True)
+    assert claim.judge(Measurement(Estimate.exact(value).widen(0.1), FAR)) == verdict
+
+
 def replace_claim(published="10", **changes):
     return Claim("test", "", "", published, **{"control": "noise", **changes})
 

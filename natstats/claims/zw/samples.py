@@ -49,6 +49,7 @@ def continuity(sums: Array) -> Array:
     "difference. The tree does lead, by about that much or less, and real patches have many times "
     "its correlation.",
     drift=0.03,
+    unsteady=True,
 )
 def _(run: Run, dataset: str) -> Measurement:
     vectors = {name: run.once(drawn, name) for name in ("pca", "ica", "isa", "tree")}
