@@ -11,7 +11,7 @@ from natstats._base import Array
 from natstats._jit import kernel
 from natstats.geometry.lanes import Lanes, load_points, magnitude, store, where
 from natstats.geometry.search import Vector, inline, search
-from natstats.geometry.sphere import SPHERE_VOLUME
+from natstats.geometry.sphere import SPHERE_VOLUME, settle
 
 #: Twice the absolute coordinates of the paper's five types of site, largest first.
 TYPES = np.array(
@@ -128,7 +128,7 @@ def voronoi_cell(points: ArrayLike) -> Array:
 
 
 def cell_counts(points: Array) -> Array:
-    return np.bincount(voronoi_cell(points), minlength=len(shell(4)))
+    return np.bincount(voronoi_cell(settle(points)), minlength=len(shell(4)))
 
 
 @kernel

@@ -56,6 +56,14 @@ def normalise(vectors: Array) -> Array:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def settle(points: Array) -> Array:
+    """Drop the last bits, which depend on the BLAS kernel, before points are counted.
+
+    Quantised pixels put about one point in 200 exactly on a cell's wall, where they would decide.
+    """
+    return points.round(9)
+
+
 def as_floats(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
     """Check that `values` holds real numbers in the shape (n, *shape)."""
     array = np.asarray(values)

@@ -16,6 +16,7 @@ from natstats.geometry.binary import nearest_binary
 from natstats.geometry.e8 import voronoi_cell
 from natstats.geometry.edge_search import nearest_edge
 from natstats.geometry.edges import position_bins
+from natstats.geometry.sphere import settle
 from natstats.stats.distances import distance_bins
 from natstats.stats.estimate import Estimate
 from natstats.stats.statistics import STATISTICS
@@ -42,6 +43,7 @@ class Remark(NamedTuple):
 
 def histograms(points: Array) -> Array:
     """All the histograms of these points, as one row of a Summary."""
+    points = settle(points)
     edge, binary = nearest_edge(points), nearest_binary(points)
     binary_bin, near_edge = distance_bins(binary.distance), edge.distance <= 20
     bins = {

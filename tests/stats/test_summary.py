@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from natstats import Summary, read_image, summarize
-from natstats.stats.summary import GROUPS, counts
+from natstats import Summary, read_image, summarize, to_sphere, voronoi_cell
+from natstats.geometry.e8 import cell_counts
+from natstats.stats.summary import GROUPS, counts, histograms
 
 
 def test_paths_arrays_and_gains_give_one_summary(folder, scenes):
@@ -20,6 +21,15 @@ def test_paths_arrays_and_gains_give_one_summary(folder, scenes):
     assert summary == summarize(str(folder / "*.npy")) == summarize(np.array(scenes))
     assert summary == summarize(64 * scene for scene in scenes)
     assert summary != summarize(scenes, seed=1)
+
+
+def test_rounding_errors_do_not_choose_the_side_of_a_wall():
+    rng = np.random.default_rng(0)
+    points = to_sphere(np.log(rng.integers(1, 5, (3000, 3, 3))))
+    shaken = points + 2e-16 * rng.standard_normal(points.shape)
+    assert (voronoi_cell(points) != voronoi_cell(shaken)).sum() > 30
+    for count in (histograms, cell_counts):
+        np.testing.assert_array_equal(count(points), count(shaken))
 
 
 def test_the_logarithm_is_taken_in_full_precision(scenes):

@@ -22,6 +22,12 @@ def _classes(run: Run, dataset: str, source: evidence.Source = evidence.data) ->
     return class_counts(evidence.groups(run, dataset, "patch", source))
 
 
+def _with_other_ties(run: Run, dataset: str, rng: np.random.Generator) -> Array:
+    """The same, with each patch that is equally near to two classes given to either at random."""
+    shaken = (p + 1e-8 * rng.standard_normal(p.shape) for p in run.once(evidence.data, dataset))
+    return np.array([np.bincount(nearest_binary(p).symmetry_class, minlength=50) for p in shaken])
+
+
 def _top_seven(counts: Array) -> float:
     return 100 * np.sort(counts)[-7:].sum() / counts.sum()
 
@@ -83,7 +89,8 @@ def _(run: Run, dataset: str) -> Measurement:
     "<",
     unit="%",
     expected={"lpm-range": Verdict.INCONCLUSIVE},
-    explanation="They do come last in this sample, by too few patches to be sure of the order.",
+    explanation="They do come last in this sample, by too few patches to be sure of the order. The "
+    "interval also holds other ways to share out the patches that lie between two classes.",
     control=_RELABELLED,
 )
 def _(run: Run, dataset: str) -> Measurement:
@@ -92,8 +99,10 @@ def _(run: Run, dataset: str) -> Measurement:
     def lag(counts: Array) -> float:
         return 100 * (counts[last].max() - np.delete(counts, last).min()) / counts.sum()
 
+    rng = run.rng("ties")
+    others = [jackknife(lag, _with_other_ties(run, dataset, rng)) for _ in range(10)]
     return Measurement(
-        jackknife(lag, _classes(run, dataset)),
+        jackknife(lag, _classes(run, dataset)).envelope(others),
         jackknife(lag, np.roll(_classes(run, dataset), 1, axis=1)),
         gaussian=jackknife(lag, _classes(run, dataset, evidence.gaussian)),
     )
