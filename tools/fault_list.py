@@ -86,7 +86,7 @@ FAULTS = [
           "weights.max() - weights + 1", "weights - weights.min() + 1",
           "tree_best", "tests/models/test_structure.py"),
     Fault("scoring the training set", "stats/likelihood.py",
-          "score_samples(data.test.astype", "score_samples(data.train.astype",
+          "score_samples(data.test.astype", "score_samples(np.resize(data.train, data.test.shape).astype",
           "loglik.pca", _LIKELIHOOD),
     Fault("whitening fitted on the test set", "stats/likelihood.py",
           ".fit(train.astype(float))", ".fit(test.astype(float))", "loglik.pca", _LIKELIHOOD),
