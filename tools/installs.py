@@ -17,7 +17,7 @@ ROUTES = ("wheel", "sdist", "git", "oldest")
 
 def requirements(route, folder):
     if route == "git":
-        return [f"natstats @ git+{ROOT.as_uri()}"]
+        return [f"git+{ROOT.as_uri()}"]
     options = ["--sdist"] if route == "sdist" else []  # by default, the wheel is built from that
     subprocess.run(
         [sys.executable, "-m", "build", *options, "-o", folder, ROOT],
