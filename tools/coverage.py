@@ -58,9 +58,10 @@ def synthetic(rng):
 
 def alarms(files, rng):
     images = [natstats.summarize(path) for path in files]
-    halves = (np.array_split(rng.permutation(images), 2) for _ in range(1000))
-    rate = np.mean([natstats.compare(list(a), list(b)).different for a, b in halves])
-    print(f"compare: {rate:.1%} false alarms on 1,000 random halves of van-hateren")
+    halves = (np.array_split(rng.permutation(images), 2) for _ in range(5000))
+    tests = (natstats.compare(list(a), list(b), seed=k) for k, (a, b) in enumerate(halves))
+    rate = np.mean([test.different for test in tests])
+    print(f"compare: {rate:.1%} false alarms on 5,000 random halves of van-hateren")
     pictures = (np.nan_to_num(natstats.read_image(path)) for path in files[1::2])
     blurred = natstats.compare(images[::2], (gaussian_filter(picture, 1) for picture in pictures))
     print(f"compare: p = {blurred.p_value:.4f} for one half against the other blurred by a pixel")

@@ -143,7 +143,7 @@ def _outcome(content: Document) -> str:
     basis = f"{sizes[0]} pairs" if content["paired"] else "{} and {} images".format(*sizes)
     if not content["decidable"]:
         need = "6 pairs" if content["paired"] else "4 images a side"
-        return f"Too few images to decide: {basis}. {need} are enough."
+        return f"Too few images to decide: {basis}. {need} are the least that can."
     verdict = "The sets differ" if content["different"] else "No difference was found"
     return f"{verdict}: p = {content['p_value']:.4f}, from {basis}."
 
@@ -155,14 +155,16 @@ def blocks(content: Document) -> list[Table | str]:
     if content["command"] == "analyze":
         return [statistics(**{"measured [95%]": content}), *_analysis(content), *remarks]
     if content["command"] == "compare":
-        moved = sorted(content["classes"], key=lambda d: -abs(d["value"]))[:6]
+        moved = sorted(content["classes"], key=lambda d: (d["p_value"], -abs(d["value"])))[:6]
         return [
             _outcome(content),
             statistics(A=content["a"], B=content["b"]),
-            _differences("tested feature (%, mean of images)", content["statistics"]),
+            _differences("feature (%, mean of images)", content["statistics"]),
             "e1 and e2 are the gradients, e3 and e4 the bars, e5 to e8 finer patterns. "
-            "Each p allows for the other rows of its table.",
-            _differences("binary pattern that moved most (%)", {d["pattern"]: d for d in moved}),
+            "Each p allows for all the features and all 50 binary patterns.",
+            _differences(
+                "binary pattern that moved most surely (%)", {d["pattern"]: d for d in moved}
+            ),
             *(f"{side.upper()}: {line}" for side in "ab" for line in _analysis(content[side])),
             *remarks,
         ]

@@ -47,11 +47,11 @@ class Comparison:
     #: False if there are too few images for any difference to reach that level.
     decidable: bool
     paired: bool
-    #: The features that the test looks at.
+    #: The test looks at these features, and at the classes.
     statistics: dict[str, Difference]
     a: Summary
     b: Summary
-    #: The shares of the 50 binary classes. They describe the difference, and do not decide it.
+    #: The shares of the 50 binary classes, which are what a codec changes most.
     classes: list[Difference] = field(repr=False)
 
 
@@ -118,12 +118,13 @@ def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Com
     if paired and a.images != b.images:
         raise InputError(f"cannot pair {a.images} images with {b.images}")
     first, second = _features(a), _features(b)
-    x, y = (np.column_stack(list(features.values())) for features in (first, second))
-    statistics = dict(zip(first, _test(x, y, paired, seed), strict=True))
+    x = np.column_stack([*first.values(), _class_shares(a)])
+    y = np.column_stack([*second.values(), _class_shares(b)])
+    differences = _test(x, y, paired, seed)
+    statistics, classes = dict(zip(first, differences, strict=False)), differences[len(first) :]
     orders = 2 ** len(x) if paired else math.comb(len(x) + len(y), len(x))
     decidable = min(len(x), len(y)) > 1 and (1 + (len(x) == len(y))) / orders <= LEVEL
-    p_value = min(difference.p_value for difference in statistics.values())
-    classes = _test(_class_shares(a), _class_shares(b), paired, seed)
+    p_value = min(difference.p_value for difference in differences)
     return Comparison(p_value <= LEVEL, p_value, decidable, paired, statistics, a, b, classes)
 
 

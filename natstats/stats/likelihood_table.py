@@ -64,11 +64,15 @@ def tabulate_likelihoods(
     chosen = default_models(seed)
     if models is not None:
         usable = isinstance(models, Mapping) and all(
-            hasattr(model, "fit") and hasattr(model, "score_samples") for model in models.values()
+            hasattr(model, "fit")
+            and hasattr(model, "score_samples")
+            and not isinstance(model, type)
+            for model in models.values()
         )
         if not usable or "gaussian" in models:
             raise InputError(
-                "models must map names other than 'gaussian' to objects with fit and score_samples"
+                "models must map names other than 'gaussian' to instances "
+                "with fit and score_samples"
             )
         chosen = {"gaussian": chosen["gaussian"], **models}
 
@@ -79,7 +83,10 @@ def tabulate_likelihoods(
     if not drawn:
         raise nothing_usable(table.skipped)
     if len(drawn) < 2:
-        raise InputError("one image is too few: models are fitted on some and scored on the others")
+        raise InputError(
+            "one image is too few: models are fitted on some and scored on the others"
+            + "".join(f"\n  skipped {path}: {reason}" for path, reason in table.skipped)
+        )
     order = np.random.default_rng(seed).permutation(len(drawn))
     train, test = ([drawn[k] for k in half] for half in np.array_split(order, 2))
     labels = np.repeat(np.arange(len(test)), [len(values) for values in test])

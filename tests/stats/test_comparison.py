@@ -22,6 +22,13 @@ def test_a_blur_is_found_and_located(scenes, blurred):
     assert binary.high < -20
 
 
+def test_the_binary_classes_alone_can_decide(scenes, blurred, monkeypatch):
+    monkeypatch.setattr("natstats.stats.comparison._features", lambda _: {"blind": np.zeros(6)})
+    result = compare(scenes[:6], blurred[6:])
+    assert result.statistics["blind"].p_value == 1
+    assert result.p_value == min(d.p_value for d in result.classes) < 0.01
+
+
 def test_like_sets_pass_and_a_set_equals_itself(scenes):
     assert not compare(scenes[:6], scenes[6:]).different
     summary = summarize(scenes)
@@ -71,6 +78,13 @@ def test_names_count_from_the_folders_that_were_given(tmp_path, scenes):
 def test_kinds_are_not_mixed(scenes):
     with pytest.raises(ValueError, match="cannot compare optical data with range"):
         compare(summarize(scenes), summarize(scenes, kind="range"))
+
+
+def test_the_likelihood_table_says_why_it_refuses(scenes):
+    with pytest.raises(ValueError, match=r"too few.*\n  skipped array 1: it has no 16x16 patch"):
+        likelihood_table([scenes[0], np.arange(1.0, 145).reshape(12, 12)])
+    with pytest.raises(ValueError, match="instances with fit"):
+        likelihood_table(scenes, models={"mine": GaussianMixture})
 
 
 def test_any_model_is_scored_on_images_that_it_has_not_seen(scenes):

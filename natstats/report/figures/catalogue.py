@@ -31,8 +31,8 @@ CATALOGUE = [
           "Each statistic with its 95% interval, and the paper's value. A triangle is an upper "
           "bound."),
     Entry(yours.differences, "comparison", "", "",
-          "The tested features. Each 95% interval is for its feature alone, while the p-values "
-          "allow for all of them."),
+          "The features tested beside the binary classes. Each 95% interval is for its feature "
+          "alone, while the p-values allow for all of them."),
     Entry(yours.class_differences, "comparison", "", "",
           "The twelve binary classes whose shares moved most, with 95% intervals."),
     Entry(yours.likelihood, "likelihood_table", "", "",
