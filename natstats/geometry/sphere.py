@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc
 
 from natstats._base import Array, InputError
+from natstats._jit import kernel
 
 SPHERE_VOLUME = np.pi**4 / 3
 
@@ -42,9 +43,25 @@ ANALYSIS = BASIS / (BASIS**2).sum(axis=0)
 
 def coordinates(patches: Array) -> Array:
     """Eq. 7 without the normalisation: the length of each row is the patch's D-norm."""
-    vectors = flatten(patches)
-    # Subtracting a pixel, and not the mean, leaves a constant patch exactly zero.
-    return (vectors - vectors[..., :1]) @ ANALYSIS
+    pixels = np.ascontiguousarray(patches, float).reshape(-1, 9)
+    vectors = np.empty((len(pixels), 8))
+    _analyse(pixels, vectors)
+    return vectors.reshape(*patches.shape[:-2], 8)
+
+
+_BY_ROWS = unflatten(ANALYSIS.T).reshape(8, 9).T.copy()
+
+
+@kernel
+def _analyse(pixels: Array, vectors: Array) -> None:
+    # A matrix product would wake BLAS's threads, which then spin on the cores that we need.
+    for i in range(len(pixels)):
+        for k in range(8):
+            total = 0.0
+            for j in range(1, 9):
+                # Subtracting a pixel, and not the mean, leaves a constant patch exactly zero.
+                total += (pixels[i, j] - pixels[i, 0]) * _BY_ROWS[j, k]
+            vectors[i, k] = total
 
 
 def d_norm(patches: Array) -> Array:
