@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from natstats._base import Array
 from natstats._jit import kernel
 from natstats.geometry.edge_search import nearest_edge
-from natstats.geometry.lanes import Lanes, load, load_points, magnitude, root, rounded, store, where
-from natstats.geometry.search import Vector, aligned, dot, inline, minus, row, search
+from natstats.geometry.lanes import Lanes, load, load_points, store, where
+from natstats.geometry.search import Vector, aligned, arcsine, dot, inline, minus, row, search
 from natstats.geometry.sphere import ANALYSIS, d_norm, flatten, to_sphere, unflatten
 from natstats.geometry.symmetry import images
 
@@ -77,14 +77,9 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         The (n,) arrays `distance` (degrees), `index` (into `binary_patches()`) and
         `symmetry_class` (0 to 49).
     """
-    tables, classes = _tables()
-
-    def work(chunk: Array, distance: Array, index: Array, symmetry_class: Array) -> None:
-        _nearest(chunk, *tables, distance, index)
-        np.multiply(np.arcsin(distance), 360 / np.pi, out=distance)
-        classes.take(index, out=symmetry_class, mode="clip")
-
-    return NearestBinary(*search(work, points, float, np.int32, np.int32))
+    tables = _tables()
+    found = search(lambda chunk, *out: _nearest(chunk, *tables, *out), points, float, "i4", "i4")
+    return NearestBinary(*found)
 
 
 # The dot product of a point with a binary patch is the sum of the point's weights over the
@@ -95,25 +90,27 @@ _WEIGHTS = ANALYSIS * 2.0**41
 
 
 @cache
-def _tables() -> tuple[tuple[Array, Array, Array, Array], Array]:
-    """The patches as points, and those whose last pixel is dark, sorted into runs of one cut."""
+def _tables() -> tuple[Array, ...]:
+    """The patches' points and classes, and those with a dark last pixel in runs of one cut."""
     cut = np.rint(d_norm(binary_patches()[:255]) ** 2)
     bits = 1 + np.argsort(cut, kind="stable")
     halves = 8 * np.column_stack([bits & 15, 16 + (bits >> 4)])
     cuts, counts = np.unique(cut, return_counts=True)
-    tables = to_sphere(binary_patches()), halves, np.cumsum([0, *counts]), cuts**-0.5
-    return tables, binary_classes().astype(np.int32)
+    points, classes = to_sphere(binary_patches()), binary_classes()
+    return points, classes, halves, np.cumsum([0, *counts]), cuts**-0.5
 
 
 @kernel
 def _nearest(
     points: Array,
     binary: Array,
+    classes: Array,
     halves: Array,
     runs: Array,
     scales: Array,
-    half_chord: Array,
+    distance: Array,
     index: Array,
+    symmetry_class: Array,
 ) -> None:
     sums = aligned(2 * 32 * 8, np.float64)  # over each subset of pixels 0 to 3, then of 4 to 7
     sums[:] = 0
@@ -127,8 +124,8 @@ def _nearest(
             top_a = top_b = zero
             for k in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
                 low, high = halves[k, 0], halves[k, 1]
-                top_a = max(top_a, magnitude(load(sums, low) + load(sums, high)))
-                top_b = max(top_b, magnitude(load(sums, low + 256) + load(sums, high + 256)))
+                top_a = max(top_a, abs(load(sums, low) + load(sums, high)))
+                top_b = max(top_b, abs(load(sums, low + 256) + load(sums, high + 256)))
             score_a, score_b = top_a * scales[run], top_b * scales[run]
             best_a, winner_a = max(best_a, score_a), where(score_a > best_a, top_a, winner_a)
             best_b, winner_b = max(best_b, score_b), where(score_b > best_b, top_b, winner_b)
@@ -137,19 +134,20 @@ def _nearest(
         for i in range(16):
             # A negative sum belongs to the patch's negative, and its size ends in 512 - bits.
             bits = np.int64(winners[i]) & 511
-            index[start + i] = nearest = bits - 1 - (bits >> 8)
+            nearest = bits - 1 - (bits >> 8)
+            index[start + i], symmetry_class[start + i] = nearest, classes[nearest]
             store(chosen, 8 * i, load(binary, 8 * nearest))
         for offset, x, scale in ((0, a, scale_a), (8, b, scale_b)):
             chord = minus(load_points(chosen, offset), scale, x)
-            store(half_chord, start + offset, 0.5 * root(dot(chord, chord)))
+            store(distance, start + offset, 2 * arcsine(0.5 * np.sqrt(dot(chord, chord))))
 
 
 @inline
 def _subset_sums(points: Array, start: int, sums: Array, offset: int) -> tuple[Vector, Lanes]:
     x = load_points(points, start)
-    scale = 1 / root(dot(x, x))
+    scale = 1 / np.sqrt(dot(x, x))
     for pixel in range(8):
-        weight = rounded(dot(x, row(_WEIGHTS, pixel)) * scale) * 512 + (1 << pixel)
+        weight = np.rint(dot(x, row(_WEIGHTS, pixel)) * scale) * 512 + (1 << pixel)
         first, bit = offset + pixel // 4 * 128, 8 << pixel % 4
         for subset in range(first, first + bit, 8):
             store(sums, subset + bit, load(sums, subset) + weight)

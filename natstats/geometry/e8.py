@@ -9,7 +9,7 @@ from scipy.special import roots_sh_jacobi
 
 from natstats._base import Array
 from natstats._jit import kernel
-from natstats.geometry.lanes import Lanes, load_points, magnitude, store, where
+from natstats.geometry.lanes import Lanes, load_points, store, where
 from natstats.geometry.search import Vector, inline, search
 from natstats.geometry.sphere import SPHERE_VOLUME, settle
 
@@ -149,9 +149,9 @@ def _key(x: Vector) -> Lanes:
     zero = where(x[0] < 0, 0, 0)
     top1 = top2 = top3 = top5 = at1 = at2 = at3 = at5 = total = least = signs = flip = odd = zero
     for j in range(8):
-        size, rank, place = magnitude(x[j]), zero, 1 << 2 * j
+        size, rank, place = abs(x[j]), zero, 1 << 2 * j
         for k in range(8):
-            other = magnitude(x[k])
+            other = abs(x[k])
             rank = (
                 where(other >= size if k < j else other > size, rank + 1, rank) if k != j else rank
             )

@@ -1,6 +1,6 @@
 """SIMD vectors for numba: write arithmetic for one point, and it runs on 8 or 16 at once.
 
-LLVM splits these 64-byte vectors to fit any processor. Its own vectoriser gives up on loops as
+LLVM splits these vectors to fit any processor. Its own vectoriser gives up on loops as
 long as ours, or not, depending on the version. Plain numbers take the type of the lanes they meet.
 """
 
@@ -8,9 +8,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe import numbers
 from numba.extending import models, overload, register_model
 
@@ -20,23 +22,27 @@ Lanes = Any
 intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
 
+#: How many float32 make a vector. More than a register holds would spill. Float64 come in eights.
+WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8
+
 
 class _Lanes(types.Type):
-    def __init__(self, dtype: Any, count: int | None = None) -> None:
-        self.dtype, self.count = dtype, count or 512 // dtype.bitwidth
-        super().__init__(f"Lanes({dtype}, {self.count})")
+    def __init__(self, dtype: Any, count: int | None = None, mask: bool = False) -> None:
+        self.dtype, self.mask = dtype, mask
+        self.count = count or (WIDTH if dtype == types.float32 else 8)
+        super().__init__(f"Lanes({dtype}, {self.count}, {mask})")
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
+        element = manager.lookup(types.boolean if lanes.mask else lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _pick(builder: Any, vector: Any, indices: Any) -> Any:
+def _pick(builder: Any, a: Any, b: Any, indices: Any) -> Any:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), list(indices))
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(a, b, mask)
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _Lanes) -> Any:
@@ -45,7 +51,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _Lanes) -
     empty = ir.Constant(context.get_value_type(lanes), None)
     number = context.cast(builder, value, given, lanes.dtype)
     return _pick(
-        builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * lanes.count
+        builder, builder.insert_element(empty, number, ir.IntType(32)(0)), empty, [0] * lanes.count
     )
 
 
@@ -60,7 +66,7 @@ def _binary(function: Any, build: Callable[..., Any], gives_mask: bool = False) 
             )
             return build(builder, left, right)
 
-        return (_Lanes(types.boolean, lanes.count) if gives_mask else lanes)(a, b), codegen
+        return _Lanes(lanes.dtype, lanes.count, gives_mask)(a, b), codegen
 
     @overload(function, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]  # numba wants it to match the lambda's signature
@@ -86,7 +92,7 @@ _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b
 _binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
-def _unary(name: str) -> Any:
+def _unary(function: Any, name: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any) -> Any:
         def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -96,15 +102,32 @@ def _unary(name: str) -> Any:
 
         return a(a), codegen
 
-    return apply
+    @overload(function, jit_options={"forceinline": True})
+    def _(a):  # type: ignore[no-untyped-def]
+        return (lambda a: apply(a)) if isinstance(a, _Lanes) else None
 
 
-magnitude, root, rounded = _unary("fabs"), _unary("sqrt"), _unary("rint")
+_unary(abs, "fabs")
+_unary(np.sqrt, "sqrt")
+_unary(np.rint, "rint")
+
+
+@intrinsic
+def convert(_: Any, a: Any) -> Any:
+    """Doubles as singles, or singles as doubles."""
+    narrow = a.dtype == types.float64
+    lanes = _Lanes(types.float32 if narrow else types.float64, a.count)
+
+    def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        cast = builder.fptrunc if narrow else builder.fpext
+        return cast(args[0], context.get_value_type(lanes))
+
+    return lanes(a), codegen
 
 
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
-    lanes = _Lanes(types.float32 if mask.count == 16 else types.float64)
+    lanes = _Lanes(mask.dtype, mask.count)
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
         yes, no = (_spread(context, builder, *x, lanes) for x in zip(args[1:], (a, b), strict=True))
@@ -129,15 +152,21 @@ def _pointer(context: Any, builder: Any, array: Any, args: Any, count: int) -> A
     return builder.bitcast(first, vector.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
-    """Consecutive values of a contiguous array, from a flat index. Bounds are not checked."""
-    lanes = _Lanes(array.dtype)
+def _loader(count: int | None) -> Any:
+    @intrinsic
+    def apply(_: Any, array: Any, start: Any) -> Any:
+        lanes = _Lanes(array.dtype, count)
 
-    def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args, lanes.count), align=4)
+        def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            return builder.load(_pointer(context, builder, array, args, lanes.count), align=4)
 
-    return lanes(array, types.intp), codegen
+        return lanes(array, types.intp), codegen
+
+    return apply
+
+
+#: Consecutive values of a contiguous array, from a flat index. Bounds are not checked.
+load, load_eight = _loader(None), _loader(8)
 
 
 @intrinsic
@@ -145,7 +174,34 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
         builder.store(args[2], _pointer(context, builder, array, args, value.count), align=4)
 
-    return types.void(array, types.intp, _Lanes(array.dtype)), codegen
+    return types.void(array, types.intp, _Lanes(array.dtype, value.count)), codegen
+
+
+def _swap_axes(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Transpose each 4 x 4 block of four vectors. Processors shuffle fastest within such blocks."""
+    n = vectors[0].type.count
+
+    def mix(a: Any, b: Any, *places: int) -> Any:
+        return _pick(
+            builder, a, b, [k + p % 4 + p // 4 * n for k in range(0, n, 4) for p in places]
+        )
+
+    swapped = []
+    for k in (0, 2):
+        a, b = (mix(*pair, k, k + 4, k + 1, k + 5) for pair in (vectors[:2], vectors[2:]))
+        swapped += [mix(a, b, 0, 1, 4, 5), mix(a, b, 2, 3, 6, 7)]
+    return swapped
+
+
+def _quads(context: Any, builder: Any, array: Any, args: Any, count: int) -> list[list[Any]]:
+    """Pointers to the half rows that make up each of eight vectors, before `_swap_axes`."""
+    start = builder.mul(args[1], args[1].type(8))
+
+    def quad(index: int) -> Any:
+        place = builder.add(start, start.type(index))
+        return _pointer(context, builder, array, (args[0], place), 4)
+
+    return [[quad(8 * r + half) for r in range(k, count, 4)] for half in (0, 4) for k in range(4)]
 
 
 @intrinsic
@@ -154,9 +210,30 @@ def load_points(_: Any, array: Any, row: Any) -> Any:
     lanes = _Lanes(array.dtype)
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        size, start = 8 * lanes.count, builder.mul(args[1], args[1].type(8))
-        rows = builder.load(_pointer(context, builder, array, (args[0], start), size), align=4)
-        columns = [_pick(builder, rows, range(j, size, 8)) for j in range(8)]
+        def join(pointers: list[Any]) -> Any:
+            if (n := len(pointers)) == 1:
+                return builder.load(pointers[0], align=4)
+            return _pick(builder, join(pointers[: n // 2]), join(pointers[n // 2 :]), range(4 * n))
+
+        rows = [join(pointers) for pointers in _quads(context, builder, array, args, lanes.count)]
+        columns = _swap_axes(builder, rows[:4]) + _swap_axes(builder, rows[4:])
         return context.make_tuple(builder, signature.return_type, columns)
 
     return types.UniTuple(lanes, 8)(array, types.intp), codegen
+
+
+@intrinsic
+def store_points(_: Any, array: Any, row: Any, x: Any) -> Any:
+    """The reverse of `load_points`."""
+
+    def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        columns = cgutils.unpack_tuple(builder, args[2])
+        rows = _swap_axes(builder, columns[:4]) + _swap_axes(builder, columns[4:])
+        quads = _quads(context, builder, array, args, x.dtype.count)
+        for vector, pointers in zip(rows, quads, strict=True):
+            for k, pointer in enumerate(pointers):
+                builder.store(
+                    _pick(builder, vector, vector, range(4 * k, 4 * k + 4)), pointer, align=4
+                )
+
+    return types.void(array, types.intp, x), codegen

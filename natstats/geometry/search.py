@@ -1,5 +1,6 @@
 """What the three nearest-point searches share: checked input, threads and vector arithmetic."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from natstats._base import Array, InputError
 from natstats._jit import kernel, thread_count
-from natstats.geometry.lanes import Lanes, flags, load_points, trailing_zeros
+from natstats.geometry.lanes import WIDTH, Lanes, flags, load, load_points, trailing_zeros
 from natstats.geometry.sphere import as_floats
 
 #: Eight coordinates, or a few other numbers that travel together.
@@ -59,7 +60,7 @@ def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> 
 @inline
 def dot(a: Vector, b: Vector) -> Lanes:
     first = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-    return first + (a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7])
+    return first + a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7]
 
 
 @inline
@@ -69,9 +70,35 @@ def minus(a: Vector, t: Lanes, b: Vector) -> Vector:
     return first + second
 
 
+_ARCSINE = tuple(math.degrees(math.comb(2 * k, k) / 4**k / (2 * k + 1)) for k in range(20))[::-1]
+
+
+@inline
+def arcsine(x: Lanes) -> Lanes:
+    """In degrees, by Taylor's series: good to 1e-15 up to 28 degrees, and to 1e-8 up to 45."""
+    total = 0 * x
+    for coefficient in _ARCSINE:
+        total = total * (x * x) + coefficient
+    return total * x
+
+
 @inline
 def row(a: Array, k: int) -> Vector:
     return a[k, 0], a[k, 1], a[k, 2], a[k, 3], a[k, 4], a[k, 5], a[k, 6], a[k, 7]
+
+
+@inline
+def at(a: Array, k: int) -> Lanes:
+    """Vector k of a float32 array."""
+    return load(a, WIDTH * k)
+
+
+@inline
+def wide_row(a: Array, k: int) -> Vector:
+    """Row k of an array that holds a vector for each coordinate."""
+    first = at(a, 8 * k), at(a, 8 * k + 1), at(a, 8 * k + 2), at(a, 8 * k + 3)
+    second = at(a, 8 * k + 4), at(a, 8 * k + 5), at(a, 8 * k + 6), at(a, 8 * k + 7)
+    return first + second
 
 
 @kernel

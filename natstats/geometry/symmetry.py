@@ -9,7 +9,6 @@ from itertools import product
 import numpy as np
 
 from natstats._base import Array
-from natstats.geometry.lanes import Lanes, magnitude
 from natstats.geometry.search import Vector, inline
 from natstats.geometry.sphere import coordinates, to_patches
 
@@ -34,28 +33,14 @@ SYMMETRIES = np.rint(coordinates(images(to_patches(np.eye(8)))))
 
 
 @inline
-def _partial_products(x: Vector, site: Vector) -> Vector:
-    return (
-        x[2] * site[2] + x[3] * site[3] + x[7] * site[7],
-        x[0] * site[0] + x[5] * site[5],
-        x[1] * site[1] + x[6] * site[6],
-        x[4] * site[4],
-    )
-
-
-@inline
-def best_score(x: Vector, site: Vector) -> Lanes:
-    """The largest dot product of x with any of the site's images 0 to 7."""
-    even, rows, columns, both = _partial_products(x, site)
-    return max(
-        magnitude(even + both) + magnitude(rows + columns),
-        magnitude(even - both) + magnitude(rows - columns),
-    )
+def transpose(x: Vector) -> Vector:
+    return x[1], x[0], x[3], x[2], x[4], x[6], x[5], x[7]
 
 
 @inline
 def mirror_scores(x: Vector, site: Vector) -> Vector:
     """The dot products with the images 0 to 3. Images 4 to 7 have their negatives."""
-    even, rows, columns, both = _partial_products(x, site)
-    a, b, c, d = even + both, rows + columns, even - both, rows - columns
+    even = x[2] * site[2] + x[3] * site[3] + x[7] * site[7]
+    rows, columns = x[0] * site[0] + x[5] * site[5], x[1] * site[1] + x[6] * site[6]
+    a, b, c, d = even + x[4] * site[4], rows + columns, even - x[4] * site[4], rows - columns
     return a + b, c + d, c - d, a - b
