@@ -37,12 +37,15 @@ def binary_classes() -> Array:
     Returns
     -------
     (510,) array
-        Numbers from 0 to 49, by distance from the edge manifold as in Fig. 18, and within a tie
-        by first patch. Outside ties, class k is the paper's (k + 1)'.
+        Numbers from 0 to 49. The straight edge is 0. The rest follow by distance from the edge
+        manifold as in Fig. 18, and within a tie by first patch. Outside ties, class k is the
+        paper's (k + 1)'.
     """
     first, member_of = np.unique(orbits().min(axis=0), return_inverse=True)
     distance = nearest_edge(to_sphere(binary_patches()[first])).distance
-    return np.argsort(np.lexsort([first, distance.round(2)]))[member_of]
+    # Distances that differ at all do so by 0.035 degrees, which is more than the search's error.
+    nearer = (distance[:, None] - distance > 0.02).sum(axis=1)
+    return np.argsort(np.lexsort([first, nearer, first + 1 != 0b111]))[member_of]
 
 
 def class_patches() -> Array:

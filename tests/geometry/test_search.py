@@ -37,7 +37,8 @@ def test_length_layout_and_company_change_nothing(search, rng):
     points = rng.integers(-99, 99, (2 * CHUNK + 7, 8)).astype(float)
     expected, untouched = first(search(points)), points.copy()
     frozen = np.broadcast_to(points, points.shape)
-    for same in (points * 2.0**-80, np.asfortranarray(points), points.astype(">f4"), frozen):
+    tiny, huge = points * 2.0**-480, points * 2.0**480
+    for same in (tiny, huge, np.asfortranarray(points), points.astype(">f4"), frozen):
         np.testing.assert_array_equal(first(search(same)), expected)
     for n in (1, 15, 17):
         np.testing.assert_allclose(first(search(points[-n:].tolist())), expected[-n:], atol=0.01)

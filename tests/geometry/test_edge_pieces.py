@@ -1,0 +1,52 @@
+"""What the edge search takes for granted about its tables."""
+
+import numpy as np
+import pytest
+
+from natstats.geometry import edges
+from natstats.geometry.edge_pieces import line, powers, triangles
+from natstats.geometry.edge_search import _CODES
+from natstats.geometry.sphere import angle_between, normalise
+
+CELLS, PIECES, FIRSTS = triangles()
+both_levels = pytest.mark.parametrize("table", [CELLS, PIECES], ids=["cells", "pieces"])
+
+
+@both_levels
+def test_the_polynomials_are_the_edges_exactly(table, rng):
+    s, t, _ = rng.dirichlet([2, 2, 2], 50).T
+    for place, terms in zip(table.places, table.terms[..., 0], strict=True):
+        m, c = line.py_func(place.ravel(), s, t)
+        exact = edges.edge_points(np.degrees(np.arctan(m)), c / np.hypot(1, m))
+        assert angle_between(normalise(powers(s, t) @ terms), exact).max() < 1e-3
+
+
+def worst_scores(terms, probes, degrees, rng):
+    """Each probe's lowest score with any point that lies straight above an edge of a triangle."""
+    s, t = rng.dirichlet([0.5] * 3, 500).T[:2]
+    frames = [(powers(s + ds, t + dt) @ terms) for ds, dt in [(0, 0), (1e-7, 0), (0, 1e-7)]]
+    planes = np.linalg.qr(np.stack(frames, axis=2)).Q
+    off_plane = np.linalg.norm(probes - probes @ planes @ planes.swapaxes(1, 2), axis=2)
+    theta = np.radians(degrees)
+    return np.cos(theta) * normalise(frames[0]) @ probes.T - np.sin(theta) * off_plane
+
+
+@both_levels
+@pytest.mark.parametrize("degrees", [0, 20, 68])
+def test_the_bounds_never_rule_out_the_nearest_edge(table, degrees, rng):
+    theta = np.radians(degrees)
+    for terms, nodes, (keep, bend) in zip(
+        table.terms[..., 0], table.nodes[..., 0], table.bounds[..., 0], strict=True
+    ):
+        best_node = worst_scores(terms, nodes, degrees, rng).max(axis=1)
+        assert best_node.min() >= keep * np.cos(theta) - bend * np.sin(theta)
+
+
+def test_a_point_faces_the_centre_of_its_nearest_cell(rng):
+    """The search tries a point or its negative, not both. No point is 68 degrees from an edge."""
+    for terms, centre in zip(CELLS.terms[..., 0], CELLS.centres[..., 0], strict=True):
+        assert worst_scores(terms, centre, 68, rng).min() > 0
+
+
+def test_labels_fit_in_single_precision():
+    assert FIRSTS[-1] * _CODES < 2**23
