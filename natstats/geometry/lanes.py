@@ -30,6 +30,7 @@ class _Lanes(types.Type):
     def __init__(self, dtype: Any, count: int | None = None, mask: bool = False) -> None:
         self.dtype, self.mask = dtype, mask
         self.count = count or (WIDTH if dtype == types.float32 else 8)
+        self.side = 128 // dtype.bitwidth
         super().__init__(f"Lanes({dtype}, {self.count}, {mask})")
 
 
@@ -177,31 +178,39 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return types.void(array, types.intp, _Lanes(array.dtype, value.count)), codegen
 
 
-def _swap_axes(builder: Any, vectors: list[Any]) -> list[Any]:
-    """Transpose each 4 x 4 block of four vectors. Processors shuffle fastest within such blocks."""
+def _swap_axes(builder: Any, vectors: list[Any], side: int) -> list[Any]:
+    """Transpose each square block of 16 bytes a side. Processors shuffle fastest within those."""
     n = vectors[0].type.count
 
     def mix(a: Any, b: Any, *places: int) -> Any:
-        return _pick(
-            builder, a, b, [k + p % 4 + p // 4 * n for k in range(0, n, 4) for p in places]
-        )
+        picks = [k + p % side + p // side * n for k in range(0, n, side) for p in places]
+        return _pick(builder, a, b, picks)
 
     swapped = []
-    for k in (0, 2):
-        a, b = (mix(*pair, k, k + 4, k + 1, k + 5) for pair in (vectors[:2], vectors[2:]))
-        swapped += [mix(a, b, 0, 1, 4, 5), mix(a, b, 2, 3, 6, 7)]
+    for first in range(0, 8, side):
+        block = vectors[first : first + side]
+        if side == 2:
+            swapped += [mix(*block, 0, 2), mix(*block, 1, 3)]
+            continue
+        for k in (0, 2):
+            a, b = (mix(*pair, k, k + 4, k + 1, k + 5) for pair in (block[:2], block[2:]))
+            swapped += [mix(a, b, 0, 1, 4, 5), mix(a, b, 2, 3, 6, 7)]
     return swapped
 
 
-def _quads(context: Any, builder: Any, array: Any, args: Any, count: int) -> list[list[Any]]:
-    """Pointers to the half rows that make up each of eight vectors, before `_swap_axes`."""
-    start = builder.mul(args[1], args[1].type(8))
+def _parts(context: Any, builder: Any, array: Any, args: Any, lanes: _Lanes) -> list[list[Any]]:
+    """Pointers to the parts of rows that make up each of eight vectors, before `_swap_axes`."""
+    start, side = builder.mul(args[1], args[1].type(8)), lanes.side
 
-    def quad(index: int) -> Any:
+    def part(index: int) -> Any:
         place = builder.add(start, start.type(index))
-        return _pointer(context, builder, array, (args[0], place), 4)
+        return _pointer(context, builder, array, (args[0], place), side)
 
-    return [[quad(8 * r + half) for r in range(k, count, 4)] for half in (0, 4) for k in range(4)]
+    return [
+        [part(8 * row + column) for row in range(k, lanes.count, side)]
+        for column in range(0, 8, side)
+        for k in range(side)
+    ]
 
 
 @intrinsic
@@ -213,10 +222,11 @@ def load_points(_: Any, array: Any, row: Any) -> Any:
         def join(pointers: list[Any]) -> Any:
             if (n := len(pointers)) == 1:
                 return builder.load(pointers[0], align=4)
-            return _pick(builder, join(pointers[: n // 2]), join(pointers[n // 2 :]), range(4 * n))
+            halves = join(pointers[: n // 2]), join(pointers[n // 2 :])
+            return _pick(builder, *halves, range(lanes.side * n))
 
-        rows = [join(pointers) for pointers in _quads(context, builder, array, args, lanes.count)]
-        columns = _swap_axes(builder, rows[:4]) + _swap_axes(builder, rows[4:])
+        rows = [join(pointers) for pointers in _parts(context, builder, array, args, lanes)]
+        columns = _swap_axes(builder, rows, lanes.side)
         return context.make_tuple(builder, signature.return_type, columns)
 
     return types.UniTuple(lanes, 8)(array, types.intp), codegen
@@ -225,15 +235,14 @@ def load_points(_: Any, array: Any, row: Any) -> Any:
 @intrinsic
 def store_points(_: Any, array: Any, row: Any, x: Any) -> Any:
     """The reverse of `load_points`."""
+    side = x.dtype.side
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        columns = cgutils.unpack_tuple(builder, args[2])
-        rows = _swap_axes(builder, columns[:4]) + _swap_axes(builder, columns[4:])
-        quads = _quads(context, builder, array, args, x.dtype.count)
-        for vector, pointers in zip(rows, quads, strict=True):
+        rows = _swap_axes(builder, cgutils.unpack_tuple(builder, args[2]), side)
+        parts = _parts(context, builder, array, args, x.dtype)
+        for vector, pointers in zip(rows, parts, strict=True):
             for k, pointer in enumerate(pointers):
-                builder.store(
-                    _pick(builder, vector, vector, range(4 * k, 4 * k + 4)), pointer, align=4
-                )
+                part = _pick(builder, vector, vector, range(side * k, side * (k + 1)))
+                builder.store(part, pointer, align=4)
 
     return types.void(array, types.intp, x), codegen
