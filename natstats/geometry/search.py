@@ -70,15 +70,17 @@ def minus(a: Vector, t: Lanes, b: Vector) -> Vector:
     return first + second
 
 
-_ARCSINE = tuple(math.degrees(math.comb(2 * k, k) / 4**k / (2 * k + 1)) for k in range(20))[::-1]
+_ARCSINE = np.degrees([math.comb(2 * k, k) / 4**k / (2 * k + 1) for k in range(20)]).reshape(5, 4)
 
 
 @inline
 def arcsine(x: Lanes) -> Lanes:
     """In degrees, by Taylor's series: good to 1e-15 up to 28 degrees, and to 1e-8 up to 45."""
-    total = 0 * x
-    for coefficient in _ARCSINE:
-        total = total * (x * x) + coefficient
+    square, total = x * x, 0 * x
+    fourth = square * square
+    for k in range(4, -1, -1):  # four terms at a time, which need not wait for each other
+        a, b, c, d = _ARCSINE[k, 0], _ARCSINE[k, 1], _ARCSINE[k, 2], _ARCSINE[k, 3]
+        total = total * (fourth * fourth) + ((a + b * square) + (c + d * square) * fourth)
     return total * x
 
 
