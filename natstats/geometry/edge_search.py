@@ -14,14 +14,14 @@ from natstats._base import Array
 from natstats._jit import kernel
 from natstats.geometry.edge_newton import refine
 from natstats.geometry.edge_pieces import Triangles, line, triangles
-from natstats.geometry.edge_shortlist import choose_cells, choose_pieces, gather, normalise
+from natstats.geometry.edge_shortlist import BATCH, choose_cells, choose_pieces, gather, normalise
 from natstats.geometry.lanes import WIDTH, Lanes, convert, load_eight, load_points, store, where
 from natstats.geometry.search import aligned, arcsine, inline, search
 
-#: How many points, and how many of one cell's candidates, are worked on while they stay in cache.
-_BATCH, _SLAB = 4096, 2048
+#: How many of one cell's candidates are worked on together.
+_SLAB = 2048
 #: A label is a code plus this many times a piece's number. Float32 has room for 128 pieces.
-_CODES = 16 * _BATCH
+_CODES = 16 * BATCH
 _MOST_STEPS = 24
 
 
@@ -62,30 +62,27 @@ def _nearest(
     angle: Array,
     offset: Array,
 ) -> None:
-    n_cells, widest, room = len(firsts) - 1, (firsts[1:] - firsts[:-1]).max(), _SLAB + 16
-    unit, tops = aligned(16 * _BATCH, np.float32).reshape(-1, 8), aligned(_BATCH, np.float32)
-    best, scratch = aligned(8 * _BATCH + 8, np.float32), aligned(2 * room, np.float32)
+    n_cells, room = len(firsts) - 1, _SLAB + 16
+    unit, tops = aligned(16 * BATCH, np.float32).reshape(-1, 8), aligned(BATCH, np.float32)
+    best, scratch = aligned(8 * BATCH + 8, np.float32), aligned(2 * room, np.float32)
     turned, states = aligned(8 * room, np.float32), aligned(8 * room, np.float32)
-    by_cell, by_piece = np.empty((n_cells, 8 * _BATCH + 16), "f4"), np.empty((widest, room), "f4")
-    in_cell, in_piece = np.empty(n_cells, np.int64), np.empty(widest, np.int64)
-    for first in range(0, len(points), _BATCH):
-        batch = slice(first, min(first + _BATCH, len(points)))
+    by_cell = np.empty((n_cells, 8 * BATCH + 16), np.float32)
+    by_piece = np.empty(((firsts[1:] - firsts[:-1]).max(), room), np.float32)
+    for first in range(0, len(points), BATCH):
+        batch = slice(first, min(first + BATCH, len(points)))
         size = batch.stop - first
         normalise(points[batch], unit)
         best[: 8 * size] = 4  # the longest squared chord
-        choose_cells(unit, cells, tops[:size], by_cell, in_cell, scratch)
+        in_cell = choose_cells(unit, cells, tops[:size], by_cell, scratch)
         for cell in range(n_cells):
             a, b = firsts[cell], firsts[cell + 1]
-            tables, counts = (
-                (cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]),
-                in_piece[: b - a],
-            )
+            tables = cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]
             for start in range(0, in_cell[cell], _SLAB):
                 codes = by_cell[cell, start : min(start + _SLAB, in_cell[cell])]
                 gather(unit, codes, turned)
-                choose_pieces(turned, codes, tops, best, *tables, by_piece, counts, scratch)
+                in_piece = choose_pieces(turned, codes, tops, best, *tables, by_piece, scratch)
                 for k in range(a, b):
-                    codes = by_piece[k - a, : counts[k - a]]
+                    codes = by_piece[k - a, : in_piece[k - a]]
                     for age in range(_MOST_STEPS):
                         if len(codes) == 0:
                             break
@@ -104,7 +101,7 @@ def _record(codes: Array, states: Array, best: Array) -> int:
         i = u(np.int32(code) >> 4 << 3)
         state, least = load_eight(states, 8 * j), best[i]
         # A loser goes to a spare row, since branches and masked stores are both slow.
-        store(best, max(i, u(8 * _BATCH * (not chord2 < least))), state)
+        store(best, max(i, u(8 * BATCH * (not chord2 < least))), state)
         store(states, 8 * kept, state)
         codes[u(kept)] = code
         kept += hope < min(least, chord2)

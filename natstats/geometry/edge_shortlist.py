@@ -2,7 +2,7 @@
 
 A candidate is a point seen through one of the symmetries. Its code is 16 times the point's number
 plus the symmetry's, whose bits mean: transposed (8), then negated (4) and mirrored (2 and 1).
-Codes are floats, so that lanes can hold them. Nothing here branches on the data.
+Codes are floats, so that lanes can hold them.
 """
 
 import numpy as np
@@ -20,16 +20,19 @@ from natstats.geometry.lanes import (
     load_eight,
     load_points,
     store,
+    trailing_zeros,
     where,
 )
 from natstats.geometry.search import at, dot, inline, minus, row, wide_row
 from natstats.geometry.symmetry import SYMMETRIES, mirror_scores, transpose
 
+#: How many points are worked on together, while they stay in the cache.
+BATCH = 4096
+
 _SIGNS = np.tile(SYMMETRIES[:8].sum(axis=2), (2, 1)).astype(np.float32)
-_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
-#: For each byte, 16 times the places of its ones, and how many there are.
-_PLACES = 16 * np.argsort(1 - _BITS, kind="stable").astype(np.float32)
-_ONES = _BITS.sum(axis=1).astype(np.uint8)
+#: What each bit of a cell's marks stands for: by group of eight points, symmetry and point.
+_MARKED = 16 * np.arange(BATCH).reshape(-1, 1, 8) + np.c_[[0, 1, 2, 3, 8, 9, 10, 11]]
+_MARKED = _MARKED.ravel().astype(np.float32)
 
 
 @kernel
@@ -55,19 +58,18 @@ def gather(unit: Array, codes: Array, points: Array) -> None:
         store(points, 8 * len(codes) + WIDTH * k, 0 * at(unit, 0))
 
 
-@kernel(_nrt=False)
-def choose_cells(
-    unit: Array, cells: Triangles, tops: Array, lists: Array, counts: Array, scores: Array
-) -> None:
-    """List each cell's candidates, up to negation, and write each point's best cosine to `tops`."""
-    counts[:] = 0
+@kernel
+def choose_cells(unit: Array, cells: Triangles, tops: Array, lists: Array, scores: Array) -> Array:
+    """List each cell's candidates, up to negation, and count them. `tops` gets the best cosines."""
+    n_cells = len(lists)
+    marks = np.empty((n_cells, len(tops)), np.uint8)
     for start in range(0, len(tops), WIDTH):
         for i in range(WIDTH):
             store(scores, 8 * i, load_eight(unit, 16 * (start + i)))
         x = load_points(scores, 0)
         top = 0 * x[0]
         for turn in range(2):
-            for cell in range(len(counts)):
+            for cell in range(n_cells):
                 a, b, c, d = mirror_scores(x, wide_row(cells.nodes, NODES * cell))
                 a, b, c, d = abs(a), abs(b), abs(c), abs(d)
                 for k in range(1, NODES):
@@ -79,15 +81,14 @@ def choose_cells(
             x = transpose(x)
         store(tops, start, top)
         sine = np.sqrt(abs(1 - top * top))
-        for cell in range(len(counts)):
-            floor, count = _floor(top, sine, cells.bounds, cell), counts[cell]
+        for cell in range(n_cells):
+            floor = _floor(top, sine, cells.bounds, cell)
             for k in range(8):
-                chosen = at(scores, 8 * cell + k) >= floor
-                count = _append(lists[cell], count, chosen, 16 * start + (k & 4) + k)
-            counts[cell] = count
+                _mark(marks, cell, start + k, 8, at(scores, 8 * cell + k) >= floor)
+    return _list_marked(marks, _MARKED, lists)
 
 
-@kernel(_nrt=False)
+@kernel
 def choose_pieces(
     points: Array,
     codes: Array,
@@ -97,34 +98,34 @@ def choose_pieces(
     nodes: Array,
     bounds: Array,
     lists: Array,
-    counts: Array,
     scratch: Array,
-) -> None:
+) -> Array:
     """Share a cell's candidates out among its pieces, negating those that face away from it."""
-    n, known = len(codes), scratch[len(counts) * WIDTH :]
-    counts[:] = 0
+    n, n_pieces = len(codes), len(nodes)
+    marks, known = np.zeros((n_pieces, (n + 63) // 64 * 8), np.uint8), scratch[n_pieces * WIDTH :]
     for j in range(n):
         i = u(np.int32(codes[j]) >> 4)
         known[j] = max(tops[i], np.float32(1) - np.float32(0.5) * best[u(8) * i])
     known[n : n + WIDTH] = 1  # beyond the reach of the zeros that fill the last vector
     for start in range(0, n, WIDTH):
-        x, top = load_points(points, start), load(known, start)
+        x = load_points(points, start)
         flip = where(dot(x, wide_row(centre, 0)) < 0, 2, 0)
-        x = minus(x, flip, x)
-        store(known, start, load(codes, start) + 2 * flip)
-        for piece in range(len(counts)):
+        for k, value in enumerate(minus(x, flip, x)):
+            store(points, 8 * start + WIDTH * k, value)
+        store(codes, start, load(codes, start) + 2 * flip)
+    for start in range(0, n, WIDTH):
+        x, top = wide_row(points[8 * start :], 0), load(known, start)
+        for piece in range(n_pieces):
             score = dot(x, wide_row(nodes, NODES * piece))
             for k in range(1, NODES):
                 score = max(score, dot(x, wide_row(nodes, NODES * piece + k)))
             store(scratch, WIDTH * piece, score)
             top = max(top, score)
         sine = np.sqrt(max(1 - top * top, 0))
-        for piece in range(len(counts)):
+        for piece in range(n_pieces):
             chosen = at(scratch, piece) >= _floor(top, sine, bounds, piece)
-            counts[piece] = _append(lists[piece], counts[piece], chosen, 16 * start)
-    for piece in range(len(counts)):
-        for j in range(counts[piece]):
-            lists[piece, j] = known[u(np.int32(lists[piece, j]) >> 4)]
+            _mark(marks, piece, start >> 3, 1, chosen)
+    return _list_marked(marks, codes, lists)
 
 
 @inline
@@ -134,10 +135,32 @@ def _floor(cos: Lanes, sine: Lanes, bounds: Array, k: int) -> Lanes:
 
 
 @inline
-def _append(codes: Array, count: int, chosen: Lanes, first: int) -> int:
-    """List `first` plus 16 times each chosen lane's number. It may write 8 places too far."""
-    for lane in range(0, WIDTH, 8):
-        byte = u(flags(chosen) >> lane & 255)
-        store(codes, count, load_eight(_PLACES, 8 * byte) + (first + 16 * lane))
-        count += _ONES[byte]
-    return count
+def _mark(marks: Array, part: int, first: int, stride: int, chosen: Lanes) -> None:
+    for k in range(WIDTH // 8):
+        marks[u(part), u(first + stride * k)] = flags(chosen) >> 8 * k
+
+
+@kernel
+def _list_marked(marks: Array, codes: Array, lists: Array) -> Array:
+    """List the codes of each row's set bits, and count them.
+
+    Each pass takes one bit from every word that has any left. A loop over one word's bits would
+    end at a place that the processor cannot predict.
+    """
+    counts, places = np.zeros(len(marks), np.int64), np.empty(marks.shape[1] // 8, np.int32)
+    for part in range(len(marks)):
+        words, listed, n = marks[part].view(np.int64), lists[part], 0
+        for j in range(len(words)):
+            word = words[j]
+            words[u(n)], places[u(n)] = word, 64 * j
+            n += word != 0
+        while n:
+            kept, count = 0, counts[part]
+            for j in range(n):
+                word, place = words[j], places[j]
+                listed[u(count + j)] = codes[u(place + trailing_zeros(word))]
+                word &= word - 1
+                words[u(kept)], places[u(kept)] = word, place
+                kept += word != 0
+            n, counts[part] = kept, count + n
+    return counts
