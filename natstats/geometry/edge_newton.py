@@ -140,7 +140,8 @@ def _peak(ps: Lanes, pt: Lanes, hss: Lanes, hst: Lanes, htt: Lanes) -> Vector:
     s, t = where(far, 1 - across, s), where(far, across, t)
     inverse = 1 / (hss * htt - hst * hst)
     free_s, free_t = (htt * ps - hst * pt) * inverse, (hss * pt - hst * ps) * inverse
-    inside = min(min(min(free_s, free_t), 1 - free_s - free_t), min(hss, inverse)) > 0
+    # A singular quadratic gives NaN, which `min` passes on only from its second argument.
+    inside = min(min(min(free_s, free_t), min(hss, inverse)), 1 - free_s - free_t) > 0
     return where(inside, free_s, s), where(inside, free_t, t)
 
 

@@ -1,11 +1,14 @@
-"""What the edge search takes for granted about its tables."""
+"""What the edge search takes for granted about its tables and its steps."""
 
+import numba
 import numpy as np
 import pytest
 
 from natstats.geometry import edges
+from natstats.geometry.edge_newton import _peak
 from natstats.geometry.edge_pieces import line, powers, triangles
 from natstats.geometry.edge_search import _CODES
+from natstats.geometry.lanes import WIDTH, load_points, store_points
 from natstats.geometry.sphere import angle_between, normalise
 
 CELLS, PIECES, FIRSTS = triangles()
@@ -50,3 +53,17 @@ def test_a_point_faces_the_centre_of_its_nearest_cell(rng):
 
 def test_labels_fit_in_single_precision():
     assert FIRSTS[-1] * _CODES < 2**23
+
+
+def test_a_singular_quadratic_peaks_inside_the_triangle(rng):
+    @numba.njit(error_model="numpy")
+    def peak(rows):
+        x = load_points(rows, 0)
+        s, t = _peak(x[0], x[1], x[2], x[2], x[2])
+        store_points(rows, 0, (s, t, s, t, s, t, s, t))
+
+    rows = rng.integers(-2, 3, (16, 8)).astype(np.float32)
+    rows[:, 2] = 1
+    peak(rows)
+    s, t = rows[:WIDTH, :2].T
+    assert (np.array([s, t, 1 - s - t]) >= 0).all()
