@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from threadpoolctl import threadpool_limits
 
 import natstats
-from natstats.geometry.edges import paper_mesh
+from natstats.papers.lpm2003.mesh import paper_mesh
 
 SITES = {
     "voronoi_cell": natstats.voronoi_sites,

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 from threadpoolctl import threadpool_info
 
-from natstats._jit import thread_count
+from natstats._base import thread_count
 
 
 def blas_kernels():

@@ -8,9 +8,9 @@ from picard import picard
 from sklearn.decomposition import FastICA
 
 from benchmarks.conftest import timed
-from natstats.claims import runner
-from natstats.claims.zw import evidence
+from natstats.harness import runner
 from natstats.models import MarginalICA, TreeComponents
+from natstats.papers.zw2009 import evidence
 
 # Peers, and fits that are cut short on purpose, warn that they have not converged.
 pytestmark = pytest.mark.filterwarnings("ignore:.*[cC]onverge")

@@ -9,8 +9,8 @@ import natstats
 from benchmarks.conftest import timed
 from benchmarks.worker import worker
 from benchmarks.workloads import SEARCHES
-from natstats.claims import runner
-from natstats.data.builtin import photograph_paths
+from natstats.harness import runner
+from natstats.images.builtin import photograph_paths
 
 
 def test_images_a_second(benchmark, facts, small):

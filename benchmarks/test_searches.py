@@ -10,8 +10,8 @@ import natstats
 from benchmarks import workloads
 from benchmarks.conftest import timed
 from benchmarks.peers import PEERS, SITES
-from natstats._jit import thread_count
-from natstats.geometry.sphere import angle_between, normalise
+from natstats._base import thread_count
+from natstats.reference.sphere import angle_between, normalise
 from tests import oracles
 
 TARGETS = {"voronoi_cell": (100, 200), "nearest_edge": (15, 40), "nearest_binary": (3, 8)}

@@ -38,3 +38,10 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 def check_seed(seed: int) -> None:
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise InputError(f"the seed must be a whole number from 0 to 2^32 - 1, not {seed!r}")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS if that is set."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, int(asked) if asked.isdigit() else cores or 1)

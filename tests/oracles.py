@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from natstats.geometry.edges import edge_points, offset_limit
+from natstats.reference.edges import edge_points, offset_limit
 
 
 def nearest(points, sites):

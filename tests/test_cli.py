@@ -9,10 +9,10 @@ from scipy.io import loadmat
 from scipy.ndimage import gaussian_filter
 
 import natstats
-from natstats.claims import reference
-from natstats.claims.claim import Verdict
 from natstats.cli import main
-from natstats.data import synthetic
+from natstats.harness.claim import Verdict
+from natstats.images import synthetic
+from natstats.papers import published as reference
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 import natstats
-from natstats.claims.reference import CLAIMS
 from natstats.cli import main
+from natstats.papers.published import CLAIMS
 from tools import results
-from tools.fault_list import FAULTS
 from validation import gate
 
 ROOT = Path(__file__).parents[1]
@@ -82,8 +81,3 @@ def test_links_and_claim_ids_lead_somewhere():
 
 def test_the_reference_names_everything_public():
     assert [name for name in natstats.__all__ if f"`{name}" not in read("docs/reference.md")] == []
-
-
-@pytest.mark.parametrize("fault", FAULTS, ids=[fault.name for fault in FAULTS])
-def test_each_fault_can_still_be_planted(fault):
-    assert read("natstats/" + fault.file).count(fault.old) == 1

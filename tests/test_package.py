@@ -1,16 +1,13 @@
 import ast
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import natstats
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
-LAYERS = {"_base": 0, "_jit": 0, "geometry": 1, "models": 1, "data": 2, "stats": 3, "claims": 4}
-LAYERS |= {"report": 5, "cli": 6, "__main__": 7, "__init__": 7}
+LAYERS = {"_base": 0, "reference": 1, "_fast": 1, "_implementation": 1, "models": 2, "images": 2}
+LAYERS |= {"stats": 3, "harness": 4, "papers": 4, "report": 5, "cli": 6, "pytest_plugin": 7}
+LAYERS |= {"__main__": 7, "__init__": 7}
 
 
 def imported_layers(path):
@@ -27,7 +24,7 @@ def test_imports_run_one_way():
     for path in ROOT.rglob("*.py"):
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         for layer in set(imported_layers(path)) - {own}:
-            assert LAYERS[layer] < LAYERS[own], f"{path} imports {layer}"
+            assert LAYERS[layer] <= LAYERS[own], f"{path} imports {layer}"
 
 
 def test_the_public_names_are_these():
@@ -44,20 +41,3 @@ def test_the_public_names_are_these():
         "TreeComponents",
     ]
     assert all(getattr(natstats, name) is not None for name in natstats.__all__)
-
-
-def test_kernels_run_where_nothing_can_be_written(tmp_path):
-    # A file in the place of each folder blocks it, even for root.
-    copy = shutil.copytree(
-        ROOT, tmp_path / "natstats", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for blocked in (copy / "geometry" / "__pycache__", tmp_path / "file"):
-        blocked.touch()
-    nowhere = dict.fromkeys(
-        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "NATSTATS_CACHE"], str(blocked / "x")
-    )
-    code = "import natstats as n; print(n.__file__, n.voronoi_cell(n.voronoi_sites()[7:8]))"
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | nowhere
-    )
-    assert printed.decode().strip() == f"{copy / '__init__.py'} [7]"

@@ -5,11 +5,11 @@ from scipy.ndimage import gaussian_filter
 from tabulate import tabulate
 
 import natstats
-from natstats.claims import runner
-from natstats.claims.lpm import evidence
-from natstats.data.sampling import Protocol
-from natstats.geometry.e8 import cell_shares
-from natstats.geometry.sphere import cap_share
+from natstats.harness import runner
+from natstats.images.sampling import Protocol
+from natstats.papers.lpm2003 import evidence
+from natstats.reference.e8 import cell_shares
+from natstats.reference.sphere import cap_share
 from natstats.stats.distances import BINARY_DENSITY, EDGE_DENSITY, STEP, share_within
 from natstats.stats.divergence import half_volume, plug_in_kl
 from natstats.stats.statistics import STATISTICS

@@ -8,8 +8,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from natstats.data.builtin import photograph_paths
-from natstats.data.fetch import Fetcher
+from natstats.harness.fetch import Fetcher
+from natstats.images.builtin import photograph_paths
 
 ROOT = Path(__file__).parents[1]
 ROUTES = ("wheel", "sdist", "git", "oldest")

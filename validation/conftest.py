@@ -3,8 +3,8 @@
 import pytest
 
 from natstats._base import InputError
-from natstats.claims import runner
 from natstats.cli import OUTPUT_OPTIONS, VALIDATE_OPTIONS
+from natstats.harness import runner
 from natstats.report import outputs
 from natstats.report.document import document
 from natstats.report.text import as_text

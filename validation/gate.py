@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from natstats.claims.claim import Verdict
-from natstats.claims.runner import plan, row_name
+from natstats.harness.claim import Verdict
+from natstats.harness.runner import plan, row_name
 from natstats.report.document import write_json
 
 PATH = Path(__file__).with_name("baseline.json")

@@ -3,8 +3,8 @@
 import pytest
 
 from natstats._base import InputError
-from natstats.claims.claim import Verdict
-from natstats.claims.runner import evaluate, plan, row_name
+from natstats.harness.claim import Verdict
+from natstats.harness.runner import evaluate, plan, row_name
 from validation import gate
 
 

@@ -24,7 +24,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: ~/.cache/natstats
-          key: data-${{ hashFiles('natstats/data/sources.tsv') }}
+          key: data-${{ hashFiles('natstats/papers/sources.tsv') }}
       - run: .ci/run --require-data
 
   speed:

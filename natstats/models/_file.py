@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats.models._density import is_forest
+from natstats.reference.tree import is_forest
 
 FORMAT = 1
 FITTED = ("components", "weights", "variances", "edges", "beta", "history")

@@ -20,10 +20,10 @@ from tqdm import tqdm
 from natstats._base import Array, InputError, PathLike
 from natstats.models import _file
 from natstats.models._checks import check_training_data
-from natstats.models._density import Density
-from natstats.models._mixture import Mixture
 from natstats.models._solvers import SOLVERS, orthonormalise
 from natstats.models._structure import Structure, energies, fit_density, regroup
+from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 

@@ -9,9 +9,9 @@ from itertools import islice
 import numpy as np
 
 from natstats._base import Array
-from natstats.models._density import Density
-from natstats.models._kernels import Tables, slopes
-from natstats.models._mixture import Mixture
+from natstats._fast.training import Tables, slopes
+from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density
 
 
 def _batches(x: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:

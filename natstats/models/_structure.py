@@ -3,13 +3,12 @@
 from typing import Literal
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from natstats._base import Array
-from natstats.models import _kernels
-from natstats.models._density import Density, rooted
-from natstats.models._kernels import Tables
-from natstats.models._mixture import Mixture
+from natstats._fast import training as _kernels
+from natstats._fast.training import Tables
+from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density, chow_liu, rooted
 
 Structure = Literal["none", "pairs", "tree"]
 
@@ -56,15 +55,6 @@ def dependence(
     beta = _kernels.beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
     gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
     return beta, (counts * gains).sum(axis=1) / y.shape[1]
-
-
-def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
-    """The indices of the pairs that form the spanning tree of greatest weight."""
-    i, j = pairs.T
-    cost, index = np.zeros((n_filters, n_filters)), np.zeros((n_filters, n_filters), int)
-    cost[i, j] = weights.max() - weights + 1  # Positive, since SciPy reads 0 as no edge.
-    index[i, j] = index[j, i] = np.arange(len(pairs))
-    return index[minimum_spanning_tree(cost).nonzero()]
 
 
 def regroup(y: Array) -> Array:

@@ -13,13 +13,13 @@ from pathlib import Path
 from tabulate import tabulate
 
 from natstats._base import Array, InputError
-from natstats.claims.claim import Verdict
-from natstats.claims.runner import validate
-from natstats.data import registry
-from natstats.data.fetch import Fetcher
-from natstats.data.formats import SUFFIXES, is_saved_summary
-from natstats.data.paths import expand
-from natstats.data.read import Reader
+from natstats.harness import registry
+from natstats.harness.claim import Verdict
+from natstats.harness.fetch import Fetcher
+from natstats.harness.runner import validate
+from natstats.images.formats import SUFFIXES, is_saved_summary
+from natstats.images.paths import expand
+from natstats.images.read import Reader
 from natstats.report import outputs
 from natstats.report.document import Result, document
 from natstats.report.text import as_text, printable

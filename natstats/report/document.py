@@ -8,10 +8,10 @@ from importlib.metadata import version
 from typing import Any
 
 from natstats._base import PathLike, atomic_write
-from natstats.claims import reference
-from natstats.claims.runner import Row, Validation
-from natstats.data.registry import DATASETS
-from natstats.geometry.binary import as_text, class_patches
+from natstats.harness.registry import DATASETS
+from natstats.harness.runner import Row, Validation
+from natstats.papers import published as reference
+from natstats.reference.binary import as_text, class_patches
 from natstats.stats.comparison import Comparison, Difference
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood_table import LikelihoodTable

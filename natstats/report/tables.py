@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from natstats.claims.claim import Verdict
-from natstats.data.sampling import Protocol
+from natstats.harness.claim import Verdict
+from natstats.images.sampling import Protocol
 from natstats.report.document import Document
 from natstats.stats.statistics import STATISTICS
 

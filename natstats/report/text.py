@@ -4,7 +4,7 @@ import textwrap
 
 from tabulate import tabulate
 
-from natstats.claims.claim import Verdict
+from natstats.harness.claim import Verdict
 from natstats.report import tables
 from natstats.report.document import Document, Result, document
 

@@ -13,10 +13,9 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from natstats._base import Array, InputError
-from natstats._jit import thread_count
-from natstats.data.paths import expand
-from natstats.data.read import Image, Reader
+from natstats._base import Array, InputError, thread_count
+from natstats.images.paths import expand
+from natstats.images.read import Image, Reader
 from natstats.stats.summary import Remark
 
 T = TypeVar("T")

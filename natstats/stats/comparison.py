@@ -9,8 +9,8 @@ import numpy as np
 from scipy.stats import permutation_test
 
 from natstats._base import Array, InputError
-from natstats.data.read import Reader
-from natstats.geometry.e8 import voronoi_sites
+from natstats.images.read import Reader
+from natstats.reference.e8 import voronoi_sites
 from natstats.stats.batch import Batch, Images
 from natstats.stats.curves import class_counts
 from natstats.stats.distances import share_within

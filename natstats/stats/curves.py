@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from natstats._base import Array
-from natstats.geometry.binary import binary_classes, binary_patches, nearest_binary
-from natstats.geometry.e8 import cell_shares, voronoi_sites
-from natstats.geometry.edge_search import nearest_edge
-from natstats.geometry.edges import bin_metric
-from natstats.geometry.sphere import cap_share, to_patches, uniform_points
+from natstats._fast.edge_search import nearest_edge
+from natstats.reference.binary import binary_classes, binary_patches, nearest_binary
+from natstats.reference.e8 import cell_shares, voronoi_sites
+from natstats.reference.edges import bin_metric
+from natstats.reference.sphere import cap_share, to_patches, uniform_points
 from natstats.stats.distances import (
     BINARY_DENSITY,
     EDGE_COUNT,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array
-from natstats.geometry.sphere import cap_share
+from natstats.reference.sphere import cap_share
 from natstats.stats.estimate import Estimate, jackknife
 
 #: Distances are counted in bins of this many degrees, from 0.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import digamma, exp1, gammainc, gammaln, xlogy
 
 from natstats._base import Array
-from natstats.geometry.e8 import cell_shares
+from natstats.reference.e8 import cell_shares
 from natstats.stats.estimate import Estimate, jackknife
 
 # The rates that a cell may have, and the chances of 0, 1, ... 11 and "12 or more" points at each.

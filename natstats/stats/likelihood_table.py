@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from natstats._base import Array, InputError, check_seed
-from natstats.data.read import Reader
-from natstats.data.sampling import generator
-from natstats.data.windows import complete_places, draw_windows
+from natstats.images.read import Reader
+from natstats.images.sampling import generator
+from natstats.images.windows import complete_places, draw_windows
 from natstats.stats.batch import Batch, Images, listed, nothing_usable
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, score_models

@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from natstats._base import Array, InputError, check_seed
-from natstats.data.formats import is_saved_summary
-from natstats.data.read import Reader
-from natstats.data.sampling import Protocol, high_contrast, log_patches
-from natstats.geometry.sphere import to_sphere
+from natstats._implementation import FAST, Implementation
+from natstats.images.formats import is_saved_summary
+from natstats.images.read import Reader
+from natstats.images.sampling import Protocol, high_contrast, log_patches
 from natstats.stats.batch import Batch, Images, listed, nothing_usable
 from natstats.stats.summary import Summary, add_image, histograms, protocol_of
 
 
-def image_points(image: Array, protocol: Protocol, seed: int) -> Array:
+def image_points(
+    image: Array, protocol: Protocol, seed: int, implementation: Implementation = FAST
+) -> Array:
     """The high-contrast patches of one image, on the sphere."""
     patches = log_patches(image, protocol, seed)
     kept = high_contrast(patches, protocol.kept)
@@ -25,7 +27,7 @@ def image_points(image: Array, protocol: Protocol, seed: int) -> Array:
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return to_sphere(kept)
+    return implementation.to_sphere(kept)
 
 
 def _bin(protocol: Protocol, seed: int, keep: bool, image: Array) -> tuple[Array, Array | None]:

@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats.data.formats import SUMMARY_KEY
-from natstats.data.sampling import Protocol
-from natstats.geometry.binary import nearest_binary
-from natstats.geometry.e8 import voronoi_cell
-from natstats.geometry.edge_search import nearest_edge
-from natstats.geometry.edges import position_bins
-from natstats.geometry.sphere import settle
+from natstats._implementation import FAST, Implementation
+from natstats.images.formats import SUMMARY_KEY
+from natstats.images.sampling import Protocol
+from natstats.reference.edges import position_bins
+from natstats.reference.sphere import round_for_counting
 from natstats.stats.distances import distance_bins
 from natstats.stats.estimate import Estimate
 from natstats.stats.statistics import STATISTICS
@@ -41,13 +39,19 @@ class Remark(NamedTuple):
     reason: str
 
 
-def histograms(points: Array) -> Array:
+def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
+    """How many of the points lie in each E8 cell."""
+    cells = implementation.voronoi_cell(round_for_counting(points))
+    return np.bincount(cells, minlength=SHAPES["cell"][0])
+
+
+def histograms(points: Array, implementation: Implementation = FAST) -> Array:
     """All the histograms of these points, as one row of a Summary."""
-    points = settle(points)
-    edge, binary = nearest_edge(points), nearest_binary(points)
+    points = round_for_counting(points)
+    edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
     binary_bin, near_edge = distance_bins(binary.distance), edge.distance <= 20
     bins = {
-        "cell": voronoi_cell(points),
+        "cell": implementation.voronoi_cell(points),
         "edge": distance_bins(edge.distance),
         "binary": binary_bin,
         "patch": binary.index,
@@ -175,9 +179,11 @@ def protocol_of(summary: Summary) -> Protocol:
     return summary._protocol
 
 
-def of_points(groups: Iterable[Array], protocol: Protocol) -> Summary:
+def of_points(
+    groups: Iterable[Array], protocol: Protocol, implementation: Implementation = FAST
+) -> Summary:
     """Summarise arrays of points, each of which counts as an image."""
     summary = Summary(protocol)
     for points in groups:
-        add_image(summary, histograms(points))
+        add_image(summary, histograms(points, implementation))
     return summary

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, norm
 
-from natstats.models._density import Density, is_forest, rooted
-from natstats.models._kernels import Tables, slopes
-from natstats.models._mixture import Mixture
+from natstats._fast.training import Tables, slopes
+from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density, is_forest, rooted
 
 MIXTURE = Mixture(np.array([0.3, 0.5, 0.2]), np.array([0.2, 0.8, 2.7]))
 EDGES = np.array([[3, 1], [0, 1], [4, 3], [1, 2]])

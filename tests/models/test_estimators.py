@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from natstats._base import InputError
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
-from natstats.models._density import Density
-from natstats.models._mixture import Mixture
 from natstats.models._solvers import Paper
+from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density
 
 MIXTURE = Mixture(np.array([0.5, 0.3, 0.2]), np.array([0.05, 0.75, 3.75]))
 FILTERS = ortho_group.rvs(5, random_state=0)

@@ -14,11 +14,11 @@ from scipy.spatial.distance import pdist
 
 import natstats
 from natstats._base import InputError
-from natstats.claims import reference
-from natstats.claims.claim import CLAIMS, Measurement, Verdict
-from natstats.claims.run import Run
-from natstats.claims.runner import Row, Validation
-from natstats.claims.zw import evidence
+from natstats.harness.claim import CLAIMS, Measurement, Verdict
+from natstats.harness.run import Run
+from natstats.harness.runner import Row, Validation
+from natstats.papers import published as reference
+from natstats.papers.zw2009 import evidence
 from natstats.report.figures import figure, save_figures
 from natstats.report.figures.catalogue import CATALOGUE
 from natstats.report.figures.filters import layout

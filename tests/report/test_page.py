@@ -10,9 +10,9 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import natstats
-from natstats.claims import reference
-from natstats.claims.claim import Measurement, Verdict
-from natstats.claims.runner import Row, Validation
+from natstats.harness.claim import Measurement, Verdict
+from natstats.harness.runner import Row, Validation
+from natstats.papers import published as reference
 from natstats.report import page, tables
 from natstats.report.document import document
 from natstats.stats.estimate import Estimate

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from natstats.geometry.e8 import cell_shares
-from natstats.geometry.sphere import cap_share
+from natstats.reference.e8 import cell_shares
+from natstats.reference.sphere import cap_share
 from natstats.stats import distances, divergence
 from natstats.stats.estimate import bootstrap, grouped_mean, jackknife
 

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from natstats import Summary, read_image, summarize, to_sphere, voronoi_cell
-from natstats.geometry.e8 import cell_counts
-from natstats.stats.summary import GROUPS, counts, histograms
+from natstats.stats.summary import GROUPS, cell_counts, counts, histograms
 
 
 def test_paths_arrays_and_gains_give_one_summary(folder, scenes):

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 
-from natstats.claims.claim import CLAIMS
+from natstats.harness.claim import CLAIMS
 from natstats.report.figures import plots
 from natstats.report.figures.plots import GREY, Source, printed, published
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from natstats.claims.claim import Verdict
+from natstats.harness.claim import Verdict
 from natstats.report import tables
 from natstats.report.document import Document
 from natstats.report.figures import plots

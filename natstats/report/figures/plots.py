@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from natstats._base import Array
-from natstats.claims import reference
+from natstats.papers import published as reference
 from natstats.report import tables
 from natstats.report.text import printable
 

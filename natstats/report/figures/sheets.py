@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from natstats._base import InputError
-from natstats.claims.claim import Verdict
-from natstats.claims.runner import Validation
+from natstats.harness.claim import Verdict
+from natstats.harness.runner import Validation
 from natstats.report.document import Result, document
 from natstats.report.figures import plots, yours
 from natstats.report.figures.catalogue import CATALOGUE, Entry

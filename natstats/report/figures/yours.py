@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from natstats._base import Array
-from natstats.claims import reference
-from natstats.geometry.binary import class_patches
-from natstats.geometry.edge_search import nearest_edge
-from natstats.geometry.sphere import to_sphere
+from natstats._fast.edge_search import nearest_edge
+from natstats.papers import published as reference
+from natstats.reference.binary import class_patches
+from natstats.reference.sphere import to_sphere
 from natstats.report.figures import plots
 from natstats.report.figures.dependence import MODELS
 from natstats.report.figures.plots import Source

@@ -1,0 +1,1 @@
+"""Compiled versions of the searches and of training. They answer to `natstats.reference`."""

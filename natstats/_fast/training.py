@@ -1,0 +1,130 @@
+"""The inner loops of training, in float32, with tables in place of the exponentials.
+
+The leading bits of a positive float are close to its logarithm, so they index a table that has
+the same relative precision everywhere and that no value can overrun. Outputs are laid out as
+(filters, samples).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats._base import Array
+from natstats._fast.jit import kernel
+from natstats.reference.mixture import Mixture
+
+#: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
+FINE, COARSE = 17, 18
+
+
+def centres(shift: int) -> Array:
+    """The middle of each cell of non-negative floats whose bits agree above `shift`."""
+    bits = (np.arange(1 << (31 - shift), dtype=np.uint32) << shift) + (1 << (shift - 1))
+    largest = np.finfo(np.float32).max.view(np.uint32)
+    return np.minimum(bits, largest).view(np.float32).astype(float)
+
+
+class Tables(NamedTuple):
+    """By energy: the density as `Mixture.terms` scales it, and the posterior mean precision."""
+
+    #: (cells, 2) for one output. It holds the density's reciprocal.
+    single: Array
+    #: (cells, 2) for an isotropic pair.
+    double: Array
+
+    @classmethod
+    def of(cls, mixture: Mixture) -> "Tables":
+        energy, tables = centres(FINE), []
+        for dim, power in ((1, -1), (2, 1)):
+            terms = mixture.terms(energy, dim)
+            density = terms.sum(axis=0)
+            columns = [density**power, 1 / mixture.variances @ terms / density]
+            tables.append(np.column_stack(columns).astype(np.float32))
+        return cls(*tables)
+
+
+@kernel(inline="always")
+def _cell(value: float, shift: int) -> np.uint32:
+    return np.uint32((np.float32(value).view(np.uint32) & 0x7FFFFFFF) >> shift)
+
+
+@kernel(fastmath=True)
+def slopes(y: Array, edges: Array, beta: Array, single: Array, double: Array) -> Array:
+    """The derivative of the log density by each output."""
+    n_filters, n = y.shape
+    result = np.empty_like(y)
+    if len(edges) == 0:
+        for i in range(n_filters):
+            for t in range(n):
+                result[i, t] = -y[i, t] * single[_cell(y[i, t] * y[i, t], FINE), 1]
+        return result
+    inverse, precision = np.empty_like(y), np.empty_like(y)
+    for i in range(n_filters):
+        for t in range(n):
+            cell = _cell(y[i, t] * y[i, t], FINE)
+            inverse[i, t], precision[i, t] = single[cell, 0], single[cell, 1]
+        for t in range(n):
+            result[i, t] = -y[i, t] * precision[i, t]
+    share, joint = np.empty(n, np.float32), np.empty(n, np.float32)
+    for edge in range(len(edges)):
+        i, j = edges[edge]
+        on, off = np.float32(beta[edge]), np.float32(1 - beta[edge])
+        # Look-ups and arithmetic are separate loops so that the arithmetic vectorises.
+        for t in range(n):
+            cell = _cell(y[i, t] * y[i, t] + y[j, t] * y[j, t], FINE)
+            share[t], joint[t] = double[cell, 0], double[cell, 1]
+        for t in range(n):
+            dependent = on * share[t] * inverse[i, t] * inverse[j, t]
+            share[t] = dependent / (dependent + off)
+        for end in (i, j):
+            for t in range(n):
+                result[end, t] += y[end, t] * share[t] * (precision[end, t] - joint[t])
+    return result
+
+
+@kernel
+def energy_histogram(y: Array) -> Array:
+    """The count and the sum of the squared outputs in each coarse cell."""
+    histogram = np.zeros((1 << (31 - COARSE), 2))
+    for value in y.ravel():
+        cell = _cell(value * value, COARSE)
+        histogram[cell, 0] += 1
+        histogram[cell, 1] += value * value
+    return histogram
+
+
+@kernel(fastmath=True)
+def ratio_histograms(y: Array, pairs: Array, single: Array, double: Array) -> Array:
+    """For each pair, counts by coarse cell of its isotropic over its independent density."""
+    n_filters, n = y.shape
+    inverse = np.empty_like(y)
+    for i in range(n_filters):
+        for t in range(n):
+            inverse[i, t] = single[_cell(y[i, t] * y[i, t], FINE), 0]
+    counts = np.zeros((len(pairs), 1 << (31 - COARSE)), np.int32)
+    for pair in range(len(pairs)):
+        i, j = pairs[pair]
+        for t in range(n):
+            joint = double[_cell(y[i, t] * y[i, t] + y[j, t] * y[j, t], FINE), 0]
+            counts[pair, _cell(joint * inverse[i, t] * inverse[j, t], COARSE)] += 1
+    return counts
+
+
+@kernel(fastmath=True)
+def beta_em(ratios: Array, counts: Array, steps: int) -> Array:
+    """Each pair's beta by EM from 0.5, given how often it had each ratio."""
+    beta = np.full(len(counts), 0.5)
+    for pair in range(len(counts)):
+        weights = counts[pair] / counts[pair].sum()
+        # The likelihood is concave in beta. If it peaks at an end, EM would only creep there.
+        if (weights / ratios).sum() <= 1 or (weights * ratios).sum() <= 1:
+            beta[pair] = (weights * ratios).sum() > 1
+            continue
+        for _ in range(steps):
+            old, new = beta[pair], 0.0
+            for k in range(len(ratios)):
+                new += weights[k] * old * ratios[k] / (old * ratios[k] + 1 - old)
+            beta[pair] = min(new, 1.0)
+            if abs(new - old) < 1e-5:
+                break
+    return beta

@@ -1,1 +1,0 @@
-"""The published claims, how each is measured, and the rule that judges it."""

@@ -1,1 +1,0 @@
-"""Files, patches, synthetic images and the registry of data sets."""

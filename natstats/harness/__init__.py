@@ -1,0 +1,1 @@
+"""Data sets, claims, verdicts and the drift gate."""

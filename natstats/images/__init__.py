@@ -1,0 +1,1 @@
+"""Reading files and arrays, and drawing patches from them."""

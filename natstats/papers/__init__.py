@@ -1,0 +1,1 @@
+"""The built-in papers and their data sets."""

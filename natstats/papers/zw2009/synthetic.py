@@ -1,0 +1,205 @@
+"""Can the tree model find structure that was planted in eight DCT filters, and only that?"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.fft import dct
+
+from natstats._base import Array
+from natstats.harness.claim import Claim, Measurement
+from natstats.harness.run import Run
+from natstats.images.windows import draw_windows
+from natstats.papers.zw2009.evidence import mean_of
+from natstats.stats.estimate import Estimate
+from natstats.stats.likelihood import whiten
+
+REPEATS, SAMPLES = 5, 20_000
+FILTERS = dct(np.eye(8), axis=0, norm="ortho")
+PLANTED = {
+    "ica": np.zeros((0, 2), int),
+    "isa": np.arange(8).reshape(4, 2),
+    "tree": np.array([[0, 1], [0, 2], [1, 3], [1, 4], [2, 5], [2, 6], [3, 7]]),
+}
+WHERE = "Slides: validation"
+NOISE = "1/f Gaussian noise"
+TREE = "data with a planted tree"
+
+
+def generate(kind: str, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Training and test vectors, white and in eight dimensions."""
+    from natstats.reference.mixture import Mixture
+    from natstats.reference.tree import Density
+
+    if kind == "gaussian":
+        frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(512), np.fft.fftfreq(512)))
+        spectrum = np.fft.fft2(rng.standard_normal(frequency.shape))
+        image = np.fft.ifft2(spectrum / np.maximum(frequency, 1 / 512)).real
+        train, test = draw_windows([image], [SAMPLES, SAMPLES], size=3, rng=rng)
+        return whiten(train.values, test.values, 8)[:2]
+    variances = np.geomspace(0.01, 1, 4)
+    mixture = Mixture(np.full(4, 1 / 4), variances / variances.mean())
+    density = Density(mixture, PLANTED[kind], np.ones(len(PLANTED[kind])))
+    x = density.sample(2 * SAMPLES, 8, rng) @ FILTERS
+    return x[:SAMPLES], x[SAMPLES:]
+
+
+def trials(run: Run, kind: str) -> list[tuple[Any, Array]]:
+    """Tree models fitted to independent draws, each with its test vectors."""
+    from natstats.models import TreeComponents
+
+    rng = run.rng(f"zw.synthetic.{kind}")
+    draws = [generate(kind, rng) for _ in range(REPEATS)]
+    return [(TreeComponents(random_state=rng).fit(train), test) for train, test in draws]
+
+
+def matched(model: Any, size: int = 1) -> Array:
+    """The planted filter that each learned one stands for, matching groups of `size`."""
+    from scipy.optimize import linear_sum_assignment
+
+    overlap = ((model.components_ @ FILTERS.T) ** 2).reshape(8, -1, size).sum(axis=2)
+    return linear_sum_assignment(overlap.repeat(size, axis=1), maximize=True)[1]
+
+
+def worst_cosine(model: Any, size: int = 1) -> float:
+    """The cosine of the largest angle between a planted filter, or subspace, and its match."""
+    learned = model.components_[matched(model, size).argsort()].reshape(-1, size, 8)
+    return np.linalg.svd(learned @ FILTERS.reshape(-1, size, 8).mT, compute_uv=False).min()
+
+
+def stray_beta(model: Any, size: int = 1) -> float:
+    """The largest beta on an edge between different planted filters, or subspaces."""
+    group = matched(model, size)[model.edges_] // size
+    return model.beta_[group[:, 0] != group[:, 1]].max()
+
+
+def edges_found(model: Any) -> float:
+    learned = {frozenset(edge) for edge in matched(model)[model.edges_]}
+    return 100 * np.mean([frozenset(edge) in learned for edge in PLANTED["tree"]])
+
+
+def measure(run: Run, statistic: Callable[[Any], float], kind: str, control: str) -> Measurement:
+    real, false = (
+        mean_of(np.array([statistic(model) for model, _ in run.once(trials, name)]))
+        for name in (kind, control)
+    )
+    model = run.once(trials, kind)[0][0]
+    match = matched(model, 2 if kind == "isa" else 1)
+    figure = {
+        "planted_filters": FILTERS,
+        f"{kind}_planted_edges": PLANTED[kind],
+        f"{kind}_filters": model.components_[match.argsort()],
+        f"{kind}_edges": match[model.edges_],
+        f"{kind}_beta": model.beta_,
+    }
+    return Measurement(real, false, figures={"synthetic": figure})
+
+
+@Claim(
+    id="zw.synthetic.ica.filters",
+    where=WHERE,
+    statement="From independent sources, every filter is recovered up to sign",
+    published="0.95",
+    relation=">",
+    unit="cosine",
+    control=NOISE,
+    drift=0.002,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, worst_cosine, "ica", "gaussian")
+
+
+@Claim(
+    id="zw.synthetic.ica.beta",
+    where=WHERE,
+    statement="From independent sources, even the largest beta is small",
+    published="0.1",
+    relation="<",
+    control=TREE,
+    drift=0.01,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, stray_beta, "ica", "tree")
+
+
+@Claim(
+    id="zw.synthetic.isa.subspaces",
+    where=WHERE,
+    statement="From four independent pairs, every pair is recovered up to rotation",
+    published="0.95",
+    relation=">",
+    unit="cosine",
+    control=NOISE,
+    drift=0.002,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, lambda model: worst_cosine(model, 2), "isa", "gaussian")
+
+
+@Claim(
+    id="zw.synthetic.isa.beta",
+    where=WHERE,
+    statement="From four independent pairs, even the largest beta between pairs is small",
+    published="0.1",
+    relation="<",
+    control=TREE,
+    drift=0.01,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, lambda model: stray_beta(model, 2), "isa", "tree")
+
+
+@Claim(
+    id="zw.synthetic.tree.filters",
+    where=WHERE,
+    statement="From a planted tree, every filter is recovered up to sign",
+    published="0.95",
+    relation=">",
+    unit="cosine",
+    control=NOISE,
+    drift=0.005,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, worst_cosine, "tree", "gaussian")
+
+
+@Claim(
+    id="zw.synthetic.tree.edges",
+    where=WHERE,
+    statement="From a planted tree, the edges are recovered (six of the seven would be 86%)",
+    published="90",
+    relation=">",
+    unit="%",
+    control="independent sources behind the same filters",
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return measure(run, edges_found, "tree", "ica")
+
+
+def preference(run: Run, kind: str) -> Estimate:
+    """The range of the held-out likelihood over four rotations and three betas."""
+    from scipy.stats import ortho_group
+
+    rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
+    for model, test in run.once(trials, kind):
+        scores = [
+            model._density._replace(beta=np.full(7, beta)).log_density(test @ rotation.T).mean()
+            for rotation in (model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng))
+            for beta in (0, 0.5, 1)
+        ]
+        ranges.append(np.ptp(scores))
+    return mean_of(np.array(ranges))
+
+
+@Claim(
+    id="zw.synthetic.gaussian",
+    where="NIPS Sec. 3",
+    statement="On 1/f Gaussian noise no rotation or beta scores better than another",
+    published="0.05",
+    relation="<",
+    unit="nats",
+    control=TREE,
+    drift=0.005,
+)
+def _(run: Run, dataset: str) -> Measurement:
+    return Measurement(preference(run, "gaussian"), preference(run, "tree"))

@@ -1,0 +1,1 @@
+"""Both papers in plain NumPy and SciPy."""

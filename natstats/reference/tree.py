@@ -1,0 +1,82 @@
+"""The exact density of filter outputs on a forest, and exact samples from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
+
+from natstats._base import Array
+from natstats.reference.mixture import Mixture
+
+
+class Density(NamedTuple):
+    """p(y) = prod_i p(y_i) * prod_(i, j) p(y_i, y_j) / (p(y_i) p(y_j)), over the edges (i, j).
+
+    A pair's density is beta times the isotropic mixture plus (1 - beta) times the product of the
+    marginals. Both terms have the same marginals, so p(y) is normalised on any forest.
+    """
+
+    mixture: Mixture
+    #: (n_edges, 2)
+    edges: Array = np.zeros((0, 2), np.int64)
+    #: (n_edges,)
+    beta: Array = np.zeros(0)
+
+    def log_density(self, y: Array) -> Array:
+        """(n, n_filters) outputs -> (n,) nats."""
+        # Blocks keep the terms of every component in the cache.
+        rows = max(1, 4096 // y.shape[1])
+        return np.concatenate([self._block(y[t : t + rows]) for t in range(0, len(y), rows)])
+
+    def _block(self, y: Array) -> Array:
+        energy, (i, j) = y * y, self.edges.T
+        single = self.mixture.terms(energy, 1).sum(axis=0)
+        double = self.mixture.terms(energy[:, i] + energy[:, j], 2).sum(axis=0)
+        ratio = double / (single[:, i] * single[:, j])
+        marginals = np.log(single) - energy / (2 * self.mixture.variances.max())
+        return marginals.sum(axis=1) + np.log(self.beta * ratio + (1 - self.beta)).sum(axis=1)
+
+    def sample(self, n: int, n_filters: int, rng: np.random.Generator) -> Array:
+        """(n, n_filters) outputs, each child drawn given its parent."""
+        weights, scales = self.mixture.weights, np.sqrt(self.mixture.variances)
+        noise = rng.standard_normal((n_filters, n))
+        y = noise * rng.choice(scales, (n_filters, n), p=weights)
+        edges, order = rooted(self.edges, n_filters)
+        for (parent, child), beta in zip(edges, self.beta[order], strict=True):
+            # With probability beta the child shares its parent's component, which is unobserved.
+            tied = rng.random(n) < beta
+            cumulative = self.mixture.posterior(y[parent, tied] ** 2).cumsum(axis=0)
+            component = (cumulative[:-1] < rng.random(tied.sum())).sum(axis=0)
+            y[child, tied] = noise[child, tied] * scales[component]
+        return y.T
+
+
+def rooted(edges: Array, n_filters: int) -> tuple[Array, Array]:
+    """A forest's edges as (parent, child), ancestors first, and the index that each had."""
+    graph = _graph(edges, n_filters)
+    roots = np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]
+    visits = [breadth_first_order(graph, root, directed=False)[0] for root in roots]
+    rank = np.argsort(np.concatenate(visits))
+    directed = np.take_along_axis(edges, rank[edges].argsort(axis=1), axis=1)
+    order = rank[directed[:, 1]].argsort()
+    return directed[order], order
+
+
+def is_forest(edges: Array, n_filters: int) -> bool:
+    n_trees = connected_components(_graph(edges, n_filters), directed=False)[0]
+    return len(edges) == n_filters - n_trees
+
+
+def _graph(edges: Array, n_filters: int) -> coo_array:
+    ends = tuple(edges.T.astype(np.int32))
+    return coo_array((np.ones(len(edges)), ends), shape=(n_filters, n_filters)).tocsr()
+
+
+def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
+    """The indices of the pairs that form the spanning tree of greatest weight."""
+    i, j = pairs.T
+    cost, index = np.zeros((n_filters, n_filters)), np.zeros((n_filters, n_filters), int)
+    cost[i, j] = weights.max() - weights + 1  # Positive, since SciPy reads 0 as no edge.
+    index[i, j] = index[j, i] = np.arange(len(pairs))
+    return index[minimum_spanning_tree(cost).nonzero()]

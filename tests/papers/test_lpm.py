@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import natstats
+from natstats.papers.lpm2003.mesh import REFINEMENTS, mesh_distance, paper_mesh
+from natstats.papers.lpm2003.wavelets import CUSPS, cusp_distance, haar
+from natstats.reference import edges
+from natstats.reference.sphere import uniform_points
+
+
+@pytest.mark.parametrize("refinement", REFINEMENTS)
+def test_the_mesh_is_fine_and_has_the_manifolds_area(refinement):
+    mesh = paper_mesh(refinement)
+    assert mesh.sides().max() < 8
+    assert mesh.areas().sum() == pytest.approx(edges.bin_metric().sum() * np.pi / 48 / 16, rel=0.01)
+
+
+def test_the_mesh_overestimates_the_distance_slightly(rng):
+    points = uniform_points(500, rng)
+    excess = mesh_distance(points) - natstats.nearest_edge(points).distance
+    assert excess.min() > -0.02
+    assert 0.01 < excess.mean() < 0.2
+
+
+def test_haar_coefficients_are_orthonormal_and_oriented():
+    np.testing.assert_allclose(haar(np.array([[1, 1], [0, 0]])), [1, 0, 0])
+    matrix = haar(np.eye(4).reshape(4, 2, 2))
+    np.testing.assert_allclose(matrix.T @ matrix, np.eye(3))
+    np.testing.assert_allclose(
+        cusp_distance(np.vstack([CUSPS[7], [1, 1, 0]])), [0, 35.264], atol=1e-3
+    )
