@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
-from natstats.reference.binary import binary_classes, binary_patches, nearest_binary
+from natstats._implementation import nearest_binary, nearest_edge
+from natstats.reference.binary import binary_classes, binary_patches
 from natstats.reference.e8 import cell_shares, voronoi_sites
 from natstats.reference.edges import bin_metric
 from natstats.reference.sphere import cap_share, to_patches, uniform_points

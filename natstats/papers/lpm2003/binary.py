@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
+from natstats._implementation import nearest_edge
 from natstats.harness.claim import Claim, Measurement, Verdict
 from natstats.harness.run import Run
 from natstats.papers.lpm2003 import evidence

@@ -6,11 +6,10 @@ from functools import cache
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
+from natstats._implementation import nearest_binary, nearest_edge
 from natstats.harness.claim import Claim, Measurement, Verdict
 from natstats.harness.run import Run
 from natstats.papers.lpm2003 import evidence
-from natstats.reference.binary import nearest_binary
 from natstats.reference.e8 import voronoi_sites
 from natstats.stats import curves
 from natstats.stats.divergence import (

@@ -3,10 +3,11 @@
 import numpy as np
 
 from natstats._base import Array
+from natstats._implementation import nearest_binary
 from natstats.harness.claim import Claim, Measurement, Verdict
 from natstats.harness.run import Run
 from natstats.papers.lpm2003 import evidence
-from natstats.reference.binary import as_text, binary_classes, class_patches, nearest_binary, orbits
+from natstats.reference.binary import as_text, binary_classes, class_patches, orbits
 from natstats.reference.sphere import to_sphere
 from natstats.stats.curves import class_counts
 from natstats.stats.distances import BINARY_DENSITY

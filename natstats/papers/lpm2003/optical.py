@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
+from natstats._implementation import nearest_edge
 from natstats.harness.claim import Claim, Measurement, Verdict
 from natstats.harness.run import Run
 from natstats.papers.lpm2003 import evidence, shapes

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
+from natstats._implementation import nearest_edge
 from natstats.harness.claim import Claim, Measurement, Verdict
 from natstats.harness.run import Run
 from natstats.images.sampling import Protocol, generator

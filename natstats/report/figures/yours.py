@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
+from natstats._implementation import nearest_edge
 from natstats.papers import published as reference
 from natstats.reference.binary import class_patches
 from natstats.reference.sphere import to_sphere
