@@ -3,9 +3,10 @@
 import pytest
 
 from natstats._base import InputError
-from natstats.cli import OUTPUT_OPTIONS, VALIDATE_OPTIONS
+from natstats.cli import outputs
+from natstats.cli.options import OUTPUT_OPTIONS
+from natstats.cli.validate import VALIDATE_OPTIONS
 from natstats.harness import runner
-from natstats.report import outputs
 from natstats.report.document import document
 from natstats.report.text import as_text
 from validation import gate
@@ -56,7 +57,7 @@ class Suite:
         result = runner.conclude(self.run, self.rows)
         content = document(result)
         outputs.write(result, content, *self.files)
-        self.report = as_text(content, status, *(f"Wrote {name}" for name in self.files if name))
+        self.report = status + "\n" + as_text(result, content)
 
 
 def pytest_configure(config):

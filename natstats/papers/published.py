@@ -1,7 +1,11 @@
 """The published figures that a user's statistics are shown beside."""
 
+from collections.abc import Mapping
+
 from natstats.harness.claim import CLAIMS, Claim
+from natstats.harness.plot import Plot
 from natstats.papers import lpm2003, zw2009  # noqa: F401  # importing them fills CLAIMS
+from natstats.stats.summary import Summary
 
 _CLAIM_OF = {
     "optical": {
@@ -27,3 +31,13 @@ def published(kind: str) -> dict[str, Claim]:
     """The claim for each statistic that the paper reports for this kind of image."""
     ids = _CLAIM_OF["optical" if kind == "optical" else "range"]
     return {name: claim(claim_id) for name, claim_id in ids.items()}
+
+
+def published_likelihoods() -> dict[str, float]:
+    return {name: claim(f"zw.loglik.{name}").value for name in ("pca", "ica", "isa", "tree")}
+
+
+def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
+    from natstats.report.old_figures.sheets import of_summaries, sheets
+
+    return sheets(of_summaries(summaries))

@@ -14,10 +14,10 @@ import numpy as np
 from natstats._base import Array, InputError, check_seed
 from natstats.images.read import Reader
 from natstats.images.sampling import generator
-from natstats.images.windows import complete_places, draw_windows
+from natstats.images.windows import Windows, complete_places, draw_windows
 from natstats.stats.batch import Batch, Images, listed, nothing_usable
 from natstats.stats.estimate import Estimate
-from natstats.stats.likelihood import DensityModel, default_models, score_models
+from natstats.stats.likelihood import DensityModel, default_models, whiten
 from natstats.stats.summarize import warn_of
 from natstats.stats.summary import Remark
 
@@ -43,6 +43,14 @@ def _windows(size: int, most: int, seed: int, sign: int, image: Array) -> Array:
     return draw_windows([sign * np.log(image)], [count], size=size, rng=generator(image, seed))[
         0
     ].values
+
+
+def _pooled(by_image: list[Array]) -> Windows:
+    """Label patches by their image. Those of a single image are dealt into 20 groups instead."""
+    labels = np.repeat(np.arange(len(by_image)), [len(values) for values in by_image])
+    return Windows(
+        np.vstack(by_image), labels if len(by_image) > 1 else np.arange(len(labels)) % 20
+    )
 
 
 def tabulate_likelihoods(
@@ -89,14 +97,10 @@ def tabulate_likelihoods(
         )
     order = np.random.default_rng(seed).permutation(len(drawn))
     train, test = ([drawn[k] for k in half] for half in np.array_split(order, 2))
-    labels = np.repeat(np.arange(len(test)), [len(values) for values in test])
-    if len(test) == 1:
-        labels = np.arange(len(labels)) % 20
-    scores = score_models(
-        np.vstack(train), np.vstack(test), labels, chosen, n_components=components
-    )
-    table.models = {name: scores.estimate(name) for name in chosen}
-    table.gains = {name: scores.difference(name, "gaussian") for name in chosen}
+    data = whiten(_pooled(train), _pooled(test), components)
+    scores = {name: data.fit(model).scores for name, model in chosen.items()}
+    table.models = {name: data.mean(scores[name]) for name in chosen}
+    table.gains = {name: data.mean(scores[name] - scores["gaussian"]) for name in chosen}
     table._digest = hashlib.sha256(b"".join(values.tobytes() for values in drawn)).hexdigest()
     table.protocol = {
         "values": "logarithms, less each patch's mean",
@@ -106,7 +110,7 @@ def tabulate_likelihoods(
         "train_images": len(train),
         "train_patches": sum(map(len, train)),
         "test_images": len(test),
-        "test_patches": len(labels),
+        "test_patches": len(data.test),
         "unit": "nats per whitened patch",
         "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
         "seed": seed,

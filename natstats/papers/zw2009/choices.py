@@ -9,7 +9,7 @@ import numpy as np
 from natstats._base import Array
 from natstats.harness.run import Run
 from natstats.papers.zw2009.evidence import fitted, patches, seed, side_by_side, source
-from natstats.stats.likelihood import Whitened, default_models, held_out
+from natstats.stats.likelihood import HeldOut, default_models
 
 MODELS = ("gaussian", "pca", "ica", "isa", "tree")
 SCALINGS: dict[str, Callable[[Array], Array]] = {
@@ -30,7 +30,7 @@ def spherical(run: Run) -> Array:
     return Mixture.fit(pooled, np.ones(len(pooled)), n_scales=16, dim=dim).log_density(test, dim)
 
 
-def folds(run: Run) -> list[Whitened]:
+def folds(run: Run) -> list[HeldOut]:
     """Two splits by image, which between them test every image once."""
     images, rng = run.once(source), run.rng("zw.folds")
     half = rng.permutation(len(images.images)) % 2 == 0
@@ -39,17 +39,17 @@ def folds(run: Run) -> list[Whitened]:
 
 def on_other_images(run: Run, name: str) -> float:
     jobs = [(default_models(seed(run, "zw.models"))[name], data) for data in run.once(folds)]
-    return float(np.concatenate(side_by_side(lambda job: held_out(*job), jobs)).mean())
+    return float(np.concatenate(side_by_side(lambda job: job[1].fit(job[0]).scores, jobs)).mean())
 
 
 def table(run: Run) -> dict[str, list[float]]:
     """Each model's score, as the choices depart from the frozen protocol."""
     from sklearn.exceptions import ConvergenceWarning
 
-    def row(data: Whitened, **options: Any) -> list[float]:
+    def row(data: HeldOut, **options: Any) -> list[float]:
         models = default_models(seed(run, "zw.models"), **options)
         # The slowest go first, so that the threads finish together.
-        scores = side_by_side(lambda name: held_out(models[name], data), MODELS[::-1])
+        scores = side_by_side(lambda name: data.fit(models[name]).scores, MODELS[::-1])
         return [each.mean() for each in scores[::-1]]
 
     images, raw = run.once(source), run.once(patches).data

@@ -12,7 +12,7 @@ from natstats.harness.run import Run
 from natstats.images.builtin import photographs
 from natstats.images.windows import draw_windows
 from natstats.stats.estimate import Estimate, grouped_mean
-from natstats.stats.likelihood import Whitened, default_models, held_out, whiten
+from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
 
 if TYPE_CHECKING:
     from natstats.papers.zw2009.gabor import Gabor
@@ -25,7 +25,7 @@ STARTS = ("tree", "tree from pca", "tree from ica")
 
 
 class Patches(NamedTuple):
-    data: Whitened
+    data: HeldOut
     #: The image of each test patch, and of each training patch.
     labels: Array
     train_labels: Array
@@ -49,14 +49,8 @@ class Source(NamedTuple):
             seen = [self.images[k] for k in np.flatnonzero(~tested)]
             [train] = draw_windows(seen, [n], size=size, rng=rng)
             [test] = draw_windows(unseen, [n * len(unseen) // len(tested)], size=size, rng=rng)
-        data = whiten(train.values, test.values, self.n_components)
+        data = whiten(train, test, self.n_components)
         return Patches(data, test.labels, train.labels)
-
-
-class Fit(NamedTuple):
-    model: Any
-    #: (n_test,) log-likelihoods.
-    scores: Array
 
 
 def source(run: Run) -> Source:
@@ -84,7 +78,7 @@ def fitted(run: Run, name: str, **options: Any) -> Fit:
     name, _, start = name.partition(" from ")
     w_init = run.once(fitted, start).model.components_ if start else None
     model = default_models(seed(run, "zw.models"), w_init=w_init, **options)[name]
-    return Fit(model, held_out(model, run.once(patches).data))
+    return run.once(patches).data.fit(model)
 
 
 def trees(run: Run) -> dict[str, Fit]:

@@ -21,8 +21,7 @@ from natstats.papers.zw2009.evidence import (
     side_by_side,
     trees,
 )
-from natstats.stats.estimate import Estimate
-from natstats.stats.likelihood import Scores
+from natstats.stats.estimate import Estimate, grouped_mean
 
 INDEPENDENT = "the same edges on samples from the fitted ICA model, whose outputs are independent"
 
@@ -85,8 +84,7 @@ def _(run: Run, dataset: str) -> Measurement:
 
 
 def widest_gap(by_start: dict[str, Array], labels: Array) -> Estimate:
-    scores = Scores(by_start, labels)
-    gaps = [magnitude(scores.difference(*pair)) for pair in combinations(by_start, 2)]
+    gaps = [magnitude(grouped_mean(a - b, labels)) for a, b in combinations(by_start.values(), 2)]
     return Estimate(*np.max(gaps, axis=0).tolist())
 
 

@@ -36,7 +36,7 @@ def generate(kind: str, rng: np.random.Generator) -> tuple[Array, Array]:
         spectrum = np.fft.fft2(rng.standard_normal(frequency.shape))
         image = np.fft.ifft2(spectrum / np.maximum(frequency, 1 / 512)).real
         train, test = draw_windows([image], [SAMPLES, SAMPLES], size=3, rng=rng)
-        return whiten(train.values, test.values, 8)[:2]
+        return whiten(train, test, 8)[:2]
     variances = np.geomspace(0.01, 1, 4)
     mixture = Mixture(np.full(4, 1 / 4), variances / variances.mean())
     density = Density(mixture, PLANTED[kind], np.ones(len(PLANTED[kind])))

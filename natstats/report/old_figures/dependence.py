@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from natstats.report.figures import plots
-from natstats.report.figures.plots import Source
+from natstats.papers import plots
+from natstats.papers.plots import Source
 
 MODELS = {"pca": "PCA", "ica": "ICA", "isa": "ISA", "tree": "tree"}
 #: For each column of the bow-ties: the real patches, the model's samples, and what is plotted.

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from natstats._base import InputError, PathLike, atomic_write
-from natstats.report.document import Result
-from natstats.report.figures.sheets import sheets
+from natstats.harness.plot import Plot
+from natstats.report.views import Result, view_of
 
 
 def figure(result: Result, name: str) -> Figure:
@@ -15,7 +16,7 @@ def figure(result: Result, name: str) -> Figure:
 
     Parameters
     ----------
-    result : what `validate`, `summarize`, `compare` or `likelihood_table` returned
+    result : what `validate`, `summarize`, `compare`, `rank` or the like returned
     name : str
         For instance "overview" of a validation, "statistics" of a summary, "differences" of a
         comparison, or "likelihood". The HTML page gives each figure's name in its caption.
@@ -30,19 +31,34 @@ def figure(result: Result, name: str) -> Figure:
     ValueError
         If this result has no such figure. The message lists those that it has.
     """
-    found = sheets(result)
+    found = view_of(result).plots(result)
     if name not in found:
         raise InputError(f"this result has no figure named {name!r}; it has {', '.join(found)}")
-    return found[name].draw()
+    return draw(found[name])
 
 
 def save_figures(result: Result, folder: PathLike) -> None:
     """Write every figure of the result as NAME.pdf and NAME.png."""
-    for name, sheet in sheets(result).items():
-        drawn = sheet.draw()
+    for name, plot in view_of(result).plots(result).items():
+        drawn = draw(plot)
         with atomic_write(Path(folder, f"{name}.png")) as file:
-            drawn.savefig(file, format="png", dpi=200)
+            drawn.savefig(file, format="png", dpi=200, metadata={"Software": "natstats"})
         drawn.set_layout_engine("none")  # it is laid out already
         # Publishers refuse the default Type 3 fonts. Without a date, a rerun gives the same bytes.
         with atomic_write(Path(folder, f"{name}.pdf")) as file, rc_context({"pdf.fonttype": 42}):
             drawn.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
+
+
+def draw(plot: Plot) -> Figure:
+    drawn = Figure(layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.06))
+    plot.draw(drawn)
+    if plot.stand_ins:
+        drawn.set_figheight(drawn.get_figheight() + 0.35)
+        drawn.suptitle(
+            f"STAND-IN DATA in place of {', '.join(plot.stand_ins)}",
+            size=10,
+            weight="bold",
+            parse_math=False,
+            bbox={"facecolor": "#ffe066", "edgecolor": "black", "pad": 3},
+        )
+    return drawn

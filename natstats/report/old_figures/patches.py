@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from natstats.report.figures import plots
-from natstats.report.figures.plots import Source
+from natstats.papers import plots
+from natstats.papers.plots import Source
 
 _LEVELS = np.arange(-6, 0.1, 0.5)
 

@@ -6,8 +6,8 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from natstats.harness.claim import CLAIMS
-from natstats.report.figures import plots
-from natstats.report.figures.plots import GREY, Source, printed, published
+from natstats.papers import plots
+from natstats.papers.plots import GREY, Source, printed, published
 
 _PLANE = (0, 360, -1.5, 1.5)
 _DISTANCE = "distance from the edges (degrees)"

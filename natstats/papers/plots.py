@@ -1,20 +1,23 @@
 """The few kinds of plot that all figures are made of."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from natstats._base import Array
+from natstats.harness.wording import number, printable
 from natstats.papers import published as reference
-from natstats.report import tables
-from natstats.report.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Black is for the papers.
 BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, RED)
 GREY, PALE = "#767676", "#dcdcdc"
 WIDTH, SMALL = 8.0, 8.5
 PAPER: dict[str, Any] = {"color": "black", "marker": "D", "ms": 6, "mfc": "none", "ls": "none"}
@@ -75,11 +78,13 @@ def legend_below(figure: Figure, ax: Axes, columns: int = 4) -> None:
 
 def logarithmic(ax: Axes, which: str, steps: Sequence[float] = (1,)) -> None:
     """Log axes with plain numbers, which are also far quicker to set than powers of ten."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
     for name in which:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
         axis.set_major_locator(LogLocator(subs=steps, numticks=7 * len(steps)))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: tables.number(value)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
         axis.set_minor_formatter(NullFormatter())
     ax.minorticks_off()
 
@@ -90,7 +95,7 @@ def published(claim_id: str) -> float:
 
 def printed(claim_id: str) -> str:
     claim = reference.claim(claim_id)
-    return tables.published({"relation": claim.relation, "printed": claim.published})
+    return f"{claim.relation} {claim.published}".removeprefix("= ")
 
 
 def mark(ax: Axes, x: Any, y: Any, label: str) -> None:

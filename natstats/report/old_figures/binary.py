@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from natstats.report.figures import plots
-from natstats.report.figures.plots import GREY, Source, printed, published
+from natstats.papers import plots
+from natstats.papers.plots import GREY, Source, printed, published
 
 _DISTANCE = "distance from a binary patch (degrees)"
 _RANK = "class, from the commonest to the rarest"

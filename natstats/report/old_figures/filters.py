@@ -7,8 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from natstats._base import Array
-from natstats.report.figures import plots
-from natstats.report.figures.plots import BLUE, GREY, ORANGE, Source
+from natstats.papers import plots
+from natstats.papers.plots import BLUE, GREY, ORANGE, Source
 
 
 def filters(figure: Figure, sources: list[Source]) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from natstats.report.figures import binary, dependence, edges, filters, overview, patches, yours
-from natstats.report.figures.plots import Source
+from natstats.papers.plots import Source
+from natstats.report.old_figures import binary, dependence, edges, filters, overview, patches
 
 
 class Entry(NamedTuple):
@@ -27,17 +27,6 @@ CATALOGUE = [
           "Published against measured. In each row the black line is the published value or the "
           "threshold, the band is what would agree with it, and the bar is the 95% interval. Each "
           "row has its own scale, so read sizes from the numbers."),
-    Entry(yours.statistics, "statistics", "", "",
-          "Each statistic with its 95% interval, and the paper's value. A triangle is an upper "
-          "bound."),
-    Entry(yours.differences, "comparison", "", "",
-          "The features tested beside the binary classes. Each 95% interval is for its feature "
-          "alone, while the p-values allow for all of them."),
-    Entry(yours.class_differences, "comparison", "", "",
-          "The twelve binary classes whose shares moved most, with 95% intervals."),
-    Entry(yours.likelihood, "likelihood_table", "", "",
-          "Log-likelihoods with 95% intervals; higher is better. The paper's are for other images "
-          "and settings, so compare the order of the models and not the values."),
     Entry(patches.haar, "haar", "1-2", "lpm.haar.* lpm.optical.haar*",
           "Joint distributions of the Haar coefficients of 2x2 blocks, two at a time. A Gaussian "
           "would have elliptical contours; edges and corners pull them into cusps. Each panel sums "

@@ -7,10 +7,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from natstats.harness.claim import Verdict
-from natstats.report import tables
-from natstats.report.document import Document
-from natstats.report.figures import plots
-from natstats.report.figures.plots import Source
+from natstats.papers import plots
+from natstats.papers.plots import Source
+from natstats.report import validation as tables
+from natstats.report.views import Document
 
 PAPERS = {"lpm": "Lee, Pedersen and Mumford (2003)", "zw": "Zoran and Weiss (2009)"}
 #: Shapes say all that the colours do.
