@@ -8,7 +8,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._fast.edge_pieces import Triangles
-from natstats._fast.jit import kernel
+from natstats._fast.jit import part
 from natstats._fast.lanes import WIDTH, Lanes, load, load_points, store, store_points, where
 from natstats._fast.search import Vector, at, dot, inline, wide_row
 
@@ -16,7 +16,7 @@ from natstats._fast.search import Vector, at, dot, inline, wide_row
 _MARGIN, _TOLERANCE = 2.5, 1.75e-4
 
 
-@kernel(_nrt=False)
+@part(_nrt=False)
 def refine(
     points: Array,
     codes: Array,

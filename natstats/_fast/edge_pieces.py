@@ -6,7 +6,6 @@ While it crosses the same pixels, their areas are exactly quadratic in (q, p), u
 factor. That makes 12 cells, which are cut into pieces flat enough for Newton's method.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.lanes import WIDTH, Lanes
 from natstats._fast.search import Vector, inline
+from natstats.reference._arrays import built_once
 from natstats.reference.edges import edge_patches
 from natstats.reference.sphere import coordinates, normalise
 
@@ -68,7 +68,7 @@ def line(place: Vector, s: Lanes, t: Lanes) -> Vector:
     return q / (1 - p), 0.5 + (1.5 * q - p) / (1 - p)
 
 
-@cache
+@built_once
 def triangles() -> tuple[Triangles, Triangles, Array]:
     """The cells, the pieces that they are cut into, and the row of each cell's first piece."""
     cells = [_Triangle(np.array(place, float), factor) for place, factor in _CELLS]

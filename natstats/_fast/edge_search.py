@@ -4,8 +4,6 @@ Bounds rule out most cells of the manifold, and then most pieces of the others. 
 is left, Newton's method runs for as long as it could still beat the point's best.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import uint64 as u  # an unsigned index needs no test for counting from the end
 from numpy.typing import ArrayLike
@@ -14,9 +12,10 @@ from natstats._base import Array
 from natstats._fast.edge_newton import refine
 from natstats._fast.edge_pieces import Triangles, line, triangles
 from natstats._fast.edge_shortlist import BATCH, choose_cells, choose_pieces, gather, normalise
-from natstats._fast.jit import kernel
+from natstats._fast.jit import kernel, part
 from natstats._fast.lanes import WIDTH, Lanes, convert, load_eight, load_points, store, where
 from natstats._fast.search import aligned, arcsine, inline, search
+from natstats.reference.edge_distance import NearestEdge
 
 #: How many of one cell's candidates are worked on together.
 _SLAB = 2048
@@ -25,27 +24,7 @@ _CODES = 16 * BATCH
 _MOST_STEPS = 24
 
 
-class NearestEdge(NamedTuple):
-    """The distance to the nearest edge, and that edge's arguments for `edge_patches`."""
-
-    distance: Array  # degrees
-    angle: Array  # degrees, in [0, 360)
-    offset: Array  # pixels, within the non-degenerate region
-
-
 def nearest_edge(points: ArrayLike) -> NearestEdge:
-    """Find the nearest blurred step edge, with a distance within 0.02 degrees of the true one.
-
-    Parameters
-    ----------
-    points : (n, 8) array
-        Only their directions matter.
-
-    Returns
-    -------
-    NearestEdge
-        The (n,) arrays `distance` (degrees), `angle` (degrees) and `offset` (pixels).
-    """
     tables = triangles()
     return NearestEdge(
         *search(lambda chunk, *out: _nearest(chunk, *tables, *out), points, float, float, float)
@@ -92,7 +71,7 @@ def _nearest(
         _unfold(best, pieces.places, scratch, distance[batch], angle[batch], offset[batch])
 
 
-@kernel(_nrt=False)
+@part(_nrt=False)
 def _record(codes: Array, states: Array, best: Array) -> int:
     """Keep each point's best state. Move the candidates worth another step to the front."""
     kept = 0
@@ -108,7 +87,7 @@ def _record(codes: Array, states: Array, best: Array) -> int:
     return kept
 
 
-@kernel(_nrt=False)
+@part(_nrt=False)
 def _unfold(
     best: Array, places: Array, scratch: Array, distance: Array, angle: Array, offset: Array
 ) -> None:

@@ -10,7 +10,7 @@ from numpy import uint64 as u  # an unsigned index needs no test for counting fr
 
 from natstats._base import Array
 from natstats._fast.edge_pieces import NODES, Triangles
-from natstats._fast.jit import kernel
+from natstats._fast.jit import part
 from natstats._fast.lanes import (
     WIDTH,
     Lanes,
@@ -23,8 +23,8 @@ from natstats._fast.lanes import (
     trailing_zeros,
     where,
 )
-from natstats._fast.search import at, dot, inline, minus, row, wide_row
-from natstats.reference.symmetry import SYMMETRIES, mirror_scores, transpose
+from natstats._fast.search import Vector, at, dot, inline, minus, row, wide_row
+from natstats.reference.symmetry import SYMMETRIES
 
 #: How many points are worked on together, while they stay in the cache.
 BATCH = 4096
@@ -35,7 +35,7 @@ _MARKED = 16 * np.arange(BATCH).reshape(-1, 1, 8) + np.c_[[0, 1, 2, 3, 8, 9, 10,
 _MARKED = _MARKED.ravel().astype(np.float32)
 
 
-@kernel
+@part
 def normalise(points: Array, unit: Array) -> None:
     """Write each point as a unit vector, followed by its transpose."""
     scales = np.empty(len(points))
@@ -48,7 +48,7 @@ def normalise(points: Array, unit: Array) -> None:
             unit[u(2 * i + 1), j] = value
 
 
-@kernel(_nrt=False)
+@part(_nrt=False)
 def gather(unit: Array, codes: Array, points: Array) -> None:
     """Write each candidate's coordinates. Zeros fill the last vector."""
     for j in range(len(codes)):
@@ -58,7 +58,7 @@ def gather(unit: Array, codes: Array, points: Array) -> None:
         store(points, 8 * len(codes) + WIDTH * k, 0 * at(unit, 0))
 
 
-@kernel
+@part
 def choose_cells(unit: Array, cells: Triangles, tops: Array, lists: Array, scores: Array) -> Array:
     """List each cell's candidates, up to negation, and count them. `tops` gets the best cosines."""
     n_cells = len(lists)
@@ -88,7 +88,7 @@ def choose_cells(unit: Array, cells: Triangles, tops: Array, lists: Array, score
     return _list_marked(marks, _MARKED, lists)
 
 
-@kernel
+@part
 def choose_pieces(
     points: Array,
     codes: Array,
@@ -129,18 +129,35 @@ def choose_pieces(
 
 
 @inline
+def transpose(x: Vector) -> Vector:
+    return x[1], x[0], x[3], x[2], x[4], x[6], x[5], x[7]
+
+
+@inline
+def mirror_scores(x: Vector, site: Vector) -> Vector:
+    """The dot products with the images 0 to 3. Images 4 to 7 have their negatives.
+
+    Mirrors only flip the signs of four groups of coordinates, so four partial sums serve all.
+    """
+    even = x[2] * site[2] + x[3] * site[3] + x[7] * site[7]
+    rows, columns = x[0] * site[0] + x[5] * site[5], x[1] * site[1] + x[6] * site[6]
+    a, b, c, d = even + x[4] * site[4], rows + columns, even - x[4] * site[4], rows - columns
+    return a + b, c + d, c - d, a - b
+
+
+@inline
 def _floor(cos: Lanes, sine: Lanes, bounds: Array, k: int) -> Lanes:
     """What a node of triangle k must score, if an edge there is to be nearer than this."""
     return cos * at(bounds, 2 * k) - sine * at(bounds, 2 * k + 1)
 
 
 @inline
-def _mark(marks: Array, part: int, first: int, stride: int, chosen: Lanes) -> None:
+def _mark(marks: Array, row_of: int, first: int, stride: int, chosen: Lanes) -> None:
     for k in range(WIDTH // 8):
-        marks[u(part), u(first + stride * k)] = flags(chosen) >> 8 * k
+        marks[u(row_of), u(first + stride * k)] = flags(chosen) >> 8 * k
 
 
-@kernel
+@part
 def _list_marked(marks: Array, codes: Array, lists: Array) -> Array:
     """List the codes of each row's set bits, and count them.
 
@@ -148,19 +165,19 @@ def _list_marked(marks: Array, codes: Array, lists: Array) -> Array:
     end at a place that the processor cannot predict.
     """
     counts, places = np.zeros(len(marks), np.int64), np.empty(marks.shape[1] // 8, np.int32)
-    for part in range(len(marks)):
-        words, listed, n = marks[part].view(np.int64), lists[part], 0
+    for k in range(len(marks)):
+        words, listed, n = marks[k].view(np.int64), lists[k], 0
         for j in range(len(words)):
             word = words[j]
             words[u(n)], places[u(n)] = word, 64 * j
             n += word != 0
         while n:
-            kept, count = 0, counts[part]
+            kept, count = 0, counts[k]
             for j in range(n):
                 word, place = words[j], places[j]
                 listed[u(count + j)] = codes[u(place + trailing_zeros(word))]
                 word &= word - 1
                 words[u(kept)], places[u(kept)] = word, place
                 kept += word != 0
-            n, counts[part] = kept, count + n
+            n, counts[k] = kept, count + n
     return counts

@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
+from numba.core.registry import cpu_target
 from numba.cpython.unsafe import numbers
 from numba.extending import models, overload, register_model
 
@@ -22,8 +22,9 @@ Lanes = Any
 intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
 
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 #: How many float32 make a vector. More than a register holds would spill. Float64 come in eights.
-WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 
 
 class _Lanes(types.Type):

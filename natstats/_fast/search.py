@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natstats._base import Array, InputError, thread_count
-from natstats._fast.jit import kernel
+from natstats._base import Array, thread_count
+from natstats._fast.jit import kernel, part
 from natstats._fast.lanes import WIDTH, Lanes, flags, load, load_points, trailing_zeros
-from natstats.reference.sphere import as_floats
+from natstats.reference._arrays import as_floats, no_direction
 
 #: Eight coordinates, or a few other numbers that travel together.
 Vector = tuple[Lanes, ...]
@@ -19,7 +19,7 @@ Vector = tuple[Lanes, ...]
 CHUNK = 16384
 
 #: For the parts of a kernel that work on lanes.
-inline = kernel(forceinline=True, fastmath={"contract"}, _nrt=False)
+inline = part(forceinline=True, fastmath={"contract"}, _nrt=False)
 
 
 def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> list[Array]:
@@ -41,9 +41,7 @@ def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> 
                 chunk = np.vstack([chunk, np.ones((-n % 16, 8))])
             chunk.flags.writeable = False  # or numba compiles again for read-only input
             if (bad := _first_bad_row(chunk)) >= 0:
-                raise InputError(
-                    f"point {start + bad} has no direction: its length is zero or not finite"
-                )
+                raise no_direction(start + bad)
             work(chunk, *(result[rows] for result in results))
 
     if helpers := min(thread_count() - 1, n // CHUNK):
@@ -114,7 +112,7 @@ def _first_bad_row(points: Array) -> int:
     return -1
 
 
-@kernel
+@part
 def aligned(size: int, dtype: DTypeLike) -> Array:
     """Memory that starts on a cache line, where vectors load twice as fast."""
     memory = np.empty(size + 16, dtype)

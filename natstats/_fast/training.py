@@ -5,13 +5,15 @@ the same relative precision everywhere and that no value can overrun. Outputs ar
 (filters, samples).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.jit import kernel
+from natstats._fast.jit import kernel, part
 from natstats.reference.mixture import Mixture
+from natstats.reference.tree import Density
 
 #: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
 FINE, COARSE = 17, 18
@@ -36,14 +38,48 @@ class Tables(NamedTuple):
     def of(cls, mixture: Mixture) -> "Tables":
         energy, tables = centres(FINE), []
         for dim, power in ((1, -1), (2, 1)):
-            terms = mixture.terms(energy, dim)
-            density = terms.sum(axis=0)
-            columns = [density**power, 1 / mixture.variances @ terms / density]
+            density, precision = mixture.density_and_precision(energy, dim)
+            columns = [density**power, precision]
             tables.append(np.column_stack(columns).astype(np.float32))
         return cls(*tables)
 
 
-@kernel(inline="always")
+def slope_function(density: Density) -> Callable[[Array], Array]:
+    """`density.gradient`, for outputs that are laid out as (filters, samples)."""
+    tables, edges = Tables.of(density.mixture), _as_pairs(density.edges)
+    beta = np.array(density.beta, float)
+    return lambda y: slopes(_as_outputs(y), edges, beta, *tables)
+
+
+def energies(y: Array) -> tuple[Array, Array]:
+    """`pooled(y * y)`."""
+    histogram = energy_histogram(_as_outputs(y))
+    counts, sums = histogram[histogram[:, 0] > 0].T
+    return sums / counts, counts
+
+
+def dependence(
+    y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool
+) -> tuple[Array, Array]:
+    """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
+    counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *Tables.of(mixture))
+    seen = counts.any(axis=0)
+    ratios, counts = centres(COARSE)[seen], np.ascontiguousarray(counts[:, seen])
+    beta = beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
+    gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
+    return beta, (counts * gains).sum(axis=1) / y.shape[1]
+
+
+# Any other type or layout would compile a kernel again, and one that nothing has checked.
+def _as_outputs(y: Array) -> Array:
+    return np.require(y, np.float32, ["C", "A", "W"])
+
+
+def _as_pairs(pairs: Array) -> Array:
+    return np.array(pairs, np.int64, order="C")
+
+
+@part(forceinline=True)
 def _cell(value: float, shift: int) -> np.uint32:
     return np.uint32((np.float32(value).view(np.uint32) & 0x7FFFFFFF) >> shift)
 

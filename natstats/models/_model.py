@@ -18,10 +18,12 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from natstats._base import Array, InputError, PathLike
+from natstats._implementation.training import energies
 from natstats.models import _file
 from natstats.models._checks import check_training_data
-from natstats.models._solvers import SOLVERS, orthonormalise
-from natstats.models._structure import Structure, energies, fit_density, regroup
+from natstats.models._solvers import SOLVERS
+from natstats.models._structure import Structure, fit_density, regroup
+from natstats.reference.learning import orthonormalise
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
 

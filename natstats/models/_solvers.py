@@ -3,28 +3,15 @@
 The estimator refits the density between rounds, and tells the solver the likelihood so far.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.training import Tables, slopes
+from natstats._implementation.training import slope_function
+from natstats.reference.learning import BATCH, ascend, mini_batches, orthonormalise
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
-
-
-def _batches(x: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:
-    """Endless passes over the rows, which are already shuffled."""
-    batches = np.array_split(x, max(1, len(x) // size))
-    while True:
-        yield from (batches[k] for k in rng.permutation(len(batches)))
-
-
-def orthonormalise(matrix: Array) -> Array:
-    """(M M^T)^(-1/2) M, the nearest orthogonal matrix."""
-    left, _, right = np.linalg.svd(matrix)
-    return left @ right
 
 
 class Fast:
@@ -40,18 +27,18 @@ class Fast:
     STAGES = ((0.18, 0.1), (0.09, 0.03), (0.04, 0.005), (0.012, 0.0))
 
     def __init__(self, x: Array, rng: np.random.Generator, tol: float) -> None:
-        self.batches, self.tol, self.stage = _batches(x, self.BATCH, rng), tol, 0
+        self.batches, self.tol, self.stage = mini_batches(x, self.BATCH, rng), tol, 0
 
     def climb(self, rotation: Array, density: Density) -> Array:
         angle, smoothing = self.STAGES[self.stage]
-        tables = Tables.of(Mixture(density.mixture.weights, density.mixture.variances + smoothing))
+        mixture = Mixture(density.mixture.weights, density.mixture.variances + smoothing)
         # At beta = 1 a pair looks the same however it is turned, and could never come apart.
-        beta = density.beta * (1 - smoothing)
+        slopes = slope_function(Density(mixture, density.edges, density.beta * (1 - smoothing)))
         rotation, identity = rotation.astype(np.float32), np.eye(len(rotation), dtype=np.float32)
         velocity, length = np.zeros_like(identity), 0.0
         for batch in islice(self.batches, self.STEPS):
             y = rotation @ batch.T
-            gradient = slopes(y, density.edges, beta, *tables) @ y.T
+            gradient = slopes(y) @ y.T
             gradient = gradient - gradient.T
             # A slowly fading maximum, so that steps shrink as the gradient does.
             length = max(0.98 * length, float(np.linalg.norm(gradient)), 1e-12)
@@ -72,30 +59,11 @@ class Fast:
 class Paper:
     """The recipe of Zoran and Weiss, which has a fixed step and a fixed length."""
 
-    BATCH, STEPS, STEP = 10, 500, 0.1
-
     def __init__(self, x: Array, rng: np.random.Generator, tol: float) -> None:
-        self.batches, self.tol = _batches(x, self.BATCH, rng), tol
+        self.batches, self.tol = mini_batches(x, BATCH, rng), tol
 
     def climb(self, rotation: Array, density: Density) -> Array:
-        tables = Tables.of(density.mixture)
-        for batch in islice(self.batches, self.STEPS):
-            y = rotation @ batch.T
-            slope = slopes(y.astype(np.float32), density.edges, density.beta, *tables)
-            rotation = self.step(rotation, y, slope)
-        return rotation
-
-    @classmethod
-    def step(cls, rotation: Array, y: Array, slope: Array) -> Array:
-        """Add the summed gradient, scaled to norm STEP, and orthonormalise the rows.
-
-        The gradient is (slope y^T) R. It acts only within the span of the batch's slopes and
-        outputs, so the orthonormalisation is done there, exactly and far more cheaply.
-        """
-        span = np.linalg.qr(np.hstack([slope, y]))[0]
-        gradient, identity = (span.T @ slope) @ (y.T @ span), np.eye(span.shape[1])
-        turn = orthonormalise(identity + cls.STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
-        return rotation + span @ ((turn - identity) @ (span.T @ rotation))
+        return ascend(rotation, density, self.batches)
 
     def finished(self, history: list[float]) -> bool:
         return False

@@ -5,19 +5,10 @@ from typing import Literal
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast import training as _kernels
-from natstats._fast.training import Tables
-from natstats.reference.mixture import Mixture
+from natstats._implementation.training import dependence, energies
 from natstats.reference.tree import Density, chow_liu, rooted
 
 Structure = Literal["none", "pairs", "tree"]
-
-
-def energies(y: Array) -> tuple[Array, Array]:
-    """All the squared outputs, pooled into bins 2% wide: each bin's mean, and its count."""
-    histogram = _kernels.energy_histogram(y)
-    counts, sums = histogram[histogram[:, 0] > 0].T
-    return sums / counts, counts
 
 
 def fit_density(
@@ -39,22 +30,6 @@ def fit_density(
     chosen = chow_liu(pairs, information, n_filters)
     edges, order = rooted(pairs[chosen], n_filters)
     return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
-
-
-def dependence(
-    y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool
-) -> tuple[Array, Array]:
-    """Each pair's beta, and its mutual information under the pair density.
-
-    That is the mean log ratio of joint to marginals, which is just what the edge would add to the
-    likelihood, so the Chow-Liu tree on these weights is the most likely one.
-    """
-    counts = _kernels.ratio_histograms(y, pairs, *Tables.of(mixture))
-    seen = counts.any(axis=0)
-    ratios, counts = _kernels.centres(_kernels.COARSE)[seen], np.ascontiguousarray(counts[:, seen])
-    beta = _kernels.beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
-    gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
-    return beta, (counts * gains).sum(axis=1) / y.shape[1]
 
 
 def regroup(y: Array) -> Array:

@@ -1,1 +1,34 @@
-"""Both papers in plain NumPy and SciPy."""
+"""Both papers in plain NumPy and SciPy, in float64. This code defines what is right.
+
+Lee, Pedersen and Mumford (2003) are in `sphere`, `e8`, `edges`, `symmetry`, `edge_distance` and
+`binary`, best read in that order. Equations, sections and figures there are that paper's.
+Zoran and Weiss (2009) are in `mixture`, `tree` and `learning`, which cite their slides of 2010
+by title. docs/walkthrough.md goes through both with examples.
+"""
+
+from natstats.reference.binary import binary_classes, binary_patches, nearest_binary
+from natstats.reference.e8 import voronoi_cell, voronoi_sites
+from natstats.reference.edge_distance import nearest_edge
+from natstats.reference.edges import edge_patches
+from natstats.reference.learning import learn_tree, paper_solver
+from natstats.reference.mixture import Mixture
+from natstats.reference.sphere import BASIS, D, to_sphere
+from natstats.reference.tree import Density, chow_liu
+
+__all__ = [
+    "BASIS",
+    "D",
+    "Density",
+    "Mixture",
+    "binary_classes",
+    "binary_patches",
+    "chow_liu",
+    "edge_patches",
+    "learn_tree",
+    "nearest_binary",
+    "nearest_edge",
+    "paper_solver",
+    "to_sphere",
+    "voronoi_cell",
+    "voronoi_sites",
+]

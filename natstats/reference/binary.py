@@ -1,17 +1,22 @@
 """The 510 binary patches and their 50 symmetry classes (Sec. 5.4 and 6)."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array
-from natstats._fast.edge_search import nearest_edge
-from natstats._fast.jit import kernel
-from natstats._fast.lanes import Lanes, load, load_points, store, where
-from natstats._fast.search import Vector, arcsine, dot, inline, minus, row, search
-from natstats.reference.sphere import ANALYSIS, flatten, to_sphere, unflatten
+from natstats.reference._arrays import as_points, built_once, in_chunks
+from natstats.reference.edge_distance import nearest_edge
+from natstats.reference.sphere import (
+    ANALYSIS,
+    D,
+    angle_between,
+    flatten,
+    normalise,
+    to_sphere,
+    unflatten,
+)
 from natstats.reference.symmetry import images
 
 
@@ -27,7 +32,7 @@ def binary_patches() -> Array:
 
 
 def orbits() -> Array:
-    """The index of image g of patch k, in the shape (16, 510)."""
+    """The index of image g of patch k (Eq. 30), in the shape (16, 510)."""
     return flatten(images(2 * binary_patches() - 1) > 0) @ 2 ** np.arange(9) - 1
 
 
@@ -41,6 +46,11 @@ def binary_classes() -> Array:
         manifold as in Fig. 18, and within a tie by first patch. Outside ties, class k is the
         paper's (k + 1)'.
     """
+    return _classes().copy()
+
+
+@built_once
+def _classes() -> Array:
     first, member_of = np.unique(orbits().min(axis=0), return_inverse=True)
     distance = nearest_edge(to_sphere(binary_patches()[first])).distance
     # Distances that differ at all do so by 0.035 degrees, which is more than the search's error.
@@ -49,7 +59,7 @@ def binary_classes() -> Array:
 
 
 def class_patches() -> Array:
-    """The first patch of each class."""
+    """The first patch of each class, as in Fig. 18."""
     return binary_patches()[np.unique(binary_classes(), return_index=True)[1]]
 
 
@@ -69,6 +79,10 @@ class NearestBinary(NamedTuple):
 def nearest_binary(points: ArrayLike) -> NearestBinary:
     """Find the nearest binary patch (Sec. 6.1).
 
+    A point that is equally near to several gets one of them, by this rule. Scores are sums of
+    whole numbers, so that rounding errors cannot tell mirror images apart, and of two equal sums
+    the later patch wins.
+
     Parameters
     ----------
     points : (n, 8) array
@@ -80,101 +94,39 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         The (n,) arrays `distance` (degrees), `index` (into `binary_patches()`) and
         `symmetry_class` (0 to 49).
     """
-    tables = _tables()
-    found = search(lambda chunk, *out: _nearest(chunk, *tables, *out), points, float, "i4", "i4")
-    return NearestBinary(*found)
+    array = as_points(points)
+    index = in_chunks(_nearest_patch, array, 96).astype(np.int32)
+    return NearestBinary(distance_to_patch(array, index), index, _classes()[index].astype(np.int32))
 
 
-# The dot product of a point with a binary patch is the sum of the point's weights over the
-# bright pixels, divided by the root of the number of neighbours that differ: the patch's cut.
-# Weights are rounded to whole numbers, with pixel j's bit added below them. Sums are then exact,
-# and their last nine bits name the patch.
-_WEIGHTS = ANALYSIS * 2.0**41
-_SCALES = np.array([2, 3, 4, 5, 6, 7, 8, 9, 10, 12]) ** -0.5
+def distance_to_patch(points: Array, index: Array) -> Array:
+    """The angle in degrees from each point to the binary patch of this index (Eq. 9)."""
+    return angle_between(normalise(points), binary_points()[index])
 
 
-@cache
-def _tables() -> tuple[Array, Array]:
-    return to_sphere(binary_patches()), binary_classes()
+@built_once
+def binary_points() -> Array:
+    """The set B of Sec. 6.1, on the sphere."""
+    return to_sphere(binary_patches())
 
 
-@kernel
-def _nearest(
-    points: Array, binary: Array, classes: Array, distance: Array, index: Array, members: Array
-) -> None:
-    # Three loops, so that each one's turns overlap in the processor.
-    for i in range(0, len(points), 8):
-        x = load_points(points, i)
-        store(distance, i, 1 / np.sqrt(dot(x, x)))
-    winners, chosen = np.empty(len(points)), np.empty((8, 8))
-    for i in range(0, len(points), 8):
-        x, scale = load_points(points, i), load(distance, i)
-        sides, corners = _weights(x, scale, (1, 3, 7, 5)), _weights(x, scale, (0, 6, 8, 2))
-        centre = _weight(x, scale, 4)
-        plain = _best_sums(sides, corners, centre)
-        negative = _best_sums(_negate(sides), _negate(corners), 0 - centre)
-        best = winner = 0 * scale
-        for cut in range(len(_SCALES)):
-            top = max(plain[cut], negative[cut] + 511)
-            score = top * _SCALES[cut]
-            best, winner = max(best, score), where(score > best, top, winner)
-        store(winners, i, winner)
-    for i in range(0, len(points), 8):
-        for j in range(8):
-            nearest = np.uint64((np.int64(winners[i + j]) & 511) - 1)
-            index[i + j], members[i + j] = nearest, classes[nearest]
-            store(chosen, 8 * j, load(binary, np.uint64(8) * nearest))
-        chord = minus(load_points(chosen, 0), load(distance, i), load_points(points, i))
-        store(distance, i, 2 * arcsine(0.5 * np.sqrt(dot(chord, chord))))
+_BRIGHT = flatten(binary_patches()).astype(float)
+_CONTRAST_SQUARED = np.einsum("ki,ij,kj->k", _BRIGHT, D, _BRIGHT)  # Eq. 3
+_BRIGHT_SIDES = _BRIGHT[:, 1::2].sum(axis=1)
 
 
-@inline
-def _weight(x: Vector, scale: Lanes, pixel: int) -> Lanes:
-    return np.rint(dot(x, row(_WEIGHTS, pixel)) * scale) * 512 + (1 << pixel)
-
-
-@inline
-def _weights(x: Vector, scale: Lanes, pixels: tuple[int, ...]) -> Vector:
-    a, b, c, d = pixels
-    return _weight(x, scale, a), _weight(x, scale, b), _weight(x, scale, c), _weight(x, scale, d)
-
-
-@inline
-def _negate(w: Vector) -> Vector:
-    return 0 - w[0], 0 - w[1], 0 - w[2], 0 - w[3]
-
-
-@inline
-def _best_sums(sides: Vector, corners: Vector, centre: Lanes) -> Vector:
-    """The highest sum for each cut, among the patches with at most two bright sides.
-
-    Corner k lies between the sides k and k + 1. If those differ it adds 1 to the cut either way,
-    so it is bright if that raises the sum. If they agree, it adds 2 by differing from them.
-    `none`, `one` and `two` are the best sums with so many bright sides, by how many corners do so.
-    """
-    one0 = one1 = one2 = two0 = two1 = two2 = 0 * centre - 2.0**60
-    (s0, s1, s2, s3), (c0, c1, c2, c3) = sides, corners
-    for _ in range(4):
-        base = s0 + max(c0, 0) + max(c3, 0)
-        one0, one1, one2 = max(one0, base), max(one1, base + max(c1, c2)), max(one2, base + c1 + c2)
-        base = s0 + s1 + max(c1, 0) + max(c3, 0)
-        two0, two1 = max(two0, base + c0), max(two1, base + max(c0 + c2, 0))
-        two2 = max(two2, base + c2)
-        s0, s1, s2, s3, c0, c1, c2, c3 = s1, s2, s3, s0, c1, c2, c3, c0
-    opposite = max(s0 + s2, s1 + s3) + max(c0, 0) + max(c1, 0) + max(c2, 0) + max(c3, 0)
-    a1, a2, b1, b2 = max(c0, c1), c0 + c1, max(c2, c3), c2 + c3
-    none1, none2 = max(a1, b1), max(max(a2, b2), a1 + b1)
-    none3, none4 = max(a2 + b1, a1 + b2), a2 + b2
-    free = max(centre, 0)
-    return (
-        none1,
-        one0,
-        max(max(none2, centre), two0 + free),
-        max(one1, one0 + centre),
-        max(max(none3, none1 + centre), max(two1, opposite) + free),
-        max(one2, one1 + centre),
-        max(max(none4, none2 + centre), two2 + free),
-        one2 + centre,
-        none3 + centre,
-        none4 + centre,
+def _nearest_patch(points: Array) -> Array:
+    # By Eq. 7, the cosine of a point v with a patch b is (A Lambda v) . b / |b|_D: a weight for
+    # each pixel, summed over the bright ones. Python's sum adds in a fixed order.
+    scale = 2.0**41 / np.sqrt(sum(points.T**2))
+    weights = np.rint(sum(points.T[:, :, None] * ANALYSIS.T[:, None]) * scale[:, None])
+    over_bright = weights @ _BRIGHT.T
+    # The weights sum to zero but for their rounding, so minus the sum over the dark pixels is as
+    # good. A patch is scored by the colour that at most two of its four sides have.
+    over_dark = over_bright - weights.sum(axis=1, keepdims=True)
+    sums = np.maximum(
+        np.where(_BRIGHT_SIDES <= 2, over_bright, -np.inf),
+        np.where(_BRIGHT_SIDES >= 2, over_dark, -np.inf),
     )
+    # The patch's number goes in below the last digit, and decides between equal sums.
+    return ((512 * sums + np.arange(1, 511)) * _CONTRAST_SQUARED**-0.5).argmax(axis=1)

@@ -1,11 +1,10 @@
-"""The manifold of blurred step edges (Sec. 5.1): its patches, its metric and the paper's mesh."""
-
-from functools import cache
+"""The manifold of blurred step edges (Sec. 5.1): its patches, its border and its metric."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array, InputError
+from natstats.reference._arrays import built_once
 from natstats.reference.sphere import coordinates, normalise
 
 #: The bins of Fig. 12 and 16: 3.75 degrees by 1/16 pixel.
@@ -30,19 +29,21 @@ def edge_patches(angle: ArrayLike, offset: ArrayLike) -> Array:
     """
     if not (np.isfinite(angle).all() and np.isfinite(offset).all()):
         raise InputError("angle and offset must be finite")
-    alpha = np.radians(np.asarray(angle, dtype=float))[..., None, None]
-    sin, cos = np.sin(alpha), np.cos(alpha)
-    y, x = np.mgrid[1:-2:-1, -1:2]
-    height = y * cos - x * sin - np.asarray(offset)[..., None, None]
-    # Along the normal, a pixel's area is spread as a trapezium: two ramps and a flat top.
+    alpha = np.radians(np.asarray(angle, dtype=float))
+    sin, cos, offset = np.broadcast_arrays(np.sin(alpha), np.cos(alpha), offset)
+    # Eq. 16 and 18: how far the centre of each pixel lies on the bright side.
+    y, x = np.mgrid[1:-2:-1, -1:2].astype(float)
+    height = np.multiply.outer(y, cos) - np.multiply.outer(x, sin) - offset
+    # Eq. 17. Along the normal, a pixel's area is spread as a trapezium: two ramps and a flat top.
     wide, narrow = np.maximum(abs(sin), abs(cos)), np.minimum(abs(sin), abs(cos))
     beyond = np.maximum((wide + narrow) / 2 - abs(height), 0)
     ramp = np.minimum(beyond, narrow)
-    minor = (ramp**2 / (2 * np.maximum(narrow, 1e-300)) + beyond - ramp) / wide
-    return np.where(height > 0, 1 - minor, minor)
+    smaller_part = (ramp**2 / (2 * np.maximum(narrow, 1e-300)) + beyond - ramp) / wide
+    return np.moveaxis(np.where(height > 0, 1 - smaller_part, smaller_part), (0, 1), (-2, -1))
 
 
 def edge_points(angle: ArrayLike, offset: ArrayLike) -> Array:
+    """The points v(alpha, l) that make up the manifold M^2, in the shape (..., 8)."""
     return normalise(coordinates(edge_patches(angle, offset)))
 
 
@@ -53,6 +54,7 @@ def offset_limit(angle: ArrayLike) -> Array:
 
 
 def position_bins(angle: Array, offset: Array) -> Array:
+    """The bin of Fig. 16 that holds each edge, as a flat index into (96, 48)."""
     # Many real edges are exactly level. Rounding puts each of those in a fixed bin.
     column = (angle.round(2) / 3.75).astype(np.intp) % 96
     return column * 48 + ((offset.round(4) + 1.5) * 16).astype(np.intp)
@@ -71,9 +73,9 @@ def area_element(angle: Array, offset: Array) -> Array:
     return np.linalg.svd(jacobian(angle, offset), compute_uv=False).prod(axis=-1)
 
 
-@cache
+@built_once
 def bin_metric() -> Array:
-    """The mean of f in each bin, in the shape (96, 48)."""
+    """The mean of f in each bin of Fig. 12, in the shape (96, 48)."""
     # The first eighth of the angles gives the others by symmetry.
     n = 8
     angle, offset = np.meshgrid(

@@ -1,4 +1,8 @@
-"""The Gaussian scale mixture that every filter shares, and its EM."""
+"""The Gaussian scale mixture that every filter shares, and its EM.
+
+Slides: "Joint pairwise density function (cont.)". With dim=1 it is the marginal of one output,
+and with dim=2 the dependent part of a pair's density.
+"""
 
 from typing import NamedTuple
 
@@ -38,12 +42,19 @@ class Mixture(NamedTuple):
         return np.exp(np.maximum(exponents, -600, out=exponents), out=exponents)
 
     def log_density(self, energy: Array, dim: int = 1) -> Array:
+        """The logarithm of sum_k weights[k] N(y; 0, variances[k] I), where |y|^2 = energy."""
         return np.log(self.terms(energy, dim).sum(axis=0)) - energy / (2 * self.variances.max())
 
     def posterior(self, energy: Array, dim: int = 1) -> Array:
         """The probability of each component, along a new first axis."""
         terms = self.terms(energy, dim)
         return terms / terms.sum(axis=0)
+
+    def density_and_precision(self, energy: Array, dim: int) -> tuple[Array, Array]:
+        """The sum of `terms`, and the posterior mean m of 1 / variance: d log p / dy = -m y."""
+        terms = self.terms(energy, dim)
+        density = terms.sum(axis=0)
+        return density, np.einsum("k,k...", 1 / self.variances, terms) / density
 
     def em(self, energy: Array, counts: Array, *, steps: int, dim: int = 1) -> "Mixture":
         """Take steps of EM on energies that were each seen `counts` times."""
@@ -55,3 +66,14 @@ class Mixture(NamedTuple):
             weights = np.maximum(mass / mass.sum(), MIN_WEIGHT)
             mixture = Mixture(weights / weights.sum(), np.maximum(variances, MIN_VARIANCE))
         return mixture
+
+
+def pooled(values: Array) -> tuple[Array, Array]:
+    """Non-negative values in 32 bins an octave: each bin's mean, and its count.
+
+    EM on some hundred bins gives nearly what it gives on millions of values.
+    """
+    fraction, octave = np.frexp(np.maximum(values.ravel(), 2.0**-127))
+    bins = 32 * (octave + 126) + (64 * fraction).astype(int) - 32
+    counts, sums = np.bincount(bins), np.bincount(bins, values.ravel())
+    return sums[counts > 0] / counts[counts > 0], counts[counts > 0].astype(float)

@@ -2,24 +2,26 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc
 
 from natstats._base import Array, InputError
-from natstats._fast.jit import kernel
+from natstats.reference._arrays import as_floats, in_chunks
 
+#: Below Eq. 12.
 SPHERE_VOLUME = np.pi**4 / 3
 
 
 def flatten(patches: Array) -> Array:
-    """Patches indexed [row, column] as the paper's column-major 9-vectors."""
+    """Patches indexed [row, column] as the paper's column-major 9-vectors (above Eq. 1)."""
     return patches.swapaxes(-1, -2).reshape(*patches.shape[:-2], 9)
 
 
 def unflatten(vectors: Array) -> Array:
+    """The inverse of `flatten`."""
     return vectors.reshape(*vectors.shape[:-1], 3, 3).swapaxes(-1, -2)
 
 
 def _neighbour_differences() -> Array:
+    """A (9, 12) matrix with a column for each pair of neighbours i ~ j in Eq. 2."""
     pixels = unflatten(np.eye(9))
     return np.hstack([np.diff(pixels, axis=axis).reshape(9, 6) for axis in (1, 2)])
 
@@ -43,55 +45,38 @@ ANALYSIS = BASIS / (BASIS**2).sum(axis=0)
 
 def coordinates(patches: Array) -> Array:
     """Eq. 7 without the normalisation: the length of each row is the patch's D-norm."""
-    pixels = np.ascontiguousarray(patches, float).reshape(-1, 9)
-    vectors = np.empty((len(pixels), 8))
-    _analyse(pixels, vectors)
-    return vectors.reshape(*patches.shape[:-2], 8)
+    vectors = in_chunks(_analyse, patches.reshape(-1, 3, 3), 8192)
+    return np.ascontiguousarray(vectors).reshape(*patches.shape[:-2], 8)
 
 
-_BY_ROWS = unflatten(ANALYSIS.T).reshape(8, 9).T.copy()
-
-
-@kernel
-def _analyse(pixels: Array, vectors: Array) -> None:
-    # A matrix product would wake BLAS's threads, which then spin on the cores that we need.
-    for i in range(len(pixels)):
-        for k in range(8):
-            total = 0.0
-            for j in range(1, 9):
-                # Subtracting a pixel, and not the mean, leaves a constant patch exactly zero.
-                total += (pixels[i, j] - pixels[i, 0]) * _BY_ROWS[j, k]
-            vectors[i, k] = total
+def _analyse(patches: Array) -> Array:
+    pixels = np.ascontiguousarray(patches.reshape(-1, 9).T, float)
+    weights = unflatten(ANALYSIS.T).reshape(8, 9)
+    # The basis ignores the mean of Eq. 1. Subtracting a pixel leaves a constant patch exactly zero.
+    # Unlike a matrix product, einsum starts no threads, and rounds alike on every processor.
+    return np.einsum("kj,jn->kn", weights[:, 1:], pixels[1:] - pixels[0]).T
 
 
 def d_norm(patches: Array) -> Array:
     """The contrast of Eq. 2."""
-    return np.linalg.norm(coordinates(patches), axis=-1)
+    return length(coordinates(patches))
+
+
+def length(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("...j,...j", vectors, vectors))
 
 
 def normalise(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    """Put vectors on the unit sphere (Eq. 8)."""
+    return vectors / length(vectors)[..., None]
 
 
 def round_for_counting(points: Array) -> Array:
-    """Drop the last bits, which depend on the BLAS kernel, before points are counted.
+    """Drop the last bits, which depend on the machine, before points are counted.
 
     Quantised pixels put about one point in 200 exactly on a cell's wall, where they would decide.
     """
     return points.round(9)
-
-
-def as_floats(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
-    """Check that `values` holds real numbers in the shape (n, *shape)."""
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be real numbers, not {array.dtype}")
-    if array.shape[1:] != shape:
-        wanted = ", ".join(map(str, shape))
-        raise InputError(f"{name} must have the shape (n, {wanted}), not {array.shape}")
-    if np.ma.is_masked(values):
-        raise InputError(f"{name} has masked entries; drop those rows first")
-    return np.ascontiguousarray(array, dtype=np.float64)
 
 
 def to_sphere(patches: ArrayLike) -> Array:
@@ -115,28 +100,30 @@ def to_sphere(patches: ArrayLike) -> Array:
     array = as_floats(patches, "patches", (3, 3))
     with np.errstate(invalid="ignore", over="ignore"):
         vectors = coordinates(array)
-        contrast = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        contrast = length(vectors)
     for bad, cause in ((~np.isfinite(contrast), "not finite"), (contrast == 0, "constant")):
         if bad.any():
             raise InputError(f"patch {bad.argmax()} is {cause} ({bad.sum()} in all); drop those")
-    vectors /= contrast[:, None]
-    return vectors
+    return vectors / contrast[:, None]
 
 
 def to_patches(points: Array) -> Array:
-    """The patches of mean 0 and contrast 1 that lie at these points."""
+    """The patches of mean 0 and contrast 1 that lie at these points: y = A v, below Eq. 7."""
     return unflatten(points @ BASIS.T)
 
 
 def uniform_points(n: int, rng: np.random.Generator) -> Array:
+    """The uniform distribution on the sphere, as in the Monte Carlo volumes of Sec. 4."""
     return normalise(rng.standard_normal((n, 8)))
 
 
 def angle_between(a: Array, b: Array) -> Array:
     """Eq. 9 in degrees, from the chord, which stays accurate near zero."""
-    return np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(a - b, axis=-1) / 2, 1)))
+    return np.degrees(2 * np.arcsin(np.minimum(length(a - b) / 2, 1)))
 
 
 def cap_share(degrees: ArrayLike) -> Array:
     """The fraction of the sphere within an angle of at most 90 degrees of one point (Eq. 33)."""
+    from scipy.special import betainc
+
     return betainc(3.5, 0.5, np.sin(np.radians(degrees)) ** 2) / 2

@@ -1,20 +1,15 @@
-"""The 16 symmetries of a patch (Eq. 28), and how searches use them.
-
-The mirrors and the negation only flip the signs of four groups of coordinates: (e3, e4, e8),
-(e1, e6), (e2, e7) and (e5). Four partial dot products therefore score eight images at once.
-"""
+"""The 16 symmetries of a patch: those of the square, and negation (Sec. 5.4, Eq. 28)."""
 
 from itertools import product
 
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.search import Vector, inline
 from natstats.reference.sphere import coordinates, to_patches
 
 
 def images(patches: Array) -> Array:
-    """All 16 images, on a new first axis.
+    """All 16 images under the group G of Eq. 28, on a new first axis.
 
     The bits of an image's number, from the highest, apply in this order: transpose, negate,
     reverse the rows, reverse the columns.
@@ -32,15 +27,10 @@ def images(patches: Array) -> Array:
 SYMMETRIES = np.rint(coordinates(images(to_patches(np.eye(8)))))
 
 
-@inline
-def transpose(x: Vector) -> Vector:
-    return x[1], x[0], x[3], x[2], x[4], x[6], x[5], x[7]
-
-
-@inline
-def mirror_scores(x: Vector, site: Vector) -> Vector:
-    """The dot products with the images 0 to 3. Images 4 to 7 have their negatives."""
-    even = x[2] * site[2] + x[3] * site[3] + x[7] * site[7]
-    rows, columns = x[0] * site[0] + x[5] * site[5], x[1] * site[1] + x[6] * site[6]
-    a, b, c, d = even + x[4] * site[4], rows + columns, even - x[4] * site[4], rows - columns
-    return a + b, c + d, c - d, a - b
+def edge_before(g: Array, angle: Array, offset: Array) -> tuple[Array, Array]:
+    """The angle and offset (Eq. 18) of the step edge whose image g is this one."""
+    angle = np.where(g & 1, -angle, angle)
+    angle = np.where(g & 2, 180 - angle, angle)
+    angle, offset = np.where(g & 4, angle + 180, angle), np.where(g & 4, -offset, offset)
+    angle = np.where(g & 8, 90 - angle, angle)
+    return (angle + 360) % 360, offset

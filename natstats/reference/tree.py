@@ -1,20 +1,21 @@
-"""The exact density of filter outputs on a forest, and exact samples from it."""
+"""The density of filter outputs on a tree, its gradient, its samples, and Chow-Liu."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
 
 from natstats._base import Array
+from natstats.reference._arrays import in_chunks
 from natstats.reference.mixture import Mixture
 
 
 class Density(NamedTuple):
     """p(y) = prod_i p(y_i) * prod_(i, j) p(y_i, y_j) / (p(y_i) p(y_j)), over the edges (i, j).
 
+    This is p(y_root) times each p(child | parent), written without a root (slides: "Our model").
     A pair's density is beta times the isotropic mixture plus (1 - beta) times the product of the
-    marginals. Both terms have the same marginals, so p(y) is normalised on any forest.
+    marginals ("Joint pairwise density function"). Both terms have the same marginals, so p(y) is
+    normalised on any forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA.
     """
 
     mixture: Mixture
@@ -25,11 +26,9 @@ class Density(NamedTuple):
 
     def log_density(self, y: Array) -> Array:
         """(n, n_filters) outputs -> (n,) nats."""
-        # Blocks keep the terms of every component in the cache.
-        rows = max(1, 4096 // y.shape[1])
-        return np.concatenate([self._block(y[t : t + rows]) for t in range(0, len(y), rows)])
+        return in_chunks(self._log_density, y, max(1, 4096 // y.shape[1]))
 
-    def _block(self, y: Array) -> Array:
+    def _log_density(self, y: Array) -> Array:
         energy, (i, j) = y * y, self.edges.T
         single = self.mixture.terms(energy, 1).sum(axis=0)
         double = self.mixture.terms(energy[:, i] + energy[:, j], 2).sum(axis=0)
@@ -37,8 +36,25 @@ class Density(NamedTuple):
         marginals = np.log(single) - energy / (2 * self.mixture.variances.max())
         return marginals.sum(axis=1) + np.log(self.beta * ratio + (1 - self.beta)).sum(axis=1)
 
+    def gradient(self, y: Array) -> Array:
+        """d log p(y) / dy, in the shape of y (slides: "Learning the filter matrix")."""
+        return in_chunks(self._gradient, y, max(1, 4096 // y.shape[1]))
+
+    def _gradient(self, y: Array) -> Array:
+        energy, (i, j) = y * y, self.edges.T
+        single, precision = self.mixture.density_and_precision(energy, 1)
+        double, pair_precision = self.mixture.density_and_precision(energy[:, i] + energy[:, j], 2)
+        dependent = self.beta * double / (single[:, i] * single[:, j])
+        tied = dependent / (dependent + 1 - self.beta)  # the posterior of the isotropic term
+        # Alone, an output has the slope -precision * y. As far as an edge ties it to a neighbour,
+        # the pair's precision replaces its own.
+        total = precision.copy()
+        for end in (i, j):
+            np.add.at(total.T, end, (tied * (pair_precision - precision[:, end])).T)
+        return -total * y
+
     def sample(self, n: int, n_filters: int, rng: np.random.Generator) -> Array:
-        """(n, n_filters) outputs, each child drawn given its parent."""
+        """(n, n_filters) outputs, each child drawn given its parent (slides: "Our model")."""
         weights, scales = self.mixture.weights, np.sqrt(self.mixture.variances)
         noise = rng.standard_normal((n_filters, n))
         y = noise * rng.choice(scales, (n_filters, n), p=weights)
@@ -54,6 +70,8 @@ class Density(NamedTuple):
 
 def rooted(edges: Array, n_filters: int) -> tuple[Array, Array]:
     """A forest's edges as (parent, child), ancestors first, and the index that each had."""
+    from scipy.sparse.csgraph import breadth_first_order, connected_components
+
     graph = _graph(edges, n_filters)
     roots = np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]
     visits = [breadth_first_order(graph, root, directed=False)[0] for root in roots]
@@ -64,17 +82,28 @@ def rooted(edges: Array, n_filters: int) -> tuple[Array, Array]:
 
 
 def is_forest(edges: Array, n_filters: int) -> bool:
+    """Whether the edges have no cycle."""
+    from scipy.sparse.csgraph import connected_components
+
     n_trees = connected_components(_graph(edges, n_filters), directed=False)[0]
     return len(edges) == n_filters - n_trees
 
 
-def _graph(edges: Array, n_filters: int) -> coo_array:
+def _graph(edges: Array, n_filters: int) -> Any:
+    from scipy.sparse import coo_array
+
     ends = tuple(edges.T.astype(np.int32))
     return coo_array((np.ones(len(edges)), ends), shape=(n_filters, n_filters)).tocsr()
 
 
 def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
-    """The indices of the pairs that form the spanning tree of greatest weight."""
+    """The indices of the pairs that form the spanning tree of greatest weight.
+
+    With mutual information as the weight, it is the most likely tree (slides: "Learning tree
+    structure").
+    """
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
     i, j = pairs.T
     cost, index = np.zeros((n_filters, n_filters)), np.zeros((n_filters, n_filters), int)
     cost[i, j] = weights.max() - weights + 1  # Positive, since SciPy reads 0 as no edge.

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from natstats._base import InputError
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
-from natstats.models._solvers import Paper
+from natstats.reference.learning import gradient_step
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
 
@@ -72,7 +72,9 @@ def test_the_papers_step_is_the_printed_one(d):
     rotation, (z, slope) = ortho_group.rvs(d, random_state=0), rng.standard_normal((2, d, 10))
     moved = rotation + 0.1 * slope @ z.T / np.linalg.norm(slope @ z.T)
     expected = fractional_matrix_power(moved @ moved.T, -0.5) @ moved
-    np.testing.assert_allclose(Paper.step(rotation, rotation @ z, slope), expected, atol=1e-10)
+    np.testing.assert_allclose(
+        gradient_step(rotation, (rotation @ z).T, slope.T), expected, atol=1e-10
+    )
 
 
 def test_a_marginal_fitted_once_is_that_of_pca():

@@ -1,0 +1,162 @@
+"""A module's versions of the searches, behind natstats's own signatures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from natstats import reference
+from natstats._base import Array, InputError, PathLike
+from natstats._implementation import searches
+from natstats._modules import import_user_module
+from natstats.reference._arrays import built_once
+from natstats.reference.binary import NearestBinary
+from natstats.reference.edge_distance import NearestEdge
+
+FUNCTIONS = ("to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary")
+TABLES = ("D", "voronoi_sites", "binary_classes")
+
+
+@dataclass(frozen=True, eq=False)
+class Implementation:
+    """Someone's version of the searches, behind natstats's own signatures and order of cells."""
+
+    name: str
+    to_sphere: Callable[[ArrayLike], Array]
+    voronoi_cell: Callable[[ArrayLike], Array]
+    nearest_edge: Callable[[ArrayLike], NearestEdge]
+    nearest_binary: Callable[[ArrayLike], NearestBinary]
+    #: As the implementation gives them, for the analytic checks.
+    D: Array
+    voronoi_sites: Callable[[], Array]
+    binary_classes: Callable[[], Array]
+    #: The names that are its own. The others are those of FAST.
+    offers: tuple[str, ...] = FUNCTIONS + TABLES
+
+
+FAST = Implementation(
+    "fast",
+    reference.to_sphere,
+    searches.voronoi_cell,
+    searches.nearest_edge,
+    searches.nearest_binary,
+    reference.D,
+    reference.voronoi_sites,
+    reference.binary_classes,
+)
+
+
+class WrongResult(InputError):
+    """A module's function returned something of the wrong shape, type or range."""
+
+
+def load_implementation(source: PathLike | ModuleType | Implementation) -> Implementation:
+    """Load "fast", "reference", a dotted name, a .py file or a module.
+
+    Raises
+    ------
+    InputError
+        If it cannot be imported, or offers none of the functions.
+    """
+    if isinstance(source, Implementation):
+        return source
+    if source == "fast":
+        return FAST
+    if isinstance(source, ModuleType):
+        name, module = source.__name__, source
+    else:
+        name = str(source)
+        module = reference if source == "reference" else import_user_module(source)
+    own = {key: getattr(module, key) for key in FUNCTIONS + TABLES if hasattr(module, key)}
+    if not own.keys() & FUNCTIONS:
+        raise InputError(f"{name}: it offers none of the functions {', '.join(FUNCTIONS)}")
+    offers = tuple(own)
+    for key in own.keys() & {"voronoi_sites", "binary_classes"}:
+        own[key] = partial(_table, own[key])
+    if "D" in own:
+        own["D"] = np.asarray(own["D"])
+    if "voronoi_cell" in own:
+        own["voronoi_cell"] = partial(_cells, own["voronoi_cell"], own.get("voronoi_sites"))
+    for key, adapt in (
+        ("to_sphere", _points),
+        ("nearest_edge", _edges),
+        ("nearest_binary", _binary),
+    ):
+        if key in own:
+            own[key] = partial(adapt, own[key])
+    return replace(FAST, name=name, offers=offers, **own)
+
+
+def _table(table: Any) -> Array:
+    return np.asarray(table() if callable(table) else table)
+
+
+# Each function gets a copy of its input, which it may overwrite.
+def _points(function: Callable[[Array], Any], patches: ArrayLike) -> Array:
+    given = np.array(patches)
+    return _numbers(function(given), "the result of to_sphere", (len(given), 8))
+
+
+def _cells(
+    function: Callable[[Array], Any], sites: Callable[[], Array] | None, points: ArrayLike
+) -> Array:
+    given = np.array(points)
+    order = _our_cells(sites or reference.voronoi_sites)
+    return order[_indices(function(given), "the result of voronoi_cell", len(given), len(order))]
+
+
+@built_once
+def _our_cells(sites: Callable[[], Array]) -> Array:
+    theirs = sites()
+    return reference.voronoi_cell(_numbers(theirs, "the result of voronoi_sites", (len(theirs), 8)))
+
+
+def _edges(function: Callable[[Array], Any], points: ArrayLike) -> NearestEdge:
+    given = np.array(points)
+    fields = _fields(function(given), "nearest_edge", NearestEdge._fields)
+    return NearestEdge(*(_numbers(values, label, (len(given),)) for label, values in fields))
+
+
+def _binary(function: Callable[[Array], Any], points: ArrayLike) -> NearestBinary:
+    given = np.array(points)
+    distance, index, classes = _fields(function(given), "nearest_binary", NearestBinary._fields)
+    return NearestBinary(
+        _numbers(distance[1], distance[0], (len(given),)),
+        _indices(index[1], index[0], len(given), 510),
+        _indices(classes[1], classes[0], len(given), 50),
+    )
+
+
+def _fields(result: Any, function: str, names: tuple[str, ...]) -> list[tuple[str, Any]]:
+    """Each part of a tuple, after a label for messages."""
+    if not isinstance(result, tuple | list) or len(result) != len(names):
+        size = f" of {len(result)}" if isinstance(result, tuple | list) else ""
+        raise WrongResult(
+            f"{function} must return the tuple ({', '.join(names)}), "
+            f"not a {type(result).__name__}{size}"
+        )
+    return [(f"the {name} of {function}", part) for name, part in zip(names, result, strict=True)]
+
+
+def _numbers(values: Any, label: str, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(values)
+    if array.shape != shape:
+        raise WrongResult(f"{label} must have the shape {shape}, not {array.shape}")
+    if array.dtype.kind not in "iuf":
+        raise WrongResult(f"{label} must be real numbers, not {array.dtype}")
+    if not np.isfinite(array).all():
+        raise WrongResult(f"{label} must be finite, but holds NaN or infinity")
+    return array.astype(float)
+
+
+def _indices(values: Any, label: str, n: int, count: int) -> Array:
+    array = _numbers(values, label, (n,))
+    if (wrong := (array < 0) | (array >= count) | (array % 1 != 0)).any():
+        raise WrongResult(
+            f"{label} must be whole numbers from 0 to {count - 1}, not {array[wrong][0]:g}"
+        )
+    return array.astype(np.int32)

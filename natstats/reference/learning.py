@@ -1,0 +1,115 @@
+"""Learning the tree model from whitened patches z: the betas, the tree and the filters y = R z."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.reference._arrays import in_chunks
+from natstats.reference.mixture import Mixture, pooled
+from natstats.reference.tree import Density, chow_liu, rooted
+
+#: The paper's recipe: patches in a batch, batches between two trees, and the length of a step.
+BATCH, BATCHES_A_ROUND, STEP = 10, 500, 0.1
+
+
+def fit_beta(ratios: Array, weights: Array, steps: int = 1000) -> float:
+    """One pair's beta by EM from 0.5 (slides: "Joint pairwise density function").
+
+    `ratios` are of its isotropic to its independent density, and `weights` their frequencies.
+    """
+    # The likelihood is concave in beta. If it peaks at an end, EM would only creep there.
+    if weights @ ratios <= 1:
+        return 0.0
+    if weights @ (1 / ratios) <= 1:
+        return 1.0
+    beta = 0.5
+    for _ in range(steps):
+        tied = beta * ratios / (beta * ratios + 1 - beta)  # the E step
+        previous, beta = beta, min(float(weights @ tied), 1.0)  # the M step
+        if abs(beta - previous) < 1e-5:
+            break
+    return beta
+
+
+def dependence(
+    y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool = True
+) -> tuple[Array, Array]:
+    """Each pair's beta and its mutual information (slides: "Learning tree structure").
+
+    `y` has the shape (n, n_filters). The information is the mean log ratio of the pair's density
+    to its marginals, which is just what the edge would add to the log-likelihood.
+    """
+
+    def density(energy: Array, dim: int) -> Array:
+        return in_chunks(lambda part: mixture.terms(part, dim).sum(axis=0), energy, 4096)
+
+    energy = np.square(y.T, dtype=float)
+    single = [density(row, 1) for row in energy]
+    beta, information = np.ones(len(pairs)), np.zeros(len(pairs))
+    for k, (i, j) in enumerate(pairs):
+        ratios, counts = pooled(density(energy[i] + energy[j], 2) / (single[i] * single[j]))
+        if learn_beta:
+            beta[k] = fit_beta(ratios, counts / len(y))
+        information[k] = counts @ np.log(beta[k] * ratios + (1 - beta[k])) / len(y)
+    return beta, information
+
+
+def learn_tree(y: Array, mixture: Mixture) -> Density:
+    """The most likely tree and betas for (n, n_filters) outputs ("Learning tree structure")."""
+    n_filters = y.shape[1]
+    pairs = np.column_stack(np.triu_indices(n_filters, 1))
+    beta, information = dependence(y, pairs, mixture)
+    chosen = chow_liu(pairs, information, n_filters)
+    edges, order = rooted(pairs[chosen], n_filters)
+    return Density(mixture, edges, beta[chosen][order])
+
+
+def orthonormalise(matrix: Array) -> Array:
+    """(R R^T)^(-1/2) R, the nearest orthogonal matrix (slides: "Learning the filter matrix")."""
+    left, _, right = np.linalg.svd(matrix)
+    return left @ right
+
+
+def gradient_step(rotation: Array, y: Array, slope: Array) -> Array:
+    """orthonormalise(R + STEP G / |G|), for G = slope^T z (slides: "Learning the filter matrix").
+
+    G = slope^T y R acts only within the span of a batch's slopes and outputs. The step is taken
+    there, which gives the same result far more cheaply.
+    """
+    span = np.linalg.qr(np.vstack([slope, y]).T)[0]
+    gradient, identity = (slope @ span).T @ (y @ span), np.eye(span.shape[1])
+    turn = orthonormalise(identity + STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
+    return rotation + span @ ((turn - identity) @ (span.T @ rotation))
+
+
+def mini_batches(z: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Endless passes over the rows, which should already be shuffled."""
+    batches = np.array_split(z, max(1, len(z) // size))
+    while True:
+        yield from (batches[k] for k in rng.permutation(len(batches)))
+
+
+def ascend(rotation: Array, density: Density, batches: Iterable[Array]) -> Array:
+    """One round of stochastic gradient ascent under a fixed tree (slides: "Learning details")."""
+    for z in islice(batches, BATCHES_A_ROUND):
+        y = z @ rotation.T
+        rotation = gradient_step(rotation, y, density.gradient(y))
+    return rotation
+
+
+def paper_solver(
+    z: Array, rounds: int, rng: np.random.Generator, n_scales: int = 16
+) -> tuple[Array, Density]:
+    """Learn the rotation R and the density of R z from (n, d) white data ("Learning details").
+
+    `natstats.models.TreeComponents(solver="paper")` takes the same steps. It also checks its
+    input, and weighs only the likelier pairs when there are many.
+    """
+    mixture = Mixture.fit(*pooled(z * z), n_scales=n_scales)
+    rotation = orthonormalise(rng.standard_normal((z.shape[1], z.shape[1])))
+    batches = mini_batches(rng.permutation(z), BATCH, rng)
+    for _ in range(rounds):
+        rotation = ascend(rotation, learn_tree(z @ rotation.T, mixture), batches)
+    return rotation, learn_tree(z @ rotation.T, mixture)
