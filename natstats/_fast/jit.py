@@ -24,7 +24,8 @@ def part(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function that only kernels call."""
     if function is None:
         return partial(part, **options)
-    return numba.njit(**_OPTIONS, **options | {"no_cpython_wrapper": True})(function)
+    options["no_cpython_wrapper"] = True
+    return numba.njit(**_OPTIONS, **options)(function)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
