@@ -54,14 +54,35 @@ def _run(arguments: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-            return arguments.run(arguments)
-    except InputError as error:
+            status = arguments.run(arguments)
+        print(end="", flush=True)  # a full disk should fail here, and not as Python exits
+        return status
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
         say(f"error: {error}")
-        return 2
+    except MemoryError:
+        say("error: the machine ran out of memory; --jobs 1 works on one image at a time")
+    except ImportError as error:
+        say(f"error: a library could not be loaded, so the installation needs repair: {error}")
+    try:
+        print(end="", flush=True)
+    except OSError:
+        _discard_output()
+    return 2
+
+
+def _discard_output() -> None:
+    """Python would otherwise try again to write it as it exits, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 fine, 1 a gate failed, 2 bad usage or input, 3 a bug, 130 interrupted."""
+    """Run a command, and return its exit status.
+
+    That is 0 if all is well, 1 if a gate failed, 2 for bad usage, bad input or a fault of the
+    machine, 3 for a bug, 130 after Ctrl-C, and 141 if the output pipe was closed.
+    """
     arguments = _parser().parse_args(argv)
     try:
         return _run(arguments)
@@ -69,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("natstats: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except Exception:  # Python's own status for a crash is 1, which a gate would take for a verdict
         traceback.print_exc()

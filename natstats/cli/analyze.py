@@ -1,6 +1,7 @@
 """Hold your images against the published statistics."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, add_options
@@ -30,9 +31,10 @@ def run(arguments: Namespace) -> int:
     with open_batch(arguments) as batch:
         on_points = points.append if arguments.points else None
         summary = gather(arguments.paths, batch, arguments.seed, on_points)
+    writers = []
     if arguments.save:
-        summary.save(arguments.save)
+        writers.append(partial(summary.save, arguments.save))
     if arguments.points:
-        write_points(points, arguments.points)
-    report(summary, arguments)
+        writers.append(partial(write_points, points, arguments.points))
+    report(summary, arguments, *writers)
     return 0

@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
     from natstats._base import InputError
     from natstats.cli.outputs import check_paths, report
     from natstats.cli.reading import open_batch
-    from natstats.stats.comparison import run_comparison
+    from natstats.stats.comparison import run_comparison, why_undecidable
 
     check_paths(arguments)
     with open_batch(arguments) as batch:
@@ -30,5 +30,7 @@ def run(arguments: Namespace) -> int:
         )
     report(result, arguments)
     if arguments.fail_if_different and not result.decidable:
-        raise InputError("there are too few images to decide, so this gate could never fail")
+        raise InputError(
+ f"there are too few images to decide, so this gate could never fail: "
+ f"{why_undecidable(result)}")
     return int(arguments.fail_if_different and result.different)

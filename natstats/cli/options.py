@@ -33,10 +33,22 @@ READ_OPTIONS: Options = {
     "--transfer": {
         "choices": ["auto", "srgb", "linear", "log"],
         "default": "auto",
-        "help": "how values are encoded (default: sRGB for 8-bit photographs, otherwise linear)",
+        "help": "how values are encoded (default: as the file declares, or else sRGB for 8-bit "
+        "photographs and linear for the rest)",
     },
     "--missing": {"type": float, "metavar": "VALUE", "help": "a further code for a missing pixel"},
     "--variable": {"metavar": "NAME", "help": "the array to take from .mat, .npz and .exr files"},
+    "--channel-axis": {
+        "type": int,
+        "metavar": "AXIS",
+        "help": "the axis of an array that holds its colours, such as 0 for (3, rows, columns)",
+    },
+    "--value-range": {
+        "type": float,
+        "nargs": 2,
+        "metavar": ("LOW", "HIGH"),
+        "help": "the stored values of black and white, such as -1 1",
+    },
     "--strict": {
         "action": "store_true",
         "help": "stop at an unusable file, instead of skipping it",

@@ -3,79 +3,133 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from natstats._base import Array, InputError, atomic_write
+from natstats._base import Array, InputError, atomic_write, is_stream
 from natstats.harness.wording import printable
-from natstats.images.formats import SUFFIXES, is_saved_summary
+from natstats.images.containers import is_saved_summary
+from natstats.images.formats import is_readable
 from natstats.images.paths import expand
 from natstats.report.document import document, write_json
 from natstats.report.text import as_text
 from natstats.report.views import Document, Result
+from natstats.stats.remarks import Remark, in_brief
+
+Writer = Callable[[], None]
 
 
 def check_paths(arguments: Namespace) -> None:
-    """Refuse a bad destination before the work, and any that would cost the user an input."""
-    given = [*getattr(arguments, "paths", []), *(getattr(arguments, side, "") for side in "ab")]
-    inputs = [os.path.realpath(path) for item in filter(None, given) for path in expand(item)]
-    if not hasattr(arguments, "a") and (repeats := len(inputs) - len(set(inputs))):
+    """Refuse a bad destination before the work, and any that would cost the user an image."""
+    sides = [getattr(arguments, side) for side in "ab" if hasattr(arguments, side)]
+    given = [*getattr(arguments, "paths", []), *sides]
+    inputs = [os.path.realpath(path) for item in given for path in expand(item)]
+    if not sides and (repeats := len(inputs) - len(set(inputs))):
         say(f"warning: {repeats} of the files are repeats, which makes the intervals too narrow")
     files = {flag: getattr(arguments, flag, None) for flag in ("json", "html", "save", "points")}
     check_writable(*files.values(), folder=getattr(arguments, "figures", None))
     taken = set(inputs)
     for flag, name in files.items():
-        if not name:
+        if not name or is_stream(name):
             continue
-        is_image = Path(name).suffix.lower() in SUFFIXES and os.path.exists(name)
-        renewed = flag == "save" and is_saved_summary(name)
-        if not renewed and (os.path.realpath(name) in taken or (is_image and flag != "points")):
+        is_renewed = flag == "save" and is_saved_summary(name)
+        if os.path.realpath(name) in taken and not is_renewed:
             raise InputError(f"{name}: --{flag} would overwrite an input or another output")
+        is_ours = is_renewed or (flag == "points" and _holds_points(name))
+        if os.path.exists(name) and is_readable(Path(name)) and not is_ours:
+            raise InputError(f"{name}: --{flag} would overwrite an image, or other data of yours")
         taken.add(os.path.realpath(name))
 
 
-def say(message: str) -> None:
-    print("natstats: " + "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)
+def _holds_points(path: str) -> bool:
+    """Whether an earlier --points wrote this file."""
+    from scipy.io import loadmat, whosmat
 
-
-def report(result: Result, arguments: Namespace) -> None:
-    """Print the result, and write the files that the arguments ask for."""
-    content = document(result, arguments.seed)
-    if not sys.stdout.isatty():  # or the report, which lists them too, is in plain sight
-        for key, label in (("skipped", "skipped "), ("doubts", "")):
-            for remark in content.get(key, []):
-                say(f"warning: {label}{remark['path']}: {remark['reason']}")
     try:
-        write(result, content, arguments.json, arguments.html, arguments.figures)
-    finally:
-        print(as_text(result, content, arguments.format), flush=True)
+        if not path.lower().endswith(".mat"):
+            points = np.load(path, mmap_mode="r", allow_pickle=False)
+        elif [name for name, _, _ in whosmat(path)] == ["points"]:
+            points = loadmat(path)["points"]
+        else:
+            return False
+        return points.shape[1:] == (8,) and np.allclose(np.linalg.norm(points[:9], axis=1), 1)
+    except Exception:  # whatever cannot be read is not ours, unless it is an empty placeholder
+        return os.path.isfile(path) and not os.path.getsize(path)
 
 
 def check_writable(*files: str | None, folder: str | None) -> None:
     """Refuse a bad destination before the work, and not after it."""
+    if "" in (*files, folder):
+        raise InputError("the path of an output is empty, perhaps from an unset variable")
     for name in filter(None, files):
         if os.path.isdir(name):
             raise InputError(f"{name}: cannot be written: it is a folder")
     for name in filter(None, [*files, folder and os.path.join(folder, "figure")]):
         parent = next(path for path in Path(name).absolute().parents if os.path.exists(path))
-        if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        if not (is_stream(name) or (parent.is_dir() and os.access(parent, os.W_OK))):
             raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # with standard error full, the exit status must still be right
+        print("natstats: " + "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)
+
+
+def report(result: Result, arguments: Namespace, *others: Writer) -> None:
+    """Print the result, write the files that the arguments ask for, and call any other writers."""
+    content = document(result, arguments.seed)
+    # On a terminal the plain report, which lists these too, is in plain sight.
+    if not (sys.stdout and sys.stdout.isatty() and arguments.format != "csv"):
+        for key, label in (("skipped", "skipped "), ("doubts", "")):
+            for line in in_brief(Remark(**remark) for remark in content.get(key, [])):
+                say(f"warning: {label}{line}")
+    files = partial(write, result, content, arguments.json, arguments.html, arguments.figures)
+    _attempt_all(*others, files, lambda: _print(as_text(result, content, arguments.format)))
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"standard output cannot be written: {error.strerror}") from error
+
+
+def _attempt_all(*writers: Writer) -> None:
+    """Let no output's failure cost the user the others, and report the failures at the end."""
+    failures: list[Exception] = []
+    for writer in writers:
+        try:
+            writer()
+        except Exception as error:
+            failures.append(error)
+    for failure in failures:
+        if not isinstance(failure, InputError | BrokenPipeError):
+            raise failure
+    if messages := [str(failure) for failure in failures if isinstance(failure, InputError)]:
+        raise InputError("\n  ".join(messages))
+    if failures:
+        raise failures[0]
 
 
 def write(
     result: Result, content: Document, json: str | None, html: str | None, figures: str | None
 ) -> None:
-    if json:
-        write_json(content, json)
+    writers: list[Writer] = [partial(write_json, content, json)] if json else []
     if html or figures:
         from natstats.report.figures import save_figures
         from natstats.report.page import write_page
 
         if html:
-            write_page(result, content, html)
+            writers.append(partial(write_page, result, content, html))
         if figures:
-            save_figures(result, figures)
+            writers.append(partial(save_figures, result, figures))
+    _attempt_all(*writers)
 
 
 def write_points(points: list[Array], path: str) -> None:

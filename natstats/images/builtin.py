@@ -1,19 +1,53 @@
 """The photographs that ship with scikit-image, which stand in when a data set is out of reach."""
 
-from importlib.resources import files
+import atexit
+import shutil
+import tempfile
+from functools import cache
 from pathlib import Path
 
-from natstats._base import Array
+from natstats._base import Array, PathLike, atomic_write
 from natstats.images.read import Reader
 
-_FILES = ["astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "grass.png"]
-_FILES += ["gravel.png", "motorcycle_left.png", "rocket.jpg"]
 
+def stored_photographs() -> dict[str, Array]:
+    """8-bit sRGB values, grey or RGB."""
+    from skimage import data
 
-def photograph_paths() -> list[Path]:
-    return [Path(str(files("skimage") / "data" / name)) for name in _FILES]
+    return {
+        "astronaut": data.astronaut(),
+        "brick": data.brick(),
+        "camera": data.camera(),
+        "chelsea": data.chelsea(),
+        "coffee": data.coffee(),
+        "grass": data.grass(),
+        "gravel": data.gravel(),
+        "motorcycle_left": data.stereo_motorcycle()[0],
+        "rocket": data.rocket(),
+    }
 
 
 def photographs() -> dict[str, Array]:
     """Linear light, with NaN for black pixels."""
-    return {path.stem: Reader().read(path).values for path in photograph_paths()}
+    reader = Reader(transfer="srgb")
+    return {name: reader.read(codes).values for name, codes in stored_photographs().items()}
+
+
+def write_photographs(folder: PathLike) -> list[Path]:
+    """Save them in this folder as PNG files, which read as `photographs` gives them."""
+    import imagecodecs
+
+    paths = []
+    for name, codes in stored_photographs().items():
+        paths.append(Path(folder, f"{name}.png"))
+        with atomic_write(paths[-1]) as file:
+            file.write(imagecodecs.png_encode(codes, level=1))
+    return paths
+
+
+@cache
+def photograph_paths() -> list[Path]:
+    """The same in a temporary folder."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return write_photographs(folder)

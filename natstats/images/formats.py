@@ -1,138 +1,177 @@
-"""Decoding files to the values that they store: (rows, columns) or (rows, columns, RGB[A]).
+"""Which decoder a file needs, and what to say of a file that has none.
 
-A decoder raises InputError with the cause alone. `read.py` adds the file's name.
+A decoder raises InputError with the cause alone, and its caller adds the file's name.
 """
 
+import errno
+import os
 import re
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
-import numpy as np
+from natstats._base import InputError
+from natstats.images import containers, pictures, rasters
+from natstats.images.jpeg import decode_jpeg
+from natstats.images.stored import Stored
+from natstats.images.tiff import CAMERA_RAW, decode_tiff
 
-from natstats._base import Array, InputError, PathLike
-from natstats.images.pictures import check_size, decode_picture
+Decoder = Callable[[bytes], Stored]
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm", ".pnm"}
-SUFFIXES |= {".pfm", ".exr", ".npy", ".npz", ".mat", ".iml", ".imc", ".bin"}
-#: The member that marks an .npz file as a saved Summary.
-SUMMARY_KEY = "natstats_summary"
+#: Pictures are told apart by how they begin, whatever they are named.
+_BY_SIGNATURE: dict[bytes, Decoder] = {
+    rb"\x89PNG": pictures.decode_png,
+    rb"\xff\xd8\xff": decode_jpeg,
+    rb"RIFF....WEBP": pictures.decode_webp,
+    rb"....ftyp(....){0,8}avi[fs]": pictures.decode_avif,
+    rb"BM.{12}[\x0c-\x7c]\0\0\0": pictures.decode_bmp,
+    rb"P[2356Ff]\s*[\s#][\d#\s]": rasters.decode_netpbm,
+}
+_TIFF = rb"II[*+]\0|MM\0[*+]"
+_BY_SUFFIX: dict[str, Decoder] = {
+    ".iml": rasters.decode_van_hateren,
+    ".imc": rasters.decode_van_hateren,
+    ".bin": rasters.decode_brown,
+    ".dpt": rasters.decode_sintel,
+}
+#: A file with one of these names is meant to be an image that natstats reads.
+SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".webp"}
+SUFFIXES |= {".avif", ".bmp", ".dib", ".pgm", ".ppm", ".pnm", ".pfm", ".exr", ".mat"}
+SUFFIXES |= {*containers.NUMPY_SUFFIXES, *_BY_SUFFIX}
+
+_PICTURE = "it is in the {} format, which natstats does not read; convert it to PNG or TIFF"
+_ARRAYS = "it is in the {} format, which natstats does not read; save its images as .npy"
+_ARCHIVE = "it is a {} archive; unpack it first"
+_VIDEO = "it is a video ({}); save its frames as PNG"
+_ADVICE = {
+    _PICTURE: "gif heic heif jxl jp2 j2k jxr hdr psd xcf tga pcx ico qoi dds dpx pbm pam svg eps pdf",
+    _ARRAYS: "h5 hdf5 nc pt pth pkl pickle safetensors parquet tfrecord fits fit dcm nii nrrd flo",
+    _ARCHIVE: "zip tar tgz gz bz2 xz zst 7z rar",
+    _VIDEO: "mp4 mov avi mkv webm mpg y4m",
+    "it is a point cloud ({}); project it to a range image first": "ply pcd las laz e57",
+    CAMERA_RAW: "dng cr2 cr3 crw nef nrw arw sr2 raf orf rw2 pef srw 3fr iiq erf",
+}
+_UNSUPPORTED = {
+    f".{name}": advice.format(name.upper())
+    for advice, names in _ADVICE.items()
+    for name in names.split()
+}
+#: Formats that often go under another format's name, or under none.
+_UNSUPPORTED_SIGNATURES = {
+    rb"GIF8[79]a": ".gif",
+    rb"....ftyp(hei|mif1)": ".heic",
+    rb"\xff\x0a|....JXL ": ".jxl",
+    rb"P[14]\s": ".pbm",
+    rb"\x89HDF": ".h5",
+    rb"PK\x03\x04": ".zip",
+    rb"\x1f\x8b": ".gz",
+    rb".{257}ustar": ".tar",
+}
 
 
-def is_saved_summary(path: PathLike) -> bool:
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(512)
+
+
+def _begins(start: bytes, signature: bytes) -> bool:
+    return re.match(signature, start, re.DOTALL) is not None
+
+
+def _is_picture(start: bytes) -> bool:
+    return any(_begins(start, signature) for signature in (*_BY_SIGNATURE, _TIFF))
+
+
+def is_readable(path: Path) -> bool:
+    """Whether the file's name or its first bytes promise an image that natstats reads."""
+    if (suffix := path.suffix.lower()) in SUFFIXES:
+        return True
     try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{SUMMARY_KEY}.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+        return suffix not in _UNSUPPORTED and path.is_file() and _is_picture(_start(path))
+    except OSError:
         return False
 
 
-def decode(path: Path, variable: str | None) -> Array:
-    if path.is_dir():
-        raise InputError("the folder holds no image")
-    if not path.stat().st_size:
-        raise InputError("the file is empty")
-    match path.suffix.lower():
-        case ".iml" | ".imc":
-            return _van_hateren(path)
-        case ".bin":
-            return _brown(path)
-        case ".npy":
-            return _npy(path)
-        case ".npz":
-            return _npz(path, variable)
-        case ".mat":
-            return _mat(path, variable)
-        case ".exr":
-            return _exr(path, variable)
-    return decode_picture(path)
-
-
-def _check_bytes(path: Path, expected: int, what: str) -> None:
-    if (found := path.stat().st_size) != expected:
-        raise InputError(f"truncated, or not {what}: it has {found:,} bytes, not {expected:,}")
-
-
-def _van_hateren(path: Path) -> Array:
-    _check_bytes(path, 2 * 1024 * 1536, "a van Hateren image")
-    # The two outer pixels on each side are filler.
-    return np.fromfile(path, ">u2").reshape(1024, 1536)[2:-2, 2:-2].astype(np.uint16)
-
-
-def _brown(path: Path) -> Array:
-    rows, columns = (
-        np.fromfile(path, ">u2", count=2).tolist() if path.stat().st_size > 3 else (0, 0)
-    )
-    _check_bytes(path, 4 + 8 * rows * columns, "a Brown range scan")
-    check_size((rows, columns))
-    first_plane = np.fromfile(path, ">u2", count=rows * columns, offset=4)
-    return 0.008 * first_plane.reshape(columns, rows).T
-
-
-def _npy_shape(file: IO[bytes]) -> tuple[int, ...]:
-    npy = np.lib.format
-    read = (
-        npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    )
-    shape, _, dtype = read(file)
-    return shape if dtype.kind in "biuf" else ()
-
-
-def _npy(path: Path) -> Array:
-    with path.open("rb") as file:
-        shape = _npy_shape(file)
-    if not shape:
-        raise InputError("it holds no array of real numbers, and objects are never unpickled")
-    check_size(shape)
-    return np.load(path, allow_pickle=False)
-
-
-def _npz(path: Path, variable: str | None) -> Array:
-    with zipfile.ZipFile(path) as archive:
-        names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
-        if SUMMARY_KEY in names:
-            raise InputError("it is a saved summary, and holds no pixels")
-        name = _choose({name: _npy_shape(archive.open(name + ".npy")) for name in names}, variable)
-        return np.lib.format.read_array(archive.open(name + ".npy"), allow_pickle=False)
-
-
-def _mat(path: Path, variable: str | None) -> Array:
-    from scipy.io import loadmat, matlab, whosmat
-
-    if matlab.matfile_version(str(path))[0] == 2:
-        raise InputError("MATLAB's v7.3 format is not supported; save it with -v7")
-    numeric = re.compile(r"double|single|logical|u?int\d+")
-    variables = whosmat(path)
-    kinds = {name: kind for name, _, kind in variables}
-    shapes = {name: shape if numeric.match(kind) else () for name, shape, kind in variables}
-    name = _choose(shapes, variable)
-    array = loadmat(path, variable_names=[name])[name]
-    # MATLAB may store whole doubles as bytes, which must not be taken for an 8-bit photograph.
-    return array.astype(float) if kinds[name] == "double" and array.dtype.kind != "c" else array
-
-
-def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
-    # Scalars, lists and 3x3 or 4x4 camera matrices are often saved beside an image.
-    images = [name for name, shape in shapes.items() if sum(side > 4 for side in shape) >= 2]
-    if variable is None and len(images) > 1:
-        raise InputError(f"it holds several arrays ({', '.join(images)}); name one with --variable")
-    if not images:
-        raise InputError("it holds no plain array of an image's size; structs are not searched")
-    if variable is not None and variable not in images:
-        raise InputError(f"it has no image named {variable!r}, only {', '.join(images)}")
-    check_size(shapes[name := variable or images[0]])
-    return name
-
-
-def _exr(path: Path, variable: str | None) -> Array:
+def is_plainly_no_image(path: Path) -> bool:
+    """Whether this is text or code, which a folder may hold without being mentioned."""
+    if (suffix := path.suffix.lower()) in SUFFIXES or suffix in _UNSUPPORTED:
+        return False
     try:
-        import OpenEXR
-    except ImportError:
-        raise InputError("EXR needs the extra `exr`: pip install OpenEXR") from None
+        if not path.is_file():
+            return False
+        start = _start(path)
+    except OSError:
+        return False
+    is_text = _begins(start, rb"\xff\xfe|\xfe\xff|[^\x00-\x08\x0e-\x1a]*\Z")
+    return suffix in (".pyc", ".so", ".dll", ".exe") or (is_text and not _is_picture(start))
 
-    low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
-    shape = tuple((high - low + 1).tolist())[::-1]
-    check_size(shape)
-    channels = {name: part.pixels for name, part in OpenEXR.File(str(path)).channels().items()}
-    return channels[_choose(dict.fromkeys(channels, shape), variable)]
+
+@contextmanager
+def blaming_the_file() -> Iterator[None]:
+    """Turn a decoder's failure into an InputError, unless the machine or a library is at fault."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # each decoder has its own ways to fail on a damaged file
+        number = getattr(error, "errno", None)
+        if number == errno.ENOMEM or re.search("(?i)(insufficient|out.of).memory", str(error)):
+            raise MemoryError(str(error)) from error
+        if number in (errno.EMFILE, errno.ENFILE):
+            raise
+        cause = getattr(error, "strerror", None) if number != errno.EINVAL else None
+        raise InputError(cause or "it is truncated or corrupt") from error
+
+
+def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
+    """The one image in a file."""
+    with blaming_the_file():
+        _check_regular_file(path)
+        suffix = path.suffix.lower()
+        if suffix in _BY_SUFFIX:
+            return _BY_SUFFIX[suffix](path.read_bytes())
+        if suffix in containers.NUMPY_SUFFIXES:
+            return _single_array(path, variable, channel_axis)
+        if suffix == ".mat":
+            return containers.decode_mat(path, variable, channel_axis)
+        if suffix == ".exr":
+            return containers.decode_exr(path, variable)
+        start = _start(path)
+        for signature, decoder in _BY_SIGNATURE.items():
+            if _begins(start, signature):
+                return decoder(path.read_bytes())
+        if _begins(start, _TIFF) and suffix not in _UNSUPPORTED:  # most raw formats are TIFFs
+            return decode_tiff(path)
+        raise InputError(_why_unreadable(suffix, start))
+
+
+def _check_regular_file(path: Path) -> None:
+    size = path.stat().st_size
+    if not path.is_file():
+        if not path.is_dir():
+            raise InputError("it is a pipe or a device; save the image as a file")
+        os.listdir(path)  # raises the reason if the folder cannot be read
+        raise InputError("the folder holds no image")
+    if not size:
+        raise InputError("the file is empty")
+
+
+def _single_array(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
+    with containers.open_numpy(path, variable, channel_axis) as (layout, images):
+        if layout.images != 1:
+            raise InputError(
+                f"its shape is that of a batch of {layout.images} images, where one is needed"
+                + ("; give channel_axis=0 if it is one colour image" * layout.may_be_colour)
+            )
+        return next(images)
+
+
+def _why_unreadable(suffix: str, start: bytes) -> str:
+    if suffix in _UNSUPPORTED:
+        return _UNSUPPORTED[suffix]
+    for signature, usual_suffix in _UNSUPPORTED_SIGNATURES.items():
+        if _begins(start, signature):
+            return _UNSUPPORTED[usual_suffix]
+    if suffix in SUFFIXES:
+        return f"it is corrupt, or is not the {suffix} file that its name promises"
+    return "it is in no format that natstats reads; if it is an image, save it as PNG, TIFF or .npy"

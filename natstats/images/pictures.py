@@ -1,108 +1,162 @@
-"""Decoding picture files, which are told apart by their contents and not by their names."""
+"""PNG, WebP, AVIF and BMP files, and Pillow's own images.
 
+Pillow reads the headers. The pixels come from imagecodecs, since Pillow cuts colour to 8 bits.
+"""
+
+import io
 import logging
-import math
-import re
-from pathlib import Path
+import struct
+import warnings
+import zlib
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import InputError
+from natstats.images import encoding
+from natstats.images.encoding import Encoding
+from natstats.images.stored import Stored, check_single, check_size, upright
 
-MAX_PIXELS = 300_000_000
-_NETPBM = re.compile(rb"P([1-6Ff])(?:\s|#.*)+(\d+)(?:\s|#.*)+(\d+)\s+(\S+)[ \r]*\s?")
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
 
-
-def check_size(shape: tuple[int, ...]) -> None:
-    size = math.prod(shape)
-    if math.prod(sorted(shape)[-2:]) > MAX_PIXELS or size > 4 * MAX_PIXELS:
-        shown = " x ".join(map(str, shape))
-        raise InputError(f"{shown} is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
-
-
-def decode_picture(path: Path) -> Array:
-    with path.open("rb") as file:
-        start = file.read(4096)
-    if start[:3] in (b"II*", b"II+", b"MM\0"):
-        return _tiff(path)
-    if not (header := _NETPBM.match(start)):
-        return _opencv(path, _inspect(path, start))
-    check_size(shape := (int(header[3]), int(header[2])))
-    if header[1] in b"56" and int(header[4]) < 255:  # OpenCV scales only the text forms to 255
-        return (_opencv(path, None).astype(int) * 255 // int(header[4])).astype(np.uint8)
-    if header[1] not in b"Ff":
-        return _opencv(path, None)
-    # In a PFM file the sign of the scale is the byte order. OpenCV would divide by its size.
-    values = np.fromfile(path, "<f4" if float(header[4]) < 0 else ">f4", offset=header.end())
-    return values.reshape(*shape, 3 if header[1] == b"F" else 1)[::-1]
+_ORIENTATION_TAG = 0x0112
+_MAX_PROFILE_BYTES = 2**26
 
 
-def _tiff(path: Path) -> Array:
-    # OpenCV silently scrambles 16-bit planar colour, and multiplies 8-bit colour by its alpha.
-    import tifffile
-
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    with tifffile.TiffFile(path) as tiff:
-        page, series = tiff.pages.first, tiff.series[0]
-        check_size(series.shape)
-        if len(series) > 1:
-            raise InputError(f"it is a stack of {len(series)} images; save them one to a file")
-        image, model = page.asarray(), tifffile.PHOTOMETRIC(page.photometric).name
-        if page.axes.startswith("S"):
-            image = np.moveaxis(image, 0, -1)
-        if page.extrasamples == (tifffile.EXTRASAMPLE.UNSPECIFIED,):  # padding, and not alpha
-            image = image[..., :-1]
-        is_jpeg = page.compression == tifffile.COMPRESSION.JPEG  # which is decoded to RGB
-        if model == "PALETTE" and page.colormap is not None:
-            image = (page.colormap.T >> 8).astype(np.uint8)[image]
-        elif model == "MINISWHITE" and image.dtype.kind in "bu":
-            image = ~image
-        elif model not in ("MINISBLACK", "RGB") and not (model == "YCBCR" and is_jpeg):
-            raise InputError(f"its colour model, {model}, is not supported; save it as RGB")
-        return _upright(image, page.tags.valueof("Orientation"))
-
-
-def _inspect(path: Path, start: bytes) -> object:
-    """Check the size and the structure. Return the value that means transparent, if any."""
+def open_header(data: bytes, format_name: str) -> "ImageFile":
     from PIL import Image
 
     Image.init()
-    for name in ("PNG", "JPEG", "WEBP", "BMP"):
-        # Image.open would apply a size limit of its own, below what cameras make.
-        opener, accepts = Image.OPEN[name]
-        if accepts and accepts(start):
-            with path.open("rb") as file:
-                picture = opener(file, path.name)
-                check_size(picture.size[::-1])
-                picture.verify()
-                return picture.info.get("transparency")
-    raise InputError("it is in no supported format, or is corrupt")
+    if format_name not in Image.OPEN:
+        raise ImportError(f"this build of Pillow cannot read {format_name}")
+    _quieten_exif()
+    # Image.open would apply a size limit of its own, below what cameras make.
+    picture = Image.OPEN[format_name][0](io.BytesIO(data), "")
+    check_size(picture.size[::-1])
+    return picture
 
 
-def _opencv(path: Path, transparent: object) -> Array:
-    import cv2
-    from PIL import ExifTags, Image
-
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    # Unlike imread, imdecode refuses a truncated JPEG. UNCHANGED keeps the depth and the alpha.
-    data = np.fromfile(path, np.uint8)
-    image, kinds, blocks = cv2.imdecodeWithMetadata(data, flags=cv2.IMREAD_UNCHANGED)
-    if image is None:
-        raise InputError("it is truncated or corrupt")
-    if image.ndim == 3:
-        image = image[..., [2, 1, 0, 3][: image.shape[2]]]
-    elif transparent is not None:  # OpenCV applies this to colour only
-        image = np.dstack([image, image != transparent])
-    tags = Image.Exif()
-    for kind, block in zip(np.ravel(kinds), blocks, strict=True):
-        if kind == cv2.IMAGE_METADATA_EXIF:
-            tags.load(block.tobytes())
-    return _upright(image, tags.get(ExifTags.Base.Orientation))
+def _quieten_exif() -> None:
+    # Pillow warns of damaged EXIF without naming the file, and catch_warnings is not thread-safe.
+    messages = "(Possibly c|C)orrupt EXIF|Truncated File Read|Metadata Warning|.*malformed MPO"
+    warnings.filterwarnings("ignore", messages, module="PIL")
 
 
-def _upright(image: Array, orientation: int | None) -> Array:
-    if orientation in (5, 6, 7, 8):
-        image = image.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
-        image = image[::-1]
-    return image[:, ::-1] if orientation in (2, 3, 6, 7) else image
+def orientation_in(exif: bytes | None) -> object:
+    """The orientation in a block of EXIF data. A damaged block has none, as in any viewer."""
+    if not exif:
+        return None
+    from PIL import Image
+
+    _quieten_exif()
+    try:
+        tags = Image.Exif()
+        tags.load(exif)
+        return tags.get(_ORIENTATION_TAG)
+    except (SyntaxError, ValueError, TypeError, OSError, struct.error):
+        return None
+
+
+def declared_encoding(picture: "Image") -> Encoding | None:
+    if profile := picture.info.get("icc_profile"):
+        return encoding.of_profile(profile)
+    if "srgb" in picture.info:
+        return encoding.SRGB
+    return encoding.of_gamma(picture.info["gamma"]) if "gamma" in picture.info else None
+
+
+def decode_png(data: bytes) -> Stored:
+    import imagecodecs
+
+    chunks = _png_chunks(data)
+    check_size(struct.unpack_from(">II", chunks[b"IHDR"])[::-1])
+    if chunks.get(b"tEXt") == b"Software\0natstats":
+        raise InputError("it is a figure that natstats saved; keep figures in another folder")
+    if b"acTL" in chunks:
+        order = list(chunks)
+        has_cover = order.index(b"IDAT") < order.index(b"fcTL")
+        check_single(int.from_bytes(chunks[b"acTL"][:4]) + has_cover)
+    logging.getLogger("imagecodecs").setLevel(logging.ERROR)
+    pixels = upright(imagecodecs.png_decode(data), orientation_in(chunks.get(b"eXIf")))
+    return Stored(pixels, encoding=_png_encoding(chunks))
+
+
+def _png_chunks(data: bytes) -> dict[bytes, bytes]:
+    """The chunks that describe the image. Pillow refuses a file in which one exceeds 1 MB."""
+    chunks: dict[bytes, bytes] = {}
+    start = 8
+    while b"IEND" not in chunks and start + 8 <= len(data):
+        length, name = struct.unpack_from(">I4s", data, start)
+        body = b"" if name in (b"IDAT", b"fdAT") else data[start + 8 : start + 8 + length]
+        if name != b"tEXt" or body.startswith(b"Software\0"):
+            chunks.setdefault(name, body)
+        start += length + 12
+    return chunks
+
+
+def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
+    """The declaration that takes precedence under the PNG specification."""
+    if b"cICP" in chunks:
+        return encoding.of_code_points(*chunks[b"cICP"][:2])
+    if b"iCCP" in chunks:
+        packed = chunks[b"iCCP"].partition(b"\0")[2][1:]
+        try:
+            return encoding.of_profile(zlib.decompressobj().decompress(packed, _MAX_PROFILE_BYTES))
+        except zlib.error:
+            return Encoding("unknown", "a colour profile that is damaged")
+    if b"sRGB" in chunks:
+        return encoding.SRGB
+    return encoding.of_gamma(int.from_bytes(chunks[b"gAMA"]) / 1e5) if b"gAMA" in chunks else None
+
+
+def decode_webp(data: bytes) -> Stored:
+    import imagecodecs
+
+    with open_header(data, "WEBP") as header:
+        check_single(getattr(header, "n_frames", 1))
+        orientation, declared = orientation_in(header.info.get("exif")), declared_encoding(header)
+    pixels = upright(imagecodecs.webp_decode(data), orientation)
+    return Stored(pixels, encoding=declared, lossy=b"VP8L" not in data)
+
+
+def decode_avif(data: bytes) -> Stored:
+    import imagecodecs
+
+    with open_header(data, "AVIF") as header:
+        check_single(getattr(header, "n_frames", 1))
+        orientation, declared = orientation_in(header.info.get("exif")), declared_encoding(header)
+    # Neither library reports the code points or the bit depth, so they are read from their boxes.
+    code_points = data.partition(b"colrnclx")[2][:4] or b"\0\2\0\2"
+    flags = data[data.index(b"av1C") + 6]
+    bits = 12 if flags & 0x20 else 10 if flags & 0x40 else 8
+    return Stored(
+        upright(imagecodecs.avif_decode(data), orientation),
+        white=2**bits - 1,
+        encoding=declared or encoding.of_code_points(*struct.unpack(">HH", code_points)),
+        lossy=True,
+    )
+
+
+def decode_bmp(data: bytes) -> Stored:
+    return from_pillow(open_header(data, "BMP"))  # imagecodecs lacks the run-length forms
+
+
+def from_pillow(picture: "Image") -> Stored:
+    """A copy of the pixels of a Pillow image, to be read as those of a file."""
+    picture.load()
+    orientation, declared = orientation_in(picture.info.get("exif")), declared_encoding(picture)
+    lossy, doubts = picture.format in ("JPEG", "MPO", "AVIF"), []
+    if picture.mode == "CMYK":
+        doubts.append("it is in CMYK, whose conversion to light is only approximate")
+    if picture.mode in ("LAB", "La"):
+        raise InputError(f"its colour model, {picture.mode}, is not supported; save it as RGB")
+    if not picture.mode.startswith(("I", "F")):
+        mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
+        mode += "A" if picture.has_transparency_data else ""
+        picture = picture if picture.mode == mode else picture.convert(mode)
+    pixels = upright(np.asarray(picture), orientation)
+    is_grey_key = pixels.ndim == 2 and "transparency" in picture.info
+    masked = pixels == picture.info["transparency"] if is_grey_key else None
+    return Stored(pixels, encoding=declared, masked=masked, lossy=lossy, doubts=doubts)

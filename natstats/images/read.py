@@ -1,16 +1,21 @@
-"""From a file or an array to linear values, with NaN for what is missing."""
+"""From a file or an array to linear values, with what was assumed and what looks wrong."""
 
 import os
 import warnings
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array, InputError, PathLike
-from natstats.images import formats, suspicion
+from natstats.images import encoding, formats, suspicion
+from natstats.images.encoding import Encoding
+from natstats.images.light import Conversion, either, linear_image, usual_white
+from natstats.images.linear import LinearImage
+from natstats.images.sources import Source, in_memory
+from natstats.images.stored import Stored
 
 KINDS = ("optical", "range", "disparity")
 TRANSFERS = ("auto", "srgb", "linear", "log")
@@ -18,12 +23,22 @@ Image = PathLike | ArrayLike
 
 
 @dataclass
-class Reading:
-    """An image, with what was assumed in reading it and what looks wrong about it."""
+class Notes:
+    """What was assumed in reading an image, and what looks wrong about it."""
 
-    values: Array
     assumed: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Reading:
+    image: LinearImage
+    notes: Notes
+
+    @property
+    def values(self) -> Array:
+        """The whole image as float64, with NaN for missing pixels."""
+        return self.image.whole()
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,8 @@ class Reader:
     transfer: str = "auto"
     missing: float | None = None
     variable: str | None = None
+    channel_axis: int | None = None
+    value_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("kind", KINDS), ("transfer", TRANSFERS)):
@@ -41,135 +58,160 @@ class Reader:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         if not isinstance(self.missing, Real | None):
             raise InputError(f"missing must be one number, not {self.missing!r}")
+        axis = self.channel_axis
+        if axis is not None and not (isinstance(axis, Integral) and -3 <= axis <= 3):
+            raise InputError(f"channel_axis must be a whole number from -3 to 3, not {axis!r}")
+        if self.value_range is not None:
+            _check_value_range(self.value_range, self.transfer)
 
-    def read(self, image: Image) -> Reading:
-        if not isinstance(image, str | os.PathLike):
-            return self._from_array(image)
-        try:
-            stored = formats.decode(Path(image), self.variable)
-        except InputError:
-            raise
-        except Exception as error:  # each decoder has its own ways to fail on a damaged file
-            cause = getattr(error, "strerror", None) or "it is truncated or corrupt"
-            raise InputError(cause) from error
-        reading = self._convert(stored, from_file=True)
-        if self.kind == "optical" and Path(image).suffix.lower() == ".bin":
-            reading.doubts.append("a Brown scan is a range image; use --kind range")
-        return reading
-
-    def _from_array(self, image: ArrayLike) -> Reading:
-        try:
-            array = np.asarray(image)
-        except ValueError:
-            raise InputError("its rows are not all of one length") from None
-        if isinstance(image, np.ma.MaskedArray):
-            array = np.where(np.ma.getmaskarray(image), np.nan, array)
-        reading = self._convert(array, from_file=False)
-        if array.dtype == np.uint8 and self.kind == "optical" and self.transfer == "auto":
-            reading.doubts.append("an 8-bit array is taken as linear, though most are sRGB")
-        return reading
-
-    def _convert(self, stored: Array, *, from_file: bool) -> Reading:
-        channels, absent = _split(stored)
-        reading = Reading(stored)
-        if len(channels) == 3:
-            if self.kind != "optical":
-                raise InputError("it is in colour, like a colour-mapped picture; give the depths")
-            if colour_map := suspicion.colour_map(channels):
-                reading.doubts.append(f"it looks colour-mapped ({colour_map}), not photographed")
-        if self.missing is not None:
-            absent = absent | np.all([c == float(self.missing) for c in channels], axis=0)
-        if self.kind != "optical" and self.transfer == "log":
-            absent = absent | (channels[0] == 0)
-        if self.kind != "optical" and from_file:
-            with np.errstate(all="ignore"):
-                ranges = channels[0] if self.kind == "range" else 1 / channels[0]
-            far = suspicion.far_plane(ranges, absent)
-            if far.any():
-                absent = absent | far
-                reading.assumed.append("the farthest value is a far plane, and counts as missing")
-
-        transfer = self.transfer
-        if transfer == "auto":
-            photograph = from_file and self.kind == "optical" and stored.dtype == np.uint8
-            transfer = "srgb" if photograph else "linear"
-        depth = "float" if stored.dtype.kind == "f" else f"{8 * stored.dtype.itemsize}-bit"
-        white = _white(stored) if transfer == "srgb" else 1
-        meaning = {"linear": "taken as linear", "log": "taken as logs"}
-        meaning["srgb"] = f"decoded from sRGB, with white at {white}"
-        reading.assumed.append(f"{depth} values {meaning[transfer]}")
-        with np.errstate(all="ignore"):
-            values = _linear(channels[0], transfer, white)
-            if len(channels) == 3:
-                green, blue = (_linear(channel, transfer, white) for channel in channels[1:])
-                values = 0.2126 * values + 0.7152 * green + 0.0722 * blue
-                reading.assumed.append("colour reduced to luminance with the Rec. 709 weights")
-        if np.any(absent):
-            values[absent] = np.nan
-        reading.values = _mark_missing(values)
-        if self.kind == "optical":
-            unrounded = stored.dtype.kind == "f" and self.transfer == "auto"
-            reading.doubts += suspicion.not_light(values, may_be_log=unrounded)
-        return reading
-
-
-def _split(stored: Array) -> tuple[list[Array], Array]:
-    """One grey channel or three colour ones, and where the picture is fully transparent."""
-    if stored.dtype.kind not in "biuf":
-        raise InputError(f"it holds {stored.dtype} values, not real numbers")
-    array = np.atleast_3d(stored.squeeze() if stored.ndim > 2 else stored)
-    if stored.ndim < 2 or array.ndim > 3 or not 1 <= array.shape[2] <= 4:
-        raise InputError(f"its shape {stored.shape} is not (rows, columns) or (rows, columns, 3)")
-    if min(array.shape[:2]) < 3:
-        raise InputError(f"it is too small for a 3x3 patch: {array.shape[0]} x {array.shape[1]}")
-    if array.shape[2] == 2 and array.dtype.kind == "f":
-        raise InputError("it has two channels of floats, like a flow field; give one")
-    if stored.ndim == 2 and stored.shape[1] <= 6 and len(stored) > 100:
-        raise InputError(f"its shape {stored.shape} is that of a list of points, not of an image")
-    channels = list(np.moveaxis(array, 2, 0))
-    transparent = channels.pop() == 0 if len(channels) % 2 == 0 else np.array(False)
-    grey = all(np.array_equal(channels[0], other, equal_nan=True) for other in channels[1:])
-    return channels[:1] if grey else channels, transparent
-
-
-def _white(stored: Array) -> int:
-    """The top of an integer type, or the least of the usual scales that holds the values."""
-    if stored.dtype.kind == "u" and stored.itemsize <= 2:
-        return int(np.iinfo(stored.dtype).max)
-    top = stored.max(where=np.isfinite(stored), initial=0)
-    return 65535 if top > 255 else 255 if top > 16 else 1
-
-
-def _linear(channel: Array, transfer: str, white: int) -> Array:
-    if transfer == "srgb" and channel.dtype == np.uint8:
-        return _from_srgb(np.arange(256) / white)[channel]
-    values = channel.astype(float, order="C")
-    if transfer == "log" and np.mean((values > 700) & np.isfinite(values)) > 0.01:
-        raise InputError("its values are too large to be logarithms")
-    if transfer == "srgb":
-        return _from_srgb(values / white)
-    return np.exp(values) if transfer == "log" else values
-
-
-def _from_srgb(code: Array) -> Array:
-    return np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
-
-
-def _mark_missing(values: Array) -> Array:
-    low, high = values.min(), values.max()
-    if not 0 < low <= high < np.inf:
-        if suspicion.signed(values):
-            raise InputError(
-                "many of its values are negative, as in a whitened or log image. "
-                "Give positive linear values, or use --transfer log if these are logarithms"
+    def read(self, image: Image | Source) -> Reading:
+        """Read a single image. `sources` splits folders and batches into such."""
+        if isinstance(image, str | os.PathLike):
+            image = Source(os.fspath(image), Path(image))
+        elif not isinstance(image, Source):
+            image, *others = in_memory(image, self.channel_axis)
+            if others:
+                raise InputError(f"it is a batch of {1 + len(others)} images, where one is needed")
+        stored = image.content
+        if isinstance(stored, InputError):
+            raise stored
+        if isinstance(stored, Path):
+            stored = formats.decode(stored, self.variable, self.channel_axis)
+        notes = Notes(list(stored.assumed), list(stored.doubts))
+        if image.may_be_channel and self.kind == "optical":
+            notes.doubts.append(
+                "an array of the shape (3, rows, columns) was taken for three grey images; "
+                "give channel_axis=0 (--channel-axis 0) if it is one colour image"
             )
-        values[(values <= 0) | (values == np.inf)] = np.nan
-        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if np.isnan(low):
-        raise InputError("every pixel is missing: zero, negative, transparent or not finite")
-    if low == high:
-        raise InputError("it is constant, apart from any missing pixels, such as zeros")
-    return values
+        return Reading(self._convert(stored, notes), notes)
+
+    def _convert(self, stored: Stored, notes: Notes) -> LinearImage:
+        pixels, missing = _split_alpha(stored, notes)
+        if pixels.shape[2] == 3 and self.kind != "optical":
+            raise InputError("it is in colour, like a colour-mapped picture; give the depths")
+        if self.missing is not None:
+            missing = either(missing, (pixels == float(self.missing)).all(axis=2))
+        if self.kind != "optical":
+            missing = self._missing_depths(pixels[..., 0], missing, stored.from_file, notes)
+        conversion = self._conversion(stored, pixels, notes)
+        image = linear_image(pixels, conversion, missing, self.kind)
+        if self.kind == "optical":
+            notes.doubts += self._optical_doubts(stored, pixels, image)
+        else:
+            notes.doubts += _depth_doubts(stored)
+        return image
+
+    def _missing_depths(
+        self, depths: Array, missing: Array | None, from_file: bool, notes: Notes
+    ) -> Array | None:
+        if self.transfer == "log":
+            missing = either(missing, depths == 0)
+        far = suspicion.far_plane(depths, missing, self.kind) if from_file else None
+        if far is not None:
+            notes.assumed.append("the farthest value is a far plane, and counts as missing")
+        return either(missing, far)
+
+    def _encoding(self, stored: Stored, notes: Notes) -> Encoding:
+        """The user's word comes first, then the file's, and then the custom for its type."""
+        if self.transfer != "auto":
+            return encoding.BY_NAME[self.transfer]
+        declared, is_optical = stored.encoding, self.kind == "optical"
+        is_photograph = is_optical and stored.from_file and stored.pixels.dtype == np.uint8
+        usual = encoding.SRGB if is_photograph else encoding.LINEAR
+        if declared is None:
+            return usual
+        if declared.transfer == "linear" or (is_optical and declared.transfer != "unknown"):
+            return declared
+        what = declared.description if is_optical else "the encoding of a photograph"
+        notes.doubts.append(
+            f"it declares {what}, which was not applied: its values were {usual.description}. "
+            "Give --transfer to say how they are encoded"
+        )
+        return usual
+
+    def _conversion(self, stored: Stored, pixels: Array, notes: Notes) -> Conversion:
+        chosen = self._encoding(stored, notes)
+        black, white = 0.0, None
+        if self.value_range is not None:
+            black, white = map(float, self.value_range)
+            notes.assumed.append(f"the values from {black:g} to {white:g} were mapped to 0 to 1")
+            excess = abs(suspicion.grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
+            if np.mean(excess > 0.1) > 0.05:
+                notes.doubts.append(f"many of its values lie well outside {black:g} to {white:g}")
+        elif chosen.transfer in ("srgb", "curve"):
+            white = stored.white or usual_white(pixels)
+        bits = stored.white.bit_length() if stored.white else 8 * pixels.itemsize
+        value_type = "float" if pixels.dtype.kind == "f" else f"{bits}-bit"
+        notes.assumed.append(encoding.describe(chosen, value_type, white))
+        if pixels.shape[2] == 3:
+            whose = "the Rec. 709" if chosen.weights == encoding.REC_709 else "the declared"
+            notes.assumed.append(f"colour reduced to luminance with {whose} weights")
+        return Conversion(chosen, black, 1 if white is None else white)
+
+    def _optical_doubts(self, stored: Stored, pixels: Array, image: LinearImage) -> list[str]:
+        doubts, is_default = [], self.transfer == "auto" and stored.encoding is None
+        if pixels.shape[2] == 3 and (name := suspicion.colour_map(pixels)):
+            doubts.append(f"it looks colour-mapped ({name}), not photographed")
+        if suspicion.looks_whitened(image):
+            doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
+        if is_default and pixels.dtype.kind == "f" and suspicion.looks_logarithmic(image):
+            doubts.append("its values span so little that they may be logarithms; see --transfer log")
+        if is_default and pixels.dtype == np.uint8 and not stored.from_file:
+            doubts.append(
+                "an 8-bit array is taken as linear, though most are sRGB; "
+                'give transfer="srgb" or transfer="linear"'
+            )
+        if stored.holds_depth:
+            doubts.append("its format is one for range images; use --kind range")
+        return doubts
+
+
+def _check_value_range(value_range: ArrayLike, transfer: str) -> None:
+    ends = np.array(value_range, object)
+    is_pair = ends.shape == (2,) and all(isinstance(end, Real) for end in ends)
+    if not (is_pair and -np.inf < ends[0] < ends[1] < np.inf):
+        raise InputError(f"value_range must be two finite numbers, low first, not {value_range!r}")
+    if transfer == "log":
+        raise InputError("value_range gives black and white, which logarithms do not have")
+
+
+def _depth_doubts(stored: Stored) -> list[str]:
+    doubts = []
+    if stored.pixels.itemsize == 1:
+        doubts.append("it has only 8 bits of depth, whose steps pass for edges; give 16 or floats")
+    if stored.lossy:
+        doubts.append("it is in a lossy format, whose artefacts pass for relief; give the original")
+    return doubts
+
+
+def _split_alpha(stored: Stored, notes: Notes) -> tuple[Array, Array | None]:
+    """One grey channel or three colour ones, and the pixels that are masked or transparent."""
+    pixels, missing = np.atleast_3d(stored.pixels), stored.masked
+    rows, columns, channels = pixels.shape
+    if pixels.dtype.kind not in "biuf":
+        raise InputError(f"it holds {pixels.dtype} values, not real numbers")
+    if min(rows, columns) < 3 or not channels:
+        raise InputError(f"it is too small for a 3x3 patch: {rows} x {columns}")
+    if channels == 2 and pixels.dtype.kind == "f" and not stored.names_its_channels:
+        raise InputError("it has two channels of floats, like a flow field; give one")
+    if channels % 2 == 0:
+        pixels, alpha = pixels[..., :-1], pixels[..., -1]
+        if not stored.names_its_channels:
+            remarks = notes.assumed if (alpha == alpha[0, 0]).all() else notes.doubts
+            remarks.append(
+                f"channel {channels} was taken for alpha, so that its zeros are missing pixels; "
+                "leave that channel out if it is something else"
+            )
+        if not alpha.all():
+            missing = either(missing, alpha == 0)
+            notes.assumed.append("pixels whose alpha is zero count as missing")
+    is_grey = channels > 2 and _is_grey(pixels[:1]) and _is_grey(pixels)
+    return pixels[..., :1] if is_grey else pixels, missing
+
+
+def _is_grey(rgb: Array) -> bool:
+    with_nan = rgb.dtype.kind == "f"
+    return all(np.array_equal(rgb[..., 0], rgb[..., k], equal_nan=with_nan) for k in (1, 2))
 
 
 def read_image(
@@ -179,6 +221,8 @@ def read_image(
     transfer: str = "auto",
     missing: float | None = None,
     variable: str | None = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
 ) -> Array:
     """Read a photograph or a depth map.
 
@@ -187,11 +231,17 @@ def read_image(
     path : str or path
     kind : {"optical", "range", "disparity"}
     transfer : {"auto", "srgb", "linear", "log"}
-        How the values are encoded. "auto" means sRGB for 8-bit photographs, and otherwise linear.
+        How the values are encoded. "auto" obeys what the file declares. If it declares nothing,
+        an 8-bit photograph is sRGB and all else is linear.
     missing : float, optional
         A stored value that means "no reading", besides those that always do.
     variable : str, optional
         The array to take from a .mat, .npz or .exr file that holds several.
+    channel_axis : int, optional
+        The axis of an array that holds its colour channels, such as 0 for (3, rows, columns).
+    value_range : (float, float), optional
+        The stored values of black and white, such as (-1, 1). They are mapped to 0 and 1
+        before `transfer` is applied.
 
     Returns
     -------
@@ -203,11 +253,13 @@ def read_image(
     ValueError
         If the file is unusable. The message gives its name and the cause.
     """
-    reader = Reader(kind, transfer, missing, variable)
+    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
+    if not os.fspath(path):
+        raise InputError("the path is empty")
     try:
-        reading = reader.read(os.fspath(path))
+        reading = reader.read(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    for doubt in reading.doubts:
-        warnings.warn(f"{path}: {doubt}", stacklevel=2)
+    if reading.notes.doubts:
+        warnings.warn("\n".join(f"{path}: {doubt}" for doubt in reading.notes.doubts), stacklevel=2)
     return reading.values

@@ -1,82 +1,132 @@
 """Signs that an image is not what it is taken for. Most look at a sparse grid of pixels only."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 
 from natstats._base import Array
+from natstats.images.linear import LinearImage
 
 _COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
 _COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
+_TYPE_LIMITS = (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
 
 
-def _grid(image: Array, side: int) -> Array:
-    return image[:: max(1, len(image) // side), :: max(1, image.shape[1] // side)].ravel()
+def grid(image: Array | LinearImage, side: int) -> Array:
+    """Evenly spaced pixels, at least `side` to a side if there are that many."""
+    return image[:: max(1, image.shape[0] // side), :: max(1, image.shape[1] // side)]
 
 
 def signed(values: Array) -> bool:
     """Whether negative values are common and varied, unlike a code for "no reading"."""
-    sample = _grid(values, 64)
+    sample = grid(values, 64)
     negative = sample[sample < 0]
     return len(negative) > 0.1 * np.isfinite(sample).sum() and len(np.unique(negative)) > 3
 
 
-def far_plane(depth: Array, absent: Array) -> Array:
-    """The pixels that hold a renderer's or a sensor's "nothing there" value."""
-    known = np.isfinite(depth) & (depth > 0) & ~absent
-    top = depth.max(where=known, initial=0)
-    at_top = known & (depth == top)
-    nearer = depth[known & ~at_top]
+def advice_on_signs(stored: Array, kind: str) -> str:
+    """What to do about an image with many negative values."""
+    sample = grid(stored, 64)
+    low, high = np.percentile(sample[np.isfinite(sample)], [0.5, 99.5])
+    if kind != "optical" and high <= 0:
+        if_logs = ", or declare them with --transfer if they are logarithms" * (kind == "range")
+        return f"its values are negative, and {kind} must be positive; negate them{if_logs}"
+    if kind == "disparity":
+        return "its disparities have both signs; add the offset that makes them inverse to range"
+    if low >= -1.5 and high <= 1.5:
+        if kind == "range":
+            return "its values lie from about -1 to 1; undo that normalisation to give true ranges"
+        return (
+            "its values lie from about -1 to 1, as a network's output does; give --value-range -1 1 "
+            "or rescale them with (x + 1) / 2, and use --transfer srgb"
+        )
+    return (
+        "many of its values are negative, as in a normalised, whitened or log image. "
+        "Give positive linear values, or use --transfer log if these are logarithms"
+    )
+
+
+def far_plane(stored: Array, missing: Array | None, kind: str) -> Array | None:
+    """The pixels that hold a renderer's or a sensor's "nothing there" value, if there are any."""
+    known = np.isfinite(stored) & (stored > 0)
+    if missing is not None:
+        known &= ~missing
+    values = stored[known]
+    if not values.size:
+        return None
+    farthest = values.max() if kind == "range" else values.min()
+    nearer = values[values != farthest]
     if not nearer.size or nearer.min() == nearer.max():
-        return np.array(False)
-    type_limit = float(top) in (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
-    plateau = at_top.sum() >= max(9, 0.01 * known.sum())
-    return at_top & (type_limit or plateau or top / 10 > nearer.max())
+        return None
+    plateau = values.size - nearer.size >= max(9, 0.01 * values.size)
+    if kind == "range":
+        apart = float(farthest) in _TYPE_LIMITS or farthest / 10 > nearer.max()
+    else:
+        apart = nearer.min() / 10 > farthest
+    return known & (stored == farthest) if plateau or apart else None
 
 
 @cache
-def _colour_maps() -> list[tuple[str, Array]]:
-    import cv2
+def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
+    """The maps, and for each cube of 8x8x8 colours, which maps pass through it or next to it."""
     from matplotlib import colormaps
 
     ramp = np.arange(256, dtype=np.uint8)
-    tables = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]
-    return [*tables, ("jet", cv2.applyColorMap(ramp, cv2.COLORMAP_JET).reshape(256, 3)[:, ::-1])]
+    maps = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]
+    # The jet of MATLAB and OpenCV is not quite that of matplotlib.
+    classic_jet = np.clip(1.5 - abs(ramp[:, None] / 63.75 - [3, 2, 1]), 0, 1)
+    maps.append(("jet", np.rint(255 * classic_jet).astype(np.uint8)))
+    near = np.zeros((32, 32, 32, len(maps)), bool)
+    shifts = np.array(list(product((-1, 0, 1), repeat=3)))
+    for k, (_, colours) in enumerate(maps):
+        cubes = np.clip(colours[:, None] // 8 + shifts, 0, 31)
+        near[cubes[..., 0], cubes[..., 1], cubes[..., 2], k] = True
+    return maps, near
 
 
-def colour_map(channels: list[Array]) -> str:
+def colour_map(rgb: Array) -> str:
     """The name of a common colour map that accounts for the picture's colours, or ""."""
-    from scipy.spatial.distance import cdist
-
-    if channels[0].dtype != np.uint8:
+    if rgb.dtype != np.uint8:
         return ""
-    pixels = np.column_stack([_grid(channel, 14) for channel in channels])
-    pixels = pixels[np.ptp(pixels, axis=1) > 0]  # holes and margins are black, white or grey
-    for name, colours in _colour_maps() if len(pixels) > 20 else ():
+    pixels = grid(rgb, 14).reshape(-1, 3)
+    red, green, blue = pixels.T
+    pixels = pixels[(red != green) | (green != blue)]  # holes and margins are black, white or grey
+    if len(pixels) <= 20:
+        return ""
+    maps, near = _colour_maps()
+    enough = 0.8 * len(pixels)
+    for k in np.flatnonzero(near[tuple(pixels.T // 8)].sum(axis=0) > enough):
+        from scipy.spatial.distance import cdist
+
+        name, colours = maps[k]
         distance = cdist(pixels, colours)
         entries = distance.argmin(axis=1)[distance.min(axis=1) < 6]
-        if len(entries) > 0.8 * len(pixels) and np.ptp(entries) > 40:
+        if len(entries) > enough and np.ptp(entries) > 40:
             return name
     return ""
 
 
-def not_light(values: Array, *, may_be_log: bool) -> list[str]:
-    """Doubts that these positive values are proportional to light."""
-    sample, doubts = _grid(values, 48), []
-    sample = sample[~np.isnan(sample)]
-    # Whitening removes the coarse scales, where photographs have much of their variance.
-    rows, columns = (side // 16 for side in values.shape)
-    tiles = values[: 16 * rows, : 16 * columns].reshape(rows, 16, columns, 16).swapaxes(1, 2)
-    some = tiles[:: rows // 12 + 1, :: columns // 12 + 1].reshape(-1, 256)
-    logs = np.log(some[~np.isnan(some).any(axis=1)])
+def looks_whitened(image: LinearImage) -> bool:
+    """Whitening removes the coarse scales, where photographs have much of their variance."""
+    rows, columns = (side // 16 for side in image.shape)
+    if rows * columns < 16:
+        return False
+    tops, lefts = (16 * np.arange(0, count, count // 12 + 1) for count in (rows, columns))
+    logs = np.log(image.patches(tops[:, None], lefts, 16)).reshape(-1, 256)
+    means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / 256
+    complete = ~np.isnan(means)
+    if complete.sum() < 16:
+        return False
+    coarse, total = means[complete].var(), squares[complete].mean() - means[complete].mean() ** 2
     # Fine textures have little there too, but they have more contrast than a shifted residual.
-    if (
-        len(logs) >= 16
-        and logs.mean(axis=1).var()
-        < (0.25 if rows * columns > 256 and logs.std() < 0.25 else 0.06) * logs.var()
-    ):
-        doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
-    middle, high = np.percentile(sample, [50, 99]) if len(sample) else (0, 0)
-    if may_be_log and 1.5 < high < 16 and middle > 0.4 * high:
-        doubts.append("its values span so little that they may be logarithms; see --transfer log")
-    return doubts
+    return bool(coarse < (0.25 if rows * columns > 256 and total < 0.25**2 else 0.06) * total)
+
+
+def looks_logarithmic(image: LinearImage) -> bool:
+    sample = grid(image, 48)
+    sample = sample[~np.isnan(sample)]
+    if not sample.size or sample.max() <= 1.5:
+        return False
+    middle, high = np.percentile(sample, [50, 99])
+    return bool(1.5 < high < 16 and middle > 0.4 * high)

@@ -12,7 +12,8 @@ from natstats.report import analysis
 from natstats.report.document import interval_of, remarks_of
 from natstats.report.tables import Block, Table, measured, remarks
 from natstats.report.views import Document
-from natstats.stats.comparison import LEVEL, Comparison, Difference
+from natstats.stats.comparison import LEVEL, Comparison, why_undecidable
+from natstats.stats.permutation import Difference
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +34,7 @@ def body(result: Comparison) -> Document:
         "p_value": result.p_value,
         "decidable": result.decidable,
         "paired": result.paired,
+        "note": result._basis if result.decidable else why_undecidable(result),
         "statistics": {name: _difference(d) for name, d in result.statistics.items()},
         "classes": [
             {"class": k, "pattern": patterns[k], **_difference(d)}
@@ -40,7 +42,8 @@ def body(result: Comparison) -> Document:
         ],
         "a": analysis.body(result.a),
         "b": analysis.body(result.b),
-        **remarks_of(result.a, result.b),
+        "skipped": remarks_of(result.a, result.b)["skipped"],
+        "doubts": [doubt._asdict() for log in (result, result.a, result.b) for doubt in log.doubts],
     }
 
 
@@ -62,10 +65,9 @@ def _outcome(content: Document) -> str:
     sizes = content["a"]["images"], content["b"]["images"]
     basis = f"{sizes[0]} pairs" if content["paired"] else "{} and {} images".format(*sizes)
     if not content["decidable"]:
-        need = "6 pairs" if content["paired"] else "4 images a side"
-        return f"Too few images to decide: {basis}. {need} are the least that can."
+        return f"Too few images to decide, with {basis}: {content['note']}."
     verdict = "The sets differ" if content["different"] else "No difference was found"
-    return f"{verdict}: p = {content['p_value']:.4f}, from {basis}."
+    return f"{verdict}: p = {content['p_value']:.4f}, from {basis}. {content['note']}".rstrip()
 
 
 def blocks(content: Document) -> list[Block]:
@@ -74,9 +76,9 @@ def blocks(content: Document) -> list[Block]:
         _outcome(content),
         analysis.statistics_table(A=content["a"], B=content["b"]),
         _differences("feature (%, mean of images)", content["statistics"], main=True),
-        "e1 and e2 are the gradients, e3 and e4 the bars, e5 to e8 finer patterns. "
-        "Each p allows for all the features and all 50 binary patterns.",
-        _differences("binary pattern that moved most surely (%)", {d["pattern"]: d for d in moved}),
+        "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. "
+        "Each p-value is corrected for testing all these features and the 50 binary patterns.",
+        _differences("binary pattern with the clearest change (%)", {d["pattern"]: d for d in moved}),
         *(
             f"{side.upper()}: {line}"
             for side in "ab"

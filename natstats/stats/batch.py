@@ -1,66 +1,38 @@
 """Streaming images through workers, in order and in bounded memory."""
 
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
 from tqdm import tqdm
 
-from natstats._base import Array, InputError, thread_count
-from natstats.images.paths import expand
-from natstats.images.read import Image, Reader
-from natstats.stats.summary import Remark
+from natstats._base import InputError, thread_count
+from natstats.images.linear import LinearImage
+from natstats.images.read import Image, Notes, Reader
+from natstats.images.sources import Source, sources
+from natstats.stats.remarks import Log, Remark
 
 T = TypeVar("T")
 Images = Image | Iterable[Image]
 
 
-def listed(images: Any) -> Iterable[Any]:
-    """Expand folders and patterns. An iterator stays lazy, since it may be making its arrays."""
-    if isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] <= 4:
-        images = [images]
-    if (
-        not isinstance(images, Iterable)
-        or isinstance(images, str)
-        or getattr(images, "ndim", 0) == 2
-    ):
-        images = [images]
-    found = (
-        image
-        for item in images
-        for image in (expand(item) if isinstance(item, str | os.PathLike) else [item])
-    )
-    return list(found) if isinstance(images, Sized) else found
+class _Done(NamedTuple, Generic[T]):
+    result: T
+    notes: Notes
 
 
-class Log(Protocol):
-    """Where a batch writes what it assumed, skipped and doubted."""
-
-    assumed: Any
-    skipped: list[Remark]
-    doubts: list[Remark]
-
-
-class _Outcome(NamedTuple, Generic[T]):
-    result: T | None
-    assumed: list[str]
-    doubts: list[str]
-    error: str = ""
-
-
-def _attempt(reader: Reader, work: Callable[[Array], T], image: Image) -> _Outcome[T]:
+def _attempt(reader: Reader, work: Callable[[LinearImage], T], source: Source) -> _Done[T] | str:
+    """The result of the work, or the reason why the image is unusable."""
     try:
-        reading = reader.read(image)
-        return _Outcome(work(reading.values), reading.assumed, reading.doubts)
+        reading = reader.read(source)
+        return _Done(work(reading.image), reading.notes)
     except InputError as error:
-        return _Outcome(None, [], [], str(error))
+        return str(error)
 
 
 @dataclass(frozen=True)
@@ -68,44 +40,56 @@ class Batch:
     reader: Reader
     executor: Executor | None = None
     strict: bool = False
+    #: Called once a second while a result is awaited. It may raise if none can ever come.
+    check_workers: Callable[[], None] | None = None
 
-    def map(self, work: Callable[[Array], T], images: Iterable[Image], log: Log) -> Iterator[T]:
-        """Yield `work(linear values)` for each usable image, and log the rest."""
-        total = len(images) if isinstance(images, Sized) else None
-        with closing(self._in_order(partial(_attempt, self.reader, work), images)) as outcomes:
-            for name, outcome in tqdm(
-                outcomes, total=total, unit="image", disable=None, leave=False
-            ):
-                if outcome.error and self.strict:
-                    raise InputError(f"{name}: {outcome.error}")
-                if outcome.error:
-                    log.skipped.append(Remark(name, outcome.error))
-                    continue
-                log.assumed.update(outcome.assumed)
-                log.doubts += [Remark(name, doubt) for doubt in outcome.doubts]
-                yield outcome.result
+    def sources(self, items: Iterable[Any]) -> Iterator[Source]:
+        """The single images among files, arrays and batches. Folders must be `listed` first."""
+        return sources(items, self.reader.variable, self.reader.channel_axis)
 
-    def _in_order(self, task: Callable[[Image], Any], images: Iterable[Image]) -> Any:
-        pending: deque[tuple[str, Future[Any]]] = deque()
+    def map(self, work: Callable[[LinearImage], T], items: Iterable[Any], log: Log) -> Iterator[T]:
+        """Yield `work(image)` for each usable image, and log the rest."""
+        return (result for _, result in self.named_map(work, items, log))
+
+    def named_map(
+        self, work: Callable[[LinearImage], T], items: Iterable[Any], log: Log
+    ) -> Iterator[tuple[str, T]]:
+        """The same, with the name of each image."""
+        total = len(items) if isinstance(items, list) else None
+        task = partial(_attempt, self.reader, work)
+        with closing(self._in_order(task, self.sources(items))) as outcomes:
+            for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
+                if not isinstance(done, str):
+                    log.assumed.update(done.notes.assumed)
+                    log.doubts += [Remark(name, doubt) for doubt in done.notes.doubts]
+                    yield name, done.result
+                elif self.strict:
+                    raise InputError(f"{name}: {done}")
+                else:
+                    log.skipped.append(Remark(name, done))
+
+    def _in_order(
+        self, task: Callable[[Source], T], images: Iterable[Source]
+    ) -> Generator[tuple[str, T], None, None]:
+        pending: deque[tuple[str, Future[T]]] = deque()
+
+        def oldest() -> tuple[str, T]:
+            name, future = pending[0]
+            while self.check_workers and not wait([future], timeout=1).done:
+                self.check_workers()
+            result = future.result()
+            pending.popleft()
+            return name, result
+
+        threads = thread_count()
         with ExitStack() as stack:
-            pool = self.executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
+            pool = self.executor or stack.enter_context(ThreadPoolExecutor(threads))
             stack.callback(lambda: [future.cancel() for _, future in pending])
-            for number, image in enumerate(images):
-                is_file = isinstance(image, Path)
-                # A worker elsewhere has another working folder.
-                future = pool.submit(task, image.absolute() if isinstance(image, Path) else image)
-                pending.append((str(image) if is_file else f"array {number}", future))
+            for source in images:
+                pending.append((source.name, pool.submit(task, source)))
                 # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
-                while len(pending) > (256 if is_file and self.executor else 4 * thread_count()):
-                    yield pending[0][0], pending[0][1].result()
-                    pending.popleft()
+                is_cheap = isinstance(source.content, Path) and self.executor
+                while len(pending) > (256 if is_cheap else 4 * threads):
+                    yield oldest()
             while pending:
-                yield pending[0][0], pending[0][1].result()
-                pending.popleft()
-
-
-def nothing_usable(skipped: list[Remark]) -> InputError:
-    if len(skipped) == 1:
-        return InputError("{}: {}".format(*skipped[0]))
-    lines = "".join(f"\n  {path}: {reason}" for path, reason in skipped)
-    return InputError(f"no usable image{':' if skipped else ' was found'}{lines}")
+                yield oldest()

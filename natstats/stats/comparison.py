@@ -1,40 +1,29 @@
 """Whether two sets of images differ: a permutation test on images, never on patches."""
 
-import math
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from scipy.stats import permutation_test
-
 from natstats._base import Array, InputError
+from natstats.images.encoding import described_in
 from natstats.images.read import Reader
-from natstats.reference.e8 import voronoi_sites
+from natstats.stats import features
 from natstats.stats.batch import Batch, Images
-from natstats.stats.curves import class_counts
-from natstats.stats.distances import share_within
-from natstats.stats.estimate import Estimate
 from natstats.stats.pairing import gather_pairs
-from natstats.stats.summarize import gather, warn_of
-from natstats.stats.summary import Summary, counts, protocol_of
+from natstats.stats.permutation import Difference, differences, least_p_value
+from natstats.stats.remarks import Remark, warn_of
+from natstats.stats.summarize import gather
+from natstats.stats.summary import (
+    GROUPS, SAMPLE, Summary, pooled_features, protocol_of, single_features,
+)
 
 LEVEL = 0.05
-_SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
-
-
-class Difference(NamedTuple):
-    """One feature's mean over the images of each set, in percent, and b - a with its interval.
-
-    The p-value allows for all the features that were looked at.
-    """
-
-    a: float
-    b: float
-    value: float
-    low: float
-    high: float
-    p_value: float
+#: With this many groups on each side, pools of all the images beat a sample of single ones.
+_AMPLE_GROUPS = 30
+SUMMARISE_AGAIN = (
+    f"a summary in format 1 keeps only sums of its images once it has over {GROUPS}, and the other "
+    "set is too small to be pooled likewise; summarise those images again with this release"
+)
 
 
 @dataclass(frozen=True)
@@ -53,63 +42,52 @@ class Comparison:
     b: Summary
     #: The shares of the 50 binary classes, which are what a codec changes most.
     classes: list[Difference] = field(repr=False)
+    #: What looks wrong about the comparison itself. The summaries have their own doubts.
+    doubts: list[Remark] = field(default_factory=list, repr=False)
+    #: Says so if the test used pools of images, or a sample of them.
+    _basis: str = field(default="", repr=False)
 
 
-def _features(summary: Summary) -> dict[str, Array]:
-    features = {
-        f"within_{degrees}_of_{name}": np.array(
-            [share_within(h, degrees) for h in counts(summary, name)]
-        )
-        for name, degrees in _SHARES
-    }
-    cells = counts(summary, "cell")
-    shares = 100 * cells / cells.sum(axis=1, keepdims=True)
-    for name, power in (("energy", 2), ("mean", 1)):
-        moments = shares @ voronoi_sites() ** power
-        features |= {f"{name}_e{k + 1}": moments[:, k] for k in range(8)}
-    return features
+class _Rows(NamedTuple):
+    """The features that are permuted. Each row stands for about as many images as any other."""
+
+    a: Array
+    b: Array
+    basis: str = ""
+    #: Single images were needed, and a summary has kept none.
+    lacks_sample: bool = False
 
 
-def _class_shares(summary: Summary) -> Array:
-    found = class_counts(counts(summary, "patch"))
-    return 100 * found / found.sum(axis=1, keepdims=True)
+def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> _Rows:
+    """A mean of many images varies less than one image does, so the two must never be permuted."""
+    larger = max(a.images, b.images)
+    if larger <= GROUPS:
+        return _Rows(pooled_features(a), pooled_features(b))
+    pool = -(-larger // GROUPS)
+    groups = [GROUPS if side.images == larger else side.images // pool for side in (a, b)]
+    if not paired and (larger <= SAMPLE or min(groups) < _AMPLE_GROUPS):
+        first, second = single_features(a), single_features(b)
+        if first is not None and second is not None:
+            sampled = f"The test uses a random {SAMPLE:,} images of a set that has more."
+            return _Rows(first, second, sampled if larger > SAMPLE else "")
+    return _Rows(
+        pooled_features(a, max(groups[0], 1)),
+        pooled_features(b, max(groups[1], 1)),
+        f"The test pools the images in groups of about {pool:,}.",
+        lacks_sample=min(groups) < 2 <= min(a.images, b.images),
+    )
 
 
-def _difference(a: Array, b: Array, paired: bool) -> tuple[Array, Array]:
-    """b - a and its standard error, from arrays of the shape (..., images, features)."""
-    parts = [b - a] if paired else [a, b]
-    variance = np.sum([x.var(axis=-2) / max(x.shape[-2] - 1, 1) for x in parts], axis=0)
-    return b.mean(axis=-2) - a.mean(axis=-2), np.sqrt(variance)
-
-
-def _test(a: Array, b: Array, paired: bool, seed: int) -> list[Difference]:
-    """Each feature's t against the permutation distribution of the largest (Westfall and Young)."""
-    both, n = np.vstack([a, b]), min(len(a), len(b))
-
-    def size(first: Array, second: Array) -> Array:
-        difference, error = _difference(both[first], both[second], paired)
-        return abs(difference) / (error + 1e-9)
-
-    labels = np.arange(len(a)), np.arange(len(a), len(both))
-    p_values = np.ones(a.shape[1])
-    if n > 1:
-        largest = permutation_test(
-            labels,
-            lambda first, second, axis: size(first.astype(int), second.astype(int)).max(axis=-1),
-            permutation_type="samples" if paired else "independent",
-            vectorized=True,
-            n_resamples=1999,
-            batch=100,
-            rng=np.random.default_rng(seed),
-        ).null_distribution
-        sampled = len(largest) == 1999  # or else every permutation was tried, this one included
-        beaten = (largest[:, None] >= size(*labels) * (1 - 1e-9)).sum(axis=0)
-        p_values = (beaten + sampled) / (len(largest) + sampled)
-    rows = zip(a.mean(axis=0), b.mean(axis=0), *_difference(a, b, paired), p_values, strict=True)
-    return [
-        Difference(float(x), float(y), *Estimate.from_error(value, error, n), float(p))
-        for x, y, value, error, p in rows
-    ]
+def _decoding_doubts(a: Summary, b: Summary) -> list[Remark]:
+    first, second = (sorted(described_in(side.assumed)) for side in (a, b))
+    if first == second or not (first and second):
+        return []
+    reason = (
+        f"the two sets were decoded differently, which alone can make them differ: A was "
+        f"{' or '.join(first)}, and B was {' or '.join(second)}. If both are encoded alike, "
+        "say how with --transfer"
+    )
+    return [Remark("A and B", reason)]
 
 
 def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Comparison:
@@ -117,15 +95,30 @@ def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Com
         raise InputError(f"cannot compare {a.kind} data with {b.kind} data; see --kind")
     if paired and a.images != b.images:
         raise InputError(f"cannot pair {a.images} images with {b.images}")
-    first, second = _features(a), _features(b)
-    x = np.column_stack([*first.values(), _class_shares(a)])
-    y = np.column_stack([*second.values(), _class_shares(b)])
-    differences = _test(x, y, paired, seed)
-    statistics, classes = dict(zip(first, differences, strict=False)), differences[len(first) :]
-    orders = 2 ** len(x) if paired else math.comb(len(x) + len(y), len(x))
-    decidable = min(len(x), len(y)) > 1 and (1 + (len(x) == len(y))) / orders <= LEVEL
-    p_value = min(difference.p_value for difference in differences)
-    return Comparison(p_value <= LEVEL, p_value, decidable, paired, statistics, a, b, classes)
+    rows = _exchangeable_rows(a, b, paired)
+    found = differences(rows.a, rows.b, paired, seed)
+    p_value = min(difference.p_value for difference in found)
+    doubts = _decoding_doubts(a, b)
+    if rows.lacks_sample:
+        doubts.append(Remark("A" if a.images > b.images else "B", SUMMARISE_AGAIN))
+    return Comparison(
+        different=p_value <= LEVEL,
+        p_value=p_value,
+        decidable=least_p_value(len(rows.a), len(rows.b), paired) <= LEVEL,
+        paired=paired,
+        statistics=dict(zip(features.NAMES, found, strict=False)),
+        a=a,
+        b=b,
+        classes=found[len(features.NAMES) :],
+        doubts=doubts,
+        _basis=rows.basis,
+    )
+
+
+def why_undecidable(result: Comparison) -> str:
+    if any(doubt.reason == SUMMARISE_AGAIN for doubt in result.doubts):
+        return SUMMARISE_AGAIN
+    return "the test needs at least " + ("6 pairs" if result.paired else "4 images on each side")
 
 
 def run_comparison(a: object, b: object, batch: Batch, *, paired: bool, seed: int) -> Comparison:
@@ -144,6 +137,8 @@ def compare(
     transfer: str = "auto",
     missing: float | None = None,
     variable: str | None = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
     strict: bool = False,
 ) -> Comparison:
     """Test whether two sets of images have the same local statistics.
@@ -154,16 +149,19 @@ def compare(
     paired : bool
         Match files by name, less the extension. Arrays, and the images of two Summary
         objects, are matched by their order.
-    seed, kind, executor, transfer, missing, variable, strict
+    seed, kind, executor, transfer, missing, variable, channel_axis, value_range, strict
         As for `summarize`.
 
     Returns
     -------
     Comparison
     """
-    batch = Batch(Reader(kind, transfer, missing, variable), executor, strict)
-    result = run_comparison(a, b, batch, paired=paired, seed=seed)
-    for given, summary in ((a, result.a), (b, result.b)):
-        if not isinstance(given, Summary):
-            warn_of(summary)
+    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
+    result = run_comparison(a, b, Batch(reader, executor, strict), paired=paired, seed=seed)
+    sides = ((a, result.a), (b, result.b))
+    fresh = [summary for given, summary in sides if not isinstance(given, Summary)]
+    warn_of(
+        [remark for summary in fresh for remark in summary.skipped],
+        [remark for log in (*fresh, result) for remark in log.doubts],
+    )
     return result

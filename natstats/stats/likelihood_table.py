@@ -1,25 +1,30 @@
 """Fitting density models to some of a user's images, and scoring them on the others."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array, InputError, check_seed
+from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import generator
-from natstats.images.windows import Windows, complete_places, draw_windows
-from natstats.stats.batch import Batch, Images, listed, nothing_usable
+from natstats.images.sampling import draw_patches
+from natstats.images.sources import listed
+from natstats.images.windows import Windows
+from natstats.stats.batch import Batch, Images
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
-from natstats.stats.summarize import warn_of
-from natstats.stats.summary import Remark
+from natstats.stats.remarks import Copies, Remark, in_brief, nothing_usable, warn_of
+
+#: The pixels in all the patches of one half: 50,000 patches of 32x32, which take about 2 GB.
+MAX_VALUES = 50_000 * 32**2
 
 
 @dataclass
@@ -36,13 +41,41 @@ class LikelihoodTable:
     _digest: str = field(default="", repr=False)
 
 
-def _windows(size: int, most: int, seed: int, sign: int, image: Array) -> Array:
-    count = min(most, int(complete_places(image, size).sum()))
-    if not count:
+class _Drawn(NamedTuple):
+    #: (n, size * size) logarithms, less each patch's mean.
+    values: Array
+    #: How many more were drawn, and left out for being constant.
+    constant: int
+
+
+def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Drawn:
+    logs = sign * np.log(draw_patches(image, most, seed, size=size)).reshape(-1, size * size)
+    if not len(logs):
         raise InputError(f"it has no {size}x{size} patch without a missing pixel")
-    return draw_windows([sign * np.log(image)], [count], size=size, rng=generator(image, seed))[
-        0
-    ].values
+    # Constant patches all lie at one point, where a model can put any density that it likes.
+    varied = logs[np.ptp(logs, axis=1) > 0]
+    centred = varied - varied.mean(axis=1, keepdims=True)
+    return _Drawn(centred.astype(np.float32), len(logs) - len(varied))
+
+
+def _draw_from_each(
+    images: Images, batch: Batch, table: LikelihoodTable, size: int, patches: int, seed: int
+) -> list[_Drawn]:
+    """The patches of each distinct image, in an order that depends on the pixels alone."""
+    sources = list(batch.sources(listed(images)))
+    most = -(-patches // max(len(sources) // 2, 1))
+    work = partial(_draw, size, most, seed, -1 if batch.reader.kind == "disparity" else 1)
+    by_digest, copies = {}, Copies()
+    for name, drawn in batch.named_map(work, sources, table):
+        if not len(drawn.values):
+            table.doubts.append(Remark(name, "every patch that was drawn from it is constant"))
+        digest = hashlib.sha256(drawn.values.tobytes() or name.encode(errors="replace")).digest()
+        by_digest[digest] = drawn
+        copies.add(name, digest)
+    table.doubts += copies.doubts("so only one of them was used")
+    if not by_digest:
+        raise nothing_usable(table.skipped)
+    return [by_digest[digest] for digest in sorted(by_digest)]
 
 
 def _pooled(by_image: list[Array]) -> Windows:
@@ -51,6 +84,36 @@ def _pooled(by_image: list[Array]) -> Windows:
     return Windows(
         np.vstack(by_image), labels if len(by_image) > 1 else np.arange(len(labels)) % 20
     )
+
+
+def _check_sizes(patch_size: int, components: int, patches: int) -> None:
+    for name, value, most in (
+        ("patch size", patch_size, 64),
+        ("number of components", components, patch_size**2 - 1),
+        ("number of patches", patches, 10**7),
+    ):
+        if not (isinstance(value, Integral) and 2 <= value <= most):
+            raise InputError(f"the {name} must be a whole number from 2 to {most}, not {value}")
+    if patches * patch_size**2 > MAX_VALUES:
+        raise InputError(
+            f"a patch size of {patch_size} would take too much memory: with {patches:,} patches "
+            f"the limit is {math.isqrt(MAX_VALUES // patches)}"
+        )
+
+
+def _with_gaussian(models: Mapping[str, DensityModel] | None, seed: int) -> dict[str, DensityModel]:
+    defaults = default_models(seed)
+    if models is None:
+        return defaults
+    usable = isinstance(models, Mapping) and all(
+        hasattr(model, "fit") and hasattr(model, "score_samples") and not isinstance(model, type)
+        for model in models.values()
+    )
+    if not usable or "gaussian" in models:
+        raise InputError(
+            "models must map names other than 'gaussian' to instances with fit and score_samples"
+        )
+    return {"gaussian": defaults["gaussian"], **models}
 
 
 def tabulate_likelihoods(
@@ -65,35 +128,16 @@ def tabulate_likelihoods(
 ) -> LikelihoodTable:
     check_seed(seed)
     components = patch_size**2 // 2 if components is None else components
-    limits = {"patch size": (patch_size, 64), "components": (components, patch_size**2 - 1)}
-    for name, (value, most) in {**limits, "patches": (patches, 10**7)}.items():
-        if not (isinstance(value, Integral) and 2 <= value <= most):
-            raise InputError(f"the {name} must be a whole number from 2 to {most}, not {value}")
-    chosen = default_models(seed)
-    if models is not None:
-        usable = isinstance(models, Mapping) and all(
-            hasattr(model, "fit")
-            and hasattr(model, "score_samples")
-            and not isinstance(model, type)
-            for model in models.values()
-        )
-        if not usable or "gaussian" in models:
-            raise InputError(
-                "models must map names other than 'gaussian' to instances "
-                "with fit and score_samples"
-            )
-        chosen = {"gaussian": chosen["gaussian"], **models}
-
-    table, items = LikelihoodTable(), list(listed(images))
-    most = -(-patches // max(len(items) // 2, 1))
-    sign = -1 if batch.reader.kind == "disparity" else 1
-    drawn = list(batch.map(partial(_windows, patch_size, most, seed, sign), items, table))
-    if not drawn:
-        raise nothing_usable(table.skipped)
+    _check_sizes(patch_size, components, patches)
+    chosen, table = _with_gaussian(models, seed), LikelihoodTable()
+    by_image = _draw_from_each(images, batch, table, patch_size, patches, seed)
+    drawn = [image.values for image in by_image if len(image.values)]
+    constant = sum(image.constant for image in by_image)
     if len(drawn) < 2:
         raise InputError(
             "one image is too few: models are fitted on some and scored on the others"
-            + "".join(f"\n  skipped {path}: {reason}" for path, reason in table.skipped)
+            + "".join(f"\n  skipped {line}" for line in in_brief(table.skipped))
+            + "".join(f"\n  {line}" for line in in_brief(table.doubts))
         )
     order = np.random.default_rng(seed).permutation(len(drawn))
     train, test = ([drawn[k] for k in half] for half in np.array_split(order, 2))
@@ -111,6 +155,8 @@ def tabulate_likelihoods(
         "train_patches": sum(map(len, train)),
         "test_images": len(test),
         "test_patches": len(data.test),
+        "constant_patches_left_out_percent": round(
+100 * constant / (constant + sum(map(len, drawn))), 2),
         "unit": "nats per whitened patch",
         "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
         "seed": seed,
@@ -131,6 +177,8 @@ def likelihood_table(
     transfer: str = "auto",
     missing: float | None = None,
     variable: str | None = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
     strict: bool = False,
 ) -> LikelihoodTable:
     """Fit density models on a random half of the images, and score them on the other half.
@@ -138,7 +186,7 @@ def likelihood_table(
     Parameters
     ----------
     images : iterable
-        Files, folders, patterns and 2-D arrays of linear values.
+        Files, folders, patterns, Pillow images, arrays and batches, as for `summarize`.
     models : mapping, optional
         By name, any objects with `fit` and `score_samples`. They are fitted in place, on whitened
         vectors, and take the place of the paper's four. A Gaussian is always there.
@@ -146,8 +194,9 @@ def likelihood_table(
     components : int, optional
         The dimension after whitening. By default, half the number of pixels.
     patches : int
-        About how many patches to draw for each half.
-    seed, kind, executor, transfer, missing, variable, strict
+        About how many patches to draw for each half. Times the pixels in a patch, it may not
+        exceed that of 50,000 patches of 32x32. Constant patches are then left out.
+    seed, kind, executor, transfer, missing, variable, channel_axis, value_range, strict
         As for `summarize`.
 
     Returns
@@ -156,12 +205,12 @@ def likelihood_table(
     """
     table = tabulate_likelihoods(
         images,
-        Batch(Reader(kind, transfer, missing, variable), executor, strict),
+        Batch(Reader(kind, transfer, missing, variable, channel_axis, value_range), executor, strict),
         seed=seed,
         patch_size=patch_size,
         components=components,
         patches=patches,
         models=models,
     )
-    warn_of(table)
+    warn_of(table.skipped, table.doubts)
     return table

@@ -1,42 +1,72 @@
 """From images to a Summary."""
 
-import warnings
+import hashlib
 from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from natstats._base import Array, InputError, check_seed
 from natstats._implementation import FAST, Implementation
-from natstats.images.formats import is_saved_summary
+from natstats.images.containers import is_saved_summary
+from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, high_contrast, log_patches
-from natstats.stats.batch import Batch, Images, listed, nothing_usable
-from natstats.stats.summary import Summary, add_image, histograms, protocol_of
+from natstats.images.sampling import Protocol, contrast_of, log_patches, top_fraction
+from natstats.images.sources import listed
+from natstats.stats.batch import Batch, Images
+from natstats.stats.remarks import Copies, nothing_usable, warn_of
+from natstats.stats.summary import (
+    Summary, add_image, contrast_counts, histograms, histograms_in, protocol_of,
+)
+
+#: A summary may have any other name. Searching every picture for one would take time.
+_NEVER_SUMMARIES = {".png", ".jpg", ".jpeg", ".iml", ".imc"}
 
 
-def image_points(
-    image: Array, protocol: Protocol, seed: int, implementation: Implementation = FAST
-) -> Array:
-    """The high-contrast patches of one image, on the sphere."""
+def _draw(image: Array | LinearImage, protocol: Protocol, seed: int) -> tuple[Array, Array]:
+    """The high-contrast patches of one image, and the contrasts of all that were drawn."""
     patches = log_patches(image, protocol, seed)
-    kept = high_contrast(patches, protocol.kept)
+    contrast = contrast_of(patches)
+    kept = top_fraction(contrast, protocol.kept)
     if not len(kept):
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return implementation.to_sphere(kept)
+    return patches[kept], contrast
 
 
-def _bin(protocol: Protocol, seed: int, keep: bool, image: Array) -> tuple[Array, Array | None]:
-    points = image_points(image, protocol, seed)
-    return histograms(points), points if keep else None
+def image_points(
+    image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
+) -> Array:
+    """The high-contrast patches of one image, on the sphere."""
+    return implementation.to_sphere(_draw(image, protocol, seed)[0])
+
+
+class _Counted(NamedTuple):
+    row: Array
+    #: The same for two images only if they gave the same patches.
+    digest: bytes
+    points: Array | None
+
+
+def _count(protocol: Protocol, seed: int, keep_points: bool, image: LinearImage) -> _Counted:
+    patches, contrast = _draw(image, protocol, seed)
+    points = FAST.to_sphere(patches)
+    row = histograms(points)
+    histograms_in(row)["contrast"][:] = contrast_counts(contrast)
+    digest = hashlib.sha256(patches.astype(np.float32).tobytes()).digest()
+    return _Counted(row, digest, points if keep_points else None)
 
 
 def is_summary(item: Any) -> bool:
-    return isinstance(item, Summary) or (isinstance(item, Path) and is_saved_summary(item))
+    if isinstance(item, Path):
+        may_be_one = item.suffix.lower() not in _NEVER_SUMMARIES
+        return may_be_one and is_saved_summary(item)
+    return isinstance(item, Summary)
 
 
 def gather(
@@ -46,6 +76,7 @@ def gather(
     check_seed(seed)
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
     total: Summary | None = None
+    copies = Copies()
     for stored, run in groupby(items, is_summary):
         if stored:
             for item in run:
@@ -56,14 +87,16 @@ def gather(
                 total = _merge(total, part, f"{name}: ")
             continue
         part = Summary(protocol, _seeds=[int(seed)])
-        work = partial(_bin, protocol, seed, bool(on_points))
-        for row, points in batch.map(work, list(run) if isinstance(items, list) else run, part):
-            add_image(part, row)
-            if on_points and points is not None:
-                on_points(points)
+        work = partial(_count, protocol, seed, bool(on_points))
+        for source, counted in batch.named_map(work, list(run) if isinstance(items, list) else run, part):
+            add_image(part, counted.row)
+            copies.add(source, counted.digest)
+            if on_points and counted.points is not None:
+                on_points(counted.points)
         total = _merge(total, part, "")
     if total is None or not total.images:
         raise nothing_usable(total.skipped if total else [])
+    total.doubts += copies.doubts("which makes the intervals too narrow")
     return total
 
 
@@ -71,12 +104,6 @@ def _merge(total: Summary | None, part: Summary, name: str) -> Summary:
     if total is not None and protocol_of(total) != protocol_of(part):
         raise InputError(f"{name}cannot merge {part.kind} data with {total.kind} data; see --kind")
     return part if total is None else total + part
-
-
-def warn_of(log: Any) -> None:
-    for label, remarks in (("skipped ", log.skipped), ("", log.doubts)):
-        for path, reason in remarks:
-            warnings.warn(f"{label}{path}: {reason}", stacklevel=3)
 
 
 def summarize(
@@ -88,6 +115,8 @@ def summarize(
     transfer: str = "auto",
     missing: float | None = None,
     variable: str | None = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
     strict: bool = False,
 ) -> Summary:
     """Draw high-contrast patches by the paper's protocol, and count where they lie.
@@ -95,8 +124,9 @@ def summarize(
     Parameters
     ----------
     images : iterable
-        Files, folders, patterns, 2-D arrays of linear values, and summaries, saved or not.
-    kind, transfer, missing, variable
+        Files, folders, patterns, Pillow images, arrays, batches of arrays, and summaries, saved
+        or not. An array's values are taken as linear unless `transfer` says otherwise.
+    kind, transfer, missing, variable, channel_axis, value_range
         As for `read_image`.
     seed : int
         The result depends on this and the pixels, not on names or on the workers.
@@ -109,8 +139,7 @@ def summarize(
     -------
     Summary
     """
-    summary = gather(
-        images, Batch(Reader(kind, transfer, missing, variable), executor, strict), seed
-    )
-    warn_of(summary)
+    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
+    summary = gather(images, Batch(reader, executor, strict), seed)
+    warn_of(summary.skipped, summary.doubts)
     return summary

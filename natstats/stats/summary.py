@@ -1,26 +1,33 @@
 """Histograms of points on the sphere, kept for a bounded number of groups of images."""
 
+import bisect
 import hashlib
 import json
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write
 from natstats._implementation import FAST, Implementation
-from natstats.images.formats import SUMMARY_KEY
+from natstats.images.containers import SUMMARY_KEY
 from natstats.images.sampling import Protocol
 from natstats.reference.edges import position_bins
 from natstats.reference.sphere import round_for_counting
+from natstats.stats import features
 from natstats.stats.distances import distance_bins
 from natstats.stats.estimate import Estimate
+from natstats.stats.remarks import Remark
 from natstats.stats.statistics import STATISTICS
 
-FORMAT = 1
+FORMAT = 2
 GROUPS = 200
+#: At most this many images keep their own features, for `compare`.
+SAMPLE = 1000
 #: The histograms of one group, side by side in this order.
 SHAPES = {
     "cell": (17520,),
@@ -29,14 +36,27 @@ SHAPES = {
     "patch": (510,),  # which binary patch that is
     "class_binary": (50, 100),  # its class by that distance, below 10 degrees
     "position": (96, 48),  # angle by offset of the nearest edge, within 20 degrees of it
+    "contrast": (161,),  # of every patch that was drawn, as `contrast_counts` bins it
 }
-_ENDS = np.cumsum([np.prod(shape) for shape in SHAPES.values()])
-_START = dict(zip(SHAPES, [0, *_ENDS], strict=False))
+_ENDS = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
+_PART = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise([0, *_ENDS]), strict=True)}
+#: The histograms of the points, which are all that format 1 has.
+_OF_POINTS = slice(_PART["contrast"].start)
 
 
-class Remark(NamedTuple):
-    path: str
-    reason: str
+class _Sampled(NamedTuple):
+    """One image of the sample, which keeps the lowest keys and so merges in any order."""
+
+    #: A hash of the image's histograms.
+    key: int
+    #: Little-endian float32.
+    features: bytes
+
+
+def contrast_counts(contrast: Array) -> Array:
+    """Count D-norms: flat patches in bin 0, and then eighths of an octave from 2^-16 to 2^4."""
+    steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + 129 + 1e-6
+    return np.bincount(steps.astype(np.intp) * (contrast > 0), minlength=SHAPES["contrast"][0])
 
 
 def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
@@ -46,7 +66,7 @@ def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
 
 
 def histograms(points: Array, implementation: Implementation = FAST) -> Array:
-    """All the histograms of these points, as one row of a Summary."""
+    """All the histograms of these points, as one row of a Summary. That of contrast is empty."""
     points = round_for_counting(points)
     edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
     binary_bin, near_edge = distance_bins(binary.distance), edge.distance <= 20
@@ -58,13 +78,22 @@ def histograms(points: Array, implementation: Implementation = FAST) -> Array:
         "class_binary": (binary.symmetry_class * 100 + binary_bin)[binary_bin < 100],
         "position": position_bins(edge.angle[near_edge], edge.offset[near_edge]),
     }
-    counts = [np.bincount(bins[name], minlength=np.prod(shape)) for name, shape in SHAPES.items()]
-    return np.concatenate(counts).astype(np.uint32)
+    columns = np.concatenate([found + _PART[name].start for name, found in bins.items()])
+    row = np.zeros(_ENDS[-1], np.uint32)
+    np.add.at(row, columns, np.uint32(1))
+    return row
+
+
+def histograms_in(row: Array) -> dict[str, Array]:
+    """Flat views of the histograms in one row, by their names."""
+    return {name: row[part] for name, part in _PART.items()}
 
 
 @dataclass(eq=False)
 class Summary:
-    """What `summarize` keeps of a set of images. Its size is bounded, and `a + b` merges exactly.
+    """What `summarize` keeps of a set of images. Its size is bounded.
+
+    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives.
 
     Attributes
     ----------
@@ -84,6 +113,10 @@ class Summary:
     skipped: list[Remark] = field(default_factory=list, repr=False)
     doubts: list[Remark] = field(default_factory=list, repr=False)
     _seeds: list[int] = field(default_factory=list, repr=False)
+    #: In order of key. It is None once any part is of format 1 and has more images than groups.
+    _sample: list[_Sampled] | None = field(default_factory=list, repr=False)
+    #: False once any image has come without its histogram of contrast.
+    _has_contrast: bool = field(default=True, repr=False)
 
     @property
     def kind(self) -> str:
@@ -91,7 +124,7 @@ class Summary:
 
     @property
     def patches(self) -> int:
-        return sum(int(row[: _ENDS[0]].sum()) for row in self._groups)
+        return sum(int(row[_PART["cell"]].sum()) for row in self._groups)
 
     def statistics(self) -> dict[str, Estimate | None]:
         """Each statistic as (value, low, high), or None if there are too few patches for it."""
@@ -99,13 +132,16 @@ class Summary:
 
     def _digest(self) -> str:
         """Identifies the data by what was drawn from them."""
-        return hashlib.sha256(np.sum(self._groups, axis=0, dtype="<u8").tobytes()).hexdigest()
+        total = np.sum(self._groups, axis=0, dtype="<u8")
+        return hashlib.sha256(total[_OF_POINTS].tobytes()).hexdigest()
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Summary)
             and (self._protocol, self.images) == (other._protocol, other.images)
-            and all(map(np.array_equal, self._groups, other._groups))
+            and all(
+ np.array_equal(ours[_OF_POINTS], theirs[_OF_POINTS])
+ for ours, theirs in zip(self._groups, other._groups, strict=True))
         )
 
     def __add__(self, other: "Summary") -> "Summary":
@@ -123,43 +159,86 @@ class Summary:
             sorted({*self._seeds, *other._seeds}),
         )
         for row in other._groups:
-            add_image(merged, row)
+            _add_row(merged, row)
         merged.images = self.images + other.images
+        merged._has_contrast = self._has_contrast and other._has_contrast
+        if self._sample is None or other._sample is None:
+            merged._sample = None
+        else:
+            merged._sample = sorted(self._sample + other._sample)[:SAMPLE]
         return merged
+
+    def __radd__(self, other: int) -> "Summary":
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # `sum` starts at 0
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
         facts = {name: getattr(self, name) for name in ("images", "assumed", "skipped", "doubts")}
         facts |= {"protocol": self._protocol._asdict(), "seeds": self._seeds}
         header = json.dumps({"format": FORMAT, **facts})
-        arrays = {name: counts(self, name).astype(np.uint32) for name in SHAPES}
+        names = [name for name in SHAPES if name != "contrast" or self._has_contrast]
+        arrays = {name: counts(self, name).astype(np.uint32) for name in names}
+        if self._sample is not None and self.images > GROUPS:  # or the groups are the sample
+            arrays["sample_keys"] = np.array([image.key for image in self._sample], np.uint64)
+            arrays["sample_features"] = _stacked(self._sample)
         with atomic_write(path) as file:
             np.savez_compressed(file, **{SUMMARY_KEY: header}, **arrays)  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: PathLike) -> "Summary":
-        """Read what `save` wrote."""
+        """Read what `save` wrote, in this release or in an earlier one."""
         try:
             with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
-                header = json.loads(str(stored[SUMMARY_KEY]))
-                if header["format"] != FORMAT:
-                    raise ValueError(f"its format {header['format']} needs a newer natstats")
-                n = min(header["images"], GROUPS)
-                parts = [stored[name].reshape(n, np.prod(shape)) for name, shape in SHAPES.items()]
-                return cls(
-                    Protocol(**header["protocol"]),
-                    list(np.hstack(parts).astype(np.uint32, casting="safe")),
-                    header["images"],
-                    Counter(header["assumed"]),
-                    [Remark(*remark) for remark in header["skipped"]],
-                    [Remark(*remark) for remark in header["doubts"]],
-                    header["seeds"],
-                )
+                return _from_arrays(stored)
+        except (MemoryError, ImportError):
+            raise
         except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
             raise InputError(f"{path}: not a readable summary: {error}") from error
 
 
+def _from_arrays(stored: Mapping[str, Array]) -> Summary:
+    header = json.loads(str(stored[SUMMARY_KEY]))
+    if header["format"] not in (1, FORMAT):
+        raise ValueError(f"its format {header['format']} needs a newer natstats")
+    groups, has_contrast = min(header["images"], GROUPS), "contrast" in stored
+    rows = np.zeros((groups, _ENDS[-1]), np.uint32)
+    for name, part in _PART.items():
+        if name != "contrast" or has_contrast:
+            np.copyto(rows[:, part], stored[name].reshape(rows[:, part].shape), casting="safe")
+    if not rows[:, _PART["cell"]].any(axis=1).all():
+        raise ValueError("one of its groups has no patches")
+    sample = None
+    if header["images"] <= GROUPS:
+        sample = sorted(_sampled(_key(row), row) for row in rows)
+    elif "sample_keys" in stored:
+        shape = min(header["images"], SAMPLE), features.COUNT
+        values = stored["sample_features"].astype("<f4").reshape(shape)
+        keys = stored["sample_keys"].tolist()
+        sample = [_Sampled(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
+    return Summary(
+        Protocol(**header["protocol"]),
+        list(rows),
+        header["images"],
+        Counter(header["assumed"]),
+        [Remark(*remark) for remark in header["skipped"]],
+        [Remark(*remark) for remark in header["doubts"]],
+        header["seeds"],
+        sample,
+        has_contrast,
+    )
+
+
 def add_image(summary: Summary, row: Array) -> None:
+    """Add the histograms of one image."""
+    _add_row(summary, row)
+    summary._has_contrast &= bool(row[_PART["contrast"]].any())
+    sample, key = summary._sample, _key(row)
+    if sample is not None and (len(sample) < SAMPLE or key <= sample[-1].key):
+        bisect.insort(sample, _sampled(key, row))
+        del sample[SAMPLE:]
+
+
+def _add_row(summary: Summary, row: Array) -> None:
     group = summary.images % GROUPS
     if group == len(summary._groups):
         summary._groups.append(row)
@@ -168,11 +247,42 @@ def add_image(summary: Summary, row: Array) -> None:
     summary.images += 1
 
 
+def _key(row: Array) -> int:
+    distances = row[_PART["edge"].start : _PART["patch"].stop]
+    return int.from_bytes(hashlib.sha256(distances.astype("<u4").data).digest()[:8])
+
+
+def _sampled(key: int, row: Array) -> _Sampled:
+    return _Sampled(key, features.features(histograms_in(row)).astype("<f4").tobytes())
+
+
+def _stacked(sample: list[_Sampled]) -> Array:
+    values = np.frombuffer(b"".join(image.features for image in sample), "<f4")
+    return values.reshape(-1, features.COUNT)
+
+
 def counts(summary: Summary, name: str) -> Array:
-    """One histogram for each group."""
-    part = slice(_START[name], _START[name] + np.prod(SHAPES[name]))
-    rows = np.array([row[part] for row in summary._groups], dtype=np.int64)
+    """One histogram for each group. Those of contrast are whole only if `has_contrast`."""
+    rows = np.array([row[_PART[name]] for row in summary._groups], dtype=np.int64)
     return rows.reshape(-1, *SHAPES[name])
+
+
+def has_contrast(summary: Summary) -> bool:
+    return summary._has_contrast
+
+
+def pooled_features(summary: Summary, groups: int = GROUPS) -> Array:
+    """The features of the images, when they are dealt into at most this many groups."""
+    rows = summary._groups
+    pools = (np.sum(rows[k::groups], axis=0) for k in range(min(groups, len(rows))))
+    return np.array([features.features(histograms_in(pool)) for pool in pools])
+
+
+def single_features(summary: Summary) -> Array | None:
+    """The features of each image, or of a random SAMPLE of them, if the summary has kept any."""
+    if summary.images <= GROUPS:
+        return pooled_features(summary)
+    return None if summary._sample is None else _stacked(summary._sample).astype(float)
 
 
 def protocol_of(summary: Summary) -> Protocol:
