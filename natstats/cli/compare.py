@@ -31,6 +31,7 @@ def run(arguments: Namespace) -> int:
     report(result, arguments)
     if arguments.fail_if_different and not result.decidable:
         raise InputError(
- f"there are too few images to decide, so this gate could never fail: "
- f"{why_undecidable(result)}")
+            f"there are too few images to decide, so this gate could never fail: "
+            f"{why_undecidable(result)}"
+        )
     return int(arguments.fail_if_different and result.different)

@@ -8,7 +8,9 @@ from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, add_options
 def add_arguments(parser: ArgumentParser) -> None:
     add_options(parser, READ_OPTIONS, OUTPUT_OPTIONS)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or globs")
-    parser.add_argument("--patch-size", type=int, default=16, metavar="N", help="at most 32 (default: 16)")
+    parser.add_argument(
+        "--patch-size", type=int, default=16, metavar="N", help="at most 32 (default: 16)"
+    )
     parser.add_argument("--components", type=int, metavar="N", help="default: half the pixels")
 
 

@@ -26,7 +26,9 @@ def open_batch(arguments: Namespace) -> Iterator[Batch]:
     if arguments.scheduler:
         with _cluster(arguments.scheduler) as client:
             watch = _WorkerWatch(client, arguments.scheduler)
-            yield replace(batch, executor=client.get_executor(pure=False), check_workers=watch.check)
+            yield replace(
+                batch, executor=client.get_executor(pure=False), check_workers=watch.check
+            )
     elif arguments.jobs:
         with ThreadPoolExecutor(arguments.jobs) as pool:
             yield replace(batch, executor=pool)

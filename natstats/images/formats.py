@@ -44,7 +44,7 @@ _ARRAYS = "it is in the {} format, which natstats does not read; save its images
 _ARCHIVE = "it is a {} archive; unpack it first"
 _VIDEO = "it is a video ({}); save its frames as PNG"
 _ADVICE = {
-    _PICTURE: "gif heic heif jxl jp2 j2k jxr hdr psd xcf tga pcx ico qoi dds dpx pbm pam svg eps pdf",
+    _PICTURE: "gif heic heif jxl jp2 j2k jxr hdr psd xcf tga pcx ico qoi dds pbm pam svg eps pdf",
     _ARRAYS: "h5 hdf5 nc pt pth pkl pickle safetensors parquet tfrecord fits fit dcm nii nrrd flo",
     _ARCHIVE: "zip tar tgz gz bz2 xz zst 7z rar",
     _VIDEO: "mp4 mov avi mkv webm mpg y4m",

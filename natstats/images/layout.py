@@ -1,6 +1,6 @@
 """What an array's shape declares: how many images it holds, and which axis has their channels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Layout(NamedTuple):
     def image(self, values: Array, *, from_file: bool) -> Stored:
         """One of the images, from its values. A masked array's mask marks missing pixels."""
         values = np.moveaxis(values.reshape(self.shape), self.channel_axis, 2)
-        masked = np.ma.getmaskarray(values).any(axis=2) if np.ma.is_masked(values) else None
+        masked: Any = np.ma.getmaskarray(values).any(axis=2) if np.ma.is_masked(values) else None
         return Stored(np.asarray(values), from_file, masked=masked, names_its_channels=False)
 
 
@@ -53,7 +53,7 @@ def _as_told(shape: tuple[int, ...], channel_axis: int) -> Layout:
     axis = max(channel_axis - is_batch, 0) if channel_axis >= 0 else channel_axis + 3
     if axis > 2 or shape[-3:][axis] > _MAX_CHANNELS:
         raise InputError(
-            f"its shape {shape} does not have 1 to {_MAX_CHANNELS} channels on axis {channel_axis}; "
+            f"its shape {shape} has no 1 to {_MAX_CHANNELS} channels on axis {channel_axis}; "
             "see channel_axis (--channel-axis)"
         )
     return Layout(shape[0] if is_batch else 1, shape[-3:], axis)

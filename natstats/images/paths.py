@@ -22,13 +22,15 @@ def expand(name: PathLike) -> list[Path]:
     stays in the list, so that the attempt to read it gives the reason.
     """
     if not os.fspath(name):
-        raise InputError('a path is empty, perhaps from an unset variable; the working folder is "."')
+        raise InputError(
+            'a path is empty, perhaps from an unset variable; the working folder is "."'
+        )
     path = Path(os.path.expanduser(name))
     if os.path.isdir(path):
         return sorted(_below(path)) or [path]
     if os.path.lexists(path) or not _has_wildcard(str(path)):
         return [path]
-    found = set()
+    found: set[Path] = set()
     for match in _matches(Path(), path.parts):
         if os.path.isdir(match):
             found.update(_below(match))

@@ -1,4 +1,4 @@
-"""Formats that are a short header and then the values: Netpbm, PFM, and those of three data sets."""
+"""Formats that are a short header and then the values: Netpbm, PFM, and three data sets' own."""
 
 import re
 import struct
@@ -9,9 +9,7 @@ from natstats._base import Array, InputError
 from natstats.images.stored import Stored, check_size
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
-_NETPBM = re.compile(
-    rb"P([2356Ff])%s(\d+)%s(\d+)%s([^\s#]+)(?:#[^\r\n]*+)?" % (_GAP, _GAP, _GAP)
-)
+_NETPBM = re.compile(rb"P([2356Ff])%s(\d+)%s(\d+)%s([^\s#]+)(?:#[^\r\n]*+)?" % (_GAP, _GAP, _GAP))
 
 
 def decode_netpbm(data: bytes) -> Stored:
@@ -20,7 +18,7 @@ def decode_netpbm(data: bytes) -> Stored:
         raise InputError("its header is truncated or corrupt")
     form, body = header[1], memoryview(data)[header.end() :]
     shape = int(header[3]), int(header[2]), 3 if form in b"36F" else 1
-    check_size(shape)
+    check_size(shape[:2])
     if form in b"Ff":  # the sign of the scale is the byte order, and the rows run upwards
         return Stored(_binary(body, "<f4" if float(header[4]) < 0 else ">f4", shape)[::-1])
     white = int(header[4])

@@ -155,7 +155,9 @@ class Reader:
         if suspicion.looks_whitened(image):
             doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
         if is_default and pixels.dtype.kind == "f" and suspicion.looks_logarithmic(image):
-            doubts.append("its values span so little that they may be logarithms; see --transfer log")
+            doubts.append(
+                "its values span so little that they may be logarithms; see --transfer log"
+            )
         if is_default and pixels.dtype == np.uint8 and not stored.from_file:
             doubts.append(
                 "an 8-bit array is taken as linear, though most are sRGB; "

@@ -51,7 +51,9 @@ def _is_one_item(item: Any) -> bool:
     return is_array and not (getattr(item, "ndim", None) == 1 and isinstance(item, Sized))
 
 
-def sources(items: Iterable[Any], variable: str | None, channel_axis: int | None) -> Iterator[Source]:
+def sources(
+    items: Iterable[Any], variable: str | None, channel_axis: int | None
+) -> Iterator[Source]:
     """Split the items into single images. Those without a name are numbered."""
     every = (source for item in items for source in _split(item, variable, channel_axis))
     for number, source in enumerate(every):

@@ -38,8 +38,8 @@ def advice_on_signs(stored: Array, kind: str) -> str:
         if kind == "range":
             return "its values lie from about -1 to 1; undo that normalisation to give true ranges"
         return (
-            "its values lie from about -1 to 1, as a network's output does; give --value-range -1 1 "
-            "or rescale them with (x + 1) / 2, and use --transfer srgb"
+            "its values lie from about -1 to 1, as a network's output does; "
+            "give --value-range -1 1 or rescale them with (x + 1) / 2, and use --transfer srgb"
         )
     return (
         "many of its values are negative, as in a normalised, whitened or log image. "

@@ -75,7 +75,9 @@ def _interpret(samples: Array, page: Any) -> Stored:
         )
     stored = Stored(samples[..., :bands])
     if unnamed:
-        stored.assumed.append("channels that a TIFF file declares as neither colour nor alpha were ignored")
+        stored.assumed.append(
+            "channels that a TIFF file declares as neither colour nor alpha were ignored"
+        )
     if model == "PALETTE":
         colours = page.colormap.T  # the standard asks for 16 bits, and some writers give 8
         table = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)

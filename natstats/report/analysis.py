@@ -29,7 +29,9 @@ def body(result: Summary) -> Document:
             **estimate_of(estimate),
             "published": claim and claim.value,
             "relation": claim and claim.relation,
-            "note": "" if estimate else f"there are too few patches, since it needs {STATISTICS[name].needs}",
+            "note": ""
+            if estimate
+            else f"there are too few patches, since it needs {STATISTICS[name].needs}",
         }
     return {
         "command": "analyze",

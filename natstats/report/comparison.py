@@ -78,7 +78,9 @@ def blocks(content: Document) -> list[Block]:
         _differences("feature (%, mean of images)", content["statistics"], main=True),
         "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. "
         "Each p-value is corrected for testing all these features and the 50 binary patterns.",
-        _differences("binary pattern with the clearest change (%)", {d["pattern"]: d for d in moved}),
+        _differences(
+            "binary pattern with the clearest change (%)", {d["pattern"]: d for d in moved}
+        ),
         *(
             f"{side.upper()}: {line}"
             for side in "ab"

@@ -47,8 +47,8 @@ class Batch:
         """The single images among files, arrays and batches. Folders must be `listed` first."""
         return sources(items, self.reader.variable, self.reader.channel_axis)
 
-    def map(self, work: Callable[[LinearImage], T], items: Iterable[Any], log: Log) -> Iterator[T]:
-        """Yield `work(image)` for each usable image, and log the rest."""
+    def map(self, work: Callable[[Any], T], items: Iterable[Any], log: Log) -> Iterator[T]:
+        """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
         return (result for _, result in self.named_map(work, items, log))
 
     def named_map(

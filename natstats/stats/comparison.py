@@ -14,7 +14,12 @@ from natstats.stats.permutation import Difference, differences, least_p_value
 from natstats.stats.remarks import Remark, warn_of
 from natstats.stats.summarize import gather
 from natstats.stats.summary import (
-    GROUPS, SAMPLE, Summary, pooled_features, protocol_of, single_features,
+    GROUPS,
+    SAMPLE,
+    Summary,
+    pooled_features,
+    protocol_of,
+    single_features,
 )
 
 LEVEL = 0.05
@@ -162,6 +167,6 @@ def compare(
     fresh = [summary for given, summary in sides if not isinstance(given, Summary)]
     warn_of(
         [remark for summary in fresh for remark in summary.skipped],
-        [remark for log in (*fresh, result) for remark in log.doubts],
+        result.doubts + [remark for summary in fresh for remark in summary.doubts],
     )
     return result

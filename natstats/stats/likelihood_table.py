@@ -156,7 +156,8 @@ def tabulate_likelihoods(
         "test_images": len(test),
         "test_patches": len(data.test),
         "constant_patches_left_out_percent": round(
-100 * constant / (constant + sum(map(len, drawn))), 2),
+            100 * constant / (constant + sum(map(len, drawn))), 2
+        ),
         "unit": "nats per whitened patch",
         "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
         "seed": seed,
@@ -205,7 +206,9 @@ def likelihood_table(
     """
     table = tabulate_likelihoods(
         images,
-        Batch(Reader(kind, transfer, missing, variable, channel_axis, value_range), executor, strict),
+        Batch(
+            Reader(kind, transfer, missing, variable, channel_axis, value_range), executor, strict
+        ),
         seed=seed,
         patch_size=patch_size,
         components=components,

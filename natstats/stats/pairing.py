@@ -40,7 +40,8 @@ def match(a: Any, b: Any, batch: Batch) -> tuple[Side, Side]:
     first, second = (
         Side(
             [side[key] for key in keys],
-            skipped + [Remark(side[key].name, "it has no partner") for key in sorted(side.keys() - keys)],
+            skipped
+            + [Remark(side[key].name, "it has no partner") for key in sorted(side.keys() - keys)],
         )
         for side, skipped in zip(keyed, others, strict=True)
     )
@@ -90,7 +91,9 @@ def _by_name(given: Any, sources: list[Source], skipped: list[Remark]) -> dict[A
         name = unicodedata.normalize("NFC", str(path.relative_to(root).with_suffix("")))
         other = named.setdefault((name, source.frame or 0), source)
         if other.name != source.name:
-            raise InputError(f"{source.name}: cannot be paired, since {other.name} has the same name")
+            raise InputError(
+                f"{source.name}: cannot be paired, since {other.name} has the same name"
+            )
     return named
 
 

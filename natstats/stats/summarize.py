@@ -20,7 +20,12 @@ from natstats.images.sources import listed
 from natstats.stats.batch import Batch, Images
 from natstats.stats.remarks import Copies, nothing_usable, warn_of
 from natstats.stats.summary import (
-    Summary, add_image, contrast_counts, histograms, histograms_in, protocol_of,
+    Summary,
+    add_image,
+    contrast_counts,
+    histograms,
+    histograms_in,
+    protocol_of,
 )
 
 #: A summary may have any other name. Searching every picture for one would take time.
@@ -88,7 +93,9 @@ def gather(
             continue
         part = Summary(protocol, _seeds=[int(seed)])
         work = partial(_count, protocol, seed, bool(on_points))
-        for source, counted in batch.named_map(work, list(run) if isinstance(items, list) else run, part):
+        for source, counted in batch.named_map(
+            work, list(run) if isinstance(items, list) else run, part
+        ):
             add_image(part, counted.row)
             copies.add(source, counted.digest)
             if on_points and counted.points is not None:

@@ -140,8 +140,9 @@ class Summary:
             isinstance(other, Summary)
             and (self._protocol, self.images) == (other._protocol, other.images)
             and all(
- np.array_equal(ours[_OF_POINTS], theirs[_OF_POINTS])
- for ours, theirs in zip(self._groups, other._groups, strict=True))
+                np.array_equal(ours[_OF_POINTS], theirs[_OF_POINTS])
+                for ours, theirs in zip(self._groups, other._groups, strict=True)
+            )
         )
 
     def __add__(self, other: "Summary") -> "Summary":
@@ -169,7 +170,9 @@ class Summary:
         return merged
 
     def __radd__(self, other: int) -> "Summary":
-        return self if isinstance(other, int) and other == 0 else NotImplemented  # `sum` starts at 0
+        return (
+            self if isinstance(other, int) and other == 0 else NotImplemented
+        )  # `sum` starts at 0
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""

@@ -1,11 +1,12 @@
 import struct
 import zlib
 
-import cv2
+import imagecodecs
 import numpy as np
 import OpenEXR
 import pytest
 import tifffile
+from matplotlib import colormaps
 from PIL import Image, ImageOps
 from scipy.io import savemat
 
@@ -34,10 +35,18 @@ def write_exr(path, image):
     OpenEXR.File({"type": OpenEXR.scanlineimage}, channels).write(str(path))
 
 
-def write_opencv(path, image):
-    path.write_bytes(
-        cv2.imencode(path.suffix.lower(), image[..., ::-1] if image.ndim == 3 else image)[1]
-    )
+def write_picture(path, image):
+    suffix = path.suffix.lower()
+    if suffix in (".pnm", ".pgm"):
+        form, top = 6 if image.ndim == 3 else 5, np.iinfo(image.dtype).max
+        header = f"P{form} {image.shape[1]} {len(image)} {top}\n".encode()
+        path.write_bytes(header + image.astype(image.dtype.newbyteorder(">")).tobytes())
+    elif suffix == ".png":
+        path.write_bytes(imagecodecs.png_encode(image))
+    elif suffix == ".tiff":
+        tifffile.imwrite(path, image, compression="lzw", predictor=True)
+    else:
+        Image.fromarray(image).save(path)
 
 
 def write_planar(path, image):
@@ -47,9 +56,9 @@ def write_planar(path, image):
 
 
 WRITERS = {
-    "a.png": write_opencv,
-    "é b.TIFF": write_opencv,
-    "a.pnm": write_opencv,
+    "a.png": write_picture,
+    "é b.TIFF": write_picture,
+    "a.pnm": write_picture,
     "big-endian.tif": lambda p, x: tifffile.imwrite(p, x, byteorder=">"),
     "tiled.tif": lambda p, x: tifffile.imwrite(
         p, x, tile=(16, 16), compression="zlib", bigtiff=True
@@ -92,7 +101,7 @@ def srgb(code):
     ("name", "write"),
     (
         WRITERS
-        | {"a.webp": lambda p, x: Image.fromarray(x).save(p, lossless=True), "a.bmp": write_opencv}
+        | {"a.webp": lambda p, x: Image.fromarray(x).save(p, lossless=True), "a.bmp": write_picture}
     ).items(),
 )
 def test_eight_bit_photographs_are_srgb(tmp_path, colour, name, write):
@@ -216,7 +225,7 @@ def test_images_that_are_not_light_get_a_word(tmp_path, scenes, rng):
     for image, doubt in [
         (logs + 4, "may be logarithms"),
         (100 + np.diff(np.diff(np.tile(logs, (2, 2)))), "whitened"),
-        (cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1], r"colour-mapped \(jet\)"),
+        (colormaps["jet"](levels, bytes=True)[..., :3], r"colour-mapped \(jet\)"),
     ]:
         np.save(path, image)
         with pytest.warns(UserWarning, match=doubt):
@@ -245,7 +254,7 @@ def test_images_that_are_not_light_get_a_word(tmp_path, scenes, rng):
 @pytest.mark.parametrize("kept", [0, 0.01, 0.6])
 def test_a_truncated_file_is_named_in_one_line(tmp_path, colour, name, kept, capfd):
     path = tmp_path / name
-    fallback = (lambda p, x: x.tofile(p)) if name[2:] in ("iml", "bin") else write_opencv
+    fallback = (lambda p, x: x.tofile(p)) if name[2:] in ("iml", "bin") else write_picture
     (WRITERS | FLOAT_WRITERS).get(name, fallback)(path, colour[..., 0].copy())
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(ValueError, match=rf"^\S*{name}: [^\n]*(empty|truncated|corrupt)[^\n]*$"):
@@ -262,7 +271,7 @@ def test_a_truncated_file_is_named_in_one_line(tmp_path, colour, name, kept, cap
         (np.ones(100), "shape"),
         (np.ones((500, 3)), "list of points"),
         (np.ones((9, 9, 2)), "two channels"),
-        (np.ones((5, 9, 9)), "shape"),
+        (np.ones((5, 9, 9)), "a batch of 5 images"),
         (np.ones((9, 9), complex), "real numbers"),
         (np.array([[{}] * 9] * 9), "never unpickled"),
     ],

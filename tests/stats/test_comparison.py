@@ -1,11 +1,12 @@
-import cv2
 import numpy as np
 import pytest
+import tifffile
 from scipy.ndimage import gaussian_filter
 from sklearn.mixture import GaussianMixture
 
 from natstats import compare, likelihood_table, summarize, table
-from natstats.stats.comparison import _test
+from natstats.stats import features
+from natstats.stats.permutation import differences
 
 
 @pytest.fixture
@@ -23,9 +24,10 @@ def test_a_blur_is_found_and_located(scenes, blurred):
 
 
 def test_the_binary_classes_alone_can_decide(scenes, blurred, monkeypatch):
-    monkeypatch.setattr("natstats.stats.comparison._features", lambda _: {"blind": np.zeros(6)})
+    measure, is_class = features.features, np.arange(features.COUNT) >= len(features.NAMES)
+    monkeypatch.setattr(features, "features", lambda found: measure(found) * is_class)
     result = compare(scenes[:6], blurred[6:])
-    assert result.statistics["blind"].p_value == 1
+    assert result.statistics["within_10_of_binary"].p_value == 1
     assert result.p_value == min(d.p_value for d in result.classes) < 0.01
 
 
@@ -38,7 +40,7 @@ def test_like_sets_pass_and_a_set_equals_itself(scenes):
 @pytest.mark.parametrize("paired", [False, True])
 def test_false_alarms_are_one_in_twenty(rng, paired):
     sets = rng.lognormal(size=(300, 2, 6, 20))
-    alarms = [min(d.p_value for d in _test(a, b, paired, 0)) <= 0.05 for a, b in sets]
+    alarms = [min(d.p_value for d in differences(a, b, paired, 0)) <= 0.05 for a, b in sets]
     assert 0.01 < np.mean(alarms) < 0.08
 
 
@@ -55,7 +57,7 @@ def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
 def test_files_pair_by_name_and_a_bad_one_takes_its_partner_along(folder, tmp_path, scenes):
     (copies := tmp_path / "copies").mkdir()
     for k in range(1, 12):
-        cv2.imwrite(str(copies / f"{k:02}.tif"), scenes[k])
+        tifffile.imwrite(copies / f"{k:02}.tif", scenes[k])
     (copies / "05.tif").write_bytes(b"")
     with pytest.warns(UserWarning, match="skipped"):
         result = compare(folder, copies, paired=True)
@@ -68,9 +70,9 @@ def test_files_pair_by_name_and_a_bad_one_takes_its_partner_along(folder, tmp_pa
 
 
 def test_names_count_from_the_folders_that_were_given(tmp_path, scenes):
-    for name in ("a/one/x", "a/one/y", "a/two/x", "b/one/x", "b/one/y"):
+    for k, name in enumerate(["a/one/x", "a/one/y", "a/two/x", "b/one/x", "b/one/y"]):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        np.save(tmp_path / name, scenes[0])
+        np.save(tmp_path / name, scenes[k])
     with pytest.warns(UserWarning, match="two.x.npy: it has no partner"):
         assert compare(tmp_path / "a", tmp_path / "b", paired=True).a.images == 2
 

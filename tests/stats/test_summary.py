@@ -33,7 +33,8 @@ def test_rounding_errors_do_not_choose_the_side_of_a_wall():
 
 def test_the_logarithm_is_taken_in_full_precision(scenes):
     whole = np.rint(scenes[0] * 2)
-    assert summarize([whole.astype(np.uint8)], kind="range") == summarize(whole, kind="range")
+    with pytest.warns(UserWarning, match="only 8 bits"):
+        assert summarize([whole.astype(np.uint8)], kind="range") == summarize(whole, kind="range")
     # A power law scales the logarithm, which leaves every point where it is.
     np.testing.assert_array_equal(*(counts(summarize(scenes[0] ** k), "cell") for k in (1, 2)))
 
@@ -76,7 +77,7 @@ def test_images_are_not_read_far_ahead(scenes):
             future.result = collect
             return future
 
-    with Counting(2) as pool:
+    with Counting(2) as pool, pytest.warns(UserWarning, match="600 of the images are identical"):
         summarize((scenes[0] for _ in range(600)), kind="range", executor=pool)
     assert pool.most <= 4 * os.cpu_count() + 1
 
@@ -120,7 +121,7 @@ def test_a_summary_of_format_1_opens():
 
 
 def test_newer_and_damaged_summaries_are_named(tmp_path):
-    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 2}))
+    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 3}))
     with pytest.raises(ValueError, match=r"new\.npz.*newer natstats"):
         summarize(tmp_path / "new.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "new.npz").read_bytes()[:50])
@@ -128,7 +129,9 @@ def test_newer_and_damaged_summaries_are_named(tmp_path):
         Summary.load(tmp_path / "cut.npz")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*identical copies")
 def test_a_dask_cluster_gives_the_same_though_a_worker_dies(folder, tmp_path):
     from distributed import Client, LocalCluster
 
