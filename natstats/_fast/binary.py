@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from natstats._base import Array
 from natstats._fast.jit import kernel
-from natstats._fast.lanes import Lanes, load, load_points, store, where
+from natstats._fast.lanes import Lanes, load, load_points, store, unfused_product, where
 from natstats._fast.search import Vector, arcsine, dot, inline, minus, row, search
 from natstats.reference.binary import NearestBinary, binary_classes, binary_points
 from natstats.reference.sphere import ANALYSIS
@@ -32,7 +32,7 @@ def _nearest(
     # Three loops, so that each one's turns overlap in the processor.
     for i in range(0, len(points), 8):
         x = load_points(points, i)
-        store(distance, i, 1 / np.sqrt(dot(x, x)))
+        store(distance, i, 1 / np.sqrt(_plain_dot(x, x)))
     winners, chosen = np.empty(len(points)), np.empty((8, 8))
     for i in range(0, len(points), 8):
         x, scale = load_points(points, i), load(distance, i)
@@ -56,8 +56,17 @@ def _nearest(
 
 
 @inline
+def _plain_dot(a: Vector, b: Vector) -> Lanes:
+    """The reference's dot product to the last bit, which may decide a tie."""
+    total = unfused_product(a[0], b[0])
+    for j in range(1, 8):
+        total += unfused_product(a[j], b[j])
+    return total
+
+
+@inline
 def _weight(x: Vector, scale: Lanes, pixel: int) -> Lanes:
-    return np.rint(dot(x, row(_WEIGHTS, pixel)) * scale) * 512 + (1 << pixel)
+    return np.rint(_plain_dot(x, row(_WEIGHTS, pixel)) * scale) * 512 + (1 << pixel)
 
 
 @inline

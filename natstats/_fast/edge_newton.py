@@ -9,8 +9,18 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.edge_pieces import Triangles
 from natstats._fast.jit import part
-from natstats._fast.lanes import WIDTH, Lanes, load, load_points, store, store_points, where
-from natstats._fast.search import Vector, at, dot, inline, wide_row
+from natstats._fast.lanes import (
+    WIDTH,
+    Lanes,
+    at,
+    load,
+    load_points,
+    store,
+    store_points,
+    where,
+    wide_row,
+)
+from natstats._fast.search import Vector, dot, inline
 
 #: A candidate is dropped once this many times its step's promise gains under 0.01 degrees.
 _MARGIN, _TOLERANCE = 2.5, 1.75e-4

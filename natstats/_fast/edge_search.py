@@ -4,6 +4,9 @@ Bounds rule out most cells of the manifold, and then most pieces of the others. 
 is left, Newton's method runs for as long as it could still beat the point's best.
 """
 
+import threading
+from typing import NamedTuple
+
 import numpy as np
 from numpy import uint64 as u  # an unsigned index needs no test for counting from the end
 from numpy.typing import ArrayLike
@@ -11,7 +14,16 @@ from numpy.typing import ArrayLike
 from natstats._base import Array
 from natstats._fast.edge_newton import refine
 from natstats._fast.edge_pieces import Triangles, line, triangles
-from natstats._fast.edge_shortlist import BATCH, choose_cells, choose_pieces, gather, normalise
+from natstats._fast.edge_shortlist import (
+    BATCH,
+    MARKED,
+    Marks,
+    choose_cells,
+    choose_pieces,
+    gather,
+    list_marked,
+    normalise,
+)
 from natstats._fast.jit import kernel, part
 from natstats._fast.lanes import WIDTH, Lanes, convert, load_eight, load_points, store, where
 from natstats._fast.search import aligned, arcsine, inline, search
@@ -24,51 +36,94 @@ _CODES = 16 * BATCH
 _MOST_STEPS = 24
 
 
+class _Room(NamedTuple):
+    """A thread's working memory. numba takes seconds longer to compile a kernel that allocates."""
+
+    scales: Array
+    unit: Array  # each point, and its transpose
+    tops: Array  # each point's best cosine with a node
+    best: Array  # each point's best state
+    turned: Array  # the coordinates of candidates
+    states: Array
+    scratch: Array
+    by_cell: Array  # lists of candidates
+    by_piece: Array
+    cell_marks: Marks
+    piece_marks: Marks
+
+
+_threads = threading.local()
+
+
+def _room(firsts: Array) -> _Room:
+    if not hasattr(_threads, "room"):
+        n_cells, n_pieces, slab = len(firsts) - 1, np.diff(firsts).max(), _SLAB + 16
+        _threads.room = _Room(
+            scales=np.empty(BATCH),
+            unit=aligned(2 * BATCH, 8),
+            tops=aligned(BATCH),
+            best=aligned(8 * BATCH + 8),
+            turned=aligned(8 * slab),
+            states=aligned(8 * slab),
+            scratch=aligned(2 * slab),
+            by_cell=aligned(n_cells, 8 * BATCH + 16),
+            by_piece=aligned(n_pieces, slab),
+            cell_marks=Marks.empty(n_cells, 8 * BATCH),
+            piece_marks=Marks.empty(n_pieces, _SLAB),
+        )
+    return _threads.room
+
+
 def nearest_edge(points: ArrayLike) -> NearestEdge:
-    tables = triangles()
-    return NearestEdge(
-        *search(lambda chunk, *out: _nearest(chunk, *tables, *out), points, float, float, float)
-    )
+    cells, pieces, firsts = triangles()
+
+    def work(chunk: Array, *results: Array) -> None:
+        for start in range(0, len(chunk), BATCH):
+            batch, *out = (array[start : start + BATCH] for array in (chunk, *results))
+            _nearest(batch, cells, pieces, firsts, MARKED, _room(firsts), *out)
+
+    return NearestEdge(*search(work, points, float, float, float))
 
 
-@kernel
+@kernel(_nrt=False)
 def _nearest(
     points: Array,
     cells: Triangles,
     pieces: Triangles,
     firsts: Array,
+    marked: Array,
+    room: _Room,
     distance: Array,
     angle: Array,
     offset: Array,
 ) -> None:
-    n_cells, room = len(firsts) - 1, _SLAB + 16
-    unit, tops = aligned(16 * BATCH, np.float32).reshape(-1, 8), aligned(BATCH, np.float32)
-    best, scratch = aligned(8 * BATCH + 8, np.float32), aligned(2 * room, np.float32)
-    turned, states = aligned(8 * room, np.float32), aligned(8 * room, np.float32)
-    by_cell = np.empty((n_cells, 8 * BATCH + 16), np.float32)
-    by_piece = np.empty(((firsts[1:] - firsts[:-1]).max(), room), np.float32)
-    for first in range(0, len(points), BATCH):
-        batch = slice(first, min(first + BATCH, len(points)))
-        size = batch.stop - first
-        normalise(points[batch], unit)
-        best[: 8 * size] = 4  # the longest squared chord
-        in_cell = choose_cells(unit, cells, tops[:size], by_cell, scratch)
-        for cell in range(n_cells):
-            a, b = firsts[cell], firsts[cell + 1]
-            tables = cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]
-            for start in range(0, in_cell[cell], _SLAB):
-                codes = by_cell[cell, start : min(start + _SLAB, in_cell[cell])]
-                gather(unit, codes, turned)
-                in_piece = choose_pieces(turned, codes, tops, best, *tables, by_piece, scratch)
-                for k in range(a, b):
-                    codes = by_piece[k - a, : in_piece[k - a]]
-                    for age in range(_MOST_STEPS):
-                        if len(codes) == 0:
-                            break
-                        gather(unit, codes, turned)
-                        refine(turned, codes, _CODES * k, age == 0, pieces, k, states, scratch)
-                        codes = codes[: _record(codes, states, best)]
-        _unfold(best, pieces.places, scratch, distance[batch], angle[batch], offset[batch])
+    scales, unit, tops, best, turned, states, scratch, by_cell, by_piece, in_cell, in_piece = room
+    size, n_cells = len(points), len(firsts) - 1
+    normalise(points, unit, scales)
+    for i in range(8 * size):
+        best[i] = 4  # the longest squared chord
+    choose_cells(unit, cells, tops[:size], in_cell.octets, scratch)
+    list_marked(in_cell, n_cells, 8 * size, marked, by_cell)
+    for cell in range(n_cells):
+        a, b = firsts[cell], firsts[cell + 1]
+        centre, nodes, bounds = cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]
+        listed = by_cell[cell][: in_cell.counts[cell]]
+        for start in range(0, len(listed), _SLAB):
+            codes = listed[start : start + _SLAB]
+            gather(unit, codes, turned)
+            choose_pieces(
+                turned, codes, tops, best, centre, nodes, bounds, in_piece.octets, scratch
+            )
+            list_marked(in_piece, b - a, len(codes), codes, by_piece)
+            for k in range(a, b):
+                codes = by_piece[k - a][: in_piece.counts[k - a]]
+                for age in range(_MOST_STEPS):
+                    if len(codes) == 0:
+                        break
+                    gather(unit, codes, turned)
+                    refine(turned, codes, _CODES * k, age == 0, pieces, k, states, scratch)
+                    codes = codes[: _record(codes, states, best)]
+    _unfold(best, pieces.places, scratch, distance, angle, offset)
 
 
 @part(_nrt=False)

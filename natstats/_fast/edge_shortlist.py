@@ -5,6 +5,8 @@ plus the symmetry's, whose bits mean: transposed (8), then negated (4) and mirro
 Codes are floats, so that lanes can hold them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import uint64 as u  # an unsigned index needs no test for counting from the end
 
@@ -14,6 +16,7 @@ from natstats._fast.jit import part
 from natstats._fast.lanes import (
     WIDTH,
     Lanes,
+    at,
     convert,
     flags,
     load,
@@ -22,8 +25,9 @@ from natstats._fast.lanes import (
     store,
     trailing_zeros,
     where,
+    wide_row,
 )
-from natstats._fast.search import Vector, at, dot, inline, minus, row, wide_row
+from natstats._fast.search import Vector, dot, inline, minus, row
 from natstats.reference.symmetry import SYMMETRIES
 
 #: How many points are worked on together, while they stay in the cache.
@@ -31,14 +35,28 @@ BATCH = 4096
 
 _SIGNS = np.tile(SYMMETRIES[:8].sum(axis=2), (2, 1)).astype(np.float32)
 #: What each bit of a cell's marks stands for: by group of eight points, symmetry and point.
-_MARKED = 16 * np.arange(BATCH).reshape(-1, 1, 8) + np.c_[[0, 1, 2, 3, 8, 9, 10, 11]]
-_MARKED = _MARKED.ravel().astype(np.float32)
+MARKED = 16 * np.arange(BATCH).reshape(-1, 1, 8) + np.c_[[0, 1, 2, 3, 8, 9, 10, 11]]
+MARKED = MARKED.ravel().astype(np.float32)
 
 
-@part
-def normalise(points: Array, unit: Array) -> None:
+class Marks(NamedTuple):
+    """Room for a row of bits for each triangle, one bit a candidate, and for listing them."""
+
+    words: Array  # (triangles, words)
+    octets: Array  # the same memory, as bytes
+    places: Array
+    counts: Array  # how many candidates each triangle has on its list
+
+    @classmethod
+    def empty(cls, triangles: int, bits: int) -> "Marks":
+        words = np.empty((triangles, bits // 64), np.int64)
+        places, counts = np.empty(bits // 64, np.int32), np.empty(triangles, np.int64)
+        return cls(words, words.view(np.uint8), places, counts)
+
+
+@part(_nrt=False)
+def normalise(points: Array, unit: Array, scales: Array) -> None:
     """Write each point as a unit vector, followed by its transpose."""
-    scales = np.empty(len(points))
     for i in range(0, len(points), 8):
         x = load_points(points, i)
         store(scales, i, 1 / np.sqrt(dot(x, x)))
@@ -58,11 +76,10 @@ def gather(unit: Array, codes: Array, points: Array) -> None:
         store(points, 8 * len(codes) + WIDTH * k, 0 * at(unit, 0))
 
 
-@part
-def choose_cells(unit: Array, cells: Triangles, tops: Array, lists: Array, scores: Array) -> Array:
-    """List each cell's candidates, up to negation, and count them. `tops` gets the best cosines."""
-    n_cells = len(lists)
-    marks = np.empty((n_cells, len(tops)), np.uint8)
+@part(_nrt=False)
+def choose_cells(unit: Array, cells: Triangles, tops: Array, marks: Array, scores: Array) -> None:
+    """Mark each cell's candidates, up to negation. `tops` gets the best cosines."""
+    n_cells = len(marks)
     for start in range(0, len(tops), WIDTH):
         for i in range(WIDTH):
             store(scores, 8 * i, load_eight(unit, 16 * (start + i)))
@@ -85,10 +102,9 @@ def choose_cells(unit: Array, cells: Triangles, tops: Array, lists: Array, score
             floor = _floor(top, sine, cells.bounds, cell)
             for k in range(8):
                 _mark(marks, cell, start + k, 8, at(scores, 8 * cell + k) >= floor)
-    return _list_marked(marks, _MARKED, lists)
 
 
-@part
+@part(_nrt=False)
 def choose_pieces(
     points: Array,
     codes: Array,
@@ -97,16 +113,20 @@ def choose_pieces(
     centre: Array,
     nodes: Array,
     bounds: Array,
-    lists: Array,
+    marks: Array,
     scratch: Array,
-) -> Array:
+) -> None:
     """Share a cell's candidates out among its pieces, negating those that face away from it."""
     n, n_pieces = len(codes), len(nodes)
-    marks, known = np.zeros((n_pieces, (n + 63) // 64 * 8), np.uint8), scratch[n_pieces * WIDTH :]
+    known = scratch[n_pieces * WIDTH :]
+    for piece in range(n_pieces):
+        for j in range(n // 64 * 8, (n + 63) // 64 * 8):  # the last word is only partly written
+            marks[piece, j] = 0
     for j in range(n):
         i = u(np.int32(codes[j]) >> 4)
-        known[j] = max(tops[i], np.float32(1) - np.float32(0.5) * best[u(8) * i])
-    known[n : n + WIDTH] = 1  # beyond the reach of the zeros that fill the last vector
+        reached = np.float32(1) - np.float32(0.5) * best[u(8) * i]
+        known[j] = reached if reached > tops[i] else tops[i]
+    store(known, n, 0 * at(nodes, 0) + 1)  # beyond the reach of the zeros that fill the last vector
     for start in range(0, n, WIDTH):
         x = load_points(points, start)
         flip = where(dot(x, wide_row(centre, 0)) < 0, 2, 0)
@@ -125,7 +145,6 @@ def choose_pieces(
         for piece in range(n_pieces):
             chosen = at(scratch, piece) >= _floor(top, sine, bounds, piece)
             _mark(marks, piece, start >> 3, 1, chosen)
-    return _list_marked(marks, codes, lists)
 
 
 @inline
@@ -157,17 +176,18 @@ def _mark(marks: Array, row_of: int, first: int, stride: int, chosen: Lanes) -> 
         marks[u(row_of), u(first + stride * k)] = flags(chosen) >> 8 * k
 
 
-@part
-def _list_marked(marks: Array, codes: Array, lists: Array) -> Array:
+@part(_nrt=False)
+def list_marked(marks: Marks, rows: int, n_bits: int, codes: Array, lists: Array) -> None:
     """List the codes of each row's set bits, and count them.
 
     Each pass takes one bit from every word that has any left. A loop over one word's bits would
     end at a place that the processor cannot predict.
     """
-    counts, places = np.zeros(len(marks), np.int64), np.empty(marks.shape[1] // 8, np.int32)
-    for k in range(len(marks)):
-        words, listed, n = marks[k].view(np.int64), lists[k], 0
-        for j in range(len(words)):
+    counts, places = marks.counts, marks.places
+    for k in range(rows):
+        words, listed, n = marks.words[k], lists[k], 0
+        counts[k] = 0
+        for j in range((n_bits + 63) // 64):
             word = words[j]
             words[u(n)], places[u(n)] = word, 64 * j
             n += word != 0
@@ -180,4 +200,3 @@ def _list_marked(marks: Array, codes: Array, lists: Array) -> Array:
                 words[u(kept)], places[u(kept)] = word, place
                 kept += word != 0
             n, counts[k] = kept, count + n
-    return counts

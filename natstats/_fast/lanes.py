@@ -14,7 +14,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.cpython.unsafe import numbers
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 #: What annotations call a vector. It exists only inside kernels.
 Lanes = Any
@@ -58,27 +58,28 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _Lanes) -
 
 
 def _binary(function: Any, build: Callable[..., Any], gives_mask: bool = False) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
+    # An overload would be compiled as a function of its own, for every pair of types.
+    def result_type(a, b):  # type: ignore[no-untyped-def]  # numba reads the signature
         lanes = a if isinstance(a, _Lanes) else b
+        return _Lanes(lanes.dtype, lanes.count, gives_mask) if isinstance(lanes, _Lanes) else None
 
-        def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            left, right = (
-                _spread(context, builder, *x, lanes) for x in zip(args, (a, b), strict=True)
-            )
-            return build(builder, left, right)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = next(kind for kind in signature.args if isinstance(kind, _Lanes))
+        operands = zip(args, signature.args, strict=True)
+        return build(builder, *(_spread(context, builder, *x, lanes) for x in operands))
 
-        return _Lanes(lanes.dtype, lanes.count, gives_mask)(a, b), codegen
-
-    @overload(function, jit_options={"forceinline": True})
-    def _(a, b):  # type: ignore[no-untyped-def]  # numba wants it to match the lambda's signature
-        if isinstance(a, _Lanes) or isinstance(b, _Lanes):
-            return lambda a, b: apply(a, b)
-        return None
+    type_callable(function)(lambda context: result_type)
+    for kinds in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+        lower_builtin(function, *kinds)(lower)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract", "nsz"])
+
+
+def unfused_product(a: Lanes, b: Lanes) -> Lanes:
+    """a * b, rounded as NumPy rounds it. A plain product may be fused with the next addition."""
+    return a * b
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
@@ -89,24 +90,20 @@ for _function, _name in [("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("tr
     _binary(getattr(operator, _function), _arithmetic(_name))
 for _function, _sign in [("lt", "<"), ("gt", ">"), ("ge", ">="), ("eq", "==")]:
     _binary(getattr(operator, _function), _comparison(_sign), gives_mask=True)
+_binary(unfused_product, lambda builder, a, b: builder.fmul(a, b, flags=["nsz"]))
 _binary(operator.iadd, _arithmetic("fadd"))
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 def _unary(function: Any, name: str) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any) -> Any:
-        def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            kind = ir.FunctionType(args[0].type, [args[0].type])
-            symbol = f"llvm.{name}.v{a.count}f{a.dtype.bitwidth}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), args)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, kind = signature.return_type, ir.FunctionType(args[0].type, [args[0].type])
+        symbol = f"llvm.{name}.v{lanes.count}f{lanes.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), args)
 
-        return a(a), codegen
-
-    @overload(function, jit_options={"forceinline": True})
-    def _(a):  # type: ignore[no-untyped-def]
-        return (lambda a: apply(a)) if isinstance(a, _Lanes) else None
+    type_callable(function)(lambda context: lambda a: a if isinstance(a, _Lanes) else None)
+    lower_builtin(function, _Lanes)(lower)
 
 
 _unary(abs, "fabs")
@@ -169,6 +166,36 @@ def _loader(count: int | None) -> Any:
 
 #: Consecutive values of a contiguous array, from a flat index. Bounds are not checked.
 load, load_eight = _loader(None), _loader(8)
+
+
+@intrinsic
+def at(_: Any, array: Any, k: Any) -> Any:
+    """Vector k of a contiguous array."""
+    lanes = _Lanes(array.dtype)
+
+    def codegen(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _vectors(context, builder, array, args, 1)[0]
+
+    return lanes(array, types.intp), codegen
+
+
+@intrinsic
+def wide_row(_: Any, array: Any, k: Any) -> Any:
+    """Row k of an array that holds a vector for each of the eight coordinates."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = _vectors(context, builder, array, args, 8)
+        return context.make_tuple(builder, signature.return_type, vectors)
+
+    return types.UniTuple(_Lanes(array.dtype), 8)(array, types.intp), codegen
+
+
+def _vectors(context: Any, builder: Any, array: Any, args: Any, n: int) -> list[Any]:
+    """Group number args[1] of n vectors each."""
+    count, integer = _Lanes(array.dtype).count, args[1].type
+    start = builder.mul(args[1], integer(n * count))
+    first = _pointer(context, builder, array, (args[0], start), count)
+    return [builder.load(builder.gep(first, [integer(j)]), align=4) for j in range(n)]
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from natstats._base import Array, thread_count
 from natstats._fast.jit import kernel, part
-from natstats._fast.lanes import WIDTH, Lanes, flags, load, load_points, trailing_zeros
+from natstats._fast.lanes import Lanes, flags, load_points, trailing_zeros
 from natstats.reference._arrays import as_floats, no_direction
 
 #: Eight coordinates, or a few other numbers that travel together.
@@ -87,20 +87,6 @@ def row(a: Array, k: int) -> Vector:
     return a[k, 0], a[k, 1], a[k, 2], a[k, 3], a[k, 4], a[k, 5], a[k, 6], a[k, 7]
 
 
-@inline
-def at(a: Array, k: int) -> Lanes:
-    """Vector k of a float32 array."""
-    return load(a, WIDTH * k)
-
-
-@inline
-def wide_row(a: Array, k: int) -> Vector:
-    """Row k of an array that holds a vector for each coordinate."""
-    first = at(a, 8 * k), at(a, 8 * k + 1), at(a, 8 * k + 2), at(a, 8 * k + 3)
-    second = at(a, 8 * k + 4), at(a, 8 * k + 5), at(a, 8 * k + 6), at(a, 8 * k + 7)
-    return first + second
-
-
 @kernel
 def _first_bad_row(points: Array) -> int:
     for i in range(0, len(points), 8):
@@ -112,9 +98,9 @@ def _first_bad_row(points: Array) -> int:
     return -1
 
 
-@part
-def aligned(size: int, dtype: DTypeLike) -> Array:
-    """Memory that starts on a cache line, where vectors load twice as fast."""
-    memory = np.empty(size + 16, dtype)
-    skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
-    return memory[skip : skip + size]
+def aligned(*shape: int) -> Array:
+    """Float32 memory that starts on a cache line, where vectors load twice as fast."""
+    size = math.prod(shape)
+    memory = np.empty(size + 16, np.float32)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skip : skip + size].reshape(shape)

@@ -1,7 +1,7 @@
 """A module's versions of the searches, behind natstats's own signatures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -36,6 +36,8 @@ class Implementation:
     binary_classes: Callable[[], Array]
     #: The names that are its own. The others are those of FAST.
     offers: tuple[str, ...] = FUNCTIONS + TABLES
+    #: Its functions without the adapters' copies and checks, for timing.
+    unwrapped: dict[str, Callable[[Array], Any]] = field(default_factory=dict)
 
 
 FAST = Implementation(
@@ -74,7 +76,7 @@ def load_implementation(source: PathLike | ModuleType | Implementation) -> Imple
     own = {key: getattr(module, key) for key in FUNCTIONS + TABLES if hasattr(module, key)}
     if not own.keys() & FUNCTIONS:
         raise InputError(f"{name}: it offers none of the functions {', '.join(FUNCTIONS)}")
-    offers = tuple(own)
+    offers, unwrapped = tuple(own), {key: own[key] for key in FUNCTIONS if key in own}
     for key in own.keys() & {"voronoi_sites", "binary_classes"}:
         own[key] = partial(_table, own[key])
     if "D" in own:
@@ -88,7 +90,7 @@ def load_implementation(source: PathLike | ModuleType | Implementation) -> Imple
     ):
         if key in own:
             own[key] = partial(adapt, own[key])
-    return replace(FAST, name=name, offers=offers, **own)
+    return replace(FAST, name=name, offers=offers, unwrapped=unwrapped, **own)
 
 
 def _table(table: Any) -> Array:

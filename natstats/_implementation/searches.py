@@ -1,5 +1,12 @@
-"""The default searches: a kernel where one can be had, and otherwise the reference."""
+"""The default searches: a kernel where one can be had, and otherwise the reference.
 
+A small job is over before a kernel could be compiled. So the cells and the binary patches, where
+both give the same answer to the last bit, start on the reference. The edge search does not: its two
+versions differ within the tolerance, and a result must not depend on what else a process has done.
+"""
+
+from collections import Counter
+from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
@@ -8,13 +15,17 @@ from numpy.typing import ArrayLike
 from natstats import reference
 from natstats._base import Array
 from natstats._implementation import kernels
-from natstats.reference.binary import NearestBinary
+from natstats.reference._arrays import as_floats
+from natstats.reference.binary import NearestBinary, distance_to_patch
 from natstats.reference.edge_distance import NearestEdge
 from natstats.reference.edges import edge_points
 from natstats.reference.sphere import angle_between, uniform_points
 
 #: The most, in degrees, by which the distance to the edge manifold may be off.
 EDGE_TOLERANCE = 0.02
+#: The most points of a call, and of all calls so far, for which no kernel is loaded.
+SMALL_CALL, SMALL_JOB = 8192, 60_000
+_work_done: Counter[str] = Counter()
 
 
 def voronoi_cell(points: ArrayLike) -> Array:
@@ -31,7 +42,8 @@ def voronoi_cell(points: ArrayLike) -> Array:
         Indices into `voronoi_sites()`. A point on a wall gets one of the nearest sites, by the
         rule of `natstats.reference.voronoi_cell`.
     """
-    return (kernels.load("cells", _cells_agree) or reference).voronoi_cell(points)
+    array = as_floats(points, "points", (8,))
+    return _module_for(len(array), "cells", _cells_agree).voronoi_cell(array)
 
 
 def nearest_edge(points: ArrayLike) -> NearestEdge:
@@ -64,7 +76,19 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         The (n,) arrays `distance` (degrees), `index` (into `binary_patches()`) and
         `symmetry_class` (0 to 49). Ties follow the rule of `natstats.reference.nearest_binary`.
     """
-    return (kernels.load("binary", _binaries_agree) or reference).nearest_binary(points)
+    array = as_floats(points, "points", (8,))
+    module = _module_for(len(array), "binary", _binaries_agree)
+    found = module.nearest_binary(array)
+    if module is not reference and len(array) <= SMALL_CALL:  # the kernel's last bits differ
+        return found._replace(distance=distance_to_patch(array, found.index))
+    return found
+
+
+def _module_for(n: int, name: str, agrees: Callable[[ModuleType], bool]) -> ModuleType:
+    _work_done[name] += max(n, 100)  # the reference's cost of a call is that of some 100 points
+    if n <= SMALL_CALL and _work_done[name] <= SMALL_JOB:
+        return reference
+    return kernels.load(name, agrees) or reference
 
 
 def _probes() -> Array:

@@ -95,7 +95,7 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         `symmetry_class` (0 to 49).
     """
     array = as_points(points)
-    index = in_chunks(_nearest_patch, array, 96).astype(np.int32)
+    index = in_chunks(_nearest_patch, array, 256).astype(np.int32)
     return NearestBinary(distance_to_patch(array, index), index, _classes()[index].astype(np.int32))
 
 
@@ -110,23 +110,29 @@ def binary_points() -> Array:
     return to_sphere(binary_patches())
 
 
-_BRIGHT = flatten(binary_patches()).astype(float)
-_CONTRAST_SQUARED = np.einsum("ki,ij,kj->k", _BRIGHT, D, _BRIGHT)  # Eq. 3
-_BRIGHT_SIDES = _BRIGHT[:, 1::2].sum(axis=1)
-
-
 def _nearest_patch(points: Array) -> Array:
     # By Eq. 7, the cosine of a point v with a patch b is (A Lambda v) . b / |b|_D: a weight for
     # each pixel, summed over the bright ones. Python's sum adds in a fixed order.
     scale = 2.0**41 / np.sqrt(sum(points.T**2))
-    weights = np.rint(sum(points.T[:, :, None] * ANALYSIS.T[:, None]) * scale[:, None])
-    over_bright = weights @ _BRIGHT.T
-    # The weights sum to zero but for their rounding, so minus the sum over the dark pixels is as
-    # good. A patch is scored by the colour that at most two of its four sides have.
-    over_dark = over_bright - weights.sum(axis=1, keepdims=True)
-    sums = np.maximum(
-        np.where(_BRIGHT_SIDES <= 2, over_bright, -np.inf),
-        np.where(_BRIGHT_SIDES >= 2, over_dark, -np.inf),
-    )
-    # The patch's number goes in below the last digit, and decides between equal sums.
-    return ((512 * sums + np.arange(1, 511)) * _CONTRAST_SQUARED**-0.5).argmax(axis=1)
+    weights = np.rint(sum(points.T[:, None] * ANALYSIS.T[:, :, None]) * scale)
+    total = weights.sum(axis=0)
+    terms = np.vstack([weights, total, np.minimum(total, 0), np.ones(len(points))])
+    order, factors, scales = _scoring()
+    scores = terms.T @ factors
+    scores *= scales
+    return order[scores.argmax(axis=1)]
+
+
+@built_once
+def _scoring() -> tuple[Array, Array, Array]:
+    """The patches by rising contrast, what each takes of a point's terms, and 1 / its contrast."""
+    bright = flatten(binary_patches())
+    contrast_squared = np.einsum("ki,ij,kj->k", bright, D, bright)  # Eq. 3
+    # But for their rounding the weights total zero, so the dark pixels can give the sum too. The
+    # colour of the fewer sides gives it, and with two sides each, the one that scores higher.
+    sides = bright[:, 1::2].sum(axis=1)
+    exact_sum = np.vstack([bright.T, -1.0 * (sides > 2), -1.0 * (sides == 2)])
+    # The patch's number goes in below the sum's last digit, and decides between equal sums.
+    factors = np.vstack([512 * exact_sum, np.arange(1, 511)])
+    order = np.argsort(contrast_squared, kind="stable")
+    return order, factors[:, order], contrast_squared[order] ** -0.5

@@ -1,11 +1,10 @@
 """The nearest point of the edge manifold (Sec. 5.2, Eq. 19).
 
 The paper takes the nearest centre of a mesh, which errs by up to 0.7 degrees. Here a mesh only
-gives starting places, from which the search climbs to the nearest edge itself.
+gives starting places, from which Newton's method climbs to the nearest edge itself.
 
-By symmetry it is enough to search a sixteenth of the manifold for all 16 images of a point. A
-place in that part is a pair of numbers from 0 to 1: the angle as a share of 45 degrees, and the
-offset as a share of the way to the border of Fig. 10.
+By symmetry it is enough to search a sixteenth of the manifold for all 16 images of a point: the
+angles from 0 to 45 degrees, and the offsets from 0 to the border of Fig. 10.
 """
 
 from typing import NamedTuple
@@ -15,12 +14,14 @@ from numpy.typing import ArrayLike
 
 from natstats._base import Array
 from natstats.reference._arrays import as_points, built_once, in_chunks
-from natstats.reference.edges import edge_points, offset_limit
+from natstats.reference.edges import edge_points
 from natstats.reference.sphere import angle_between, normalise
 from natstats.reference.symmetry import SYMMETRIES, edge_before
 
 #: The mesh's nodes along each side, and how far below a point's best cosine a start may score.
-NODES, SLACK = 20, 0.003
+NODES, SLACK = 22, 0.01
+#: The step of the finite differences, and the move below which a climb ends.
+STEP = 1e-4
 
 
 class NearestEdge(NamedTuple):
@@ -48,76 +49,81 @@ def nearest_edge(points: ArrayLike) -> NearestEdge:
 
 
 def _nearest(points: Array) -> Array:
-    images = np.einsum("nj,gjk->ngk", normalise(points), SYMMETRIES)
-    point, g, place = _starts(images)
-    place = _climb(images[point, g], place)
-    distance = angle_between(images[point, g], edge_points(*_edge_at(place)))
+    images = (normalise(points) @ SYMMETRIES).swapaxes(0, 1)
+    point, g, sector, place = _starts(images)
+    angle, offset = _edge_at(sector, _climb(images[point, g], sector, place))
+    distance = angle_between(images[point, g], edge_points(angle, offset))
     by_distance = np.argsort(distance, kind="stable")
     best = by_distance[np.unique(point[by_distance], return_index=True)[1]]
-    return np.column_stack([distance[best], *edge_before(g[best], *_edge_at(place[best]))])
+    return np.column_stack([distance[best], *edge_before(g[best], angle[best], offset[best])])
 
 
-def _edge_at(place: Array) -> tuple[Array, Array]:
-    angle = 45 * place[..., 0]
-    return angle, place[..., 1] * offset_limit(angle)
+def _edge_at(sector: Array, place: Array) -> tuple[Array, Array]:
+    """The angle and offset at a place: a radius and a turn around the apex, each from 0 to 1.
+
+    The apex is the binary edge at angle 0 and offset 0.5. There the manifold comes to a point like
+    a cone, so only polar coordinates are smooth. Sector 0 reaches out to the edges through the
+    patch's centre, and sector 1 to the edges at 45 degrees.
+    """
+    radius, turn = np.maximum(place[..., 0], 1e-6), place[..., 1]
+    # The line enters the top row at p / q from the patch's left side, and leaves it at 1 / q.
+    # At the border, pixels fill as p^2 and (1 - q)^2. The square roots keep their pace even.
+    rim_p = np.where(sector == 0, (1 + turn) / 3, np.sqrt(turn) * 2 / 3)
+    rim_q = np.where(sector == 0, turn / 3, 1 - rim_p)
+    p, q = radius * rim_p, 1 - np.sqrt(1 - radius * rim_q * (2 - rim_q))
+    slope, intercept = q / (1 - p), 0.5 + (1.5 * q - p) / (1 - p)
+    return np.degrees(np.arctan(slope)), intercept / np.sqrt(1 + slope**2)
 
 
 @built_once
 def _mesh() -> tuple[Array, Array]:
-    """The places and the points of the nodes."""
+    """The places of the nodes, closer together near the apex, and their points as columns."""
     steps = np.linspace(0, 1, NODES)
-    places = np.stack(np.meshgrid(steps**1.5, 1 - steps**1.5, indexing="ij"), axis=-1)
-    return places, edge_points(*_edge_at(places)).reshape(-1, 8)
+    places = np.stack(np.meshgrid(steps**1.7, steps, indexing="ij"), axis=-1)
+    sectors = np.arange(2)[:, None, None]
+    return places, edge_points(*_edge_at(sectors, places)).reshape(-1, 8).T.copy()
 
 
-def _starts(images: Array) -> tuple[Array, Array, Array]:
-    """The nodes that beat their neighbours and come near the best: point, symmetry and place."""
+def _starts(images: Array) -> tuple[Array, Array, Array, Array]:
+    """The nodes that beat their neighbours and come near the best: point, image, sector, place."""
     places, nodes = _mesh()
-    cosines = images @ nodes.T
-    floor = cosines.max(axis=(1, 2)) - SLACK
-    point, g = np.nonzero(cosines.max(axis=2) > floor[:, None])
-    grids = cosines[point, g].reshape(-1, NODES, NODES)
-    around = np.pad(grids, [(0, 0), (1, 1), (1, 1)], constant_values=-1)
-    neighbours = [
-        around[:, :-2, 1:-1],
-        around[:, 2:, 1:-1],
-        around[:, 1:-1, :-2],
-        around[:, 1:-1, 2:],
-    ]
-    k, row, column = np.nonzero(
-        (grids >= np.max(neighbours, axis=0)) & (grids > floor[point, None, None])
-    )
-    return point[k], g[k], places[row, column]
+    tops = in_chunks(lambda rows: (rows @ nodes).max(axis=1), images.reshape(-1, 8), 32)
+    floor = tops.reshape(-1, 16).max(axis=1) - SLACK
+    point, g = np.nonzero(tops.reshape(-1, 16) > floor[:, None])
+    cosines = in_chunks(lambda rows: rows @ nodes, images[point, g], 32)
+    cosines = cosines.reshape(-1, 2, NODES, NODES)
+    is_start = cosines > floor[point, None, None, None]
+    for values, keep in ((cosines, is_start), (cosines.mT, is_start.mT)):
+        rises = values[..., 1:] > values[..., :-1]
+        keep[..., 1:] &= rises
+        keep[..., :-1] &= ~rises
+    k, sector, row, column = np.nonzero(is_start)
+    return point[k], g[k], sector, places[row, column]
 
 
-_STENCIL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1]])
+_STENCIL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1]])
 
 
-def _climb(points: Array, start: Array) -> Array:
-    """Move each place uphill in its cosine with its point, by Newton's method."""
+def _climb(points: Array, sector: Array, start: Array) -> Array:
+    """Move each place uphill in its cosine with its point. A move that fails is tried shorter."""
 
     def cosines(rows: Array, places: Array) -> Array:
-        return np.einsum("nj,knj->kn", points[rows], edge_points(*_edge_at(places)))
+        edges = edge_points(*_edge_at(sector[rows], places))
+        return np.einsum("nj,...nj->...n", points[rows], edges)
 
     place, rows = start.copy(), np.arange(len(start))
-    best = cosines(rows, place[None])[0]
-    reach = np.full(len(start), 0.5 / NODES)
+    best, reach = cosines(rows, place), np.full(len(start), 1 / NODES)
     for _ in range(40):
-        h = reach[rows, None]
-        centre = np.clip(place[rows], h, 1 - h)
-        stencil = centre + h * _STENCIL[:, None]
-        around = cosines(rows, stencil)
-        peak = centre + h * _peak(around, -centre / h, (1 - centre) / h)
-        tried = np.concatenate([stencil, peak[None]])
-        scores = np.concatenate([around, cosines(rows, peak[None])])
-        choice = scores.argmax(axis=0), np.arange(len(rows))
-        better = scores[choice] > best[rows]
-        moved = np.where(better, abs(tried[choice] - place[rows]).max(axis=1), 0)
-        place[rows[better]], best[rows[better]] = tried[choice][better], scores[choice][better]
-        reach[rows] = np.clip(
-            moved * np.where(choice[0] == 7, 0.5, 1.0), reach[rows] / 8, 0.5 / NODES
-        )
-        rows = rows[reach[rows] > 2e-4]
+        centre = np.clip(place[rows], STEP, 1 - STEP)
+        around = cosines(rows, centre + STEP * _STENCIL[:, None])
+        low, high = (np.clip(place[rows] + side * reach[rows, None], 0, 1) for side in (-1, 1))
+        shift = STEP * _peak(around, (low - centre) / STEP, (high - centre) / STEP)
+        tried = np.clip(centre + shift, low, high)
+        score, move = cosines(rows, tried), abs(tried - place[rows]).max(axis=1)
+        better = score > best[rows]
+        place[rows[better]], best[rows[better]] = tried[better], score[better]
+        reach[rows] = np.where(better, np.minimum(2 * reach[rows], 0.1), move / 3)
+        rows = rows[move > STEP]
         if not len(rows):
             break
     return place
@@ -125,12 +131,13 @@ def _climb(points: Array, start: Array) -> Array:
 
 def _peak(around: Array, low: Array, high: Array) -> Array:
     """The top of the quadratic through the stencil's values, in its units and within bounds."""
-    middle, right, left, up, down, above, below = around
+    middle, right, left, up, down, diagonal = around
     gx, gy = (right - left) / 2, (up - down) / 2
-    xx, yy = 2 * middle - right - left, 2 * middle - up - down
-    xy = (2 * middle - above - below - xx - yy) / 2
-    xx, yy = np.maximum(xx, abs(gx) / 4 + 1e-18), np.maximum(yy, abs(gy) / 4 + 1e-18)
-    xy = np.clip(xy, -0.99 * np.sqrt(xx * yy), 0.99 * np.sqrt(xx * yy))
+    # Minus the second derivatives, made definite so that the move leads uphill.
+    xx, yy = abs(2 * middle - right - left) + 1e-16, abs(2 * middle - up - down) + 1e-16
+    xy = right + up - middle - diagonal
+    xy = np.where(xy**2 < xx * yy, xy, 0)
+    # If a bound stops one coordinate, the other takes its best value there.
     x = np.clip((yy * gx - xy * gy) / (xx * yy - xy**2), low[:, 0], high[:, 0])
     y = np.clip((gy - xy * x) / yy, low[:, 1], high[:, 1])
     x = np.clip((gx - xy * y) / xx, low[:, 0], high[:, 0])

@@ -1,0 +1,80 @@
+"""How a Check is shown."""
+
+from natstats.harness.check import Check, Example
+from natstats.harness.plot import Plot
+from natstats.report.tables import Block, Table, counted
+from natstats.report.views import Document
+
+TITLE = "Your implementation against the reference"
+
+
+def body(result: Check) -> Document:
+    return {
+        "command": "check",
+        "implementation": result.implementation,
+        "ok": result.ok,
+        "functions": {
+            name: {"ok": found.ok, **found._asdict(), "example": _example(found.example)}
+            for name, found in result.functions.items()
+        },
+        "tables": {
+            name: {"ok": not cause, "cause": cause} for name, cause in result.tables.items()
+        },
+    }
+
+
+def _example(example: Example | None) -> Document | None:
+    if example is None:
+        return None
+    return {
+        **example._asdict(),
+        "input": example.input.tolist(),
+        "dtype": example.input.dtype.name,
+        "order": "C" if example.input.flags.c_contiguous else "F",
+    }
+
+
+def blocks(content: Document) -> list[Block]:
+    functions, tables = content["functions"], content["tables"]
+    headers = ["function", "result", "cases", "failures", "worst error", "tolerance"]
+    rows = [
+        [
+            name,
+            "ok" if found["ok"] else "FAILED",
+            f"{found['cases']:,}",
+            f"{found['failures']:,}",
+            _number(found["worst"], ".2g"),
+            f"{found['tolerance']:g} {found['unit']}".rstrip(),
+            _number(found["points_per_second"], ",.0f"),
+            _number(found["ratio_to_fast"], ".2g"),
+        ]
+        for name, found in functions.items()
+    ]
+    rows += [[name, "ok" if found["ok"] else "FAILED", *"------"] for name, found in tables.items()]
+    verdict = "agrees" if content["ok"] else "does not agree"
+    return [
+        Table([*headers, "points a second", "speed / fast"], rows),
+        *(_failure(name, found["example"]) for name, found in functions.items() if not found["ok"]),
+        *(f"{name}: {found['cause']}." for name, found in tables.items() if not found["ok"]),
+        f"{content['implementation']} {verdict} with the reference.",
+    ]
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _failure(name: str, example: Document) -> str:
+    rows, row = example["input"], example["row"] or 0
+    if len(rows) <= 2:
+        smallest = f"is {rows}"
+    else:
+        smallest = f"has {counted(len(rows), 'row')}, which --json saves. Row {row} is {rows[row]}"
+    return (
+        f"{name} fails on {example['case']}: {example['cause']}. "
+        f"The smallest failing input found {smallest}."
+    )
+
+
+def plots(result: Check) -> dict[str, Plot]:
+    return {}
