@@ -6,6 +6,7 @@ A decoder raises InputError with the cause alone, and its caller adds the file's
 import errno
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -126,7 +127,7 @@ def blaming_the_file() -> Iterator[None]:
 def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
     """The one image in a file."""
     with blaming_the_file():
-        _check_regular_file(path)
+        size = _size_of_regular_file(path)
         suffix = path.suffix.lower()
         if suffix in _BY_SUFFIX:
             return _BY_SUFFIX[suffix](path.read_bytes())
@@ -136,24 +137,25 @@ def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored
             return containers.decode_mat(path, variable, channel_axis)
         if suffix == ".exr":
             return containers.decode_exr(path, variable)
-        start = _start(path)
+        start = path.read_bytes() if size < 2**16 else _start(path)
         for signature, decoder in _BY_SIGNATURE.items():
             if _begins(start, signature):
-                return decoder(path.read_bytes())
+                return decoder(start if len(start) == size else path.read_bytes())
         if _begins(start, _TIFF) and suffix not in _UNSUPPORTED:  # most raw formats are TIFFs
             return decode_tiff(path)
         raise InputError(_why_unreadable(suffix, start))
 
 
-def _check_regular_file(path: Path) -> None:
-    size = path.stat().st_size
-    if not path.is_file():
-        if not path.is_dir():
-            raise InputError("it is a pipe or a device; save the image as a file")
+def _size_of_regular_file(path: Path) -> int:
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
         os.listdir(path)  # raises the reason if the folder cannot be read
         raise InputError("the folder holds no image")
-    if not size:
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("it is a pipe or a device; save the image as a file")
+    if not status.st_size:
         raise InputError("the file is empty")
+    return status.st_size
 
 
 def _single_array(path: Path, variable: str | None, channel_axis: int | None) -> Stored:

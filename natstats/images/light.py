@@ -10,6 +10,9 @@ from natstats.images import suspicion
 from natstats.images.encoding import Encoding
 from natstats.images.linear import LinearImage, strips
 
+#: An image with no more pixels than this is converted at once, as its patches overlap anyway.
+_SMALL = 128 * 128
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -23,7 +26,7 @@ class Conversion:
         if _has_few_codes(stored) and self.encoding.transfer in ("srgb", "curve"):
             light = _table(self, stored.itemsize).take(stored)
         else:
-            light = self.of_codes(stored.astype(float))
+            light = self.of_codes(stored.astype(float, order="C"))
         if light.shape[-1] == 1:
             return light[..., 0]
         red, green, blue = self.encoding.weights
@@ -58,16 +61,17 @@ def linear_image(
     stored: Array, conversion: Conversion, missing: Array | None, kind: str
 ) -> LinearImage:
     """Convert (rows, columns, 1 or 3) values. Those that give no positive light are missing too."""
-    if _has_few_codes(stored) and conversion.black == 0 and conversion.encoding.transfer != "log":
+    is_large = stored.shape[0] * stored.shape[1] > _SMALL
+    starts_at_zero = conversion.black == 0 and conversion.encoding.transfer != "log"
+    if is_large and starts_at_zero and _has_few_codes(stored):
         # Only black gives no light here, so nothing need be converted yet. Zero is zero in
         # either byte order, and the machine's own is much quicker to search.
         codes = stored.view(stored.dtype.newbyteorder("="))
         lit = reduce(np.bitwise_or, (codes[..., k] for k in range(codes.shape[2])))
         image = LinearImage(stored, either(missing, None if lit.min() else lit == 0), conversion)
-    else:
-        image = LinearImage.of(_convert_all(stored, conversion, missing, kind))
-    _check_varies(image)
-    return image
+        _check_varies(image)
+        return image
+    return _convert_all(stored, conversion, missing, kind)
 
 
 def either(first: Array | None, second: Array | None) -> Array | None:
@@ -77,21 +81,26 @@ def either(first: Array | None, second: Array | None) -> Array | None:
     return first | second
 
 
-def _convert_all(stored: Array, conversion: Conversion, missing: Array | None, kind: str) -> Array:
+def _convert_all(
+    stored: Array, conversion: Conversion, missing: Array | None, kind: str
+) -> LinearImage:
     if conversion.encoding.transfer == "log":
         sample = suspicion.grid(stored, 256)
         if np.mean((sample > 700) & np.isfinite(sample)) > 0.01:
             raise InputError("its values are too large to be logarithms")
     with np.errstate(all="ignore"):
         values = LinearImage(stored, missing, conversion).whole()
-    if not 0 < values.min() <= values.max() < np.inf:
-        # Below a black that the user has stated, a negative value is mere overshoot.
-        if conversion.black == 0 and suspicion.signed(values):
-            raise InputError(suspicion.advice_on_signs(stored, kind))
-        for rows in strips(values.shape):
-            strip = values[rows]
-            strip[(strip <= 0) | (strip == np.inf)] = np.nan
-    return values
+    if 0 < values.min() < values.max() < np.inf:
+        return LinearImage(values[..., None], None)
+    # Below a black that the user has stated, a negative value is mere overshoot.
+    if stored.dtype.kind != "u" and conversion.black == 0 and suspicion.signed(values):
+        raise InputError(suspicion.advice_on_signs(stored, kind))
+    for rows in strips(values.shape):
+        strip = values[rows]
+        strip[(strip <= 0) | (strip == np.inf)] = np.nan
+    image = LinearImage.of(values)
+    _check_varies(image)
+    return image
 
 
 def _check_varies(image: LinearImage) -> None:

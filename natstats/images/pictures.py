@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 _ORIENTATION_TAG = 0x0112
 _MAX_PROFILE_BYTES = 2**26
 
+# libpng comments on harmless flaws, without naming the file.
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)
+
 
 def open_header(data: bytes, format_name: str) -> "ImageFile":
     from PIL import Image
@@ -78,7 +81,6 @@ def decode_png(data: bytes) -> Stored:
         order = list(chunks)
         has_cover = order.index(b"IDAT") < order.index(b"fcTL")
         check_single(int.from_bytes(chunks[b"acTL"][:4]) + has_cover)
-    logging.getLogger("imagecodecs").setLevel(logging.ERROR)
     pixels = upright(imagecodecs.png_decode(data), orientation_in(chunks.get(b"eXIf")))
     return Stored(pixels, encoding=_png_encoding(chunks))
 

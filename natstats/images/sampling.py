@@ -44,8 +44,8 @@ def draw_patches(image: LinearImage, most: int, seed: int, *, size: int, step: i
     places = generator(image, seed).choice(count, min(count, most), replace=False)
     if complete is not None:
         places = _nth_true(complete, places)
-    row, column = np.divmod(places, columns)
-    return image.patches(step * row, step * column, size)
+    row = places // columns
+    return image.patches(step * row, step * (places - row * columns), size)
 
 
 def _touches(missing: Array, size: int, step: int) -> Array:
@@ -68,8 +68,7 @@ def _nth_true(mask: Array, ranks: Array) -> Array:
 
 def generator(image: Array | LinearImage, seed: int) -> np.random.Generator:
     """Each picture has its own stream, whatever its name, its gain or its place in the batch."""
-    rows, columns = image.shape
-    pixels = image[np.divmod(np.arange(0, rows * columns, rows * columns // 4096 + 1), columns)]
+    pixels = LinearImage.of(image).every(image.shape[0] * image.shape[1] // 4096 + 1)
     return np.random.default_rng(
         [seed, zlib.crc32(np.packbits(pixels[1:] > pixels[:-1]).tobytes())]
     )

@@ -29,6 +29,15 @@ class Source(NamedTuple):
     #: It is one of the three slices of a (3, rows, columns) array.
     may_be_channel: bool = False
 
+    def stored_bytes(self) -> int:
+        """The size of its file or its array, which says roughly how much work it is."""
+        if isinstance(self.content, Stored):
+            return self.content.pixels.nbytes
+        try:
+            return self.content.stat().st_size if isinstance(self.content, Path) else 0
+        except OSError:
+            return 0
+
 
 def listed(images: Any) -> Iterable[Any]:
     """The items that were given, with folders and patterns expanded. An iterator stays lazy."""

@@ -1,15 +1,17 @@
 """Signs that an image is not what it is taken for. Most look at a sparse grid of pixels only."""
 
-from functools import cache
 from itertools import product
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.images.linear import LinearImage
+from natstats.reference._arrays import built_once
 
 _COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
 _COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
+#: A colour within this distance of a map's counts as one of its own.
+_NEAR = 6
 _TYPE_LIMITS = (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
 
 
@@ -67,9 +69,9 @@ def far_plane(stored: Array, missing: Array | None, kind: str) -> Array | None:
     return known & (stored == farthest) if plateau or apart else None
 
 
-@cache
+@built_once
 def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
-    """The maps, and for each cube of 8x8x8 colours, which maps pass through it or next to it."""
+    """The maps, and for each cube of 4x4x4 colours, which maps may come near one of them."""
     from matplotlib import colormaps
 
     ramp = np.arange(256, dtype=np.uint8)
@@ -77,12 +79,13 @@ def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
     # The jet of MATLAB and OpenCV is not quite that of matplotlib.
     classic_jet = np.clip(1.5 - abs(ramp[:, None] / 63.75 - [3, 2, 1]), 0, 1)
     maps.append(("jet", np.rint(255 * classic_jet).astype(np.uint8)))
-    near = np.zeros((32, 32, 32, len(maps)), bool)
-    shifts = np.array(list(product((-1, 0, 1), repeat=3)))
+    near = np.zeros((64, 64, 64, len(maps)), np.uint8)
+    shifts = np.array(list(product(range(-2, 3), repeat=3)))
     for k, (_, colours) in enumerate(maps):
-        cubes = np.clip(colours[:, None] // 8 + shifts, 0, 31)
-        near[cubes[..., 0], cubes[..., 1], cubes[..., 2], k] = True
-    return maps, near
+        cubes = np.clip(colours[:, None] // 4 + shifts, 0, 63)
+        gaps = np.maximum(abs(4 * cubes + 1.5 - colours[:, None]) - 1.5, 0)
+        near[(*cubes[np.linalg.norm(gaps, axis=2) < _NEAR].T, k)] = 1
+    return maps, near.reshape(-1, len(maps))
 
 
 def colour_map(rgb: Array) -> str:
@@ -91,17 +94,18 @@ def colour_map(rgb: Array) -> str:
         return ""
     pixels = grid(rgb, 14).reshape(-1, 3)
     red, green, blue = pixels.T
-    pixels = pixels[(red != green) | (green != blue)]  # holes and margins are black, white or grey
+    coloured = (red != green) | (green != blue)  # holes and margins are black, white or grey
+    pixels = pixels.compress(coloured, axis=0)
     if len(pixels) <= 20:
         return ""
     maps, near = _colour_maps()
-    enough = 0.8 * len(pixels)
-    for k in np.flatnonzero(near[tuple(pixels.T // 8)].sum(axis=0) > enough):
+    enough, cubes = 0.8 * len(pixels), pixels // 4 @ (64 * 64, 64, 1)
+    for k in np.flatnonzero(near.take(cubes, axis=0).sum(axis=0, dtype=np.uint16) > enough):
         from scipy.spatial.distance import cdist
 
         name, colours = maps[k]
         distance = cdist(pixels, colours)
-        entries = distance.argmin(axis=1)[distance.min(axis=1) < 6]
+        entries = distance.argmin(axis=1)[distance.min(axis=1) < _NEAR]
         if len(entries) > enough and np.ptp(entries) > 40:
             return name
     return ""
@@ -112,8 +116,8 @@ def looks_whitened(image: LinearImage) -> bool:
     rows, columns = (side // 16 for side in image.shape)
     if rows * columns < 16:
         return False
-    tops, lefts = (16 * np.arange(0, count, count // 12 + 1) for count in (rows, columns))
-    logs = np.log(image.patches(tops[:, None], lefts, 16)).reshape(-1, 256)
+    tiles = image.tiles(16)[:: rows // 12 + 1, :: columns // 12 + 1]
+    logs = np.log(tiles).reshape(-1, 256)
     means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / 256
     complete = ~np.isnan(means)
     if complete.sum() < 16:

@@ -1,13 +1,15 @@
 """Streaming images through workers, in order and in bounded memory."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
@@ -19,20 +21,44 @@ from natstats.stats.remarks import Log, Remark
 
 T = TypeVar("T")
 Images = Image | Iterable[Image]
+Finish = Callable[[list[Any]], list[Any]]
+
+#: Images whose files or arrays are no larger go to the workers in runs, and the others singly.
+_SMALL_BYTES, _RUN = 32_768, 64
+#: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
+_ONE_AT_A_TIME = threading.Lock()
 
 
-class _Done(NamedTuple, Generic[T]):
-    result: T
+class _Done(NamedTuple):
+    result: Any
     notes: Notes
 
 
-def _attempt(reader: Reader, work: Callable[[LinearImage], T], source: Source) -> _Done[T] | str:
+def _attempt(reader: Reader, work: Callable[[LinearImage], Any], source: Source) -> _Done | str:
     """The result of the work, or the reason why the image is unusable."""
     try:
         reading = reader.read(source)
         return _Done(work(reading.image), reading.notes)
     except InputError as error:
         return str(error)
+
+
+def _task(
+    reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
+) -> list[_Done | str]:
+    with _ONE_AT_A_TIME if len(run) > 1 else nullcontext():
+        outcomes = [_attempt(reader, work, source) for source in run]
+    usable = [outcome.result for outcome in outcomes if isinstance(outcome, _Done)]
+    if not (finish and usable):
+        return outcomes
+    finished = iter(finish(usable))
+    return [o._replace(result=next(finished)) if isinstance(o, _Done) else o for o in outcomes]
+
+
+def _runs(images: Iterable[Source], longest: int) -> Iterator[list[Source]]:
+    for is_small, alike in groupby(images, lambda image: image.stored_bytes() <= _SMALL_BYTES):
+        while run := list(islice(alike, longest if is_small else 1)):
+            yield run
 
 
 @dataclass(frozen=True)
@@ -52,12 +78,21 @@ class Batch:
         return (result for _, result in self.named_map(work, items, log))
 
     def named_map(
-        self, work: Callable[[LinearImage], T], items: Iterable[Any], log: Log
-    ) -> Iterator[tuple[str, T]]:
-        """The same, with the name of each image."""
+        self,
+        work: Callable[[LinearImage], Any],
+        items: Iterable[Any],
+        log: Log,
+        finish: Finish | None = None,
+    ) -> Iterator[tuple[str, Any]]:
+        """The same, with the name of each image.
+
+        `finish` is a second step for the workers. It turns a list of results of `work` into a
+        list of final ones, and so can treat many small images in a few calls.
+        """
         total = len(items) if isinstance(items, list) else None
-        task = partial(_attempt, self.reader, work)
-        with closing(self._in_order(task, self.sources(items))) as outcomes:
+        task = partial(_task, self.reader, work, finish)
+        runs = _runs(self.sources(items), _RUN if finish else 1)
+        with closing(self._in_order(task, runs)) as outcomes:
             for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
                 if not isinstance(done, str):
                     log.assumed.update(done.notes.assumed)
@@ -69,27 +104,26 @@ class Batch:
                     log.skipped.append(Remark(name, done))
 
     def _in_order(
-        self, task: Callable[[Source], T], images: Iterable[Source]
+        self, task: Callable[[list[Source]], list[T]], runs: Iterable[list[Source]]
     ) -> Generator[tuple[str, T], None, None]:
-        pending: deque[tuple[str, Future[T]]] = deque()
+        pending: deque[tuple[list[str], Future[list[T]]]] = deque()
 
-        def oldest() -> tuple[str, T]:
-            name, future = pending[0]
+        def oldest() -> Iterator[tuple[str, T]]:
+            names, future = pending[0]
             while self.check_workers and not wait([future], timeout=1).done:
                 self.check_workers()
-            result = future.result()
+            yield from zip(names, future.result(), strict=True)
             pending.popleft()
-            return name, result
 
         threads = thread_count()
         with ExitStack() as stack:
             pool = self.executor or stack.enter_context(ThreadPoolExecutor(threads))
             stack.callback(lambda: [future.cancel() for _, future in pending])
-            for source in images:
-                pending.append((source.name, pool.submit(task, source)))
+            for run in runs:
+                pending.append(([source.name for source in run], pool.submit(task, run)))
                 # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
-                is_cheap = isinstance(source.content, Path) and self.executor
-                while len(pending) > (256 if is_cheap else 4 * threads):
-                    yield oldest()
+                is_cheap = isinstance(run[0].content, Path) and self.executor
+                while len(pending) > max(256 // len(run) if is_cheap else 0, 4 * threads):
+                    yield from oldest()
             while pending:
-                yield oldest()
+                yield from oldest()

@@ -28,7 +28,7 @@ def features(histograms: dict[str, Array]) -> Array:
     """The features of one image, or of several together, from a Summary's histograms."""
     shares = [share_within(histograms[name], degrees) for name, degrees in _SHARES]
     cells = histograms["cell"]
-    occupied, patches = np.flatnonzero(cells > 0), cells.sum()
-    moments = np.einsum("i,ij->j", cells[occupied].astype(float), _site_moments()[occupied])
+    occupied, patches = np.flatnonzero(cells > 0), histograms["patch"].sum()
+    moments = cells[occupied].astype(float) @ _site_moments().take(occupied, axis=0)
     classes = np.bincount(binary_classes(), histograms["patch"], minlength=50)
     return np.concatenate([shares, 100 * moments / patches, 100 * classes / patches])

@@ -1,10 +1,10 @@
 """From images to a Summary."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,9 +22,9 @@ from natstats.stats.remarks import Copies, nothing_usable, warn_of
 from natstats.stats.summary import (
     Summary,
     add_image,
-    contrast_counts,
-    histograms,
+    contrast_bins,
     histograms_in,
+    histograms_of_each,
     protocol_of,
 )
 
@@ -32,8 +32,14 @@ from natstats.stats.summary import (
 _NEVER_SUMMARIES = {".png", ".jpg", ".jpeg", ".iml", ".imc"}
 
 
-def _draw(image: Array | LinearImage, protocol: Protocol, seed: int) -> tuple[Array, Array]:
-    """The high-contrast patches of one image, and the contrasts of all that were drawn."""
+class _Drawn(NamedTuple):
+    #: The high-contrast patches of one image.
+    patches: Array
+    #: The contrasts of all the patches that were drawn from it.
+    contrast: Array
+
+
+def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> _Drawn:
     patches = log_patches(image, protocol, seed)
     contrast = contrast_of(patches)
     kept = top_fraction(contrast, protocol.kept)
@@ -41,14 +47,14 @@ def _draw(image: Array | LinearImage, protocol: Protocol, seed: int) -> tuple[Ar
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return patches[kept], contrast
+    return _Drawn(np.ascontiguousarray(patches[kept]), contrast)
 
 
 def image_points(
     image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
 ) -> Array:
     """The high-contrast patches of one image, on the sphere."""
-    return implementation.to_sphere(_draw(image, protocol, seed)[0])
+    return implementation.to_sphere(_draw(protocol, seed, image).patches)
 
 
 class _Counted(NamedTuple):
@@ -58,13 +64,24 @@ class _Counted(NamedTuple):
     points: Array | None
 
 
-def _count(protocol: Protocol, seed: int, keep_points: bool, image: LinearImage) -> _Counted:
-    patches, contrast = _draw(image, protocol, seed)
-    points = FAST.to_sphere(patches)
-    row = histograms(points)
-    histograms_in(row)["contrast"][:] = contrast_counts(contrast)
-    digest = hashlib.sha256(patches.astype(np.float32).tobytes()).digest()
-    return _Counted(row, digest, points if keep_points else None)
+def _count(keep_points: bool, images: list[_Drawn]) -> list[_Counted]:
+    patches, contrasts = zip(*images, strict=True)
+    points = _together(FAST.to_sphere, patches)
+    rows, counted = histograms_of_each(points), []
+    for k, bins in enumerate(_together(contrast_bins, contrasts)):
+        histogram = histograms_in(rows[k])["contrast"]
+        histogram[:] = np.bincount(bins, minlength=len(histogram))
+        digest = hashlib.sha256(patches[k].data).digest()
+        counted.append(_Counted(rows[k], digest, points[k] if keep_points else None))
+    return counted
+
+
+def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
+    """Apply a function of rows to each array, in one call."""
+    results = function(np.concatenate(arrays))
+    return [
+        results[start:stop] for start, stop in pairwise(accumulate(map(len, arrays), initial=0))
+    ]
 
 
 def is_summary(item: Any) -> bool:
@@ -82,7 +99,8 @@ def gather(
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
     total: Summary | None = None
     copies = Copies()
-    for stored, run in groupby(items, is_summary):
+    for stored, group in groupby(items, is_summary):
+        run = list(group) if isinstance(items, list) else group  # a list has a length to show
         if stored:
             for item in run:
                 name = item if isinstance(item, Path) else "a Summary"
@@ -92,10 +110,8 @@ def gather(
                 total = _merge(total, part, f"{name}: ")
             continue
         part = Summary(protocol, _seeds=[int(seed)])
-        work = partial(_count, protocol, seed, bool(on_points))
-        for source, counted in batch.named_map(
-            work, list(run) if isinstance(items, list) else run, part
-        ):
+        draw, count = partial(_draw, protocol, seed), partial(_count, bool(on_points))
+        for source, counted in batch.named_map(draw, run, part, count):
             add_image(part, counted.row)
             copies.add(source, counted.digest)
             if on_points and counted.points is not None:

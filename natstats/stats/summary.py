@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ SHAPES = {
     "patch": (510,),  # which binary patch that is
     "class_binary": (50, 100),  # its class by that distance, below 10 degrees
     "position": (96, 48),  # angle by offset of the nearest edge, within 20 degrees of it
-    "contrast": (161,),  # of every patch that was drawn, as `contrast_counts` bins it
+    "contrast": (161,),  # of every patch that was drawn, in the bins of `contrast_bins`
 }
 _ENDS = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
 _PART = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise([0, *_ENDS]), strict=True)}
@@ -53,10 +53,10 @@ class _Sampled(NamedTuple):
     features: bytes
 
 
-def contrast_counts(contrast: Array) -> Array:
-    """Count D-norms: flat patches in bin 0, and then eighths of an octave from 2^-16 to 2^4."""
-    steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + 129 + 1e-6
-    return np.bincount(steps.astype(np.intp) * (contrast > 0), minlength=SHAPES["contrast"][0])
+def contrast_bins(contrast: Array) -> Array:
+    """Bin 0 is for flat patches. The others are eighths of an octave, from 2^-16 to 2^4."""
+    steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + (129 + 1e-6)
+    return steps.astype(np.intp) * (contrast > 0)
 
 
 def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
@@ -67,21 +67,32 @@ def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
 
 def histograms(points: Array, implementation: Implementation = FAST) -> Array:
     """All the histograms of these points, as one row of a Summary. That of contrast is empty."""
-    points = round_for_counting(points)
+    return histograms_of_each([points], implementation)[0]
+
+
+def histograms_of_each(sets: list[Array], implementation: Implementation = FAST) -> list[Array]:
+    """A row for each set of points, from one search of them all."""
+    points = round_for_counting(np.concatenate(sets))
     edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
-    binary_bin, near_edge = distance_bins(binary.distance), edge.distance <= 20
+    binary_bin, spare = distance_bins(binary.distance), _ENDS[-1]
     bins = {
         "cell": implementation.voronoi_cell(points),
         "edge": distance_bins(edge.distance),
         "binary": binary_bin,
         "patch": binary.index,
-        "class_binary": (binary.symmetry_class * 100 + binary_bin)[binary_bin < 100],
-        "position": position_bins(edge.angle[near_edge], edge.offset[near_edge]),
+        "class_binary": binary.symmetry_class * 100 + binary_bin,
+        "position": position_bins(edge.angle, edge.offset),
     }
-    columns = np.concatenate([found + _PART[name].start for name, found in bins.items()])
-    row = np.zeros(_ENDS[-1], np.uint32)
-    np.add.at(row, columns, np.uint32(1))
-    return row
+    columns = {name: found + _PART[name].start for name, found in bins.items()}
+    # A point that is too far for one of these histograms is counted in a spare column.
+    columns["class_binary"][binary_bin >= 100] = spare
+    columns["position"][~(edge.distance <= 20)] = spare
+    by_point, rows = np.column_stack(list(columns.values())), []
+    for start, stop in pairwise(accumulate(map(len, sets), initial=0)):
+        row = np.zeros(spare + 1, np.uint32)
+        np.add.at(row, by_point[start:stop].reshape(-1), np.uint32(1))
+        rows.append(row[:spare])
+    return rows
 
 
 def histograms_in(row: Array) -> dict[str, Array]:
