@@ -116,9 +116,10 @@ def looks_whitened(image: LinearImage) -> bool:
     rows, columns = (side // 16 for side in image.shape)
     if rows * columns < 16:
         return False
-    tiles = image.tiles(16)[:: rows // 12 + 1, :: columns // 12 + 1]
-    logs = np.log(tiles).reshape(-1, 256)
-    means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / 256
+    row_step = 4 if rows * columns > 1024 else 1  # a large image has enough tiles to spare rows
+    tiles = image.tiles(16)[:: rows // 12 + 1, :: columns // 12 + 1, ::row_step]
+    logs = np.log(tiles).reshape(-1, tiles[0, 0].size)
+    means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / logs.shape[1]
     complete = ~np.isnan(means)
     if complete.sum() < 16:
         return False

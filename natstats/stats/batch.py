@@ -23,8 +23,10 @@ T = TypeVar("T")
 Images = Image | Iterable[Image]
 Finish = Callable[[list[Any]], list[Any]]
 
-#: Images whose files or arrays are no larger go to the workers in runs, and the others singly.
-_SMALL_BYTES, _RUN = 32_768, 64
+#: An image counts as small if its file or its array is no larger than this.
+_SMALL_BYTES = 32_768
+#: A worker takes up to this many small images at once, or this many larger files.
+_SMALL_RUN, _FILE_RUN = 64, 16
 #: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -46,7 +48,7 @@ def _attempt(reader: Reader, work: Callable[[LinearImage], Any], source: Source)
 def _task(
     reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
 ) -> list[_Done | str]:
-    with _ONE_AT_A_TIME if len(run) > 1 else nullcontext():
+    with _ONE_AT_A_TIME if len(run) > 1 and _is_small(run[0]) else nullcontext():
         outcomes = [_attempt(reader, work, source) for source in run]
     usable = [outcome.result for outcome in outcomes if isinstance(outcome, _Done)]
     if not (finish and usable):
@@ -55,9 +57,22 @@ def _task(
     return [o._replace(result=next(finished)) if isinstance(o, _Done) else o for o in outcomes]
 
 
-def _runs(images: Iterable[Source], longest: int) -> Iterator[list[Source]]:
-    for is_small, alike in groupby(images, lambda image: image.stored_bytes() <= _SMALL_BYTES):
-        while run := list(islice(alike, longest if is_small else 1)):
+def _is_small(image: Source) -> bool:
+    return image.stored_bytes() <= _SMALL_BYTES
+
+
+def _runs(images: Iterable[Source], files_at_once: int) -> Iterator[list[Source]]:
+    """Runs start short and grow, so that a few images are still shared among all the workers."""
+
+    def longest(image: Source) -> int:
+        if _is_small(image):
+            return _SMALL_RUN
+        return files_at_once if isinstance(image.content, Path) else 1
+
+    sent, threads = 0, thread_count()
+    for most, alike in groupby(images, longest):
+        while run := list(islice(alike, min(most, 1 + sent // (2 * threads)))):  # noqa: B031
+            sent += len(run)
             yield run
 
 
@@ -91,7 +106,9 @@ class Batch:
         """
         total = len(items) if isinstance(items, list) else None
         task = partial(_task, self.reader, work, finish)
-        runs = _runs(self.sources(items), _RUN if finish else 1)
+        images, is_local = self.sources(items), isinstance(self.executor, ThreadPoolExecutor | None)
+        singly = ([image] for image in images)
+        runs = _runs(images, _FILE_RUN if is_local else 1) if finish else singly
         with closing(self._in_order(task, runs)) as outcomes:
             for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
                 if not isinstance(done, str):
@@ -123,7 +140,9 @@ class Batch:
                 pending.append(([source.name for source in run], pool.submit(task, run)))
                 # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
                 is_cheap = isinstance(run[0].content, Path) and self.executor
-                while len(pending) > max(256 // len(run) if is_cheap else 0, 4 * threads):
+                while len(pending) > max(
+                    min(256, 1024 // len(run)) if is_cheap else 0, 4 * threads
+                ):
                     yield from oldest()
             while pending:
                 yield from oldest()

@@ -100,7 +100,7 @@ def gather(
     total: Summary | None = None
     copies = Copies()
     for stored, group in groupby(items, is_summary):
-        run = list(group) if isinstance(items, list) else group  # a list has a length to show
+        run = list(group) if isinstance(items, list) else group  # noqa: B031  (a list has a total)
         if stored:
             for item in run:
                 name = item if isinstance(item, Path) else "a Summary"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats._implementation import FAST, Implementation
+from natstats._implementation import FAST, Implementation, NearestEdge
 from natstats.images.containers import SUMMARY_KEY
 from natstats.images.sampling import Protocol
 from natstats.reference.edges import position_bins
@@ -71,9 +71,13 @@ def histograms(points: Array, implementation: Implementation = FAST) -> Array:
 
 
 def histograms_of_each(sets: list[Array], implementation: Implementation = FAST) -> list[Array]:
-    """A row for each set of points, from one search of them all."""
+    """A row for each set of points, with few calls for them all."""
     points = round_for_counting(np.concatenate(sets))
-    edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
+    ends = list(pairwise(accumulate(map(len, sets), initial=0)))
+    # Where two edges are equally near, the choice may depend on the other points of the search.
+    edges = [implementation.nearest_edge(points[start:stop]) for start, stop in ends]
+    edge = NearestEdge(*map(np.concatenate, zip(*edges, strict=True)))
+    binary = implementation.nearest_binary(points)
     binary_bin, spare = distance_bins(binary.distance), _ENDS[-1]
     bins = {
         "cell": implementation.voronoi_cell(points),
@@ -88,7 +92,7 @@ def histograms_of_each(sets: list[Array], implementation: Implementation = FAST)
     columns["class_binary"][binary_bin >= 100] = spare
     columns["position"][~(edge.distance <= 20)] = spare
     by_point, rows = np.column_stack(list(columns.values())), []
-    for start, stop in pairwise(accumulate(map(len, sets), initial=0)):
+    for start, stop in ends:
         row = np.zeros(spare + 1, np.uint32)
         np.add.at(row, by_point[start:stop].reshape(-1), np.uint32(1))
         rows.append(row[:spare])
