@@ -17,6 +17,8 @@ from natstats.reference.tree import Density
 
 #: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
 FINE, COARSE = 17, 18
+#: Look-ups and arithmetic are separate loops over so many samples, so that the latter vectorises.
+_BLOCK = 1024
 
 
 def centres(shift: int) -> Array:
@@ -138,11 +140,20 @@ def ratio_histograms(y: Array, pairs: Array, single: Array, double: Array) -> Ar
         for t in range(n):
             inverse[i, t] = single[_cell(y[i, t] * y[i, t], FINE), 0]
     counts = np.zeros((len(pairs), 1 << (31 - COARSE)), np.int32)
+    cells, joint = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
     for pair in range(len(pairs)):
-        i, j = pairs[pair]
-        for t in range(n):
-            joint = double[_cell(y[i, t] * y[i, t] + y[j, t] * y[j, t], FINE), 0]
-            counts[pair, _cell(joint * inverse[i, t] * inverse[j, t], COARSE)] += 1
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        for start in range(0, n, _BLOCK):
+            a, b = y[i][start : start + _BLOCK], y[j][start : start + _BLOCK]
+            over_a, over_b = inverse[i][start:], inverse[j][start:]
+            for t in range(len(a)):
+                cells[t] = _cell(a[t] * a[t] + b[t] * b[t], FINE)
+            for t in range(len(a)):
+                joint[t] = double[cells[t], 0]
+            for t in range(len(a)):
+                cells[t] = _cell(joint[t] * over_a[t] * over_b[t], COARSE)
+            for t in range(len(a)):
+                counts[pair, cells[t]] += 1
     return counts
 
 

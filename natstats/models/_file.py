@@ -2,8 +2,8 @@
 
 import json
 import zipfile
-import zlib
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -34,16 +34,23 @@ def write(path: PathLike, model: Any) -> None:
 
 def read(path: PathLike, cls: type) -> Any:
     try:
-        with open(path, "rb") as file:
-            if not zipfile.is_zipfile(file):
-                raise ValueError("it is not an .npz file, or was cut short")
-            file.seek(0)
-            return _restore(dict(np.load(file, allow_pickle=False)), cls)
+        with Path(path).open("rb") as file:
+            return _from_file(file, path, cls)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def _from_file(file: BinaryIO, path: PathLike, cls: type) -> Any:
+    try:
+        if not zipfile.is_zipfile(file):
+            raise ValueError("it is not an .npz file, or was cut short")
+        if damaged := zipfile.ZipFile(file).testzip():
+            raise ValueError(f"its part {damaged} is damaged")
+        file.seek(0)
+        return _restore(dict(np.load(file, allow_pickle=False)), cls)
     except KeyError as error:
         raise InputError(f"{path}: not a saved model: it has no array {error}") from error
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile and NumPy answer damage with a dozen kinds of error
         raise InputError(f"{path}: cannot be loaded as {cls.__name__}: {error}") from error
 
 
@@ -54,13 +61,18 @@ def _restore(arrays: dict[str, Array], cls: type) -> Any:
         raise ValueError(f"it holds another model; use {arrays['model']}.load")
     if not _is_density(*(arrays[name] for name in FITTED[:5])):
         raise ValueError("its arrays do not form a normalised density")
+    history, names = arrays["history"], arrays.get("feature_names")
+    if history.dtype.kind != "f" or history.ndim != 1 or not len(history):
+        raise ValueError("its history is no list of log-likelihoods")
+    if names is not None and names.shape != (len(arrays["components"]),):
+        raise ValueError("it has not one name for each feature")
     model = cls(**json.loads(str(arrays["parameters"])))
     for name in FITTED:
         setattr(model, f"{name}_", arrays[name])
     model.n_features_in_, model.n_iter_ = len(model.components_), len(model.history_) - 1
     model.converged_ = bool(arrays["converged"])
-    if "feature_names" in arrays:
-        model.feature_names_in_ = arrays["feature_names"].astype(object)
+    if names is not None:
+        model.feature_names_in_ = names.astype(object)
     return model
 
 
@@ -69,10 +81,13 @@ def _is_density(
 ) -> bool:
     d = len(rotation)
     return bool(
-        rotation.shape == (d, d)
+        d > 0
+        and all(array.dtype.kind == "f" for array in (rotation, weights, variances, beta))
+        and rotation.shape == (d, d)
+        and np.all(abs(rotation) < 2)
         and np.allclose(rotation @ rotation.T, np.eye(d))
         and weights.shape == variances.shape == (len(weights),)
-        and np.all((weights > 0) & (variances > 0) & np.isfinite(variances))
+        and np.all((weights > 0) & (weights <= 1) & (variances > 1e-100) & np.isfinite(variances))
         and abs(weights.sum() - 1) < 1e-9
         and edges.shape == (*beta.shape, 2) == (len(beta), 2)
         and edges.dtype.kind == "i"

@@ -14,12 +14,12 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from natstats._base import Array, InputError, PathLike
 from natstats._implementation.training import energies
 from natstats.models import _file
+from natstats.models._blas import one_blas_thread
 from natstats.models._checks import check_training_data
 from natstats.models._solvers import SOLVERS
 from natstats.models._structure import Structure, fit_density, regroup
@@ -41,8 +41,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
         """Fit to X, of shape (n_samples, n_features), which should be centred and white."""
         _require("n_scales", self.n_scales, Integral, 1)
         x = self._checked(X, reset=True)
-        # The products are too small to gain from BLAS threads, which stall on a busy machine.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             check_training_data(x)
             x = np.ascontiguousarray(x, np.float32)
             start = Density(Mixture.fit(*energies(x), n_scales=self.n_scales))

@@ -43,7 +43,12 @@ def as_points(values: ArrayLike) -> Array:
 
 def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
     """Apply a function to `size` rows at a time, which bounds the memory that it needs."""
-    return np.concatenate([function(rows[k : k + size]) for k in range(0, len(rows) or 1, size)])
+    first = function(rows[:size])
+    result = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    result[:size] = first
+    for start in range(size, len(rows), size):
+        result[start : start + size] = function(rows[start : start + size])
+    return result
 
 
 def built_once(build: Callable[P, T]) -> Callable[P, T]:

@@ -19,7 +19,7 @@ from natstats.reference.sphere import angle_between, normalise
 from natstats.reference.symmetry import SYMMETRIES, edge_before
 
 #: The mesh's nodes along each side, and how far below a point's best cosine a start may score.
-NODES, SLACK = 22, 0.01
+NODES, SLACK = 28, 0.004
 #: The step of the finite differences, and the move below which a climb ends.
 STEP = 1e-4
 
@@ -77,9 +77,10 @@ def _edge_at(sector: Array, place: Array) -> tuple[Array, Array]:
 
 @built_once
 def _mesh() -> tuple[Array, Array]:
-    """The places of the nodes, closer together near the apex, and their points as columns."""
+    """The nodes' places, denser near the apex and where edges change fast, and their points."""
     steps = np.linspace(0, 1, NODES)
-    places = np.stack(np.meshgrid(steps**1.7, steps, indexing="ij"), axis=-1)
+    radii, turns = np.sin(steps * np.pi / 2) ** 2, 1 - (1 - steps) ** 1.4
+    places = np.stack(np.meshgrid(radii, turns, indexing="ij"), axis=-1)
     sectors = np.arange(2)[:, None, None]
     return places, edge_points(*_edge_at(sectors, places)).reshape(-1, 8).T.copy()
 
@@ -87,10 +88,10 @@ def _mesh() -> tuple[Array, Array]:
 def _starts(images: Array) -> tuple[Array, Array, Array, Array]:
     """The nodes that beat their neighbours and come near the best: point, image, sector, place."""
     places, nodes = _mesh()
-    tops = in_chunks(lambda rows: (rows @ nodes).max(axis=1), images.reshape(-1, 8), 32)
+    tops = in_chunks(lambda rows: (rows @ nodes).max(axis=1), images.reshape(-1, 8), 20)
     floor = tops.reshape(-1, 16).max(axis=1) - SLACK
     point, g = np.nonzero(tops.reshape(-1, 16) > floor[:, None])
-    cosines = in_chunks(lambda rows: rows @ nodes, images[point, g], 32)
+    cosines = in_chunks(lambda rows: rows @ nodes, images[point, g], 20)
     cosines = cosines.reshape(-1, 2, NODES, NODES)
     is_start = cosines > floor[point, None, None, None]
     for values, keep in ((cosines, is_start), (cosines.mT, is_start.mT)):

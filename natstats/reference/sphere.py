@@ -45,16 +45,18 @@ ANALYSIS = BASIS / (BASIS**2).sum(axis=0)
 
 def coordinates(patches: Array) -> Array:
     """Eq. 7 without the normalisation: the length of each row is the patch's D-norm."""
-    vectors = in_chunks(_analyse, patches.reshape(-1, 3, 3), 8192)
-    return np.ascontiguousarray(vectors).reshape(*patches.shape[:-2], 8)
+    vectors = in_chunks(_analyse, patches.reshape(-1, 3, 3), 1536)
+    return vectors.reshape(*patches.shape[:-2], 8)
+
+
+_BY_ROWS = unflatten(ANALYSIS.T).reshape(8, 9)  # for pixels in NumPy's order
 
 
 def _analyse(patches: Array) -> Array:
     pixels = np.ascontiguousarray(patches.reshape(-1, 9).T, float)
-    weights = unflatten(ANALYSIS.T).reshape(8, 9)
     # The basis ignores the mean of Eq. 1. Subtracting a pixel leaves a constant patch exactly zero.
     # Unlike a matrix product, einsum starts no threads, and rounds alike on every processor.
-    return np.einsum("kj,jn->kn", weights[:, 1:], pixels[1:] - pixels[0]).T
+    return np.einsum("kj,jn->kn", _BY_ROWS[:, 1:], pixels[1:] - pixels[0]).T
 
 
 def d_norm(patches: Array) -> Array:
@@ -104,7 +106,8 @@ def to_sphere(patches: ArrayLike) -> Array:
     for bad, cause in ((~np.isfinite(contrast), "not finite"), (contrast == 0, "constant")):
         if bad.any():
             raise InputError(f"patch {bad.argmax()} is {cause} ({bad.sum()} in all); drop those")
-    return vectors / contrast[:, None]
+    vectors /= contrast[:, None]
+    return vectors
 
 
 def to_patches(points: Array) -> Array:

@@ -2,10 +2,18 @@ import numpy as np
 import pytest
 
 import natstats
+from natstats import reference
 from natstats._fast.search import CHUNK
 
+NAMES = ["voronoi_cell", "nearest_edge", "nearest_binary"]
 pytestmark = pytest.mark.parametrize(
-    "search", [natstats.voronoi_cell, natstats.nearest_edge, natstats.nearest_binary]
+    "search",
+    [
+        *(getattr(natstats, name) for name in NAMES),
+        reference.voronoi_cell,
+        reference.nearest_binary,
+    ],
+    ids=lambda search: f"{search.__module__}.{search.__name__}",
 )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, norm
 
-from natstats._fast.training import Tables, slopes
+from natstats._fast.training import slope_function
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density, is_forest, rooted
 
@@ -64,9 +64,8 @@ def test_slopes_match_finite_differences(density):
     y = np.random.default_rng(0).laplace(size=(200, 5))
     steps = 1e-6 * np.eye(5)
     numeric = [(density.log_density(y + h) - density.log_density(y - h)) / 2e-6 for h in steps]
-    outputs = np.ascontiguousarray(y.T, np.float32)
-    tabled = slopes(outputs, density.edges, density.beta, *Tables.of(MIXTURE))
-    np.testing.assert_allclose(tabled, numeric, atol=0.02)
+    np.testing.assert_allclose(density.gradient(y).T, numeric, atol=1e-7)
+    np.testing.assert_allclose(slope_function(density)(y.T), numeric, atol=0.02)
 
 
 @pytest.mark.parametrize("dim", [1, 5])

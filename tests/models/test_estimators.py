@@ -6,9 +6,12 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from natstats._base import InputError
+from natstats._implementation import kernels
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
+from natstats.models._blas import one_blas_thread
 from natstats.reference.learning import gradient_step
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
@@ -51,6 +54,28 @@ def test_reaches_the_likelihood_of_the_planted_model(cls):
     assert len(model.edges_) == len(PLANTED[cls].edges)
     assert model.history_[-1] == pytest.approx(model.score(draw(cls)), abs=2e-3)
     np.testing.assert_allclose(model.components_ @ model.components_.T, np.eye(5), atol=1e-12)
+
+
+@pytest.mark.parametrize("cls", PLANTED)
+def test_the_reference_trains_as_well_as_the_kernels(cls, monkeypatch):
+    x = draw(cls, 2000)
+    expected = cls(n_scales=4, random_state=0).fit(x).score(x)
+    monkeypatch.setattr(kernels, "load", lambda name, agrees: None)
+    assert cls(n_scales=4, random_state=0).fit(x).score(x) == pytest.approx(expected, abs=0.01)
+
+
+def test_fits_that_overlap_leave_the_blas_threads_as_they_were():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() <= {1}
+        second.__exit__(None, None, None)
+        assert threads() == before
 
 
 @pytest.mark.parametrize("seed", range(8))

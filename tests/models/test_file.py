@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,13 @@ def test_round_trip(model, tmp_path):
         ({"edges": [[0, 1], [1, 0]]}, "normalised density"),
         ({"edges": [[0, 1], [1, 7]]}, "cannot be loaded"),
         ({"beta": np.array([{}], object)}, "Object arrays"),
+        ({"components": np.eye(3) + 0j}, "normalised density"),
+        ({"components": 1.0}, "cannot be loaded"),
+        ({"variances": np.full(16, 1e-320)}, "normalised density"),
+        ({"edges": [[0, 1], [1, -1]]}, "cannot be loaded"),
+        ({"history": []}, "history"),
+        ({"feature_names": ["a"]}, "one name for each"),
+        ({"parameters": "[" * 100_000}, "cannot be loaded"),
     ],
 )
 def test_refuses_wrong_contents(saved, tmp_path, change, message):
@@ -59,3 +68,32 @@ def test_refuses_other_files(saved, tmp_path):
     for name, message in cases.items():
         with pytest.raises(InputError, match=message):
             TreeComponents.load(tmp_path / name)
+
+
+def test_any_damaged_byte_is_refused_or_harmless(saved, tmp_path, rng):
+    good, expected, refused = saved.read_bytes(), TreeComponents.load(saved).score(X), 0
+    # The directory at the end has the flags, versions and methods that zipfile trips over.
+    for place in [*rng.choice(len(good), 200), *range(len(good) - 200, len(good))]:
+        damaged = bytearray(good)
+        damaged[place] ^= rng.integers(1, 256)
+        (tmp_path / "bad.npz").write_bytes(damaged)
+        try:
+            assert TreeComponents.load(tmp_path / "bad.npz").score(X) == expected
+        except InputError:
+            refused += 1
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("cls", "score"),
+    [
+        (ISA, -7.622847386),
+        (MarginalICA, -7.467231827),
+        (MarginalPCA, -7.479452557),
+        (TreeComponents, -7.466802210),
+    ],
+)
+def test_released_files_score_as_they_did(cls, score):
+    model = cls.load(Path(__file__).with_name("released") / f"{cls.__name__}.npz")
+    x = np.sin(np.arange(10 * model.n_features_in_)).reshape(10, -1)
+    assert model.score(x) == pytest.approx(score, abs=1e-8)

@@ -2,10 +2,9 @@ from itertools import product
 
 import numpy as np
 
-import natstats
+from natstats import reference
 from natstats.reference.binary import class_patches, orbits
 from natstats.reference.sphere import normalise, uniform_points
-from tests import oracles
 
 
 def test_fifty_classes_by_enumeration():
@@ -14,7 +13,7 @@ def test_fifty_classes_by_enumeration():
         return frozenset(tuple(p.ravel()) for turned in turns for p in (turned, 1 - turned))
 
     expected = {orbit(np.reshape(bits, (3, 3))) for bits in list(product((0, 1), repeat=9))[1:-1]}
-    patches, classes = natstats.binary_patches(), natstats.binary_classes()
+    patches, classes = reference.binary_patches(), reference.binary_classes()
     found = {frozenset(tuple(p.ravel()) for p in patches[classes == k]) for k in range(50)}
     assert found == expected
     assert len(expected) == 50
@@ -37,15 +36,15 @@ def test_the_numbering_of_classes_is_fixed():
     )
 
 
-def test_nearest_matches_brute_force(rng):
-    sites = natstats.to_sphere(natstats.binary_patches())
+def test_nearest_matches_brute_force(rng, brute_force):
+    sites = reference.to_sphere(reference.binary_patches())
     whole = rng.integers(-1, 2, (2000, 8))
     points = np.vstack([uniform_points(20_000, rng), sites, normalise(whole[whole.any(axis=1)])])
-    index, cosine, lead = oracles.nearest(points, sites)
-    found = natstats.nearest_binary(points)
+    index, cosine, lead = brute_force(points, sites)
+    found = reference.nearest_binary(points)
     assert (lead < 1e-11).any()
     np.testing.assert_array_equal(found.index[lead > 1e-11], index[lead > 1e-11])
     np.testing.assert_allclose((sites[found.index] * points).sum(axis=1), cosine, atol=1e-11)
     np.testing.assert_allclose(np.cos(np.radians(found.distance)), cosine, atol=1e-11)
-    np.testing.assert_array_equal(found.symmetry_class, natstats.binary_classes()[found.index])
-    assert natstats.nearest_binary(sites).distance.max() < 1e-10
+    np.testing.assert_array_equal(found.symmetry_class, reference.binary_classes()[found.index])
+    assert reference.nearest_binary(sites).distance.max() < 1e-10

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 import natstats
+from natstats import reference
 from natstats.reference import e8
 from natstats.reference.sphere import normalise, uniform_points
-from natstats.stats.summary import cell_counts
-from tests import oracles
 
 
 @pytest.mark.parametrize("k", [1, 2, 3, 4, 5])
@@ -14,7 +13,7 @@ def test_shells_follow_the_sum_of_cubed_divisors(k):
 
 
 def test_the_five_types_have_the_papers_sizes_and_parities():
-    kinds, minus_signs = e8.site_types(), (natstats.voronoi_sites() < 0).sum(axis=1)
+    kinds, minus_signs = e8.site_types(), (reference.voronoi_sites() < 0).sum(axis=1)
     assert np.bincount(kinds).tolist() == [112, 8960, 256, 7168, 1024]
     assert (minus_signs[kinds == 3] % 2 == 1).all()
     assert (minus_signs[kinds == 4] % 2 == 0).all()
@@ -24,26 +23,28 @@ def test_there_are_two_cell_sizes_and_counting_agrees(rng):
     shares = e8.cell_shares()
     assert np.unique(shares, return_counts=True)[1].tolist() == [17280, 240]
     assert shares.sum() == pytest.approx(1)
-    n, counts = 2_000_000, cell_counts(uniform_points(2_000_000, rng))
+    n, counts = 2_000_000, np.bincount(natstats.voronoi_cell(uniform_points(2_000_000, rng)))
     large = shares == shares.max()
     assert counts[large].sum() == pytest.approx(n * shares[large].sum(), rel=0.01)
     assert ((counts - n * shares) ** 2 / (n * shares)).mean() == pytest.approx(1, abs=0.05)
 
 
 def test_each_site_is_in_its_own_cell():
-    np.testing.assert_array_equal(natstats.voronoi_cell(natstats.voronoi_sites()), np.arange(17520))
+    np.testing.assert_array_equal(
+        reference.voronoi_cell(reference.voronoi_sites()), np.arange(17520)
+    )
 
 
-def test_cells_match_brute_force(rng):
+def test_cells_match_brute_force(rng, brute_force):
     points = uniform_points(3000, rng)
-    index, _, _ = oracles.nearest(points, natstats.voronoi_sites())
-    np.testing.assert_array_equal(natstats.voronoi_cell(points), index)
+    index, _, _ = brute_force(points, reference.voronoi_sites())
+    np.testing.assert_array_equal(reference.voronoi_cell(points), index)
 
 
-def test_ties_and_zeros_get_a_nearest_site(rng):
+def test_ties_and_zeros_get_a_nearest_site(rng, brute_force):
     whole = np.vstack([rng.integers(-3, 4, (1500, 8)), rng.integers(-1, 2, (500, 8)), np.eye(8)])
     points = normalise(whole[whole.any(axis=1)] * -1.0)  # with negative zeros
-    _, best, lead = oracles.nearest(points, natstats.voronoi_sites())
+    _, best, lead = brute_force(points, reference.voronoi_sites())
     assert (lead < 1e-12).mean() > 0.3
-    found = natstats.voronoi_sites()[natstats.voronoi_cell(points)]
+    found = reference.voronoi_sites()[reference.voronoi_cell(points)]
     np.testing.assert_allclose((found * points).sum(axis=1), best, atol=1e-12)
