@@ -71,7 +71,7 @@ def _runs(images: Iterable[Source], files_at_once: int) -> Iterator[list[Source]
 
     sent, threads = 0, thread_count()
     for most, alike in groupby(images, longest):
-        while run := list(islice(alike, min(most, 1 + sent // (2 * threads)))):  # noqa: B031
+        while run := list(islice(alike, min(most, 1 + sent // (2 * threads)))):
             sent += len(run)
             yield run
 

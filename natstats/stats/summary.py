@@ -5,7 +5,7 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -161,33 +161,11 @@ class Summary:
         )
 
     def __add__(self, other: "Summary") -> "Summary":
-        if not isinstance(other, Summary):
-            return NotImplemented
-        if self._protocol != other._protocol:
-            raise InputError(f"cannot merge two protocols: {self._protocol}, and {other._protocol}")
-        merged = Summary(
-            self._protocol,
-            list(self._groups),
-            self.images,
-            self.assumed + other.assumed,
-            self.skipped + other.skipped,
-            self.doubts + other.doubts,
-            sorted({*self._seeds, *other._seeds}),
-        )
-        for row in other._groups:
-            _add_row(merged, row)
-        merged.images = self.images + other.images
-        merged._has_contrast = self._has_contrast and other._has_contrast
-        if self._sample is None or other._sample is None:
-            merged._sample = None
-        else:
-            merged._sample = sorted(self._sample + other._sample)[:SAMPLE]
-        return merged
+        return merged([self, other]) if isinstance(other, Summary) else NotImplemented
 
     def __radd__(self, other: int) -> "Summary":
-        return (
-            self if isinstance(other, int) and other == 0 else NotImplemented
-        )  # `sum` starts at 0
+        is_start_of_sum = isinstance(other, int) and other == 0
+        return merged([self]) if is_start_of_sum else NotImplemented
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
@@ -212,6 +190,26 @@ class Summary:
             raise
         except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
             raise InputError(f"{path}: not a readable summary: {error}") from error
+
+
+def merged(parts: Sequence[Summary]) -> Summary:
+    """What summarising the images of all the parts together would give."""
+    total = Summary(parts[0]._protocol)
+    for part in parts:
+        if part._protocol != total._protocol:
+            raise InputError(f"cannot merge two protocols: {total._protocol}, and {part._protocol}")
+        images = total.images + part.images
+        for row in part._groups:
+            _add_row(total, row)
+        total.images = images
+        total.assumed.update(part.assumed)
+        total.skipped += part.skipped
+        total.doubts += part.doubts
+    total._seeds = sorted({seed for part in parts for seed in part._seeds})
+    total._has_contrast = all(part._has_contrast for part in parts)
+    sampled = sorted(image for part in parts for image in part._sample or ())
+    total._sample = None if any(part._sample is None for part in parts) else sampled[:SAMPLE]
+    return total
 
 
 def _from_arrays(stored: Mapping[str, Array]) -> Summary:

@@ -1,8 +1,13 @@
+import zlib
+
 import numpy as np
 import pytest
 
 from natstats.images import synthetic
+from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, high_contrast, log_patches
+from natstats.images.sources import Source
+from natstats.images.stored import Stored
 from natstats.reference.sphere import d_norm
 
 
@@ -62,3 +67,19 @@ def test_power_law_noise_has_its_spectrum(rng):
     # Summed over the other axis, 1 / f^2 leaves 1 / f.
     slope = np.polyfit(np.log(np.arange(4, 20)), np.log(power.mean(axis=0)[4:20]), 1)[0]
     assert slope == pytest.approx(-1, abs=0.2)
+
+
+@pytest.mark.parametrize("kind", ["optical", "range"])
+@pytest.mark.parametrize("view", [np.asarray, np.flip, np.asfortranarray])
+def test_unconverted_images_give_the_patches_of_whole_ones(rng, kind, view):
+    codes = view(rng.integers(0, 60, (700, 500)).astype(">u2"))
+    image = Reader(kind, "srgb").read(Source("", Stored(codes, from_file=False))).image
+    whole, protocol = image.whole(), Protocol.of_paper(kind)
+    assert image.stored.dtype == codes.dtype
+    step = 1 if kind == "optical" else 3
+    windows = np.lib.stride_tricks.sliding_window_view(whole, (3, 3))[::step, ::step]
+    complete = windows[~np.isnan(windows).any(axis=(2, 3))]
+    pixels = whole.flat[:: whole.size // 4096 + 1]
+    stream = np.random.default_rng([7, zlib.crc32(np.packbits(pixels[1:] > pixels[:-1]))])
+    expected = np.log(complete[stream.choice(len(complete), protocol.drawn, replace=False)])
+    np.testing.assert_array_equal(log_patches(image, protocol, 7), expected)

@@ -108,3 +108,36 @@ def test_any_model_is_scored_on_images_that_it_has_not_seen(scenes):
     assert abs(np.cov(spy.scored.T) - np.eye(8)).max() > 0.02
     assert result.models["mine"].value == pytest.approx(spy.score(spy.scored))
     assert "logarithms" in table(result)
+
+
+def test_sides_that_were_decoded_differently_raise_a_doubt(scenes):
+    codes = [np.rint(2.5 * scene) for scene in scenes]
+    with pytest.warns(UserWarning, match="A was decoded from sRGB, and B was taken as linear"):
+        result = compare(summarize(codes, transfer="srgb"), codes)
+    assert "decoded differently" in table(result)
+
+
+def test_batches_pair_by_order_and_a_raw_file_is_no_partner(folder, tmp_path, scenes):
+    np.save(tmp_path / "batch.npy", scenes)
+    assert compare(tmp_path / "batch.npy", folder, paired=True).p_value == 1
+    (folder / "00.cr2").write_bytes(bytes(9))
+    with pytest.warns(UserWarning, match="00.cr2: it is a camera raw"):
+        assert compare(folder, folder, paired=True).a.images == 12
+
+
+def gains(images):
+    models = {"mixture": GaussianMixture(2, random_state=0)}
+    return likelihood_table(images, models=models, patch_size=4, patches=3000)
+
+
+def test_likelihoods_depend_on_the_images_and_not_on_their_order(scenes):
+    assert gains(scenes).models == gains(scenes[::-1]).models
+    with pytest.warns(UserWarning, match="only one of them was used"):
+        assert gains([*scenes, scenes[0]]).models == gains(scenes).models
+
+
+def test_constant_patches_are_left_out_and_their_share_is_given(rng):
+    noise = [rng.lognormal(size=(33, 40)) for _ in range(6)]
+    result = gains([np.pad(x, ((0, 33), (0, 0)), constant_values=1) for x in noise])
+    assert result.protocol["constant_patches_left_out_percent"] == pytest.approx(3000 / 63, abs=2)
+    assert result.gains["mixture"].value < 2

@@ -1,0 +1,131 @@
+"""No output destroys anything, and a fault of the machine is no crash."""
+
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from natstats import Summary, summarize
+from natstats._base import InputError, atomic_write
+from natstats.cli import main, outputs, reading
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, modes and signals")
+
+
+def analyze(*arguments):
+    return main(["analyze", *map(str, arguments)])
+
+
+@posix_only
+def test_a_pipe_is_written_through(folder, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    assert analyze(folder, "--json", pipe) == 0
+    with open(reader, "rb") as stream:
+        assert json.loads(stream.read())["images"] == 12
+    assert pipe.is_fifo()
+
+
+@posix_only
+def test_redirected_standard_output_keeps_the_json_and_the_table(folder, capfd):
+    assert analyze(folder, "--json", "/dev/stdout") == 0
+    printed = capfd.readouterr().out
+    content, end = json.JSONDecoder().raw_decode(printed)
+    assert content["images"] == 12
+    assert "KL divergence" in printed[end:]
+
+
+@posix_only
+def test_a_rewritten_file_keeps_its_mode(tmp_path):
+    (path := tmp_path / "a").touch(0o600)
+    with atomic_write(path) as file:
+        file.write(b"new")
+    assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (b"new", 0o600)
+
+
+@posix_only
+def test_termination_leaves_no_partial_file(tmp_path):
+    code = """
+import signal, sys
+from natstats._base import atomic_write
+with atomic_write(sys.argv[1]):
+    signal.raise_signal(signal.SIGTERM)"""
+    done = subprocess.run([sys.executable, "-c", code, tmp_path / "a"])
+    assert (done.returncode, os.listdir(tmp_path)) == (-signal.SIGTERM, [])
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_standard_output_is_status_2_and_the_files_are_written(folder, tmp_path):
+    command = [sys.executable, "-m", "natstats", "analyze", folder, "--save", tmp_path / "s.npz"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert Summary.load(tmp_path / "s.npz").images == 12
+
+
+def test_one_failed_output_spares_the_others(folder, tmp_path, monkeypatch, capsys):
+    def fail(*arguments):
+        raise InputError("the disk is full")
+
+    monkeypatch.setattr(Summary, "save", fail)
+    flags = {"--save": "s.npz", "--points": "p.npy", "--json": "a.json"}
+    assert analyze(folder, *(f"{flag}={tmp_path / name}" for flag, name in flags.items())) == 2
+    assert {"p.npy", "a.json"} < set(os.listdir(tmp_path))
+    assert "KL divergence" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("suffix", ["npy", "mat"])
+def test_points_replace_points_but_no_image(folder, tmp_path, scenes, suffix):
+    for _ in range(2):
+        assert analyze(folder / "00.npy", "--points", tmp_path / f"p.{suffix}") == 0
+    assert analyze(folder / "00.npy", "--points", folder / "01.npy") == 2
+    np.testing.assert_array_equal(np.load(folder / "01.npy"), scenes[1])
+
+
+@pytest.mark.parametrize("arguments", [[""], [".", "--json", ""], [".", "--figures", ""]])
+def test_an_empty_path_is_refused(folder, monkeypatch, capsys, arguments):
+    monkeypatch.chdir(folder)
+    assert analyze(*arguments) == 2
+    assert "is empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("fault", "word"), [(MemoryError, "memory"), (ImportError, "library")])
+def test_a_fault_of_the_machine_is_named(folder, monkeypatch, capsys, fault, word):
+    def fail(*arguments):
+        raise fault
+
+    monkeypatch.setattr(outputs, "document", fail)
+    assert analyze(folder) == 2
+    assert word in capsys.readouterr().err
+
+
+def test_the_flags_for_arrays(tmp_path, scenes):
+    image = np.array(scenes[:3]) / 64 - 1
+    np.save(tmp_path / "a.npy", image)
+    flags = "--channel-axis", 0, "--value-range", -1, 1, "--transfer", "srgb"
+    assert analyze(tmp_path / "a.npy", *flags, "--save", tmp_path / "s.npz") == 0
+    expected = summarize(np.moveaxis(image + 1, 0, 2) / 2, transfer="srgb")
+    assert Summary.load(tmp_path / "s.npz") == expected
+
+
+def test_a_patch_size_past_the_limit_is_refused_before_reading(capsys):
+    assert main(["likelihood", "absent", "--patch-size", "33"]) == 2
+    assert "the limit is 32" in capsys.readouterr().err
+
+
+def test_a_cluster_that_loses_its_last_worker_says_so(monkeypatch, capsys):
+    workers = {"only": 1}
+    watch = reading._WorkerWatch(SimpleNamespace(nthreads=lambda: workers), "the address")
+    watch.check()
+    workers.clear()
+    monkeypatch.setattr(reading, "GRACE_SECONDS", -1)
+    watch.check()
+    assert "no worker is left" in capsys.readouterr().err
+    with pytest.raises(InputError, match="no worker is left at the address"):
+        watch.check()
