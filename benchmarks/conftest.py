@@ -6,8 +6,31 @@ import numpy as np
 import pytest
 
 from benchmarks import report
+from natstats._base import InputError
+from natstats._implementation import load_implementation
 
 RESULTS = pytest.StashKey[list]()
+IMPLEMENTATION = pytest.StashKey[object]()
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("natstats")
+    if not any("--implementation" in option.names() for option in group.options):
+        group.addoption("--implementation", metavar="MODULE", help="also time this module")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    if config.getoption("numprocesses", None) or config.getoption("tx", None):
+        raise pytest.UsageError(
+            "the benchmarks cannot run under pytest-xdist, since they would slow each other down; "
+            "leave out -n"
+        )
+    name = config.getoption("implementation", None)
+    try:
+        config.stash[IMPLEMENTATION] = None if name is None else load_implementation(name)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from error
 
 
 def timed(call):
@@ -21,32 +44,40 @@ def small(pytestconfig):
     return pytestconfig.option.benchmark_disable
 
 
+@pytest.fixture(scope="session")
+def implementation(pytestconfig):
+    """The module that --implementation names, or None."""
+    return pytestconfig.stash[IMPLEMENTATION]
+
+
 @pytest.fixture
 def facts(benchmark):
-    """What a benchmark found. It goes into the JSON and the table, if its checks passed."""
+    """What a benchmark found. It goes into the JSON, and onto the page if its checks passed."""
     benchmark.extra_info["blas"] = report.blas_kernels()
     return benchmark.extra_info
 
 
 @pytest.fixture
 def race(benchmark, facts, small):
-    """Time ours and one peer in turns, since the machine's own speed drifts."""
+    """Time ours and some rivals in turns, since the machine's own speed drifts.
 
-    def race(ours, name, peer, *, rounds=5, scale_up=1):
-        runs = []
+    Each rival is a call, and the factor by which its time is scaled up if it does less work.
+    Returns our last result, and each rival's.
+    """
+
+    def race(ours, rivals, *, rounds):
+        seconds, results = {name: [] for name in rivals}, {}
 
         def before():
-            runs.append(timed(peer))
-            time.sleep(0 if small else 0.3)  # lets the peer's spinning threads go to sleep
+            for name, (call, factor) in rivals.items():
+                taken, results[name] = timed(call)
+                seconds[name].append(factor * taken)
+            time.sleep(0 if small else 0.3)  # lets the peers' spinning threads go to sleep
 
         result = benchmark.pedantic(ours, setup=before, rounds=rounds)
         if not small:
-            seconds = scale_up * np.array([seconds for seconds, _ in runs])
-            facts.setdefault("peers", {})[name] = float(np.median(seconds))
-            facts.update(
-                ours=benchmark.stats["median"], ratios=list(seconds / benchmark.stats["data"])
-            )
-        return result, runs[-1][1]
+            facts["seconds"] = {"ours": np.array(benchmark.stats["data"]).tolist(), **seconds}
+        return result, results
 
     return race
 
@@ -62,6 +93,8 @@ def pytest_runtest_call(item):
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     if RESULTS in config.stash and not config.option.benchmark_disable:
-        terminalreporter.write_line(report.text(config.stash[RESULTS]))
-        for path in report.draw(config.stash[RESULTS], config.rootpath / "build"):
-            terminalreporter.write_line(f"Wrote {path}")
+        failed = [test.nodeid for test in terminalreporter.stats.get("failed", [])]
+        terminalreporter.write_line(report.text(config.stash[RESULTS], failed))
+        path = config.rootpath / "build" / "bench.html"
+        report.write_page(config.stash[RESULTS], failed, path)
+        terminalreporter.write_line(f"Wrote {path}")

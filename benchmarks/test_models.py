@@ -55,36 +55,34 @@ def progress(model, data, rounds, **options):
 
 
 def test_ica(data, race, facts, small):
-    heats = {
-        name: timed(partial(peer, data))
-        for name, peer in [("FastICA", fastica), ("Picard", by_picard)]
-    }
-    scores = {name: score_of(filters, data) for name, (_, filters) in heats.items()}
-    facts["peers"] = {name: seconds for name, (seconds, _) in heats.items()}
-    fastest = min(facts["peers"], key=facts["peers"].get)
-    climb = progress(MarginalICA, data, [1, 1, 2, 3, 4, 6, 8, 50])[1:]  # the first compiles
-    peer = partial(fastica if fastest == "FastICA" else by_picard, data)
-    ours, _ = race(partial(fit, MarginalICA, data), fastest, peer, rounds=3)
-    score = ours.score(data[1])
-    assert score >= max(scores.values()) - (0.1 if small else 0)
-    facts.update(work="MarginalICA", targets=(3, 8))
-    facts["accuracy"] = f"{score:.2f}; " + ", ".join(f"{s:.2f}" for s in scores.values())
-    facts["lines"] = [line("MarginalICA", climb)]
-    facts["lines"] += [line(name, [(heats[name][0], scores[name])]) for name in heats]
+    climb = progress(MarginalICA, data, [1, 1, 2, 4, 50])[1:]  # the first compiles
+    rivals = {"FastICA": (partial(fastica, data), 1)}
+    ours, filters = race(partial(fit, MarginalICA, data), rivals, rounds=2)
+    picard_seconds, filters["Picard"] = timed(partial(by_picard, data))
+    scores = {name: score_of(found, data) for name, found in filters.items()}
+    assert ours.score(data[1]) >= max(scores.values()) - (0.1 if small else 0)
+    if not small:
+        facts["seconds"]["Picard"] = [picard_seconds]
+        facts.update(work="MarginalICA, 50,000 x 128", targets={"FastICA": (10, 25)})
+        facts["accuracy"] = in_nats({"ours": ours.score(data[1]), **scores})
+        facts["lines"] = [line("MarginalICA", climb)]
+        facts["lines"] += [line(n, [(np.median(facts["seconds"][n]), scores[n])]) for n in scores]
 
 
 def test_tree(data, race, facts, small):
-    climb = progress(TreeComponents, data, [1, 1, 2, 4, 8, 12, 50])[1:]
+    climb = progress(TreeComponents, data, [1, 1, 2, 4, 8])[1:]
     paper = progress(TreeComponents, data, [2] if small else [5, 50], solver="paper")
-    facts["peers"] = {"paper's solver": paper[-1][0]}
-    ours, filters = race(
-        partial(fit, TreeComponents, data), "FastICA", partial(fastica, data), rounds=3
-    )
-    score = ours.score(data[1])
-    assert score > max(score_of(filters, data), -np.inf if small else GOOD_ENOUGH)
-    if not small and paper[-1][0] < facts["peers"]["FastICA"]:
-        facts["ratios"] = [r * paper[-1][0] / facts["peers"]["FastICA"] for r in facts["ratios"]]
-    facts.update(
-        work="TreeComponents", targets=(1, 3), accuracy=f"{score:.2f}; paper's {paper[-1][1]:.2f}"
-    )
-    facts["lines"] = [line("TreeComponents", climb), line("the paper's solver", paper)]
+    ours, _ = race(partial(fit, TreeComponents, data), {}, rounds=3)
+    score, (paper_seconds, paper_score) = ours.score(data[1]), paper[-1]
+    assert score > max(paper_score, -np.inf if small else GOOD_ENOUGH)
+    if not small:
+        rival = "the paper's solver, 50 rounds"
+        facts["seconds"][rival] = [paper_seconds]
+        facts.update(work="TreeComponents, the same", targets={rival: (1, 3)})
+        facts["accuracy"] = in_nats({"ours": score, rival: paper_score})
+        climb.append((np.median(facts["seconds"]["ours"]), score))
+        facts["lines"] = [line("TreeComponents", climb), line("the paper's solver", paper)]
+
+
+def in_nats(scores):
+    return {name: f"{score:.2f} nats held out" for name, score in scores.items()}

@@ -5,13 +5,20 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 
 
+class Answer(NamedTuple):
+    seconds: float
+    megabytes: float  # the process's peak so far
+    digest: str  # of the result
+
+
 @contextmanager
 def worker(source=ROOT, **environment):
-    """Yield a function from a workload's name and scale to its seconds and the peak MB so far."""
+    """Yield a function from a workload's name and scale to its Answer."""
     with subprocess.Popen(
         [sys.executable, ROOT / "benchmarks" / "workloads.py"],
         env={**os.environ, "PYTHONPATH": str(source), **environment},
@@ -24,7 +31,7 @@ def worker(source=ROOT, **environment):
             print(name, scale, file=process.stdin, flush=True)
             if not (answer := process.stdout.readline()):
                 raise RuntimeError(f"{name} failed on the code in {source}")
-            seconds, megabytes = map(float, answer.split())
-            return seconds, megabytes
+            seconds, megabytes, digest = answer.split()
+            return Answer(float(seconds), float(megabytes), digest)
 
         yield run

@@ -1,12 +1,14 @@
 """Our side of each benchmark, through public functions only, so that any revision can run it.
 
-As a script, it reads lines of "NAME SCALE" and answers each with the seconds and the peak MB.
+As a script, it reads lines of "NAME SCALE" and answers each with the seconds, the peak MB and
+a hash of the result.
 """
 
 import resource
 import sys
 import tempfile
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -109,10 +111,16 @@ def _peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def _digest(result):
+    if isinstance(result, natstats.Summary):
+        return zlib.crc32(repr(result.statistics()).encode())
+    return zlib.crc32(np.ascontiguousarray(getattr(result, "components_", result)))
+
+
 if __name__ == "__main__":
     prepared = cache(lambda name, scale: WORKLOADS[name](float(scale)))
     for line in sys.stdin:
         call = prepared(*line.split())
         began = time.perf_counter()
-        call()
-        print(time.perf_counter() - began, _peak_megabytes(), flush=True)
+        result = call()
+        print(time.perf_counter() - began, _peak_megabytes(), _digest(result), flush=True)
