@@ -1,10 +1,13 @@
+from . import harness as harness
 from . import models as models
+from . import papers as papers
+from . import reference as reference
 from ._implementation import nearest_binary as nearest_binary
 from ._implementation import nearest_edge as nearest_edge
 from ._implementation import to_sphere as to_sphere
 from ._implementation import voronoi_cell as voronoi_cell
-from .harness.runner import validate as validate
 from .images.read import read_image as read_image
+from .papers.validate import validate as validate
 from .reference.binary import binary_classes as binary_classes
 from .reference.binary import binary_patches as binary_patches
 from .reference.e8 import voronoi_sites as voronoi_sites

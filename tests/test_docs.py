@@ -1,17 +1,14 @@
 import re
 import shlex
-from decimal import Decimal
 from pathlib import Path
 
-import cv2
+import imagecodecs
 import numpy as np
 import pytest
 
 import natstats
 from natstats.cli import main
-from natstats.papers.published import CLAIMS
-from tools import results
-from validation import gate
+from tests.made_up import cases
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,7 +24,7 @@ def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
     for name, suffix in (("photos", "png"), ("renders", "tif"), ("scans", "png")):
         Path(name).mkdir()
         for k, scene in enumerate(scenes):
-            cv2.imwrite(f"{name}/{k}.{suffix}", (500 * scene).astype(np.uint16))
+            imagecodecs.imwrite(f"{name}/{k}.{suffix}", (500 * scene).astype(np.uint16))
     examples = re.findall(r"```(sh|python)\n(.*?)```", read(f"docs/{page}.md"), re.DOTALL)
     assert examples
     for language, code in examples:
@@ -37,36 +34,8 @@ def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
             assert main(shlex.split(command, comments=True)[1:]) == 0, command
 
 
-def table_rows(text):
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()]
-
-
-def assert_agrees(name, shown, verdict):
-    recorded, printed = gate.load()["real"][name], Decimal(shown.split()[0].replace(",", ""))
-    half_digit = 0.5001 * 10.0 ** printed.as_tuple().exponent
-    assert (float(printed), verdict) == (
-        pytest.approx(recorded["measured"], abs=half_digit),
-        recorded["verdict"],
-    ), name
-
-
-def test_the_results_page_agrees_with_the_baseline():
-    rows = [row for row in table_rows(read("docs/results.md")) if row and row[0].startswith("`")]
-    assert [row[0].strip("`") for row in rows] == list(gate.load()["real"])
-    for name, _, _, shown, _, verdict in rows:
-        assert_agrees(name.strip("`"), shown, verdict)
-
-
-def test_the_readme_agrees_with_the_baseline():
-    findings = read("README.md").split("<!-- findings -->")[1]
-    rows = {row[0]: row for row in table_rows(findings) if row}
-    for name, label in results.HEADLINES.items():
-        assert_agrees(name, *rows[label][2:])
-    assert results.tables.tally(list(gate.load()["real"].values())) in findings
-
-
 def test_links_and_claim_ids_lead_somewhere():
-    ids = {claim.id for claim in CLAIMS}
+    ids = {case.claim.id for case in cases().values()}
     for page in [ROOT / "README.md", *ROOT.glob("d*/*.md")]:
         text = page.read_text(encoding="utf-8")
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):

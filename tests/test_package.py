@@ -5,9 +5,12 @@ import natstats
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
-LAYERS = {"_base": 0, "reference": 1, "_fast": 1, "_implementation": 1, "models": 2, "images": 2}
-LAYERS |= {"stats": 3, "harness": 4, "papers": 4, "report": 5, "cli": 6, "pytest_plugin": 7}
-LAYERS |= {"__main__": 7, "__init__": 7}
+ORDER = (
+    "_base _modules reference _fast _implementation models images stats harness papers report cli"
+)
+LAYERS = {
+    name: k for k, name in enumerate([*ORDER.split(), "pytest_plugin", "__main__", "__init__"])
+}
 
 
 def imported_layers(path):
@@ -24,15 +27,15 @@ def test_imports_run_one_way():
     for path in ROOT.rglob("*.py"):
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         for layer in set(imported_layers(path)) - {own}:
-            assert LAYERS[layer] <= LAYERS[own], f"{path} imports {layer}"
+            assert LAYERS[layer] < LAYERS[own], f"{path} imports {layer}"
 
 
 def test_the_public_names_are_these():
     """Each is a promise, so none may go, and none should come by accident."""
     assert " ".join(sorted(natstats.__all__)) == (
-        "BASIS D Summary binary_classes binary_patches compare edge_patches figure "
-        "likelihood_table models nearest_binary nearest_edge read_image summarize table to_sphere "
-        "validate voronoi_cell voronoi_sites"
+        "BASIS D Summary binary_classes binary_patches compare edge_patches figure harness "
+        "likelihood_table models nearest_binary nearest_edge papers read_image reference summarize "
+        "table to_sphere validate voronoi_cell voronoi_sites"
     )
     assert sorted(natstats.models.__all__) == [
         "ISA",

@@ -1,1 +1,22 @@
-"""Data sets, claims, verdicts and the drift gate."""
+"""What a paper is written against: data sets, claims, measurements and verdicts.
+
+The harness fetches the data, judges each claim and gates its drift. It knows no paper by name.
+"""
+
+from natstats.harness.claim import Alternatives, Measurement, Verdict
+from natstats.harness.dataset import Dataset
+from natstats.harness.paper import Paper
+from natstats.harness.run import NotRun, Run, shared
+from natstats.stats.estimate import Estimate
+
+__all__ = [
+    "Alternatives",
+    "Dataset",
+    "Estimate",
+    "Measurement",
+    "NotRun",
+    "Paper",
+    "Run",
+    "Verdict",
+    "shared",
+]

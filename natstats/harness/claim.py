@@ -1,14 +1,16 @@
 """What a claim is, and the one rule that turns a measurement into a verdict."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
-from natstats.harness.run import Run
+from natstats.harness.dataset import Dataset
 from natstats.stats.estimate import Estimate
+
+Relation = Literal["=", "<", ">"]
+Kind = Literal["printed", "exact", "qualitative"]
 
 
 class Verdict(StrEnum):
@@ -20,75 +22,98 @@ class Verdict(StrEnum):
     NOT_RUN = "not run"
 
 
+class Alternatives(NamedTuple):
+    """Other protocols that were tried for a row, to see whether one explains the paper's figure."""
+
+    #: The first names the alternatives, and the others what was measured under each.
+    headers: Sequence[str]
+    #: The measured values, by alternative.
+    rows: Mapping[str, Sequence[float]]
+    #: One sentence on whether the paper's conclusion survives.
+    conclusion: str = ""
+    decimals: int = 2
+
+
 @dataclass(frozen=True)
 class Measurement:
-    """What measuring a claim on one data set gives."""
+    """What measuring a claim on one data set gives.
+
+    Parameters
+    ----------
+    estimate : Estimate
+    control : Estimate, optional
+        The same statistic on the claim's control. Only an exact computation passes without one.
+    band : mapping
+        Parts of the tolerance besides the rounding of the printed figure, by name.
+    note : str
+        Measured facts that help to read the row. They must hold on any data.
+    readings : sequence of Estimate
+        The same statistic under other readings of what the paper leaves open. The row's interval
+        holds them all.
+    gaussian : Estimate, optional
+        The same statistic on a Gaussian with the data's second moments, where the control is
+        something else. If the claim holds there too, it says nothing particular about the data.
+    proof : str
+        Why the printed figure must be wrong. With it, a row that would differ is an erratum.
+    alternatives : Alternatives, optional
+        What else was tried. They are shown, and never judged.
+    not_run : str
+        Why these data cannot answer, if they cannot.
+    """
 
     estimate: Estimate
-    #: The same statistic on the claim's control.
     control: Estimate | None = None
-    #: Parts of the band besides the rounding of the printed figure, by name.
     band: Mapping[str, float] = field(default_factory=dict)
-    #: Measured facts that help to read the row. They must hold on any data.
     note: str = ""
-    #: For each figure, by name, the arrays that it draws.
-    figures: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    #: Why these data cannot answer, if they cannot.
-    not_run: str = ""
-    #: The same statistic on a Gaussian with the data's second moments, where the control is
-    #: something else. If the claim holds there too, it says nothing particular about the data.
+    readings: Sequence[Estimate] = ()
     gaussian: Estimate | None = None
+    proof: str = ""
+    alternatives: Alternatives | None = None
+    not_run: str = ""
+
+    @property
+    def overall(self) -> Estimate:
+        """The estimate, widened to hold every reading."""
+        return self.estimate.envelope(self.readings)
 
 
-#: Takes the run and the data set's name, which is "" for a claim that needs no data.
-Measure = Callable[[Run, str], Measurement]
-
-CLAIMS: list["Claim"] = []
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
-    """A published statement. Use an instance to decorate the function that measures it."""
+    """A published statement and the function that measures it. `Paper.claim` has the details."""
 
     id: str
     where: str
     statement: str
-    #: As printed, since the digits say how it was rounded. For a bound, the threshold.
     published: str
-    relation: Literal["=", "<", ">"] = "="
+    measure: Callable[..., Measurement] = field(repr=False)
+    relation: Relation = "="
     unit: str = ""
-    #: The data sets to run on, each with the verdict that the claim is known to get there.
-    expected: Mapping[str, Verdict] = field(default_factory=lambda: {"": Verdict.REPRODUCED})
-    #: Further data sets that each of those rows reads.
-    also_reads: tuple[str, ...] = ()
-    #: Data on which the claim must come out false. Only an exact computation has none.
+    kind: Kind = "printed"
+    headline: bool = False
+    topic: str = ""
     control: str = ""
-    #: Replaces half a unit of the last printed digit.
     rounding: float | None = None
-    #: Replaces 5% of the published value as the largest half-width that can earn a pass.
     precision: float | None = None
-    #: Why the row gets its expected verdict. Shown only when it does, on the default data.
+    seed_margin: float = 0.0
+    # The fields below are about our own runs. The verdict never depends on them.
+    data: tuple[Dataset, ...] = ()
+    expected: Verdict | Mapping[Dataset, Verdict] = Verdict.REPRODUCED
     explanation: str = ""
-    #: How far the value may move from the baseline. None means 0.1% of it, or 1e-6 if more.
     drift: float | None = None
-    #: The plain rule's verdict changes with the seed, so a verdict must also survive that drift.
-    unsteady: bool = False
-    measure: Measure = field(init=False, repr=False, compare=False)
-
-    def __call__(self, measure: Measure) -> Measure:
-        object.__setattr__(self, "measure", measure)
-        CLAIMS.append(self)
-        return measure
-
-    @property
-    def topic(self) -> str:
-        """The first line of the docstring of the module that measures the claim."""
-        module = inspect.getmodule(getattr(self.measure, "func", self.measure))
-        return (module.__doc__ or "").splitlines()[0].rstrip(".")
 
     @property
     def value(self) -> float:
         return float(self.published)
+
+    @property
+    def printed(self) -> str:
+        """The published figure, after the sign of a bound."""
+        return f"{self.relation} {self.published}".removeprefix("= ")
+
+    def expected_on(self, dataset: Dataset | None) -> Verdict:
+        if isinstance(self.expected, Mapping):
+            return Verdict(self.expected.get(dataset, Verdict.REPRODUCED))  # type: ignore[arg-type]
+        return Verdict(self.expected)
 
     def band(self, measurement: Measurement) -> dict[str, float]:
         """The parts that add up to the tolerance. A bound has none."""
@@ -110,17 +135,19 @@ class Claim:
             holds = not fails and estimate.half_width <= limit
         return True if holds else False if fails else None
 
+    def holds(self, measurement: Measurement) -> bool | None:
+        """The same for a whole measurement, apart from its controls."""
+        tolerance = sum(self.band(measurement).values())
+        return self.test(measurement.overall.widen(self.seed_margin), tolerance)
+
     def judge(self, measurement: Measurement) -> Verdict:
         if measurement.not_run:
             return Verdict.NOT_RUN
-        tolerance = sum(self.band(measurement).values())
-        luck = (self.drift or 0) if self.unsteady else 0
-        holds = self.test(measurement.estimate.widen(luck), tolerance)
+        holds, tolerance = self.holds(measurement), sum(self.band(measurement).values())
         if holds is False:
-            proven = Verdict.ERRATUM in self.expected.values()
-            return Verdict.ERRATUM if proven else Verdict.DIFFERS
+            return Verdict.ERRATUM if measurement.proof else Verdict.DIFFERS
         if measurement.control is None:
-            earned = not self.control and measurement.estimate.half_width == 0
+            earned = not self.control and measurement.overall.half_width == 0
         else:
             earned = self.test(measurement.control, tolerance) is False
         if measurement.gaussian and self.test(measurement.gaussian, tolerance):

@@ -1,29 +1,26 @@
-"""Filling the cache from the pinned URLs or a mirror, with every hash checked."""
+"""Filling the cache from a data set's URLs or from a mirror, with every hash checked."""
 
 import os
 import sys
-import tempfile
-import zipfile
-import zlib
+from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pooch
-import requests
 from tqdm import tqdm
 
 from natstats._base import InputError
-from natstats.harness import registry
-from natstats.harness.download import Downloader
-from natstats.harness.registry import WHOLE_COLLECTION, Source
+from natstats.harness.dataset import Dataset, file_under
 
 
 class Fetcher:
-    """Fetches data sets for one run. Once the network has failed, it is not asked again."""
+    """Fetches data sets for one run. A host that has failed is not asked again."""
 
     def __init__(self, *, offline: bool = False) -> None:
         self.cache = Path(os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats"))
         self.cache = Path(os.path.expanduser(self.cache))
         self._offline, self._advised = offline, False
+        self._failed_hosts: set[str] = set()
         self._mirror = "" if offline else os.environ.get("NATSTATS_MIRROR", "")
         if self._mirror and not self._mirror.lower().startswith(("http://", "https://")):
             folder = Path(os.path.expanduser(self._mirror))
@@ -33,105 +30,95 @@ class Fetcher:
                 )
             self._mirror = str(folder)
 
-    def is_cached(self, dataset: str) -> bool:
-        if dataset == WHOLE_COLLECTION:
-            return (self.cache / dataset / "images").is_dir()
-        return not self._lacking(dataset)
-
-    def fetch(self, dataset: str) -> list[Path] | None:
+    def fetch(self, dataset: Dataset) -> list[Path] | None:
         """The data set's files, or None if they are out of reach."""
-        if dataset == WHOLE_COLLECTION:
-            return self._fetch_collection()
-        if (lacking := self._lacking(dataset)) and not self._download(dataset, lacking):
+        if not (dataset.files and self.download(dataset, self.lacking(dataset))):
             return None
-        return [self.cache / dataset / source.file for source in registry.sources(dataset)]
+        return [self.cache / dataset.name / file for file in dataset.files]
 
-    def _lacking(self, dataset: str) -> list[Source]:
+    def lacking(self, dataset: Dataset, folder: Path | None = None) -> dict[str, str]:
+        """The hashes of the files that are absent or damaged, in the cache or another folder."""
+        paths = {file: (folder or self.cache / dataset.name) / file for file in dataset.files}
         try:
-            return [s for s in registry.sources(dataset) if not _intact(self.cache / dataset, s)]
+            return {
+                file: sha256
+                for file, sha256 in dataset.files.items()
+                if not (paths[file].is_file() and pooch.file_hash(str(paths[file])) == sha256)
+            }
         except OSError as error:
-            raise self._unusable(error) from error
+            raise self.unusable(error) from error
 
-    def _download(self, dataset: str, sources: list[Source]) -> bool:
+    def download(self, dataset: Dataset, hashes: Mapping[str, str | None]) -> bool:
+        """Put these files in the cache, and say whether all were within reach."""
+        if not hashes:
+            return True
         if self._offline:
-            return self._give_up(f"{dataset} is not in the cache, and this run is offline")
-        base = f"{self._mirror.rstrip('/')}/{dataset}/"
-        urls = {s.file: base + s.file if self._mirror else s.url for s in sources}
-        folder, size = self.cache / dataset, sum(s.size or 0 for s in sources) or None
-        store = pooch.Pooch(
-            folder, "", {s.file: s.sha256 for s in sources}, urls, retry_if_failed=2
-        )
+            self._explain(
+                f"{dataset.name} is not in the cache, and this run is offline", again=False
+            )
+            return False
+        mirror = file_under(self._mirror, dataset.name)
+        urls = {f: file_under(mirror, f) if self._mirror else dataset.url(f) for f in hashes}
+        store = pooch.Pooch(self.cache / dataset.name, "", dict(hashes), urls, retry_if_failed=2)
         pooch.get_logger().setLevel("WARNING")
-        with tqdm(desc=dataset, total=size, unit="B", unit_scale=True, disable=None) as progress:
-            downloader = Downloader(progress)
-            for file, url in urls.items():
-                if "://" not in url and not Path(url).is_file():
-                    return self._give_up(f"{url} does not exist")
-                try:
-                    folder.mkdir(parents=True, exist_ok=True)  # pooch's own mkdir races
-                    store.fetch(file, downloader=downloader)
-                except requests.HTTPError as error:
-                    return self._give_up(f"{dataset}/{file} was refused: {error}")
-                except (requests.RequestException, TimeoutError) as error:
-                    self._offline = True
-                    return self._give_up(f"{url} is out of reach ({type(error).__name__})")
-                except ValueError as error:
-                    raise InputError(
-                        f"{dataset}/{file} from {url} has the wrong SHA-256 hash: expected "
-                        f"{store.registry[file]}. The copy there is corrupt or has changed."
-                    ) from error
-                except OSError as error:
-                    raise self._unusable(error) from error
+        with tqdm(desc=dataset.name, unit="B", unit_scale=True, disable=None) as progress:
+            for number, file in enumerate(urls, 1):
+                progress.set_postfix_str(f"file {number} of {len(urls)}", refresh=False)
+                if not self._download_file(store, file, progress):
+                    return False
         return True
 
-    def _fetch_collection(self) -> list[Path] | None:
-        folder = self.cache / WHOLE_COLLECTION
-        archive, images = folder / registry.ARCHIVE.file, folder / "images"
-        if not images.is_dir():
-            if not self._download(WHOLE_COLLECTION, [registry.ARCHIVE]):
-                return None
-            try:
-                with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                    _unpack(archive, Path(scratch, "images"))
-                    Path(scratch, "images").rename(images)
-            except OSError as error:
-                if not images.is_dir():  # or another process got there first
-                    raise self._unusable(error) from error
-            archive.unlink(missing_ok=True)
-        return sorted(images.iterdir())
+    def _download_file(self, store: pooch.Pooch, file: str, progress: tqdm) -> bool:
+        import requests
 
-    def _give_up(self, reason: str) -> bool:
-        if not self._advised:
-            advice = "set NATSTATS_MIRROR to a folder or URL that holds <dataset>/<file>"
-            tqdm.write(f"natstats: {reason}. To use a copy, {advice}.", file=sys.stderr)
-        elif not self._offline:
-            tqdm.write(f"natstats: {reason}.", file=sys.stderr)
-        self._advised = True
+        from natstats.harness.download import Busy, Downloader
+
+        url, downloader = store.get_url(file), Downloader(progress)
+        name, host = f"{store.path.name}/{file}", urlsplit(url).netloc
+        if host in self._failed_hosts:
+            return False
+        if "://" not in url and not Path(url).is_file():
+            self._explain(f"{url} does not exist")
+            return False
+        try:
+            (store.path / file).parent.mkdir(parents=True, exist_ok=True)  # pooch's own mkdir races
+            store.fetch(file, downloader=downloader)
+            return True
+        except Busy as error:
+            self._failed_hosts.add(host)
+            self._explain(
+                f"{name} was not fetched: {error}. The files so far are kept, so a rerun resumes"
+            )
+        except requests.HTTPError as error:
+            self._explain(f"{name} was refused: {error}")
+        except (requests.RequestException, TimeoutError) as error:
+            self._failed_hosts.add(host)
+            self._explain(f"{url} is out of reach ({type(error).__name__})")
+        except ValueError as error:
+            if downloader.got_html:
+                raise InputError(
+                    f"{name}: {url} gave a page of HTML in place of the file. A proxy or a network "
+                    "that wants a login may have sent it, or the address is that of a web page."
+                ) from error
+            raise InputError(
+                f"{name} from {url} has the wrong SHA-256 hash: expected "
+                f"{store.registry[file]}. The copy there is corrupt or has changed."
+            ) from error
+        except OSError as error:
+            raise self.unusable(error) from error
         return False
 
-    def _unusable(self, error: OSError) -> InputError:
+    def _explain(self, reason: str, *, again: bool = True) -> None:
+        """Say why a data set is out of reach, and the first time also what to do."""
+        advice = (
+            " To use a copy, set NATSTATS_MIRROR to a folder or URL that holds <dataset>/<file>."
+        )
+        if again or not self._advised:
+            tqdm.write(f"natstats: {reason}.{'' if self._advised else advice}", file=sys.stderr)
+        self._advised = True
+
+    def unusable(self, error: OSError) -> InputError:
         return InputError(
             f"cannot write or read the cache {self.cache}: {error}. "
             "Set NATSTATS_CACHE to a writable folder."
         )
-
-
-def _intact(folder: Path, source: Source) -> bool:
-    path = folder / source.file
-    return path.is_file() and pooch.file_hash(str(path)) == source.sha256
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    folder.mkdir()
-    try:
-        with zipfile.ZipFile(archive) as members:
-            names = [Path(name) for name in members.namelist()]
-            for name in tqdm(names, desc="unpacking", disable=None):
-                if name.match("imk*.iml"):
-                    (folder / name.name).write_bytes(members.read(name.as_posix()))
-        for source in registry.sources("van-hateren"):
-            if not _intact(folder, source):
-                raise zipfile.BadZipFile(f"{source.file} is absent or has the wrong SHA-256 hash")
-    except (zipfile.BadZipFile, zlib.error) as error:
-        archive.unlink()
-        raise InputError(f"{archive} was corrupt and is deleted: {error}") from error

@@ -13,3 +13,5 @@ class Plot(NamedTuple):
     caption: str
     #: The data sets that were out of reach, and for which it shows stand-ins.
     stand_ins: tuple[str, ...] = ()
+    #: The paper's name and the topic that it belongs to, in a validation.
+    topic: tuple[str, str] | None = None

@@ -1,41 +1,100 @@
-"""One run of the validation: its options, its data, and the work that claims share."""
+"""One run of the claims: its options, its data, and the work that claims share."""
 
+import threading
 import zlib
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from natstats._base import check_seed
+from natstats._implementation import FAST, Implementation
+from natstats.harness.dataset import Dataset
 from natstats.harness.fetch import Fetcher
 
-T = TypeVar("T")
+Work = TypeVar("Work", bound=Callable[..., Any])
+
+
+class NotRun(Exception):
+    """Raise this in a claim that cannot be measured here. Its message becomes the row's note."""
 
 
 @dataclass
 class Run:
+    """What a claim is given.
+
+    Attributes
+    ----------
+    seed : int
+    full : bool
+        Whether `--full` asks for the larger samples and the slower checks.
+    implementation
+        Has `to_sphere`, `voronoi_cell`, `nearest_edge` and `nearest_binary`, as chosen by
+        `--implementation`.
+    """
+
     seed: int = 0
     full: bool = False
-    fetcher: Fetcher = field(default_factory=Fetcher)
-    #: The files of the user's own copies, by data set.
-    own: dict[str, list[Path]] = field(default_factory=dict)
-    _done: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    implementation: Implementation = FAST
+    _fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
+    #: The files of the user's own copies.
+    _own: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
+    #: What `shared` functions returned, with the data sets that each read.
+    _results: dict[Hashable, tuple[Any, set[Dataset]]] = field(default_factory=dict, repr=False)
+    _locks: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    #: Every data set that was asked for, so that no row can use a stand-in unnoticed.
+    _read: set[Dataset] = field(default_factory=set, repr=False)
 
-    def files(self, dataset: str) -> list[Path] | None:
-        """The data set's files, or None if it is out of reach and a stand-in must do."""
-        return self.own.get(dataset) or self.once(_fetch, dataset)
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+
+    def files(self, dataset: Dataset) -> list[Path]:
+        """The data set's files, fetched and verified. If they are out of reach, so is the row."""
+        if not self.reaches(dataset):
+            raise NotRun(f"The data set {dataset.name} is out of reach.")
+        return list(_fetched(self, dataset))
+
+    def reaches(self, dataset: Dataset) -> bool:
+        """Whether the files can be had. A row that goes on without them is never judged."""
+        self._read.add(dataset)
+        return bool(_fetched(self, dataset))
+
+    def has_own_copy(self, dataset: Dataset) -> bool:
+        """Whether the user's own files take the place of the data set's."""
+        return dataset in self._own
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for one purpose, so that no row depends on which others were run."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
-    def once(self, work: Callable[..., T], *args: Hashable) -> T:
-        """Return `work(self, *args)`, computed on the first request only."""
-        if (work, args) not in self._done:
-            self._done[work, args] = work(self, *args)
-        return self._done[work, args]
+    def _afresh(self) -> "Run":
+        """The same run, with its own record of the data sets that are read from now on."""
+        return replace(self, _read=set())
 
 
-def _fetch(run: Run, dataset: str) -> list[Path] | None:
-    return run.fetcher.fetch(dataset)
+def shared(work: Work) -> Work:
+    """Decorate `work(run, *arguments)`, so that each run computes it once for those arguments."""
+
+    @wraps(work)
+    def once(run: Run, *arguments: Hashable) -> Any:
+        key = work, arguments
+        with run._locks.setdefault(key, threading.RLock()):
+            if key not in run._results:
+                inner = run._afresh()
+                try:
+                    run._results[key] = work(inner, *arguments), inner._read
+                finally:
+                    run._read |= inner._read
+        result, read = run._results[key]
+        run._read |= read
+        return result
+
+    return cast(Work, once)
+
+
+@shared
+def _fetched(run: Run, dataset: Dataset) -> list[Path]:
+    return run._own.get(dataset) or run._fetcher.fetch(dataset) or []

@@ -1,203 +1,153 @@
-"""Running claims on their data sets, one row each."""
+"""Measuring claims on their data sets, one row each."""
 
-import os
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+import inspect
+import math
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from natstats._base import InputError, PathLike, check_seed
-from natstats.harness import registry
-from natstats.harness.claim import CLAIMS, Claim, Measurement, Verdict
-from natstats.harness.fetch import Fetcher
-from natstats.harness.run import Run
-from natstats.images.paths import expand
-from natstats.papers import lpm2003, zw2009  # noqa: F401  # importing them fills CLAIMS
+from natstats._base import InputError, thread_count
+from natstats.harness.claim import Measurement, Verdict
+from natstats.harness.paper import Paper
+from natstats.harness.row import Case, Row
+from natstats.harness.run import NotRun, Run
+from natstats.stats.estimate import Estimate
 
 
-def row_name(claim: Claim, dataset: str) -> str:
-    return f"{claim.id}:{dataset}" if dataset else claim.id
-
-
-@dataclass(frozen=True)
-class Row:
-    """One claim, measured on one data set."""
-
-    claim: Claim
-    dataset: str
-    measurement: Measurement
-    verdict: Verdict
-    #: The verdict that the claim is known to get, or None on other data than the default.
-    expected: Verdict | None
-
-    @property
-    def name(self) -> str:
-        return row_name(self.claim, self.dataset)
-
-    @property
-    def band(self) -> dict[str, float]:
-        return self.claim.band(self.measurement)
-
-    @property
-    def tolerance(self) -> float:
-        return sum(self.band.values())
-
-    @property
-    def unexpected(self) -> bool:
-        return self.expected not in (None, self.verdict)
-
-    @property
-    def control_fails(self) -> bool:
-        """Whether the claim comes out false on its control. An exact claim needs none."""
-        estimate, control = self.measurement.estimate, self.measurement.control
-        if control is None:
-            # Only a range of exact readings may stand without one, and it can never pass.
-            return not self.claim.control and (
-                estimate.half_width == 0 or self.claim.precision == 0
-            )
-        return self.claim.test(control, self.tolerance) is False
-
-    @property
-    def caveat(self) -> bool:
-        """Whether the note must be read even if the claim reproduced."""
-        return bool(self.claim.explanation) or self.unexpected or "\n" in self.measurement.note
-
-    @property
-    def note(self) -> str:
-        """What a reader needs to understand the verdict."""
-        claim, measurement = self.claim, self.measurement
-        if self.verdict == Verdict.STAND_IN:
-            return f"Not checked: the data are out of reach, so stand-ins ran. {measurement.note}"
-        known = next(iter(claim.expected.values())) == self.verdict == self.expected
-        facts, newline, table = measurement.note.partition("\n")
-        parts = [measurement.not_run, claim.explanation if known else "", facts]
-        if measurement.gaussian:
-            gaussian = measurement.gaussian.value
-            parts.append(f"A Gaussian with the data's second moments gives {gaussian:.3g}.")
-        if self.verdict == Verdict.INCONCLUSIVE:
-            parts.insert(0, self._why_inconclusive())
-        return " ".join(filter(None, parts)) + newline + table
-
-    def _why_inconclusive(self) -> str:
-        claim, estimate = self.claim, self.measurement.estimate
-        covers = "covers" if estimate.low <= claim.value <= estimate.high else "does not cover"
-        if claim.unsteady:
-            return "The result is so near the limit that its side depends on the seed."
-        if claim.test(estimate, self.tolerance):
-            return "The data pass the test, but so may data that lack the structure in question."
-        if claim.relation != "=":
-            return "The interval covers the threshold."
-        return f"The interval {covers} the published value, and is too wide for a pass."
-
-
-@dataclass(frozen=True)
-class Validation:
-    """What `validate` returns."""
-
-    _rows: list[Row] = field(repr=False)
-    seed: int
-    full: bool
-    #: The SHA-256 of each file that was used, by data set. None for a user's own copy.
-    _data: dict[str, dict[str, str | None] | None] = field(repr=False)
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """The verdict of each row, by the claim's id, or by id:dataset if it has data."""
-        return {row.name: row.verdict.value for row in self._rows}
-
-    @property
-    def ok(self) -> bool:
-        """Whether each claim that ran on the default data got the verdict that it expects."""
-        return not any(row.unexpected for row in self._rows)
-
-
-def start(
-    *,
-    seed: int = 0,
-    full: bool = False,
-    offline: bool = False,
-    van_hateren: PathLike | None = None,
-    brown: PathLike | None = None,
-) -> Run:
-    check_seed(seed)
-    own = {}
-    if van_hateren is not None:
-        own["van-hateren"] = _own_files(van_hateren, ".iml", ".imc")
-    if brown is not None:
-        own["brown"] = _own_files(brown, ".bin")
-    return Run(seed, full, Fetcher(offline=offline), own)
-
-
-def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
-    """The files with the first of the suffixes that the folder has at all."""
-    if not os.path.isdir(os.path.expanduser(folder)):
-        raise InputError(f"{folder}: no such folder")
-    for suffix in suffixes:
-        if files := [path for path in expand(folder) if path.suffix.lower() == suffix]:
-            return files
-    raise InputError(f"{folder}: it holds no {' or '.join(suffixes)} file")
-
-
-def plan(*, brown: bool = False) -> list[tuple[Claim, str]]:
-    """Every claim with each of its data sets, in the order of the papers."""
-    return [
-        (claim, dataset)
-        for claim in CLAIMS
-        for dataset in [*claim.expected, *["brown"] * (brown and "lpm-range" in claim.expected)]
+def plan(papers: Sequence[Paper], run: Run) -> list[Case]:
+    """Every claim with each of its data sets. A set with no files needs the user's own copy."""
+    cases = [
+        Case(paper, claim, dataset)
+        for paper in papers
+        for claim in paper._claims.values()
+        for dataset in claim.data or [None]
+        if dataset is None or dataset.files or run.has_own_copy(dataset)
     ]
+    datasets = {case.dataset.name: case.dataset for case in cases if case.dataset}
+    names = [case.name for case in cases]
+    for case in cases:
+        if names.count(case.name) > 1:
+            raise InputError(f"two rows are named {case.name}; give each paper its own name")
+        if case.dataset and case.dataset.files != datasets[case.dataset.name].files:
+            raise InputError(f"two different data sets are named {case.dataset.name}")
+    return cases
 
 
-def evaluate(run: Run, claim: Claim, dataset: str) -> Row:
-    needed = [name for name in (dataset, *claim.also_reads) if name]
-    stand_in = not all([run.files(name) for name in needed])
-    measurement = claim.measure(run, dataset)
-    if stand_in:
-        return Row(claim, dataset, measurement, Verdict.STAND_IN, None)
-    expected = None if run.own.keys() & needed else claim.expected[dataset]
-    return Row(claim, dataset, measurement, claim.judge(measurement), expected)
+def measure(run: Run, case: Case) -> Row:
+    """Measure and judge one row. A row that read anything but the real data is not judged."""
+    run, (_, claim, dataset) = run._afresh(), case
+    try:
+        if dataset and not dataset.has_stand_in:
+            run.files(dataset)
+        elif dataset:
+            run.reaches(dataset)
+        measurement = _checked(case, claim.measure(run, dataset) if dataset else claim.measure(run))
+        verdict, expected = claim.judge(measurement), claim.expected_on(dataset)
+    except NotRun as error:
+        measurement = Measurement(Estimate.exact(math.nan), not_run=str(error))
+        verdict, expected = Verdict.NOT_RUN, None
+    read = frozenset(run._read)
+    unreached = frozenset(each for each in read if not run.reaches(each))
+    if unreached and expected:
+        verdict = Verdict.STAND_IN
+    if unreached or any(map(run.has_own_copy, read)):
+        expected = None
+    own_files = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
+    return Row(case, measurement, verdict, expected, read, unreached, own_files)
 
 
-def conclude(run: Run, rows: list[Row]) -> Validation:
-    used = {name for row in rows for name in (row.dataset, *row.claim.also_reads) if name}
-    data: dict[str, Any] = {
-        name: None if name in run.own else {s.file: s.sha256 for s in registry.sources(name)}
-        for name in sorted(used)
-        if run.files(name)
-    }
-    return Validation(rows, run.seed, run.full, data)
+def _checked(case: Case, measurement: Measurement) -> Measurement:
+    """Refuse what the rule cannot judge, and turn NumPy's numbers into plain ones."""
+    if not isinstance(measurement, Measurement):
+        raise InputError(f"{case.name} must return a Measurement, not {type(measurement).__name__}")
+
+    def plain(estimate: Estimate) -> Estimate:
+        if not (isinstance(estimate, tuple) and len(estimate) == 3):
+            raise InputError(f"{case.name}: {estimate!r} is not an Estimate(value, low, high)")
+        value, low, high = map(float, estimate)
+        if low > high:
+            raise InputError(f"{case.name}: the interval [{low}, {high}] has its ends swapped")
+        # A NaN anywhere must not let the other two numbers decide.
+        has_nan = any(map(math.isnan, (value, low, high)))
+        return Estimate(value, -math.inf, math.inf) if has_nan else Estimate(value, low, high)
+
+    if not all(0 <= part < math.inf for part in measurement.band.values()):
+        raise InputError(f"{case.name}: each part of the band must be finite and not negative")
+    return replace(
+        measurement,
+        estimate=plain(measurement.estimate),
+        control=None if measurement.control is None else plain(measurement.control),
+        gaussian=None if measurement.gaussian is None else plain(measurement.gaussian),
+        readings=[plain(reading) for reading in measurement.readings],
+        band={name: float(part) for name, part in measurement.band.items()},
+    )
 
 
-def validate(
-    *,
-    keyword: str = "",
-    offline: bool = False,
-    full: bool = False,
-    seed: int = 0,
-    van_hateren: PathLike | None = None,
-    brown: PathLike | None = None,
-) -> Validation:
-    """Rerun the papers' claims.
+def measure_all(run: Run, cases: Sequence[Case]) -> list[Row | Exception]:
+    """Measure every row, and keep the exception of any that raises one."""
+    for case in cases:  # first, so that the downloads' progress can be seen
+        if case.dataset:
+            run._afresh().reaches(case.dataset)
+    outcomes: dict[Case, Row | Exception] = {}
+    topics: dict[tuple[Paper, str], list[Case]] = {}
+    for case in cases:
+        topics.setdefault((case.paper, case.claim.topic), []).append(case)
+    waiting = set(cases)
 
-    Parameters
-    ----------
-    keyword : str
-        Run only the rows that have this text in their id or data set.
-    offline : bool
-        Fetch nothing. Data sets that are not in the cache get stand-ins.
-    full : bool
-        Use the paper's Monte Carlo sizes, and vary the choices of the likelihood table.
-    seed : int
-    van_hateren, brown : path, optional
-        A folder with your own copy of that collection, to run the paper's exact protocol on.
+    def measure_topic(topic: list[Case]) -> None:
+        for case in filter(waiting.__contains__, topic):
+            try:
+                outcomes[case] = measure(run, case)
+            except Exception as error:
+                outcomes[case] = error
+            progress.update()
 
-    Returns
-    -------
-    Validation
-    """
-    run = start(seed=seed, full=full, offline=offline, van_hateren=van_hateren, brown=brown)
-    chosen = [row for row in plan(brown=brown is not None) if keyword.lower() in row_name(*row)]
-    if not chosen:
-        raise InputError(f"no claim has {keyword!r} in its id or data set")
-    progress = tqdm(chosen, unit="claim", disable=None, leave=False)
-    return conclude(run, [evaluate(run, *row) for row in progress])
+    with tqdm(total=len(cases), unit="row", disable=None, leave=False) as progress:
+        with one_blas_thread(), ThreadPoolExecutor(_threads()) as pool:
+            try:
+                together = [topic for (paper, _), topic in topics.items() if paper.thread_safe]
+                list(pool.map(measure_topic, together[::-1]))
+            except KeyboardInterrupt:
+                waiting.clear()
+                raise
+        for (paper, _), topic in topics.items():
+            if not paper.thread_safe:
+                measure_topic(topic)
+    return [outcomes[case] for case in cases]
+
+
+def _threads() -> int:
+    """One more than the cores, since a topic often waits for work that it shares with another."""
+    return 1 if thread_count() == 1 else min(thread_count() + 1, 6)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS's idle threads from spinning on the cores that other topics need."""
+    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded first
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+def blame(name: str, function: Callable[..., object], error: Exception, run: Run) -> Exception:
+    """What to raise when a claim or a figure fails: a user's mistake is no bug of natstats."""
+    function = inspect.unwrap(getattr(function, "func", function))
+    if isinstance(error, InputError):
+        return error
+    if function.__module__.startswith("natstats."):
+        if run.implementation.name in ("fast", "reference"):
+            return error
+        cause = f"{type(error).__name__}: {error}"
+        return InputError(f"{run.implementation.name}: {name} raised {cause}; try natstats check")
+    file = getattr(getattr(function, "__code__", None), "co_filename", "")
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+    ]
+    place = f"{file}, line {frames[-1].lineno}" if frames else file
+    return InputError(f"{place}: {name} raised {type(error).__name__}: {error}")

@@ -1,1 +1,24 @@
-"""The built-in papers and their data sets."""
+"""The built-in papers, and the data sets that your own may read too."""
+
+from natstats.papers.datasets import (
+    BROWN,
+    BSDS300,
+    HELSINKI,
+    LPM_OPTICAL,
+    LPM_RANGE,
+    RANGE_5X5,
+    VAN_HATEREN,
+)
+from natstats.papers.points import gaussian_like, high_contrast_points
+
+__all__ = [
+    "BROWN",
+    "BSDS300",
+    "HELSINKI",
+    "LPM_OPTICAL",
+    "LPM_RANGE",
+    "RANGE_5X5",
+    "VAN_HATEREN",
+    "gaussian_like",
+    "high_contrast_points",
+]

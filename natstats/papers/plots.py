@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness.wording import number, printable
-from natstats.papers import published as reference
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,19 +22,6 @@ WIDTH, SMALL = 8.0, 8.5
 PAPER: dict[str, Any] = {"color": "black", "marker": "D", "ms": 6, "mfc": "none", "ls": "none"}
 #: matplotlib would read a user's dollar signs as mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-
-
-class Source(NamedTuple):
-    """What one data set gives to a figure."""
-
-    name: str
-    data: Mapping[str, Any]
-    stand_in: bool = False
-    colour: str = BLUE
-
-    @property
-    def label(self) -> str:
-        return f"STAND-IN for {self.name}" if self.stand_in else self.name
 
 
 def panels(
@@ -89,45 +75,9 @@ def logarithmic(ax: Axes, which: str, steps: Sequence[float] = (1,)) -> None:
     ax.minorticks_off()
 
 
-def published(claim_id: str) -> float:
-    return reference.claim(claim_id).value
-
-
-def printed(claim_id: str) -> str:
-    claim = reference.claim(claim_id)
-    return f"{claim.relation} {claim.published}".removeprefix("= ")
-
-
 def mark(ax: Axes, x: Any, y: Any, label: str) -> None:
     """A published value."""
     ax.plot(x, y, label=label, zorder=5, **PAPER)
-
-
-def power_law(
-    ax: Axes, fits: Sequence[Source], key: str, claim_id: str, paper: str = "paper"
-) -> None:
-    """Points on log-log axes, each set with its fitted slope, and the published slope beside."""
-    guide = None
-    for source in fits:
-        fit = source.data[key]
-        x, y, ends = fit["degrees"], fit["values"], np.array(fit["range"], float)
-        fitted = (x >= ends[0]) & (x <= ends[1]) & (y > 0)
-        label = f"{source.label}: too few patches for a slope"
-        if fitted.any():
-            x0, y0 = np.exp(np.log([x[fitted], y[fitted]]).mean(axis=1))
-            if fit["slope"] is not None:
-                label = f"{source.label}: slope {fit['slope']:.2f}"
-                ax.plot(ends, y0 * (ends / x0) ** fit["slope"], color=source.colour, lw=1)
-            # The paper's line has no height of its own, so it runs a little above the first fit.
-            guide = guide or (ends, 2 * y0 * (ends / x0) ** published(claim_id))
-        ax.plot(x[y > 0], y[y > 0], "o", ms=2.5, color=source.colour, label=label)
-    ax.plot(*(guide or ([], [])), "k--", lw=1.2, label=f"{paper}: slope {printed(claim_id)}")
-    ax.set_xlim(0.4, 35)
-    if not any(np.size(line.get_ydata()) for line in ax.lines):
-        ax.set_ylim(1, 10)
-    logarithmic(ax, "x", (1, 2, 5))
-    logarithmic(ax, "y")
-    legend_above(ax)
 
 
 def stretched(patches: Array, *, signed: bool) -> Array:

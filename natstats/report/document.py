@@ -27,8 +27,10 @@ def _version(package: str) -> str:
 
 
 def write_json(content: Document, path: PathLike) -> None:
+    """Keys that begin with an underscore only steer the report, and are left out."""
+    public = {key: value for key, value in content.items() if not key.startswith("_")}
     with atomic_write(path) as file:
-        file.write(json.dumps(content, indent=1, allow_nan=False).encode() + b"\n")
+        file.write(json.dumps(public, indent=1, allow_nan=False).encode() + b"\n")
 
 
 def interval_of(estimate: Any) -> list[float | None]:
@@ -37,7 +39,7 @@ def interval_of(estimate: Any) -> list[float | None]:
 
 
 def estimate_of(estimate: Estimate | None) -> Document:
-    if estimate is None:
+    if estimate is None or not math.isfinite(estimate.value):
         return {"value": None, "interval": None}
     return {"value": estimate.value, "interval": interval_of(estimate)}
 

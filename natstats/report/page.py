@@ -8,8 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from natstats._base import PathLike, atomic_write
 from natstats.harness.plot import Plot
-from natstats.harness.wording import printable
+from natstats.harness.wording import number, printable
+from natstats.report import rows
 from natstats.report.figures import draw
+from natstats.report.tables import measured
 from natstats.report.views import Document, Result, view_of
 
 _DPI = 150
@@ -31,7 +33,11 @@ def _picture(name: str, plot: Plot) -> Picture:
 
 
 def _as_text(value: object) -> object:
-    return printable(value) if type(value) is str and not value.isprintable() else value
+    return (
+        printable(value)
+        if isinstance(value, str) and not hasattr(value, "__html__") and not value.isprintable()
+        else value
+    )
 
 
 def write_page(result: Result, content: Document, path: PathLike) -> None:
@@ -44,9 +50,10 @@ def write_page(result: Result, content: Document, path: PathLike) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(rows=rows, measured=measured, number=number)
     view = view_of(result)
     pictures = {name: _picture(name, plot) for name, plot in view.plots(result).items()}
-    page = environment.get_template("result.html").render(
+    page = environment.get_template(getattr(view, "TEMPLATE", "result.html")).render(
         content, content=content, view=view, pictures=pictures
     )
     with atomic_write(path) as file:

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Callable
+from typing import Any
 
 from tabulate import tabulate
 
@@ -29,11 +31,29 @@ def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
     return tabulate(rows, headers, style, disable_numparse=True)
 
 
-def _plain(blocks: list[Block]) -> str:
-    parts = (
-        f"\n{_grid(b, str, 'simple')}\n" if isinstance(b, Table) else printable(b) for b in blocks
-    )
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(parts)).strip("\n")
+def _plain(blocks: list[Block], width: int | None = None) -> str:
+    def shown(block: Block) -> str:
+        if isinstance(block, Table):
+            return f"\n{_fitted(block, width) if width else _grid(block, str, 'simple')}\n"
+        if not width:
+            return printable(block)
+        whole_words: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        return textwrap.fill(printable(block), width, subsequent_indent="    ", **whole_words)
+
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(map(shown, blocks))).strip("\n")
+
+
+def _fitted(table: Table, width: int) -> str:
+    """If the table is too wide, its longest first cells get a line to themselves."""
+    rule = _grid(table, str, "simple").splitlines()[1]
+    room = max(len(rule.split()[0]) - max(len(rule) - width, 0), 20)
+    rows, own_lines = [], {}
+    for number, (first, *rest) in enumerate([table.headers, *table.rows]):
+        if len(first) + 2 * (number == 0) > room:  # tabulate pads a header
+            own_lines[number + (number > 0)], first = printable(first) + "\n", ""
+        rows.append([first, *rest])
+    lines = _grid(Table(rows[0], rows[1:]), str, "simple").splitlines()
+    return "\n".join(own_lines.get(number, "") + line for number, line in enumerate(lines))
 
 
 def _markdown(blocks: list[Block]) -> str:
@@ -78,7 +98,12 @@ def _csv(blocks: list[Block]) -> str:
     return text.getvalue().rstrip("\n")
 
 
-_FORMATS = {"plain": _plain, "markdown": _markdown, "latex": _latex, "csv": _csv}
+_FORMATS: dict[str, Callable[[list[Block]], str]] = {
+    "plain": _plain,
+    "markdown": _markdown,
+    "latex": _latex,
+    "csv": _csv,
+}
 
 
 def render(blocks: list[Block], format: str = "plain") -> str:
@@ -89,7 +114,12 @@ def render(blocks: list[Block], format: str = "plain") -> str:
 
 def as_text(result: Result, content: Document, format: str = "plain") -> str:
     """The report of a result, whose `document` is `content`."""
-    return render(view_of(result).blocks(content), format)
+    view = view_of(result)
+    if format == "csv" and hasattr(view, "spreadsheet"):
+        return _csv([view.spreadsheet(content)])
+    if format == "plain":
+        return _plain(view.blocks(content), getattr(view, "WIDTH", None))
+    return render(view.blocks(content), format)
 
 
 def table(result: Result, *, format: str = "plain") -> str:

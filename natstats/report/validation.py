@@ -1,155 +1,253 @@
-"""How a Validation is shown."""
+"""How a Validation is shown: the scorecard first, and then whatever needs a second look."""
 
+import math
 import textwrap
 from collections import Counter
+from functools import partial
+from operator import itemgetter
+from typing import get_args
 
-from natstats.harness.claim import Verdict
+from natstats.harness.claim import Alternatives, Kind, Verdict
 from natstats.harness.plot import Plot
-from natstats.harness.registry import DATASETS
-from natstats.harness.runner import Row, Validation
+from natstats.harness.row import Row
+from natstats.harness.validation import Validation, paper_plots
+from natstats.report import overview, rows
 from natstats.report.document import estimate_of, interval_of
-from natstats.report.tables import Block, measured
+from natstats.report.tables import Block, Table, counted
 from natstats.report.views import Document
 
-TITLE = "Claims"
+TITLE = "Do the published results hold?"
 WIDTH = 100
+TEMPLATE = "validation.html"
+_KINDS = {
+    "printed": "printed numbers",
+    "exact": "exact mathematics",
+    "qualitative": "qualitative, our thresholds",
+}
 
 
-def _claim(row: Row) -> Document:
-    claim, measurement = row.claim, row.measurement
+def body(result: Validation) -> Document:
+    run, drift = result._run, result._drift
+    read = {dataset for row in result._rows for dataset in row.read - row.unreached}
+    data = {
+        dataset.name: {"what": "your own copy", "sha256": None}
+        if run.has_own_copy(dataset)
+        else {
+            "what": dataset.contents,
+            "credit": dataset.credit,
+            "terms": dataset.terms,
+            "sha256": dict(dataset.files),
+        }
+        for dataset in sorted(read, key=lambda dataset: dataset.name)
+    }
+    papers = dict.fromkeys(row.case.paper for row in result._rows)
+    return {
+        "command": "validate",
+        "seed": result.seed,
+        "full": result.full,
+        "ok": result.ok,
+        "implementation": run.implementation.name,
+        "papers": {
+            paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper._topics}
+            for paper in papers
+        },
+        "data": data,
+        "drift": drift and vars(drift),
+        "_listed": result._listed,
+        "_page": result._page,
+        "_recorded_in": result._recorded_in,
+        "claims": [_row(row) for row in result._rows],
+    }
+
+
+def _finite(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
+
+
+def _row(row: Row) -> Document:
+    (paper, claim, dataset), measurement = row.case, row.measurement
+    estimate, has_control = measurement.overall, claim.control or measurement.control
     return {
         "id": claim.id,
-        "dataset": row.dataset or None,
+        "dataset": dataset and dataset.name,
+        "paper": paper.name,
         "topic": claim.topic,
+        "kind": claim.kind,
+        "headline": row.headline,
         "where": claim.where,
         "statement": claim.statement,
         "unit": claim.unit,
         "relation": claim.relation,
         "published": claim.value,
         "printed": claim.published,
-        "measured": measurement.estimate.value,
-        "interval": interval_of(measurement.estimate),
-        "difference": measurement.estimate.value - claim.value,
+        "measured": _finite(estimate.value),
+        "interval": interval_of(estimate),
+        "difference": _finite(estimate.value - claim.value),
         "tolerance": row.tolerance,
-        "tolerance_parts": row.band,
+        "tolerance_parts": claim.band(measurement),
         "control": {"name": claim.control, **estimate_of(measurement.control)}
-        if claim.control
+        if has_control
         else None,
         "verdict": row.verdict.value,
         "expected": row.expected and row.expected.value,
-        "note": row.note.strip(),
+        "reason": row.reason and row.reason.value,
+        "needs": row.needs,
+        "note": row.note,
         "caveat": row.caveat,
+        "alternatives": measurement.alternatives and _alternatives(measurement.alternatives),
     }
 
 
-def body(result: Validation) -> Document:
-    data = {
-        name: {
-            **(DATASETS[name]._asdict() if files else {"what": "your own copy"}),
-            "sha256": files,
-        }
-        for name, files in result._data.items()
-    }
-    claims = [_claim(row) for row in result._rows]
-    return {
-        "command": "validate",
-        "seed": result.seed,
-        "full": result.full,
-        "data": data,
-        "claims": claims,
-    }
-
-
-def _brief(value: float) -> str:
-    if 100 <= abs(value) < 1e4:
-        return f"{value:.0f}"
-    text = f"{value:.1e}" if abs(value) < 1e-3 else f"{value:.2g}"
-    return text.replace(".0e", "e").replace("e+0", "e").replace("e-0", "e-")
-
-
-def name(claim: Document) -> str:
-    return claim["id"] + (f":{claim['dataset']}" if claim["dataset"] else "")
-
-
-def published(claim: Document) -> str:
-    return ("" if claim["relation"] == "=" else claim["relation"] + " ") + claim["printed"]
-
-
-def tolerance(claim: Document) -> str:
-    if claim["relation"] != "=":
-        return "bound"
-    return _brief(claim["tolerance"]) if claim["tolerance"] else "exact"
-
-
-def difference(claim: Document) -> str:
-    shift = claim["difference"]
-    return "0" if abs(shift) < 1e-7 else ("+" if shift > 0 else "") + _brief(shift)
-
-
-def tally(claims: list[Document]) -> str:
-    found = Counter(claim["verdict"] for claim in claims)
-    return (
-        f"{len(claims)} row{'s' * (len(claims) > 1)}: "
-        + ", ".join(f"{found[v]} {v}" for v in Verdict if found[v])
-        + "."
-    )
-
-
-def unchecked(claims: list[Document]) -> str:
-    found = Counter(claim["verdict"] for claim in claims)
-    causes = {
-        Verdict.STAND_IN: "on stand-ins",
-        Verdict.NOT_RUN: "not run",
-    }
-    reasons = [f"{found[verdict]} {cause}" for verdict, cause in causes.items() if found[verdict]]
-    if not reasons:
-        return "Every claim that ran was checked against the papers."
-    total = sum(found[verdict] for verdict in causes)
-    count = f"{total} of {len(claims)} claims were not checked against the papers"
-    return f"{count}: {', '.join(reasons)}."
-
-
-def _claim_table(claims: list[Document]) -> str:
-    rows = [["claim", "data", "published", "measured [95%]", "diff", "+-tol", "verdict"]]
-    for claim in claims:
-        value = measured(claim["measured"], claim["interval"])
-        cells = published(claim), value, difference(claim), tolerance(claim)
-        rows.append([claim["id"], claim["dataset"] or "", *cells, claim["verdict"]])
-    # Seven columns fit only if a long cell may run on into the blanks of the next.
-    lines = []
-    for row in rows:
-        line = row[0]
-        for cell, stop in zip(row[1:], (28, 40, 50, 73, 81, 88), strict=True):
-            line = f"{line.rstrip()} ".ljust(stop) + cell
-        if len(line) > WIDTH:
-            line = f"{row[0]}\n" + "".join(
-                map(str.ljust, ["", *row[1:]], (28, 12, 10, 23, 8, 7, 0))
-            )
-        lines.append(line)
-    return "\n".join([lines[0], "-" * WIDTH, *lines[1:]])
-
-
-def _explanations(claims: list[Document]) -> list[str]:
-    lines = []
-    for claim in claims:
-        if claim["verdict"] != Verdict.STAND_IN and (
-            claim["verdict"] != Verdict.REPRODUCED or claim["caveat"]
-        ):
-            surprise = claim["expected"] not in (None, claim["verdict"])
-            verdict = claim["verdict"] + (f", but EXPECTED {claim['expected']}" if surprise else "")
-            prose, *table = claim["note"].split("\n")
-            text = f"{name(claim)} ({verdict}): {prose}"
-            lines += [textwrap.fill(text, WIDTH, subsequent_indent="    "), *table]
-    return lines
+def _alternatives(tried: Alternatives) -> Document:
+    values = {name: [_finite(value) for value in values] for name, values in tried.rows.items()}
+    return tried._asdict() | {"headers": list(tried.headers), "rows": values}
 
 
 def blocks(content: Document) -> list[Block]:
-    claims = content["claims"]
-    parts = [_claim_table(claims), "", tally(claims), "", *_explanations(claims), unchecked(claims)]
-    return list("\n".join(parts).splitlines())
+    claims, found = content["claims"], []
+    for name, paper in content["papers"].items():
+        mine = [claim for claim in claims if claim["paper"] == name]
+        shown = mine if content["_listed"] else rows.headlines(mine)
+        found.append(_table(paper["title"], shown, content["_listed"]))
+    return [
+        *found,
+        counts(content),
+        *filter(None, [repeats(claims)]),
+        *(_notes(claims) if content["_listed"] else []),
+        *_alternative_tables(claims),
+        *(f"{name}: {problem}." for name, problem in problems(content).items()),
+        *status(content),
+        *_pointers(content),
+        rows.unchecked(claims),
+    ]
+
+
+def _table(title: str, claims: list[Document], listed: bool) -> Table:
+    if listed:
+        headers = [title, "published", "measured [95%]", "+-tol", "verdict"]
+        cells = (rows.name, rows.published, rows.measured, rows.tolerance, itemgetter("verdict"))
+        return Table(headers, [[cell(claim) for cell in cells] for claim in claims])
+    lines = [
+        [rows.name(c), rows.published(c) + rows.unit(c), rows.measured(c), rows.verdict(c)]
+        for c in claims
+    ]
+    return Table([title, "published", "measured [95%]", "verdict"], lines)
+
+
+def spreadsheet(content: Document) -> Table:
+    """Every row in one table, for a CSV file."""
+    words = ["id", "dataset", "kind", "statement", "unit", "relation", "printed"]
+    lines = [
+        [
+            *(c[key] or "" for key in words),
+            rows.measured(c),
+            f"{c['tolerance']:.6g}",
+            c["verdict"],
+            c["reason"] or "",
+        ]
+        for c in content["claims"]
+    ]
+    return Table([*words, "measured", "tolerance", "verdict", "reason"], lines)
+
+
+def counts(content: Document) -> Table:
+    """The rows of each verdict, by paper and kind. Kinds weigh differently, so none is summed."""
+    found = Counter((c["paper"], c["kind"], c["verdict"]) for c in content["claims"])
+    verdicts = [verdict.value for verdict in Verdict if any(key[2] == verdict for key in found)]
+    lines = [
+        [f"{paper}: {_KINDS[kind]}", *(str(found[paper, kind, v] or "-") for v in verdicts)]
+        for paper in content["papers"]
+        for kind in get_args(Kind)
+        if any(found[paper, kind, verdict] for verdict in verdicts)
+    ]
+    return Table(["rows by kind", *verdicts], lines)
+
+
+def repeats(claims: list[Document]) -> str:
+    extra = len(claims) - len({claim["id"] for claim in claims})
+    return f"These counts include {counted(extra, 'repeat')} of a claim on a second data set." * (
+        extra > 0
+    )
+
+
+def _pointers(content: Document) -> list[str]:
+    page = f"The page is {content['_page']}." if content["_page"] else ""
+    if content["_listed"]:
+        return [page] if page else []
+    return [
+        f"{page or '--html FILE writes a page with the figures.'} -v lists every row with its note."
+    ]
+
+
+def _notes(claims: list[Document]) -> list[str]:
+    return [
+        f"{rows.name(claim)} ({rows.verdict(claim)}): {claim['note']}"
+        for claim in claims
+        if claim["note"]
+        and claim["verdict"] != Verdict.STAND_IN
+        and (claim["verdict"] != Verdict.REPRODUCED or claim["caveat"])
+    ]
+
+
+def _alternative_tables(claims: list[Document]) -> list[Block]:
+    found: list[Block] = []
+    for claim in filter(lambda claim: claim["alternatives"], claims):
+        lead = f"{rows.name(claim)} was published as {rows.published(claim)}{rows.unit(claim)}."
+        found += ["", f"{lead} Other protocols give:", rows.alternatives(claim)]
+        found += [claim["alternatives"]["conclusion"]]
+    return found
+
+
+def problems(content: Document) -> dict[str, str]:
+    """What makes a row fail, by its name."""
+    moved = content["drift"]["moved"] if content["drift"] else {}
+    found = {name: f"DRIFT: {change}" for name, change in moved.items()}
+    for claim in content["claims"]:
+        if claim["expected"] not in (None, claim["verdict"]):
+            found[rows.name(claim)] = f"got {claim['verdict']}, but EXPECTED {claim['expected']}"
+    return found
+
+
+def status(content: Document) -> list[str]:
+    """What the run left out, and how far its rows were gated."""
+    lines = []
+    if content["implementation"] != "fast":
+        lines.append(f"The searches are those of {content['implementation']}.")
+    if not content["_listed"]:
+        missing = (claim["note"] for claim in content["claims"] if claim["measured"] is None)
+        lines += [f"Not run: {note}" for note in dict.fromkeys(missing) if note]
+    if content["_recorded_in"]:
+        lines.append(f"The rows were recorded in {content['_recorded_in']}.")
+    elif not content["drift"]:
+        lines.append("Drift: the rows were not compared with a baseline.")
+    if drift := content["drift"]:
+        lines.append(
+            f"Drift: {drift['compared']} of {counted(len(content['claims']), 'row')} were compared "
+            f"with the baseline, and {len(drift['moved']) or 'none'} moved."
+        )
+        if drift["unrecorded"]:
+            lines.append(
+                f"Not compared, since the baseline lacks them: {', '.join(drift['unrecorded'])}."
+            )
+        if drift["incomparable"]:
+            names = textwrap.shorten(
+                ", ".join(drift["incomparable"]), 140, placeholder=" and others"
+            )
+            lines.append(f"Not compared, since their data are not the baseline's: {names}.")
+    return lines
 
 
 def plots(result: Validation) -> dict[str, Plot]:
-    from natstats.report.old_figures.sheets import of_validation, sheets
-
-    return sheets(of_validation(result))
+    content = body(result)
+    unreached = {
+        d.name for row in result._rows if row.verdict == Verdict.STAND_IN for d in row.unreached
+    }
+    found = {
+        "scorecard": Plot(
+            partial(overview.draw_scorecard, content), overview.SCORECARD, tuple(sorted(unreached))
+        ),
+        "overview": Plot(
+            partial(overview.draw_overview, content), overview.OVERVIEW, tuple(sorted(unreached))
+        ),
+    }
+    return found | paper_plots(result)

@@ -25,6 +25,8 @@ _MODULES = {
 
 
 class View(Protocol):
+    """A view may also have its own `TEMPLATE`, a `WIDTH` to fit, and a `spreadsheet` for CSV."""
+
     #: The heading of the page.
     TITLE: str
 

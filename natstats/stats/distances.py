@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array
+from natstats.reference.binary import binary_classes
 from natstats.reference.sphere import cap_share
 from natstats.stats.estimate import Estimate, jackknife
 
 #: Distances are counted in bins of this many degrees, from 0.
 STEP = 0.1
+#: The paper does not give the bins of its regressions, so intervals hold these three widths.
+BIN_WIDTHS = (0.2, 0.5, 1.0)
 
 
 def distance_bins(degrees: Array) -> Array:
@@ -20,6 +23,11 @@ def distance_bins(degrees: Array) -> Array:
 
 def distance_histogram(degrees: Array) -> Array:
     return np.bincount(distance_bins(degrees), minlength=900)
+
+
+def class_counts(patch_counts: Array) -> Array:
+    """From counts of the 510 binary patches, on the last axis, to counts of their 50 classes."""
+    return patch_counts @ (binary_classes()[:, None] == np.arange(50)).astype(float)
 
 
 def share_within(histogram: Array, degrees: float) -> float:
@@ -56,17 +64,38 @@ class PowerLaw(NamedTuple):
     def likeliest(self, histogram: Array) -> float:
         """The slope by maximum likelihood, for counts too sparse for a regression."""
         middles, counts, volumes = self.bins(histogram, STEP)
-        slopes = np.linspace(-12, 12, 241)
-        chances = volumes * middles ** slopes[:, None]
-        mean_logs = chances @ np.log(middles) / chances.sum(axis=1)
-        return float(np.interp(counts @ np.log(middles) / max(counts.sum(), 1), mean_logs, slopes))
+        observed = counts @ np.log(middles) / max(counts.sum(), 1)
+        return float(np.interp(observed, _mean_logs(middles, volumes), _SLOPES))
 
     def estimate(self, groups: Array, width: float = 0.5) -> Estimate:
         return jackknife(lambda histogram: self.slope(histogram, width), groups)
 
     def over_widths(self, groups: Array) -> Estimate:
-        """The paper gives no bin width, so the interval holds those of three."""
-        return self.estimate(groups).envelope(self.estimate(groups, w) for w in (0.2, 1.0))
+        narrow, middle, wide = (self.estimate(groups, width) for width in BIN_WIDTHS)
+        return middle.envelope([narrow, wide])
+
+    def logs_in_range(self, distances: Array) -> Array:
+        return np.log(distances[(distances >= self.low) & (distances <= self.high)])
+
+    def unbinned(self, groups: list[Array]) -> Estimate:
+        """The slope by maximum likelihood for the truncated power law, from groups of distances."""
+        edges = np.geomspace(self.low, self.high, 2001)  # for quadrature only
+        mean_logs = _mean_logs(np.sqrt(edges[1:] * edges[:-1]), np.diff(self.volume(edges)))
+        sums = np.array([[logs.sum(), len(logs)] for logs in map(self.logs_in_range, groups)])
+        if np.count_nonzero(sums[:, 1]) < 2:
+            return Estimate(np.nan, -np.inf, np.inf)
+        return jackknife(
+            lambda total: float(np.interp(total[0] / total[1], mean_logs, _SLOPES)), sums
+        )
+
+
+_SLOPES = np.linspace(-12, 12, 241)
+
+
+def _mean_logs(distances: Array, volumes: Array) -> Array:
+    """The mean log distance under each of _SLOPES. The likeliest slope matches the observed one."""
+    chances = volumes * distances ** _SLOPES[:, None]
+    return chances @ np.log(distances) / chances.sum(axis=1)
 
 
 def _tube(degrees: Array) -> Array:

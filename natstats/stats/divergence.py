@@ -21,11 +21,12 @@ def plug_in_kl(cells: Array) -> float:
     return float(xlogy(p, p / cell_shares()).sum() / np.log(2))
 
 
-def kl_bits(cells: Array) -> float:
+def kl_bits(cells: Array, shares: Array | None = None) -> float:
     """The divergence of the distribution that the counts were drawn from.
 
     For a Poisson count n of rate r, Grassberger's n G(n) has the mean r log r + r E1(2r). The
     last term is removed by its mean over a distribution of rates, fitted to the counts by EM.
+    `shares` are the cells' fractions of the sphere, if they are not those of the E8 cells.
     """
     n, cells_with = cells.sum(), np.bincount(cells, minlength=13)
     size = np.flatnonzero(cells_with[1:]) + 1
@@ -35,7 +36,7 @@ def kl_bits(cells: Array) -> float:
     for _ in range(300):
         mixture *= (seen / (_CHANCES @ mixture + 1e-300)) @ _CHANCES
     excess = len(cells) * mixture @ (_RATES * exp1(2 * _RATES))
-    uniform = np.log(n) + (cells * np.log(cell_shares())).sum() / n
+    uniform = np.log(n) + (cells * np.log(cell_shares() if shares is None else shares)).sum() / n
     return float(((grassberger - excess) / n - uniform) / np.log(2))
 
 

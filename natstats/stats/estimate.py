@@ -1,6 +1,6 @@
 """A value with its 95% interval, and the ways of resampling groups that give one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,13 @@ class Estimate(NamedTuple):
         half = stdtrit(groups - 1, 0.975) * standard_error if groups > 1 else np.inf
         return cls(float(value), float(value - half), float(value + half))
 
+    @classmethod
+    def from_resamples(cls, values: Sequence[float], tail: float = 0.025) -> "Estimate":
+        """From a statistic of each of `resampled_totals`."""
+        value, *resampled = map(float, values)
+        low, high = np.quantile(resampled, [tail, 1 - tail]) if resampled else (-np.inf, np.inf)
+        return cls(value, min(float(low), value), max(float(high), value))
+
     @property
     def half_width(self) -> float:
         return (self.high - self.low) / 2
@@ -51,21 +58,14 @@ def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
     return Estimate.from_error(statistic(total), np.sqrt((n - 1) * rest.var()), n)
 
 
-def bootstrap(
-    statistic: Callable[[Array], float],
-    groups: Array,
-    rng: np.random.Generator,
-    *,
-    tail: float = 0.025,
-) -> Estimate:
-    """The same by resampling groups, for statistics that jump, such as the place of a peak."""
-    if (n := len(groups)) == 1:
-        return jackknife(statistic, groups)
-    weights = rng.multinomial(n, np.full(n, 1 / n), size=round(10 / tail)).astype(float)
-    resampled = [statistic(total) for total in np.tensordot(weights, groups, axes=1)]
-    value = float(statistic(groups.sum(axis=0)))
-    low, high = np.quantile(resampled, [tail, 1 - tail])
-    return Estimate(value, min(float(low), value), max(float(high), value))
+def resampled_totals(groups: Array, rng: np.random.Generator, tail: float = 0.025) -> Array:
+    """The sum of the groups, and then enough bootstrap resamples of it to estimate such a tail.
+
+    This serves statistics that jump, such as the place of a peak, where the jackknife fails.
+    """
+    n = len(groups)
+    weights = rng.multinomial(n, np.full(n, 1 / n), size=round(10 / tail) if n > 1 else 0)
+    return np.tensordot(np.vstack([np.ones(n), weights]), groups, axes=1)
 
 
 def grouped_mean(values: Array, labels: Array) -> Estimate:

@@ -19,6 +19,8 @@ class Statistic(NamedTuple):
     #: Whether the total histogram is enough, and the same in words.
     enough: Callable[[Array], bool]
     needs: str
+    #: The claim of the 2003 paper that gives its published value, by kind of image.
+    claims: dict[str, str]
 
     def estimate(self, groups: Array) -> Estimate | None:
         if not self.enough(groups.sum(axis=0)):
@@ -31,18 +33,20 @@ def _dealt(histogram: Array) -> Array:
     return np.random.default_rng(0).multinomial(histogram, np.full(20, 1 / 20)).T
 
 
-def _share(label: str, histogram: str, degrees: float) -> Statistic:
+def _share(label: str, histogram: str, degrees: float, **claims: str) -> Statistic:
     measure = partial(share_estimate, degrees=degrees)
-    return Statistic(label, histogram, measure, lambda total: total.sum() >= 200, "200 patches")
+    return Statistic(
+        label, histogram, measure, lambda total: total.sum() >= 200, "200 patches", claims
+    )
 
 
-def _slope(label: str, histogram: str, law: PowerLaw) -> Statistic:
+def _slope(label: str, histogram: str, law: PowerLaw, **claims: str) -> Statistic:
     def enough(total: Array) -> bool:
         found = law.bins(total)[1]
         return found.sum() >= 200 and found.min() > 0
 
     needs = "200 patches within 10 degrees, and some in every half degree"
-    return Statistic(label, histogram, law.over_widths, enough, needs)
+    return Statistic(label, histogram, law.over_widths, enough, needs, claims)
 
 
 def _ranks_are_stable(cells: Array) -> bool:
@@ -56,6 +60,7 @@ STATISTICS = {
         kl_estimate,
         lambda cells: cells.sum() >= 5000,
         "5,000 patches",
+        {"optical": "optical.kl", "range": "range.kl"},
     ),
     "half_volume": Statistic(
         "volume that holds half the patches (%)",
@@ -63,11 +68,21 @@ STATISTICS = {
         half_volume_estimate,
         _ranks_are_stable,
         "5,000 patches, and more if they are spread out",
+        {"optical": "optical.half_volume", "range": "range.half_volume"},
     ),
-    "within_26_of_edge": _share("within 26 degrees of an edge (%)", "edge", 26),
-    "edge_density_slope": _slope("exponent of density near edges", "edge", EDGE_DENSITY),
-    "within_30_of_binary": _share("within 30 degrees of a binary patch (%)", "binary", 30),
+    "within_26_of_edge": _share(
+        "within 26 degrees of an edge (%)", "edge", 26, optical="optical.within_26"
+    ),
+    "edge_density_slope": _slope(
+        "exponent of density near edges", "edge", EDGE_DENSITY, optical="optical.density_slope"
+    ),
+    "within_30_of_binary": _share(
+        "within 30 degrees of a binary patch (%)", "binary", 30, range="range.within_30"
+    ),
     "binary_density_slope": _slope(
-        "exponent of density near binary patches", "binary", BINARY_DENSITY
+        "exponent of density near binary patches",
+        "binary",
+        BINARY_DENSITY,
+        range="range.density_slope",
     ),
 }

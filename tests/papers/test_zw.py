@@ -3,88 +3,89 @@
 import numpy as np
 import pytest
 
-from natstats.harness.claim import CLAIMS, Verdict
-from natstats.harness.run import Run
-from natstats.papers.zw2009 import choices, complex_cells, dependence, evidence, neighbours, samples
+from natstats.harness import Estimate, Verdict
+from natstats.harness.fetch import Fetcher
+from natstats.harness.runner import measure
+from natstats.harness.validation import Validation, paper_plots
+from natstats.papers.zw2009 import (
+    complex_cells,
+    dependence,
+    evidence,
+    neighbours,
+    protocols,
+    samples,
+)
+from natstats.papers.zw2009.evidence import GAUSSIAN, ICA, PCA, TREE, fitted, patches
 from natstats.papers.zw2009.gabor import Gabor
 from natstats.papers.zw2009.table import on_these_images
-from natstats.stats.estimate import Estimate
+from natstats.report.figures import draw
+from tests.made_up import cases, small_zw_run
 
-ROWS = [claim for claim in CLAIMS if claim.id.startswith("zw.")]
+CASES = cases("zw2009")
 FIGURES = {"bowties", "pair_density", "synthetic", "filters", "tree", "neighbours"}
 FIGURES |= {"complex_cells", "likelihood", "samples"}
 
 
-def small_run(seed=0, n_patches=2000):
-    """A run on six images of overlapping rectangles, which differ in contrast."""
-    rng, images = np.random.default_rng(0), []
-    for contrast in range(3, 9):
-        image = rng.random((96, 96))
-        for row, column, height, width in rng.integers(2, [90, 90, 20, 20], (150, 4)):
-            image[row : row + height, column : column + width] += contrast * rng.random()
-        images.append(image)
-    source = evidence.Source(images, n_patches, 10, 9)
-    return Run(seed=seed, _done={(evidence.source, ()): source})
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    run = small_zw_run()
+    run._fetcher = Fetcher(offline=True)
+    run._fetcher.cache = tmp_path_factory.mktemp("empty")
+    return run
 
 
 @pytest.fixture(scope="module")
-def run():
-    return small_run()
+def rows(run):
+    return {name: measure(run, case) for name, case in CASES.items()}
 
 
-@pytest.fixture(scope="module")
-def measured(run):
-    return {claim.id: claim.measure(run, next(iter(claim.expected))) for claim in ROWS}
-
-
-@pytest.mark.parametrize("claim", ROWS, ids=lambda claim: claim.id)
-def test_every_row_has_an_interval_and_a_control(claim, measured):
-    measurement = measured[claim.id]
-    assert claim.control
-    for value, low, high in (measurement.estimate, measurement.control):
+@pytest.mark.parametrize("name", CASES)
+def test_every_row_has_an_interval_and_a_control(name, rows):
+    measurement = rows[name].measurement
+    for value, low, high in (measurement.overall, measurement.control):
         assert -np.inf < low <= value <= high < np.inf
-    if "synthetic" in claim.id:
-        assert claim.judge(measurement) is Verdict.REPRODUCED
+    assert rows[name].verdict == (Verdict.REPRODUCED if "synthetic" in name else Verdict.STAND_IN)
 
 
-def test_every_figure_gets_finite_arrays(measured):
-    figures = [item for each in measured.values() for item in each.figures.items()]
-    assert {name for name, _ in figures} == FIGURES
-    assert all(np.isfinite(array).all() for _, arrays in figures for array in arrays.values())
+def test_every_figure_is_drawn_and_owns_up_to_stand_ins(run, rows):
+    plots = paper_plots(Validation(list(rows.values()), run))
+    assert set(plots) == FIGURES
+    for name, plot in plots.items():
+        figure = draw(plot)
+        assert figure.axes
+        assert figure.get_suptitle().startswith("STAND-IN DATA") == (name != "synthetic")
 
 
-def test_the_table_scores_patches_that_nothing_was_fitted_to(run, measured):
-    data, tree = run.once(evidence.patches).data, run.once(evidence.fitted, "tree").model
+def test_the_table_scores_patches_that_nothing_was_fitted_to(run, rows):
+    data, tree = patches(run), fitted(run, TREE).model
     np.testing.assert_allclose(np.cov(data.train.T), np.eye(9), atol=1e-5)
     assert tree.history_[-1] == pytest.approx(tree.score(data.train), abs=0.01)
-    assert measured["zw.loglik.tree"].estimate.value == pytest.approx(tree.score(data.test))
+    reported = rows["zw.loglik.tree:helsinki"].measurement.estimate.value
+    assert reported == pytest.approx(tree.score(data.test))
     assert tree.score(data.test) != pytest.approx(tree.score(data.train))
 
 
 def test_other_images_are_kept_out_of_training():
     images = [np.random.default_rng(k).standard_normal((40, 40)) * 10**k for k in (0, 1, 0, 1)]
     tested = np.array([False, True, False, True])
-    data = evidence.Source(images, 1000, 3, 8).draw(np.random.default_rng(0), tested).data
+    data = evidence.Source(images, 1000, 3, 8).draw(np.random.default_rng(0), tested)
     assert data.test.std() == pytest.approx(10, rel=0.1)
 
 
 def test_the_tables_interval_matches_the_spread_over_fresh_patches():
-    estimates = []
-    for seed in range(60):
-        run = small_run(seed, n_patches=500)
-        estimates.append(on_these_images(run, run.once(evidence.fitted, "pca").scores))
+    runs = (small_zw_run(seed, n_patches=500) for seed in range(60))
+    estimates = [on_these_images(run, fitted(run, PCA).scores) for run in runs]
     spread = np.std([estimate.value for estimate in estimates], ddof=1)
     assert np.mean([e.half_width for e in estimates]) == pytest.approx(1.96 * spread, rel=0.25)
 
 
 def test_a_single_row_trains_only_what_it_needs():
-    run = small_run()
-    next(claim for claim in ROWS if claim.id == "zw.bowtie.ica").measure(run, "helsinki")
-    assert [args for work, args in run._done if work is evidence.fitted] == [("ica",)]
+    measure(run := small_zw_run(), CASES["zw.bowtie.ica:helsinki"])
+    assert [arguments for work, arguments in run._results if work is fitted.__wrapped__] == [(ICA,)]
 
 
 def test_the_spherical_mixture_lies_above_the_gaussian(run):
-    assert run.once(choices.spherical).mean() > run.once(evidence.fitted, "gaussian").scores.mean()
+    assert protocols.spherical(run).mean() > fitted(run, GAUSSIAN).scores.mean()
 
 
 def test_widening():
@@ -122,7 +123,7 @@ def test_a_quadrature_pair_is_a_complex_cell_and_one_filter_is_not():
 def test_continuity_tells_stripes_from_noise():
     noise = np.random.default_rng(0).standard_normal((2000, 12, 12))
     of_noise, of_stripes = (
-        samples.continuity(samples.moments(images).sum(axis=0))
+        samples.continuity(samples.moments(images)[0].sum(axis=0))
         for images in (noise, noise[:, :, :1].repeat(12, axis=2))
     )
     assert of_noise == pytest.approx(0, abs=0.01)

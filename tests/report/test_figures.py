@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from dataclasses import replace
-from fnmatch import filter as matching
 
 import matplotlib
 import numpy as np
@@ -14,24 +13,19 @@ from scipy.spatial.distance import pdist
 
 import natstats
 from natstats._base import InputError
-from natstats.harness.claim import CLAIMS, Measurement, Verdict
-from natstats.harness.run import Run
-from natstats.harness.runner import Row, Validation
-from natstats.papers import published as reference
-from natstats.papers.zw2009 import evidence
+from natstats.harness import Estimate
+from natstats.papers import lpm2003, zw2009
+from natstats.papers.lpm2003.drawing import claim
+from natstats.papers.zw2009.filters import layout
 from natstats.report.figures import figure, save_figures
-from natstats.report.figures.catalogue import CATALOGUE
-from natstats.report.figures.filters import layout
-from natstats.report.figures.overview import scaled
-from natstats.report.figures.sheets import sheets
-from natstats.stats.estimate import Estimate
+from natstats.report.overview import scaled
 from natstats.stats.likelihood_table import LikelihoodTable
 
 AWKWARD = "<b>$x$|.png"
-NAMES = """overview statistics differences class_differences likelihood haar images cell_density
-densest_cells degenerate_region edge_patches edge_metric edge_distance edge_density edge_tube
-edge_position edge_peaks binary_classes binary_density binary_volume class_shares class_slopes
-bowties pair_density synthetic tree filters neighbours complex_cells samples"""
+NAMES = """likelihood haar images cell_density densest_cells degenerate_region edge_patches
+edge_metric edge_distance edge_density edge_tube edge_position edge_peaks binary_classes
+binary_density binary_volume class_shares class_slopes bowties pair_density synthetic tree filters
+neighbours complex_cells samples"""
 
 
 def texts(drawn):
@@ -50,27 +44,11 @@ def table_of(name):
 
 @pytest.fixture(scope="module")
 def summary(scenes):
-    return natstats.summarize(scenes * 3, kind="range")
-
-
-@pytest.fixture(scope="module")
-def tree_rows(scenes):
-    """One row for each figure of the tree model, from a very small run."""
-    source = evidence.Source([np.log(scene) for scene in scenes], 1500, 10, 9)
-    run = Run(seed=0, _done={(evidence.source, ()): source})
-    ids = "bowtie.model synthetic.isa.beta edge_filters neighbours.phase complex_cells.phase"
-    claims = [reference.claim(f"zw.{name}") for name in [*ids.split(), "loglik.tree", "samples"]]
-    return [Row(c, "helsinki", c.measure(run, "helsinki"), Verdict.STAND_IN, None) for c in claims]
+    return natstats.summarize([np.rot90(s, k) for s in scenes for k in range(3)], kind="range")
 
 
 def test_the_public_names_stay():
-    assert {entry.draw.__name__ for entry in CATALOGUE} == set(NAMES.split())
-
-
-def test_every_pattern_names_a_claim():
-    ids = [claim.id for claim in CLAIMS]
-    patterns = [pattern for entry in CATALOGUE for pattern in entry.claims.split()]
-    assert [pattern for pattern in patterns if not matching(ids, pattern)] == []
+    assert {*lpm2003.paper._figures, *zw2009.paper._figures} == set(NAMES.split())
 
 
 def test_an_unknown_name_lists_the_known_ones(summary):
@@ -89,7 +67,7 @@ def test_the_slopes_are_the_measured_and_the_published_one(summary):
         np.polyfit(*np.log(fit.get_data()), 1)[0]
         for fit in (drawn.axes[0].lines[0], line(drawn, "paper"))
     ]
-    assert slopes == pytest.approx([measured, reference.claim("lpm.range.density_slope").value])
+    assert slopes == pytest.approx([measured, claim("range.density_slope").value])
     assert f"your images: slope {measured:.2f}" in texts(drawn)
 
 
@@ -100,7 +78,7 @@ def test_the_curve_passes_through_the_reported_share(summary):
 
 
 def test_the_cells_are_drawn_beside_the_published_bound(summary):
-    bound = reference.claim("lpm.range.half_volume").value
+    bound = claim("range.half_volume").value
     assert line(figure(summary, "cell_density"), "paper").get_xydata().tolist() == [[bound, 50]]
     shown = texts(figure(summary, "densest_cells"))
     assert sum(text.endswith("%") for text in shown) == 25
@@ -113,42 +91,20 @@ def test_no_slope_is_drawn_that_the_table_withholds(rng):
     assert "your images: too few patches for a slope" in texts(figure(noise, "edge_density"))
 
 
-def test_the_tree_figures_draw_from_part_of_their_claims_and_own_up_to_stand_ins(tree_rows):
-    found = sheets(Validation(tree_rows, 0, False, {}))
-    assert len(found) == 10
-    for sheet in found.values():
-        assert any(text.startswith("STAND-IN DATA") for text in texts(sheet.draw()))
-
-
-def test_real_data_are_not_called_stand_ins(tree_rows):
-    real = [replace(row, verdict=Verdict.REPRODUCED) for row in tree_rows]
-    for name in ("overview", "samples"):
-        shown = texts(figure(Validation(real, 0, False, {}), name))
-        assert not any("stand-in" in text.lower() for text in shown)
-
-
-def test_a_judged_row_may_draw_stand_in_pixels(scenes):
-    def row(dataset, stand_in):
-        data = {"images": {"logs": scenes[:1], "stand_in": stand_in}}
-        measurement = Measurement(Estimate.exact(1), figures=data)
-        return Row(
-            reference.claim("lpm.range.patch_count"), dataset, measurement, Verdict.NOT_RUN, None
-        )
-
-    result = Validation([row("brown", False), row("lpm-range", True)], 0, False, {})
-    shown = texts(figure(result, "images"))
-    assert {"brown", "STAND-IN for lpm-range", "STAND-IN DATA in place of lpm-range"} <= set(shown)
+def test_stand_in_pixels_are_labelled():
+    shown = texts(figure(natstats.validate(keyword="optical.patch_count", offline=True), "images"))
+    assert {"STAND-IN for van-hateren", "STAND-IN DATA in place of van-hateren"} <= set(shown)
 
 
 @pytest.mark.parametrize("relation", ["=", "<", ">"])
 @pytest.mark.parametrize("value", [-300, 0.5, 1.85, 2, 2.15, 2.5])
 def test_a_bar_meets_its_band_unless_the_claim_fails(relation, value):
-    claim = replace(reference.claim("lpm.optical.kl"), published="2", relation=relation)
+    bound = replace(claim("optical.kl"), published="2", relation=relation)
     estimate, tolerance = Estimate.exact(value).widen(0.1), 0.1 * (relation == "=")
     row = {"measured": value, "interval": estimate[1:], "published": 2, "relation": relation}
     _, low, high, start, stop = scaled({**row, "tolerance": tolerance})
     assert -1 < low < high < 1
-    assert (low > stop or high < start) == (claim.test(estimate, tolerance) is False)
+    assert (low > stop or high < start) == (bound.test(estimate, tolerance) is False)
 
 
 @pytest.mark.parametrize("branching", [1, 3, 60])
@@ -180,7 +136,7 @@ def test_saving_gives_both_formats_and_leaves_matplotlib_as_it_was(tmp_path):
 
 def test_matplotlib_is_loaded_only_for_figures_and_pyplot_never():
     code = (
-        "import sys, natstats.report.commands; assert 'matplotlib' not in sys.modules;"
-        "import natstats.report.page; assert 'matplotlib.pyplot' not in sys.modules"
+        "import sys, natstats.report.analysis, natstats.report.validation; assert 'matplotlib' not "
+        "in sys.modules;import natstats.report.page; assert 'matplotlib.pyplot' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

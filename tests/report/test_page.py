@@ -10,12 +10,10 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import natstats
-from natstats.harness.claim import Measurement, Verdict
-from natstats.harness.runner import Row, Validation
-from natstats.papers import published as reference
-from natstats.report import page, tables
+from natstats.harness import Alternatives
+from natstats.report import page, tables, validation
 from natstats.report.document import document
-from natstats.stats.estimate import Estimate
+from tests.made_up import as_recorded
 
 AWKWARD = "<b>$x$|.png"
 
@@ -40,21 +38,13 @@ def render(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def judged():
-    """One row of each verdict, with made-up values."""
-
-    def row(claim_id, dataset, value, verdict, expected, note=""):
-        measurement = Measurement(Estimate.exact(value).widen(0.25), note=note)
-        return Row(reference.claim(claim_id), dataset, measurement, verdict, expected)
-
-    wide = "A remark.\n" + "a wide table " * 20
-    rows = [
-        row("lpm.optical.kl", "van-hateren", 1.5, Verdict.INCONCLUSIVE, Verdict.INCONCLUSIVE),
-        row("lpm.binary.volume", "", 33, Verdict.ERRATUM, Verdict.ERRATUM),
-        row("zw.loglik.ica", "helsinki", -157, Verdict.REPRODUCED, Verdict.DIFFERS),
-        row("zw.loglik.tree", "helsinki", -99, Verdict.DIFFERS, Verdict.DIFFERS, wide),
-    ]
-    return Validation(rows, 7, False, {"helsinki": {AWKWARD: "f" * 64}, "van-hateren": None})
+def judged(pytestconfig):
+    """Every row of the two papers, one of them with awkward text and a wide table."""
+    result = as_recorded(pytestconfig.rootpath)
+    wide = Alternatives(["protocol", *["a wide column"] * 12], {AWKWARD: range(12)}, "It survives.")
+    first = result._rows[0]
+    changed = replace(first.measurement, note="a\udcff\x1b.png", alternatives=wide)
+    return replace(result, _rows=[replace(first, measurement=changed), *result._rows[1:]])
 
 
 @pytest.fixture(scope="module")
@@ -66,30 +56,34 @@ def pages(render, judged, scenes, tmp_path_factory):
         single = natstats.summarize([folder], kind="range")
     models = {AWKWARD: GaussianMixture(random_state=0)}
     results = {
-        "validate": judged,
         "analyze": single,
         "compare": natstats.compare(scenes[:4], scenes[4:8]),
         "likelihood": natstats.likelihood_table(scenes, models=models, patch_size=3, patches=500),
     }
-    return {command: render(result) for command, result in results.items()}
+    with pytest.MonkeyPatch.context() as patch:  # the papers' own figures need their data
+        patch.setattr(validation, "paper_plots", lambda result: {})
+        of_claims = render(judged)
+    return {"validate": of_claims} | {
+        command: render(result) for command, result in results.items()
+    }
 
 
-def test_it_opens_with_the_answer_and_explains_what_did_not_hold(pages, judged):
-    opening = words(pages["validate"].partition('<section id="overview">')[0])
-    assert opening.startswith("natstats validate 1 of 4 claims reproduced")
-    for claim in document(judged)["claims"][1::2]:
-        value = tables.measured(claim["measured"], claim["interval"])
-        for part in (claim["statement"], claim["where"], claim["printed"], value):
-            assert part in opening
-        assert claim["note"].partition("\n")[0] in opening
-    assert "lpm.optical.kl:van-hateren: 1.50 [1.25, 1.75] bits against 1.62" in opening
-    assert "zw.loglik.ica:helsinki did not get the verdict" in opening
+def test_it_opens_with_the_headlines_and_sums_no_kinds(pages, judged):
+    opening = words(pages["validate"].partition('<section id="counts"')[0])
+    for claim in document(judged)["claims"]:
+        line = (
+            claim["statement"],
+            claim["printed"],
+            tables.measured(claim["measured"], claim["interval"]),
+        )
+        assert all(part in opening for part in line) == claim["headline"], claim["id"]
+    assert not re.search(r"\d+ of \d+ (claims |rows )?reproduced", words(pages["validate"]))
     assert "Stand-in data" not in opening
 
 
 def test_it_ends_with_credits_hashes_versions_and_seed(pages):
     footer = words(pages["validate"]).rpartition("Data, versions and seed")[2]
-    for part in ("Sinkkonen", "f" * 64, "your own copy", f"numpy {np.__version__}", "Seed 7."):
+    for part in ("Sinkkonen", "Zoran", "2df1b9389cce5462", f"numpy {np.__version__}", "Seed 0."):
         assert part in footer
 
 
@@ -99,9 +93,8 @@ def test_an_awkward_name_stays_text(pages, command):
     assert AWKWARD not in pages[command]
 
 
-def test_a_name_that_is_no_text_is_spelled_out(render, judged):
-    result = replace(judged, _data={"helsinki": {"a\udcff\x1b.png": "0"}})
-    assert r"a\udcff\x1b.png" in render(result)
+def test_what_is_no_text_is_spelled_out(pages):
+    assert r"a\udcff\x1b.png" in pages["validate"]
 
 
 def test_one_image_gets_its_figures(pages):
@@ -122,22 +115,20 @@ def test_too_few_patches_still_give_a_page(render, scenes):
     ("keyword", "expected"),
     [
         ("lpm.e8.kissing", []),
-        ("lpm.edge.degenerate", ["degenerate_region", "edge_patches"]),
-        ("lpm.edge.metric", ["edge_metric"]),
+        ("lpm.edge.metric", ["degenerate_region", "edge_patches", "edge_metric"]),
         ("lpm.binary.classes", ["binary_classes"]),
     ],
 )
 def test_a_subset_has_only_its_own_figures(render, keyword, expected):
     source = render(natstats.validate(keyword=keyword, offline=True))
-    assert figures(source) == ["overview", *expected]
+    assert figures(source) == ["scorecard", "overview", *expected]
     assert f'<article id="{keyword}"' in source
 
 
 def test_stand_ins_are_marked_wherever_they_appear(render):
-    source = render(natstats.validate(keyword="haar.range", offline=True))
-    assert "0 of 1 claims reproduced" in words(source)
+    source = render(natstats.validate(keyword="optical.haar:", offline=True))
     assert 'class="notice stand-in"' in source
-    assert figures(source) == ["overview", "haar"]
+    assert figures(source) == ["scorecard", "overview", "haar"]
     assert all("stand-in" in tag for tag in re.findall(r"<(?:figure|article) [^>]*>", source))
 
 
@@ -172,3 +163,22 @@ def test_it_loads_with_no_errors_no_requests_and_no_sideways_scroll(
         ids = tab.evaluate("[...document.querySelectorAll('[id]')].map(node => '#' + node.id)")
     assert set(links) <= set(ids)
     assert [event for event in events if not event.startswith("data:")] == [path.as_uri()]
+
+
+def test_without_scripts_the_first_screen_answers_and_rows_filter(browser, pages, judged, tmp_path):
+    (path := tmp_path / "report.html").write_text(pages["validate"], encoding="utf-8")
+    viewport = {"width": 1280, "height": 800}
+    with browser.new_context(offline=True, java_script_enabled=False, viewport=viewport) as context:
+        tab = context.new_page()
+        tab.goto(path.as_uri())
+        for part in ("#scorecard table", "#scorecard img"):
+            box = tab.locator(part).bounding_box()
+            assert box["y"] + box["height"] <= 800
+        verdicts = list(judged.verdicts.values())
+        assert tab.locator("article:visible").count() == len(verdicts)
+        assert tab.locator("article dl:visible").count() == 0
+        tab.check("#show-differs")
+        assert tab.locator("article:visible").count() == verdicts.count("differs")
+        tab.click("#scorecard a[href='#lpm.binary.volume']")
+        tab.click("article:target summary")
+        assert "Tolerance" in tab.locator("article:target").inner_text()

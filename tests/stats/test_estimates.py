@@ -4,7 +4,7 @@ import pytest
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats import distances, divergence
-from natstats.stats.estimate import bootstrap, grouped_mean, jackknife
+from natstats.stats.estimate import Estimate, grouped_mean, jackknife, resampled_totals
 
 
 def test_the_jackknife_of_a_mean_is_students_interval(rng):
@@ -19,8 +19,12 @@ def test_the_jackknife_of_a_mean_is_students_interval(rng):
 
 def test_the_bootstrap_agrees_with_it_and_one_group_bounds_nothing(rng):
     groups = rng.normal(5, 1, (200, 1))
-    np.testing.assert_allclose(bootstrap(np.sum, groups, rng), jackknife(np.sum, groups), atol=6)
-    assert bootstrap(np.sum, groups[:1], rng).half_width == np.inf
+    np.testing.assert_allclose(
+        Estimate.from_resamples(resampled_totals(groups, rng)[:, 0]),
+        jackknife(np.sum, groups),
+        atol=6,
+    )
+    assert Estimate.from_resamples(resampled_totals(groups[:1], rng)[:, 0]).half_width == np.inf
 
 
 @pytest.fixture
@@ -76,3 +80,15 @@ def test_slopes_recover_a_power_law():
     assert distances.EDGE_VOLUME.slope(steep) == pytest.approx(2, abs=0.01)
     assert distances.EDGE_DENSITY.slope(steep) == pytest.approx(-2, abs=0.1)
     assert distances.BINARY_DENSITY.likeliest(steep) == pytest.approx(-4, abs=0.05)
+
+
+@pytest.mark.parametrize("exponent", [-0.5, 1.4, 4])
+def test_the_unbinned_slope_recovers_a_power_law_and_its_interval_covers(rng, exponent):
+    def sample():
+        return list(30 * rng.power(exponent + 1, (20, 400)) / 3)
+
+    fits = [distances.EDGE_COUNT.unbinned(sample()) for _ in range(100)]
+    assert np.mean([fit.value for fit in fits]) == pytest.approx(exponent, abs=0.04)
+    assert 0.88 <= np.mean([fit.low <= exponent <= fit.high for fit in fits]) < 1
+    assert distances.EDGE_DENSITY.unbinned(sample()).value == pytest.approx(exponent - 4, abs=0.2)
+    assert distances.EDGE_COUNT.unbinned([np.array([50.0])] * 3).half_width == np.inf

@@ -1,44 +1,73 @@
 """The E8 sites and the volumes of their cells (Sec. 4)."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness.claim import Claim, Measurement
-from natstats.harness.run import Run
-from natstats.reference.e8 import cell_shares, shell, site_types
-from natstats.reference.sphere import SPHERE_VOLUME, uniform_points
-from natstats.stats.estimate import Z95, Estimate
+from natstats.harness import Estimate, Measurement, Run, shared
+from natstats.papers.lpm2003.evidence import (
+    paper,
+)
+from natstats.reference.e8 import TYPES, cell_shares, shell, site_types
+from natstats.reference.sphere import (
+    SPHERE_VOLUME,
+    normalise,
+    uniform_points,
+)
+from natstats.stats.estimate import Z95
 from natstats.stats.summary import cell_counts
 
+paper.topic(
+    "The E8 sites and the volumes of their cells (Sec. 4)",
+    "The fourth shell of the E8 lattice divides the sphere into cells, in which patches are "
+    "counted.",
+)
 _PAPER_POINTS = 5_000_000
+_COUNT: dict[str, Any] = {"where": "Sec. 4", "kind": "exact", "rounding": 0}
 
 
-@Claim("lpm.e8.kissing", "Sec. 4", "The first shell of E8 holds 240 points", "240", rounding=0)
-def _(run: Run, dataset: str) -> Measurement:
+@paper.claim(
+    "e8.kissing", statement="The first shell of E8 holds 240 points", published="240", **_COUNT
+)
+def kissing_number(run: Run) -> Measurement:
     return Measurement(Estimate.exact(len(shell(1))))
 
 
-@Claim("lpm.e8.sites", "Sec. 4", "The fourth shell holds 17,520 points", "17520", rounding=0)
-def _(run: Run, dataset: str) -> Measurement:
-    return Measurement(Estimate.exact(len(shell(4))))
+def _doubled_sites(run: Run) -> Array:
+    """The implementation's distinct sites, scaled to the whole numbers of `TYPES`."""
+    return np.unique(
+        (np.sqrt(32) * normalise(run.implementation.voronoi_sites())).round(4) + 0.0, axis=0
+    )
 
 
-def _type_count(kind: int, run: Run, dataset: str) -> Measurement:
-    members = shell(4)[site_types() == kind]
+@paper.claim(
+    "e8.sites", statement="The fourth shell holds 17,520 points", published="17520", **_COUNT
+)
+def site_count(run: Run) -> Measurement:
+    return Measurement(Estimate.exact(len(_doubled_sites(run))))
+
+
+def type_count(kind: int, run: Run) -> Measurement:
+    sites = _doubled_sites(run)
+    members = sites[(-np.sort(-abs(sites), axis=1) == TYPES[kind]).all(axis=1)]
     # The paper admits only an odd number of minus signs in type 4, and an even one in type 5.
     parity = (members < 0).sum(axis=1) % 2
     return Measurement(Estimate.exact(len(members) if kind < 3 else (parity == 4 - kind).sum()))
 
 
+@shared
 def _monte_carlo(run: Run) -> Array:
     rng, batches = run.rng("cell volumes"), _PAPER_POINTS // 100_000 if run.full else 10
-    return np.sum([cell_counts(uniform_points(100_000, rng)) for _ in range(batches)], axis=0)
+    return np.sum(
+        [cell_counts(uniform_points(100_000, rng), run.implementation) for _ in range(batches)],
+        axis=0,
+    )
 
 
-def _cell_volume(kind: int, run: Run, dataset: str) -> Measurement:
-    members, hits = site_types() == kind, run.once(_monte_carlo)
+def cell_volume(kind: int, run: Run) -> Measurement:
+    members, hits = site_types() == kind, _monte_carlo(run)
     volumes, share = cell_shares()[members] * SPHERE_VOLUME, cell_shares()[members].sum()
     sizes, number = np.unique(volumes, return_counts=True)
     counted = hits[members].mean() / hits.sum() * SPHERE_VOLUME
@@ -52,15 +81,18 @@ def _cell_volume(kind: int, run: Run, dataset: str) -> Measurement:
     )
 
 
-for k, count in enumerate(["112", "8960", "256", "7168", "1024"]):
-    Claim(f"lpm.e8.type_count.{k + 1}", "Sec. 4", f"The sites of type {k + 1}", count, rounding=0)(
-        partial(_type_count, k)
-    )
+for k, count in enumerate(["112", "8960", "256", "7168", "1024"], 1):
+    paper.claim(
+        f"e8.type_count.{k}",
+        statement=f"The number of sites of type {k}",
+        published=count,
+        **_COUNT,
+    )(partial(type_count, k - 1))
 
-for k, volume in enumerate(["6.3e-3", "1.8e-3", "4.1e-3", "1.8e-3", "1.8e-3"]):
-    Claim(
-        f"lpm.e8.cell_volume.{k + 1}",
-        "Sec. 4",
-        f"The mean volume of a cell of type {k + 1}",
-        volume,
-    )(partial(_cell_volume, k))
+for k, volume in enumerate(["6.3e-3", "1.8e-3", "4.1e-3", "1.8e-3", "1.8e-3"], 1):
+    paper.claim(
+        f"e8.cell_volume.{k}",
+        where="Sec. 4",
+        statement=f"The mean volume of a cell of type {k}",
+        published=volume,
+    )(partial(cell_volume, k - 1))

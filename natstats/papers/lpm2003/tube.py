@@ -5,27 +5,40 @@ from functools import partial
 import numpy as np
 
 from natstats._base import Array
-from natstats._implementation import nearest_edge
-from natstats.harness.claim import Claim, Measurement, Verdict
-from natstats.harness.run import Run
-from natstats.papers.lpm2003 import evidence, shapes
-from natstats.reference.sphere import normalise, uniform_points
-from natstats.stats.distances import EDGE_VOLUME, STEP
-from natstats.stats.estimate import Estimate, jackknife
+from natstats.harness import Estimate, Measurement, Run, Verdict
+from natstats.papers.lpm2003 import evidence, measures
+from natstats.papers.lpm2003.evidence import (
+    PAPER_UNIFORM,
+    paper,
+)
+from natstats.reference.sphere import (
+    normalise,
+    uniform_points,
+)
+from natstats.stats.distances import (
+    EDGE_VOLUME,
+    STEP,
+)
+from natstats.stats.estimate import jackknife
 
+paper.topic(
+    "The volume around the edge manifold, from uniform points (Sec. 5.2)",
+    "Uniform points measure how much of the sphere lies at each distance from the edges.",
+)
 _CONTROL = "distances to the 510 binary patches, which are points and not a surface"
 
 
-@Claim(
-    "lpm.edge.volume_slope",
-    "Fig. 13b",
-    "The exponent of the volume at a distance from the manifold, over 5 to 15 degrees",
-    "4.0",
+@paper.claim(
+    "edge.volume_slope",
+    where="Fig. 13b",
+    statement="The exponent of the volume near edges, over 5 to 15 degrees",
+    published="4.0",
+    headline=True,
     control=_CONTROL,
     drift=0.01,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return shapes.slope(EDGE_VOLUME, *run.once(evidence.uniform), evidence.PAPER_UNIFORM)
+def volume_slope(run: Run) -> Measurement:
+    return measures.binned_slope(EDGE_VOLUME, *evidence.uniform(run), PAPER_UNIFORM)
 
 
 def _mode(histogram: Array, reach: int) -> float:
@@ -36,75 +49,76 @@ def _mode(histogram: Array, reach: int) -> float:
     return STEP * (peak + 0.5 - tilt / (2 * curve))
 
 
-@Claim(
-    "lpm.edge.volume_mode",
-    "Sec. 5.2",
-    "The distance from the manifold at which there is most volume",
-    "43",
+@paper.claim(
+    "edge.volume_mode",
+    where="Sec. 5.2",
+    statement="The distance from the manifold at which there is most volume",
+    published="43",
     unit="degrees",
     control=_CONTROL,
 )
-def _(run: Run, dataset: str) -> Measurement:
+def volume_mode(run: Run) -> Measurement:
     def estimate(groups: Array) -> Estimate:
         first, *others = (jackknife(partial(_mode, reach=reach), groups) for reach in (4, 2, 6))
         return first.envelope(others)
 
-    edge, binary = run.once(evidence.uniform)
+    edge, binary = evidence.uniform(run)
     return Measurement(
         estimate(edge),
         estimate(binary),
-        evidence.paper_error(partial(_mode, reach=4), edge, evidence.PAPER_UNIFORM),
+        evidence.paper_error(partial(_mode, reach=4), edge, PAPER_UNIFORM),
         "The top is flat. The interval holds parabolas fitted over 2, 4 and 6 degrees either side.",
     )
 
 
-def _climb(centre: Array, rng: np.random.Generator) -> tuple[Array, float]:
+def _climb(run: Run, centre: Array, rng: np.random.Generator) -> tuple[Array, float]:
     """Hill climbing with steps that learn their shape, since the distance is all sharp ridges."""
     spread = 0.1**2 * np.eye(8)
     for _ in range(120):
         trials = normalise(rng.multivariate_normal(centre, spread, 200, method="cholesky"))
-        distance = nearest_edge(trials).distance
+        distance = run.implementation.nearest_edge(trials).distance
         steps = trials[np.argsort(-distance)[:30]] - centre
         spread = 0.6 * spread + 0.4 * steps.T @ steps / len(steps) + 1e-12 * np.eye(8)
         centre = centre + steps.mean(axis=0)
     return trials[distance.argmax()], distance.max()
 
 
-@Claim(
-    "lpm.edge.farthest",
-    "Sec. 5.2",
-    "No point of the sphere is farther from the manifold than about this",
-    "60",
+@paper.claim(
+    "edge.farthest",
+    where="Sec. 5.2",
+    statement="The greatest distance of any point of the sphere from the manifold",
+    published="60",
     unit="degrees",
-    expected={"": Verdict.DIFFERS},
+    expected=Verdict.DIFFERS,
     explanation="Some points lie well beyond that, three classes of binary patches among them. So "
     "little volume lies beyond 60 degrees that a histogram seems to end there. The paper's "
     "conclusion, that the manifold is far from flat, stands.",
     drift=0.05,
 )
-def _(run: Run, dataset: str) -> Measurement:
+def farthest_point(run: Run) -> Measurement:
     rng = run.rng("farthest")
     points = uniform_points(100_000, rng)
-    starts = points[np.argsort(-nearest_edge(points).distance)[:8]]
-    best, distance = max((_climb(start, rng) for start in starts), key=lambda found: found[1])
+    starts = points[np.argsort(-run.implementation.nearest_edge(points).distance)[:8]]
+    best, distance = max((_climb(run, start, rng) for start in starts), key=lambda found: found[1])
     witness = ", ".join(f"{x:g}" for x in best.round(3) + 0.0)
-    histogram = run.once(evidence.uniform)[0].sum(axis=0)
+    histogram = evidence.uniform(run).edge.sum(axis=0)
     bulk = STEP * (1 + np.searchsorted(histogram.cumsum(), 0.999 * histogram.sum()))
     return Measurement(
         Estimate.exact(distance),
-        note=f"The farthest that hill climbing finds is ({witness}). "
+        note=f"The farthest point that hill climbing finds is ({witness}). "
         f"99.9% of the sphere is within {bulk:.1f} degrees.",
     )
 
 
-@Claim(
-    "lpm.edge.tube_volume",
-    "Fig. 15",
-    "The share of the sphere within 26 degrees of the manifold",
-    "9",
+@paper.claim(
+    "edge.tube_volume",
+    where="Fig. 15",
+    statement="The share of the sphere within 26 degrees of an edge",
+    published="9",
     unit="%",
+    headline=True,
     control=_CONTROL,
     explanation="The 9% holds only through the rounding of the 26 degrees.",
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return shapes.share(*run.once(evidence.uniform), 26, evidence.PAPER_UNIFORM)
+def tube_volume(run: Run) -> Measurement:
+    return measures.share(*evidence.uniform(run), 26, PAPER_UNIFORM)

@@ -1,22 +1,40 @@
 """The summed energy of two joined filters answers gratings as a complex cell does."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness.claim import Claim, Measurement
-from natstats.harness.run import Run
+from natstats.harness import (
+    Dataset,
+    Measurement,
+    Run,
+    Verdict,
+    shared,
+)
+from natstats.papers import plots
+from natstats.papers.datasets import HELSINKI
 from natstats.papers.zw2009.evidence import (
-    DIFFERS,
-    REPRODUCED,
+    TREE,
     fitted,
     mean_of,
+    paper,
     pixel_filters,
     shuffled_edges,
 )
+from natstats.papers.zw2009.gabor import spectra
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+paper.topic(
+    "Joined filters as complex cells",
+    "The slides say that a pair's summed energy is tuned to orientation and indifferent to phase.",
+)
 WHERE = "Slides: conclusions"
 SCRAMBLED = "the same pairs with the pixels of each filter shuffled"
 #: Degrees from the best orientation, cycles a pixel, and degrees from the best phase.
@@ -46,8 +64,6 @@ class Tuning(NamedTuple):
 
 def tuning(filters: Array, edges: Array) -> Tuning:
     """Show gratings to each pair of (d, size, size) filters, both scaled to unit norm."""
-    from natstats.papers.zw2009.gabor import spectra
-
     filters = filters / np.linalg.norm(filters, axis=(1, 2), keepdims=True)
     rows, columns = np.indices(filters.shape[1:]).reshape(2, -1)
 
@@ -69,67 +85,105 @@ def tuning(filters: Array, edges: Array) -> Tuning:
     return Tuning(*map(np.array, zip(*curves, strict=True)))
 
 
-def cells(run: Run, kind: str) -> Tuning:
-    filters, edges = pixel_filters(run, "tree"), run.once(fitted, "tree").model.edges_
-    if kind == "scrambled":
-        pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
-        filters = pixels.reshape(filters.shape)
-    return tuning(filters, shuffled_edges(run) if kind == "shuffled" else edges)
+@shared
+def learned(run: Run) -> Tuning:
+    return tuning(pixel_filters(run, TREE), fitted(run, TREE).model.edges_)
 
 
-def measure(run: Run, statistic: str, control: str) -> Measurement:
-    real, false = run.once(cells, "learned"), run.once(cells, control)
-    figure = {"turns": TURNS, "frequencies": FREQUENCIES, "phases": PHASES, **real._asdict()}
-    figure |= {f"{control}_{name}": curves for name, curves in false._asdict().items()}
-    return Measurement(
-        mean_of(getattr(real, statistic)()),
-        mean_of(getattr(false, statistic)()),
-        figures={"complex_cells": figure},
-    )
+@shared
+def with_pixels_shuffled(run: Run) -> Tuning:
+    filters = pixel_filters(run, TREE)
+    pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
+    return tuning(pixels.reshape(filters.shape), fitted(run, TREE).model.edges_)
 
 
-@Claim(
-    id="zw.complex_cells.orientation",
+@shared
+def with_edges_shuffled(run: Run) -> Tuning:
+    return tuning(pixel_filters(run, TREE), shuffled_edges(run))
+
+
+def over_pairs(run: Run, statistic: Callable[[Tuning], Array], control: Tuning) -> Measurement:
+    return Measurement(mean_of(statistic(learned(run))), mean_of(statistic(control)))
+
+
+@paper.claim(
+    "complex_cells.orientation",
     where=WHERE,
-    statement="A pair's energy is tuned to orientation: one minus the circular variance",
+    statement="A pair's energy is tuned to orientation. We measure one minus the circular variance",
     published="0.5",
     relation=">",
-    expected=REPRODUCED,
+    kind="qualitative",
+    data=[HELSINKI],
     control=SCRAMBLED,
     drift=0.05,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return measure(run, "selectivity", "scrambled")
+def orientation_tuning(run: Run, dataset: Dataset) -> Measurement:
+    return over_pairs(run, Tuning.selectivity, with_pixels_shuffled(run))
 
 
-@Claim(
-    id="zw.complex_cells.frequency",
+@paper.claim(
+    "complex_cells.frequency",
     where=WHERE,
-    statement="A pair's energy is tuned to frequency: what is left over an octave from the peak",
+    statement="A pair's energy is tuned to frequency. We measure the share of its peak "
+    "that remains more than an octave away",
     published="0.1",
     relation="<",
-    expected=REPRODUCED,
+    kind="qualitative",
+    data=[HELSINKI],
     control=SCRAMBLED,
     drift=0.025,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return measure(run, "leakage", "scrambled")
+def frequency_tuning(run: Run, dataset: Dataset) -> Measurement:
+    return over_pairs(run, Tuning.leakage, with_pixels_shuffled(run))
 
 
-@Claim(
-    id="zw.complex_cells.phase",
+@paper.claim(
+    "complex_cells.phase",
     where=WHERE,
-    statement="A pair's energy hardly depends on phase: its modulation, where one filter has 1",
+    statement="A pair's energy hardly depends on phase. We measure its modulation, which "
+    "is 1 for a single filter",
     published="0.5",
     relation="<",
-    expected=DIFFERS,
+    expected=Verdict.DIFFERS,
+    kind="qualitative",
+    data=[HELSINKI],
     control="the same tree with its filters shuffled",
     explanation="Some pairs are near quadrature, but the typical one is not. It cannot be if "
     "phase is uncorrelated along the edges: two equal filters at a random phase difference are "
     "modulated by 2/pi = 0.64 on average. The tuning to orientation and frequency stands.",
     drift=0.22,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    steady = np.mean(run.once(cells, "learned").modulation() < 0.5)
+def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
+    steady = np.mean(learned(run).modulation() < 0.5)
     note = f"It is under 0.5 for {steady:.0%} of the pairs."
-    return replace(measure(run, "modulation", "shuffled"), note=note)
+    return replace(over_pairs(run, Tuning.modulation, with_edges_shuffled(run)), note=note)
+
+
+@paper.figure(
+    "complex_cells",
+    caption="The summed energy of each joined pair, as one property of its best grating varies. A "
+    "complex cell would be flat in phase.",
+)
+def draw_complex_cells(figure: Figure, run: Run) -> None:
+    axes, scrambled = plots.panels(figure, 1, 3, 3.1, sharey=True), with_pixels_shuffled(run)
+    panels = [
+        ("Orientation", "turn from the best (degrees)", TURNS, scrambled.orientation),
+        ("Frequency", "cycles per pixel", FREQUENCIES, scrambled.frequency),
+        ("Phase", "shift from the best (degrees)", PHASES, with_edges_shuffled(run).phase),
+    ]
+    for ax, curves, (name, unit, x, control) in zip(axes, learned(run), panels, strict=True):
+        ax.plot(x, curves.T, color=plots.GREY, lw=0.4, alpha=0.3)
+        ax.plot([], [], color=plots.GREY, lw=0.6, label="each pair")
+        ax.plot(x, np.median(curves, axis=0), color=plots.BLUE, lw=2.2, label="median of the pairs")
+        ax.plot(
+            x,
+            np.median(control, axis=0),
+            "--",
+            color=plots.ORANGE,
+            lw=2.2,
+            label="median of the control",
+        )
+        ax.set(xlabel=unit, ylim=(0, 1.03))
+        plots.title(ax, name)
+    axes[0].set_ylabel("energy (peak = 1)")
+    plots.legend_below(figure, axes[0])

@@ -1,15 +1,43 @@
 """The dependence that ICA and ISA leave behind, and the tree model's account of it."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness.claim import Claim, Measurement
-from natstats.harness.run import Run
-from natstats.papers.zw2009.evidence import REPRODUCED, blocks, drawn, fitted, patches
-from natstats.stats.estimate import Estimate, jackknife
+from natstats.harness import (
+    Dataset,
+    Estimate,
+    Measurement,
+    Run,
+)
+from natstats.papers import plots
+from natstats.papers.datasets import HELSINKI
+from natstats.papers.zw2009.evidence import (
+    ICA,
+    ISA,
+    TREE,
+    Model,
+    blocks,
+    drawn,
+    fitted,
+    paper,
+    patches,
+)
+from natstats.reference.tree import Density
+from natstats.stats.estimate import jackknife
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+paper.topic(
+    "The dependence that ICA and ISA leave behind, and the tree model's account of it",
+    "Filter outputs are uncorrelated but not independent: when one is large, the others spread "
+    "more widely.",
+)
 SMALL, LARGE = 0.5, 2.0
-SIGNED, UNSIGNED = np.linspace(-4, 4, 42), np.linspace(0, 4, 42)
 
 
 def widening(given: Array, other: Array, labels: Array) -> Estimate:
@@ -22,102 +50,126 @@ def widening(given: Array, other: Array, labels: Array) -> Estimate:
     return jackknife(lambda s: np.sqrt(s[0] / s[1] * s[3] / s[2]), np.column_stack(sums))
 
 
-def conditional(given: Array, other: Array, bins: Array) -> Array:
-    """The histogram of `other` (rows) for each value of `given` (columns, which sum to 1)."""
-    counts = np.histogram2d(other[:10_000].ravel(), given[:10_000].ravel(), (bins, bins))[0]
-    return counts / np.maximum(counts.sum(axis=0), 1)
-
-
 def in_twos(outputs: Array) -> tuple[Array, Array]:
     """Columns paired as they come. Their order is an accident of the random start."""
     return outputs[:, :-1:2], outputs[:, 1::2]
 
 
-@Claim(
-    id="zw.bowtie.ica",
+def responses(run: Run, model: Model, vectors: Array) -> tuple[Array, Array]:
+    """Two sets of ICA's outputs or of ISA's amplitudes, or the tree's parents and children."""
+    estimator = fitted(run, model).model
+    outputs = estimator.transform(vectors)
+    if model == TREE:
+        parent, child = estimator.edges_.T
+        return outputs[:, parent], outputs[:, child]
+    return in_twos(np.hypot(*in_twos(outputs)) / np.sqrt(2) if model == ISA else outputs)
+
+
+def in_patches(run: Run, model: Model) -> Estimate:
+    return widening(*responses(run, model, patches(run).test), patches(run).labels)
+
+
+def in_samples(run: Run, model: Model) -> Estimate:
+    return widening(*responses(run, model, drawn(run, model)), blocks(len(drawn(run, model))))
+
+
+@paper.claim(
+    "bowtie.ica",
     where="Slides: problems with ICA",
     statement="One ICA output spreads more widely when another is large than when it is small",
     published="1.25",
     relation=">",
     unit="ratio",
-    expected=REPRODUCED,
+    kind="qualitative",
+    data=[HELSINKI],
     control="samples from the fitted ICA model, whose outputs are independent",
     drift=0.1,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    ica, (data, labels, _) = run.once(fitted, "ica").model, run.once(patches)
-    real, made = (in_twos(ica.transform(x)) for x in (data.test, run.once(drawn, "ica")))
-    figure = {
-        "bins": SIGNED,
-        "ica": conditional(*real, SIGNED),
-        "independent": conditional(*made, SIGNED),
-    }
-    return Measurement(
-        widening(*real, labels), widening(*made, blocks(len(made[0]))), figures={"bowties": figure}
-    )
+def ica_bowtie(run: Run, dataset: Dataset) -> Measurement:
+    return Measurement(in_patches(run, ICA), in_samples(run, ICA))
 
 
-@Claim(
-    id="zw.isa_dependence",
+@paper.claim(
+    "isa_dependence",
     where="Slides: dependencies between subspace energies",
     statement="One ISA subspace has more amplitude when another's is large than when it is small",
     published="1.25",
     relation=">",
     unit="ratio",
-    expected=REPRODUCED,
+    kind="qualitative",
+    data=[HELSINKI],
     control="samples from the fitted ISA model, whose subspaces are independent",
     drift=0.25,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    isa, (data, labels, _) = run.once(fitted, "isa").model, run.once(patches)
-    real, made = (
-        in_twos(np.hypot(*in_twos(isa.transform(x))) / np.sqrt(2))
-        for x in (data.test, run.once(drawn, "isa"))
-    )
-    figure = {
-        "amplitude_bins": UNSIGNED,
-        "isa": conditional(*real, UNSIGNED),
-        "isa_independent": conditional(*made, UNSIGNED),
-    }
-    return Measurement(
-        widening(*real, labels), widening(*made, blocks(len(made[0]))), figures={"bowties": figure}
-    )
+def isa_dependence(run: Run, dataset: Dataset) -> Measurement:
+    return Measurement(in_patches(run, ISA), in_samples(run, ISA))
 
 
-@Claim(
-    id="zw.bowtie.model",
+@paper.claim(
+    "bowtie.model",
     where="Slides: conclusions",
-    statement="Under the learned conditional a child spreads more widely when its parent is large",
+    statement="Under the learned conditional, a child spreads more widely when its parent is large",
     published="1.25",
     relation=">",
     unit="ratio",
-    expected=REPRODUCED,
+    kind="qualitative",
+    data=[HELSINKI],
     control="the same marginal and edges with beta = 0",
     drift=0.1,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    tree, (data, labels, _) = run.once(fitted, "tree").model, run.once(patches)
-    density, (parent, child) = tree._density, tree.edges_.T
-    outputs = tree.transform(run.once(drawn, "tree"))
-    unlinked = density._replace(beta=0 * density.beta).sample(*outputs.shape, run.rng("zw.bowtie"))
-    made, control, real = (
-        (y[:, parent], y[:, child]) for y in (outputs, unlinked, tree.transform(data.test))
+def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
+    tree, shape = fitted(run, TREE).model, drawn(run, TREE).shape
+    unlinked = tree._density._replace(beta=0 * tree.beta_).sample(*shape, run.rng("zw.bowtie"))
+    parent, child = tree.edges_.T
+    return Measurement(
+        in_samples(run, TREE),
+        widening(unlinked[:, parent], unlinked[:, child], blocks(len(unlinked))),
+        note=f"Real patches give {in_patches(run, TREE).value:.2f} along the same edges.",
     )
 
+
+@paper.figure(
+    "bowties",
+    caption="The histogram of one response for each value of another, in standard deviations. A "
+    "bow-tie or a rising band is dependence. A model that captures it shows it in its samples too.",
+)
+def draw_bowties(figure: Figure, run: Run) -> None:
+    axis_labels = {
+        ICA: ("one output", "another output"),
+        ISA: ("one pair's amplitude", "another's amplitude"),
+        TREE: ("parent's output", "child's output"),
+    }
+    axes, real = plots.panels(figure, 2, 3, 2.5), "real" if run.reaches(HELSINKI) else "stand-in"
+    for k, (model, (x, y)) in enumerate(axis_labels.items()):
+        bins = np.linspace(0 if model == ISA else -4, 4, 42)
+        shown = {f"{real} patches": patches(run).test[:10_000], "its samples": drawn(run, model)}
+        for ax, (name, vectors) in zip(axes[k::3], shown.items(), strict=True):
+            given, other = responses(run, model, vectors)
+            counts = np.histogram2d(other.ravel(), given.ravel(), (bins, bins))[0]
+            columns = counts / np.maximum(counts.max(axis=0), 1)
+            image = plots.heat(ax, columns, np.tile(bins[[0, -1]], 2), aspect=1, vmin=0)
+            plots.title(ax, f"{model.label}: {name}")
+            ax.set(xlabel=f"{x} (s.d.)", ylabel=f"{y} (s.d.)")
+    plots.colour_bar(figure, image, axes, "frequency, over the column's largest", aspect=35)
+
+
+@paper.figure(
+    "pair_density",
+    caption="The density of a joined pair, from independent (beta = 0) to isotropic (beta = 1).",
+)
+def draw_pair_density(figure: Figure, run: Run) -> None:
     axis, betas = np.linspace(-4, 4, 81), np.array([0, 0.25, 0.5, 0.75, 1])
-    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    pairs = [density._replace(edges=np.array([[0, 1]]), beta=beta) for beta in betas[:, None]]
-    surfaces = np.reshape([pair.log_density(grid) for pair in pairs], (-1, len(axis), len(axis)))
-    return Measurement(
-        widening(*made, blocks(len(outputs))),
-        widening(*control, blocks(len(outputs))),
-        note=f"Real patches give {widening(*real, labels).value:.2f} along the same edges.",
-        figures={
-            "bowties": {
-                "bins": SIGNED,
-                "model": conditional(*made, SIGNED),
-                "tree": conditional(*real, SIGNED),
-            },
-            "pair_density": {"axis": axis, "betas": betas, "log_density": surfaces},
-        },
+    grid, mixture = (
+        np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2),
+        fitted(run, TREE).model._density.mixture,
     )
+    pairs = [Density(mixture, np.array([[0, 1]]), beta) for beta in betas[:, None]]
+    surfaces = np.reshape([pair.log_density(grid) for pair in pairs], (-1, len(axis), len(axis)))
+    axes = plots.panels(figure, 1, len(betas), 2.1, sharey=True)
+    levels = np.arange(-12, np.ceil(surfaces.max()) + 1)
+    for ax, beta, surface in zip(axes, betas, surfaces, strict=True):
+        image = ax.contourf(axis, axis, surface, levels, extend="min")
+        plots.title(ax, f"beta = {beta:g}")
+        ax.set(xlabel="parent (s.d.)", aspect=1, xticks=[-3, 0, 3], yticks=[-3, 0, 3])
+    axes[0].set_ylabel("child (s.d.)")
+    plots.colour_bar(figure, image, axes, "log density (nats)", shrink=0.7, pad=0.02, aspect=12)

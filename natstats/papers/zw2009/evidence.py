@@ -1,34 +1,52 @@
-"""The patches and fitted models that the claims share. Call these through `run.once`."""
+"""What the claims share: the paper, its patches and the fitted models."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array
-from natstats.harness.claim import Verdict
-from natstats.harness.run import Run
+from natstats._base import Array, thread_count
+from natstats.harness import (
+    Estimate,
+    Paper,
+    Run,
+    shared,
+)
 from natstats.images.builtin import photographs
 from natstats.images.windows import draw_windows
-from natstats.stats.estimate import Estimate, grouped_mean
+from natstats.papers.datasets import HELSINKI
+from natstats.papers.zw2009.gabor import Gabor, fit_gabors
+from natstats.stats.estimate import grouped_mean
 from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
 
-if TYPE_CHECKING:
-    from natstats.papers.zw2009.gabor import Gabor
+paper = Paper(
+    "zw",
+    title="Zoran and Weiss (2009)",
+    citation="D. Zoran and Y. Weiss, The “Tree-Dependent Components” of Natural Scenes are Edge "
+    "Filters, NIPS 2009, and their slides of 2010.",
+    thread_safe=True,
+)
 
-HELSINKI = "helsinki"
-REPRODUCED = {HELSINKI: Verdict.REPRODUCED}
-DIFFERS = {HELSINKI: Verdict.DIFFERS}
-INCONCLUSIVE = {HELSINKI: Verdict.INCONCLUSIVE}
-STARTS = ("tree", "tree from pca", "tree from ica")
+
+class Model(NamedTuple):
+    """One of `default_models`. It starts from another's filters, or else from random ones."""
+
+    name: str
+    start: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} from {self.start}" if self.start else self.name
+
+    @property
+    def label(self) -> str:
+        return {"gaussian": "Gaussian", "tree": "tree"}.get(self.name, self.name.upper())
 
 
-class Patches(NamedTuple):
-    data: HeldOut
-    #: The image of each test patch, and of each training patch.
-    labels: Array
-    train_labels: Array
+GAUSSIAN, PCA, ICA, ISA, TREE = map(Model, ("gaussian", "pca", "ica", "isa", "tree"))
+#: The tree model from three starts, the judged one first. Each ends with different edges.
+TREES = (TREE, Model("tree", start="pca"), Model("tree", start="ica"))
 
 
 class Source(NamedTuple):
@@ -39,7 +57,7 @@ class Source(NamedTuple):
     size: int
     n_components: int
 
-    def draw(self, rng: np.random.Generator, tested: Array | None = None) -> Patches:
+    def draw(self, rng: np.random.Generator, tested: Array | None = None) -> HeldOut:
         """Draw both sets from all the images, or keep those marked `tested` out of training."""
         n, size = self.n_patches, self.size
         if tested is None:
@@ -49,85 +67,78 @@ class Source(NamedTuple):
             seen = [self.images[k] for k in np.flatnonzero(~tested)]
             [train] = draw_windows(seen, [n], size=size, rng=rng)
             [test] = draw_windows(unseen, [n * len(unseen) // len(tested)], size=size, rng=rng)
-        data = whiten(train, test, self.n_components)
-        return Patches(data, test.labels, train.labels)
+        return whiten(train, test, self.n_components)
 
 
+@shared
 def source(run: Run) -> Source:
-    import cv2
+    import tifffile
 
-    paths = run.files(HELSINKI)
-    if paths is None:
+    if not run.reaches(HELSINKI):
         # The real set holds 8-bit grey values, so the stand-in is not left as linear light.
         return Source([light ** (1 / 2.2) for light in photographs().values()], 20_000, 12, 64)
-    grey = [cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE) for path in paths]
-    return Source([np.asarray(image, float) for image in grey], 50_000, 16, 128)
+    grey = [tifffile.imread(path).astype(float) for path in run.files(HELSINKI)]
+    return Source(grey, 50_000, 16, 128)
 
 
-def patches(run: Run) -> Patches:
-    """The frozen protocol's patches."""
-    return run.once(source).draw(run.rng("zw.patches"))
+@shared
+def patches(run: Run) -> HeldOut:
+    """The patches of the judged protocol."""
+    return source(run).draw(run.rng("zw.patches"))
 
 
-def seed(run: Run, purpose: str) -> int:
-    return int(run.rng(purpose).integers(2**31))
+def unfitted(run: Run, model: Model, **options: Any) -> Any:
+    w_init = fitted(run, Model(model.start)).model.components_ if model.start else None
+    seed = int(run.rng("zw.models").integers(2**31))
+    return default_models(seed, **{"w_init": w_init, **options})[model.name]
 
 
-def fitted(run: Run, name: str, **options: Any) -> Fit:
-    """A model by its name in the table, or as "tree from ica" to start at another's filters."""
-    name, _, start = name.partition(" from ")
-    w_init = run.once(fitted, start).model.components_ if start else None
-    model = default_models(seed(run, "zw.models"), w_init=w_init, **options)[name]
-    return run.once(patches).data.fit(model)
+@shared
+def fitted(run: Run, model: Model) -> Fit:
+    return patches(run).fit(unfitted(run, model))
 
 
-def trees(run: Run) -> dict[str, Fit]:
-    """The tree model from three starts, the judged one first. Each ends with different edges."""
-    run.once(patches)  # Before the threads, which would each draw them.
-    fits = side_by_side(lambda name: run.once(fitted, name), STARTS)
-    return dict(zip(STARTS, fits, strict=True))
+def scores_if_cut_short(estimator: Any, data: HeldOut) -> Array:
+    """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return data.fit(estimator).scores
 
 
-def drawn(run: Run, name: str) -> Array:
+@shared
+def drawn(run: Run, model: Model) -> Array:
     """Whitened vectors sampled from a fitted model."""
-    return run.once(fitted, name).model.sample(10_000, random_state=run.rng(f"zw.drawn.{name}"))
+    return fitted(run, model).model.sample(10_000, random_state=run.rng(f"zw.drawn.{model}"))
 
 
-def as_images(run: Run, rows: Array) -> Array:
-    size = run.once(source).size
-    return rows.reshape(-1, size, size)
-
-
-def pixel_filters(run: Run, name: str) -> Array:
+def pixel_filters(run: Run, model: Model) -> Array:
     """(d, size, size): a model's filters as they act on patches."""
-    return as_images(run, run.once(fitted, name).model.components_ @ run.once(patches).data.filters)
+    size = source(run).size
+    return (fitted(run, model).model.components_ @ patches(run).filters).reshape(-1, size, size)
 
 
 def pixel_patches(run: Run, whitened: Array) -> Array:
     """(n, size, size): whitened vectors as patches. A model's components give its features."""
-    return as_images(run, whitened @ run.once(patches).data.features)
+    size = source(run).size
+    return (whitened @ patches(run).features).reshape(-1, size, size)
 
 
-def gabors(run: Run, name: str) -> "Gabor":
-    from natstats.papers.zw2009.gabor import fit_gabors
-
-    axes = run.once(patches).data.features
-    return fit_gabors(pixel_filters(run, name), axes / np.linalg.norm(axes, axis=1, keepdims=True))
+@shared
+def gabors(run: Run, model: Model) -> Gabor:
+    axes = patches(run).features
+    return fit_gabors(pixel_filters(run, model), axes / np.linalg.norm(axes, axis=1, keepdims=True))
 
 
 def side_by_side(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """Run independent fits at once. Each keeps to one thread and releases the GIL."""
-    from threadpoolctl import threadpool_limits
-
-    from natstats._base import thread_count
-
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(thread_count()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, items))
 
 
 def shuffled_edges(run: Run) -> Array:
     """The learned tree with its filters dealt to the nodes at random."""
-    tree = run.once(fitted, "tree").model
+    tree = fitted(run, TREE).model
     return run.rng("zw.shuffle").permutation(tree.n_features_in_)[tree.edges_]
 
 
@@ -141,9 +152,9 @@ def mean_of(values: Array) -> Estimate:
     return grouped_mean(np.asarray(values, float), np.arange(len(values)))
 
 
-def over_starts(run: Run, measure: Callable[[str], Estimate]) -> Estimate:
+def over_starts(run: Run, measure: Callable[[Model], Estimate]) -> Estimate:
     """The judged tree's estimate, widened to hold those of the trees from the other starts."""
-    judged, *others = map(measure, run.once(trees))
+    judged, *others = side_by_side(measure, TREES)
     return judged.envelope(others)
 
 

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from natstats._base import Array
 
@@ -45,18 +44,25 @@ def spectra(filters: Array, resolution: int = 64) -> tuple[Array, Array]:
 
 
 def _fit(image: Array, subspace: Array) -> list[float]:
+    from scipy.optimize import least_squares
+
     size, target = len(image), subspace @ image.ravel()
     rows, columns = np.indices(image.shape).reshape(2, -1)
 
-    def project(parameters: Array) -> tuple[Array, Array]:
-        """The residual, and the even and odd amplitudes, which are linear and so solved for."""
-        x, y, orientation, frequency, width, length = parameters
+    def project(trials: Array) -> tuple[Array, Array]:
+        """Each trial's residual, and its even and odd amplitudes, which are solved for."""
+        x, y, orientation, frequency, width, length = trials.T[..., None]
         place = (columns - x + 1j * (rows - y)) * np.exp(-1j * orientation)
         u, v = place.real, place.imag
         wave = np.exp(2j * np.pi * frequency * u - ((u / width) ** 2 + (v / length) ** 2) / 2)
-        basis = np.array([wave.real, wave.imag]) @ subspace.T
-        amplitudes = np.linalg.solve(basis @ basis.T + 1e-9 * np.eye(2), basis @ target)
-        return amplitudes @ basis - target, amplitudes
+        basis = np.stack([wave.real @ subspace.T, wave.imag @ subspace.T], axis=1)
+        amplitudes = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), basis @ target[:, None])
+        return (amplitudes.mT @ basis)[:, 0] - target, amplitudes[..., 0]
+
+    def jacobian(parameters: Array) -> Array:
+        """By finite differences, all six in one call."""
+        here, *moved = project(parameters + 1e-7 * np.eye(7, 6, k=-1))[0]
+        return (moved - here).T / 1e-7
 
     responses, waves = spectra(image)
     peak = waves[np.abs(responses).argmax()]
@@ -65,12 +71,13 @@ def _fit(image: Array, subspace: Array) -> list[float]:
     high = np.array([size, size, angle + np.pi, 0.75, 2 * size, 2 * size])
     start = np.clip([energy @ columns, energy @ rows, angle, abs(peak), 2, 3], low, high)
     best = least_squares(
-        lambda p: project(p)[0],
+        lambda parameters: project(parameters[None])[0][0],
         start,
+        jacobian,
         bounds=(low, high),
         x_scale=[1, 1, 0.1, 0.02, 1, 1],
         ftol=1e-5,
     ).x
-    residual, (even, odd) = project(best)
+    (residual,), ((even, odd),) = project(best[None])
     reversals, best[2] = divmod(best[2], np.pi)
     return [*best, np.arctan2(-odd, even) * (-1) ** reversals, 1 - residual @ residual]

@@ -1,23 +1,63 @@
 """The likelihood table, and the order of its rows."""
 
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness.claim import Claim, Measurement
-from natstats.harness.run import Run
-from natstats.papers.zw2009 import choices
+from natstats.harness import (
+    Dataset,
+    Estimate,
+    Measurement,
+    Run,
+    Verdict,
+)
+from natstats.papers import plots
+from natstats.papers.datasets import HELSINKI
+from natstats.papers.zw2009 import protocols
 from natstats.papers.zw2009.evidence import (
-    DIFFERS,
-    REPRODUCED,
+    GAUSSIAN,
+    ICA,
+    ISA,
+    PCA,
+    TREE,
+    Model,
     blocks,
     drawn,
     fitted,
+    paper,
     patches,
 )
-from natstats.stats.estimate import Estimate, grouped_mean
+from natstats.stats.estimate import grouped_mean
 
-WHERE = "Slides: likelihood comparison"
-GAUSSIAN = "Gaussian patches with the data's second moments"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+paper.topic(
+    "The likelihood table, and the order of its rows",
+    "The four models are compared by the mean log-likelihood of whitened patches that they were "
+    "not fitted to.",
+)
+_TABLE: dict[str, Any] = {
+    "where": "Slides: likelihood comparison",
+    "unit": "nats",
+    "data": [HELSINKI],
+}
+_SCORE: dict[str, Any] = _TABLE | {
+    "headline": True,
+    "precision": 1,
+    "control": "Gaussian patches with the data's second moments",
+}
+_ORDER: dict[str, Any] = _TABLE | {"published": "0", "relation": ">"}
+_CONCLUSIONS = {
+    PCA: "The paper's conclusion survives, since PCA stays the worst of the four models.",
+    ICA: "The paper's conclusion survives, since ICA still leads PCA and trails the tree.",
+    ISA: "The paper's conclusion, that the tree is best, survives with about half the margin.",
+}
 
 
 def on_these_images(run: Run, scores: Array) -> Estimate:
@@ -26,172 +66,156 @@ def on_these_images(run: Run, scores: Array) -> Estimate:
     The paper's figure is about these images, so they are not resampled. Training patches add
     error through the whitening, whose log determinant moves by half of each one's squared norm.
     """
-    data, labels, train_labels = run.once(patches)
+    data = patches(run)
     influence = np.square(data.train).sum(axis=1, dtype=float) / 2
     variance = sum(
         np.var(values - (np.bincount(image, values) / np.bincount(image))[image]) / len(values)
-        for values, image in ((scores, labels), (influence, train_labels))
+        for values, image in ((scores, data.labels), (influence, data.train_labels))
     )
     return Estimate.from_error(scores.mean(), np.sqrt(variance), len(scores))
 
 
-def likelihood(run: Run, name: str) -> Measurement:
-    (model, scores), (data, labels, _) = run.once(fitted, name), run.once(patches)
-    estimate, by_image = on_these_images(run, scores), grouped_mean(scores, labels)
-    noise = run.rng("zw.noise").standard_normal((2000, data.test.shape[1]))
-    unseen = run.once(choices.on_other_images, name)
-    unseen_lead = unseen - run.once(choices.on_other_images, "gaussian")
-    gaussian, spherical = run.once(fitted, "gaussian").scores, run.once(choices.spherical)
-    facts = (
-        f"Resampling the images gives ±{by_image.half_width:.0f}. A Gaussian scores "
-        f"{gaussian.mean():.1f}, and one spherical scale mixture {spherical.mean():.1f}. Trained "
-        f"on half of the images and scored on the others it gets {unseen:.1f}, which is "
-        f"{unseen_lead:.1f} above the Gaussian there, against {np.mean(scores - gaussian):.1f}."
+def likelihood(model: Model, run: Run, dataset: Dataset) -> Measurement:
+    (estimator, scores), data = fitted(run, model), patches(run)
+    estimate, noise = (
+        on_these_images(run, scores),
+        run.rng("zw.noise").standard_normal((2000, data.test.shape[1])),
     )
-    figure = {
-        name: np.array(estimate),
-        f"{name}_by_image": np.array(by_image),
-        f"{name}_other_images": np.array(unseen),
-        f"{name}_history": model.history_,
-        "gaussian": np.array(on_these_images(run, gaussian)),
-        "spherical": np.array(on_these_images(run, spherical)),
-    }
-    if run.full and name == "tree":
-        facts += "\n" + choices.as_text(run)
-        figure |= choices.as_arrays(run)
+    gaussian, unseen = fitted(run, GAUSSIAN).scores, protocols.on_other_images(run, model)
+    unseen_lead = unseen - protocols.on_other_images(run, GAUSSIAN)
+    compared = protocols.MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
-        grouped_mean(model.score_samples(noise), blocks(len(noise))),
+        grouped_mean(estimator.score_samples(noise), blocks(len(noise))),
         # The paper drew as many patches, so its figure is as uncertain as ours.
         band={"paper's sampling error": estimate.half_width},
-        note=facts,
-        figures={"likelihood": figure},
+        note="Resampling the images would give an interval of "
+        f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
+        f"spherical scale mixture {protocols.spherical(run).mean():.1f}. Trained on half of the "
+        f"images and scored on the others, the model gets {unseen:.1f}. Its lead over the Gaussian "
+        f"is {unseen_lead:.1f} there and {np.mean(scores - gaussian):.1f} here.",
+        alternatives=protocols.alternatives(run, compared, _CONCLUSIONS.get(model, "")),
     )
 
 
-def lead(run: Run, name: str, *rivals: str) -> Measurement:
+paper.claim(
+    "loglik.pca",
+    statement="The held-out log-likelihood of marginal PCA",
+    published="-162.5",
+    drift=0.005,
+    expected=Verdict.DIFFERS,
+    explanation="This model has no solver, so the gap lies in the data or in an unstated step. "
+    "Standardised or log images, other test images and a marginal for each component do not "
+    f"close it. {_CONCLUSIONS[PCA]}",
+    **_SCORE,
+)(partial(likelihood, PCA))
+paper.claim(
+    "loglik.ica",
+    statement="The held-out log-likelihood of marginal ICA",
+    published="-157",
+    drift=0.3,
+    expected=Verdict.DIFFERS,
+    explanation="FastICA's filters do no better, and refitting the marginal gains about a nat. Log "
+    f"images come near this published figure, but not those of PCA or ISA. {_CONCLUSIONS[ICA]}",
+    **_SCORE,
+)(partial(likelihood, ICA))
+paper.claim(
+    "loglik.isa",
+    statement="The held-out log-likelihood of ISA with pairs",
+    published="-159.4",
+    drift=0.5,
+    expected=Verdict.DIFFERS,
+    explanation="The published figure is below what ISA reaches here under every scaling. The "
+    "paper's solver passes through it when stopped early, so under-training could explain it, "
+    f"though ICA stopped at the same point is far below its own figure. {_CONCLUSIONS[ISA]}",
+    **_SCORE,
+)(partial(likelihood, ISA))
+paper.claim(
+    "loglik.tree",
+    statement="The held-out log-likelihood of the tree model",
+    published="-144.8",
+    drift=0.5,
+    **_SCORE,
+)(partial(likelihood, TREE))
+
+
+def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
     """The paired lead over the best of the rivals. On that rival's own samples it must lose."""
-    rival = max(rivals, key=lambda other: run.once(fitted, other).scores.mean())
-    ours, theirs = run.once(fitted, name), run.once(fitted, rival)
-    made = run.once(drawn, rival)
+    rival = max(rivals, key=lambda other: fitted(run, other).scores.mean())
+    ours, theirs = fitted(run, model), fitted(run, rival)
+    made = drawn(run, rival)
     control = ours.model.score_samples(made) - theirs.model.score_samples(made)
     return Measurement(
-        grouped_mean(ours.scores - theirs.scores, run.once(patches).labels),
+        patches(run).mean(ours.scores - theirs.scores),
         grouped_mean(control, blocks(len(made))),
     )
 
 
-@Claim(
-    id="zw.loglik.pca",
-    where=WHERE,
-    statement="Held-out log-likelihood of marginal PCA",
-    published="-162.5",
-    unit="nats",
-    expected=DIFFERS,
-    control=GAUSSIAN,
-    precision=1,
-    explanation="This row has no solver, so the gap lies in the data or in an unstated step. "
-    "Standardised or log images, other test images and a marginal for each component do not "
-    "close it. PCA stays the worst of the four, as in the paper.",
-    drift=0.005,
-)
-def _(run: Run, dataset: str) -> Measurement:
-    return likelihood(run, "pca")
-
-
-@Claim(
-    id="zw.loglik.ica",
-    where=WHERE,
-    statement="Held-out log-likelihood of marginal ICA",
-    published="-157",
-    unit="nats",
-    expected=DIFFERS,
-    control=GAUSSIAN,
-    precision=1,
-    explanation="FastICA's filters do no better, and refitting the marginal gains about a nat. "
-    "Log images come near the published figure, but not those of PCA or ISA. ICA still leads PCA.",
-    drift=0.3,
-)
-def _(run: Run, dataset: str) -> Measurement:
-    return likelihood(run, "ica")
-
-
-@Claim(
-    id="zw.loglik.isa",
-    where=WHERE,
-    statement="Held-out log-likelihood of ISA with pairs",
-    published="-159.4",
-    unit="nats",
-    expected=DIFFERS,
-    control=GAUSSIAN,
-    precision=1,
-    explanation="The published figure is below what ISA reaches here under every scaling. The "
-    "paper's solver passes through it when stopped early, so under-training could explain it, "
-    "though ICA stopped at the same point is far below its own figure. The tree still leads.",
-    drift=0.5,
-)
-def _(run: Run, dataset: str) -> Measurement:
-    return likelihood(run, "isa")
-
-
-@Claim(
-    id="zw.loglik.tree",
-    where=WHERE,
-    statement="Held-out log-likelihood of the tree model",
-    published="-144.8",
-    unit="nats",
-    expected=REPRODUCED,
-    control=GAUSSIAN,
-    precision=1,
-    drift=0.5,
-)
-def _(run: Run, dataset: str) -> Measurement:
-    return likelihood(run, "tree")
-
-
-@Claim(
-    id="zw.order.tree_best",
-    where=WHERE,
+@paper.claim(
+    "order.tree_best",
     statement="The tree model leads the best of the other three",
-    published="0",
-    relation=">",
-    unit="nats",
-    expected=REPRODUCED,
+    headline=True,
     control="samples from the best of the other three",
     drift=0.7,
+    **_ORDER,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return lead(run, "tree", "pca", "ica", "isa")
+def tree_is_best(run: Run, dataset: Dataset) -> Measurement:
+    return lead(run, TREE, PCA, ICA, ISA)
 
 
-@Claim(
-    id="zw.order.ica_over_pca",
-    where=WHERE,
+@paper.claim(
+    "order.ica_over_pca",
     statement="Marginal ICA leads marginal PCA",
-    published="0",
-    relation=">",
-    unit="nats",
-    expected=REPRODUCED,
     control="samples from the PCA model",
     drift=0.3,
+    **_ORDER,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return lead(run, "ica", "pca")
+def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
+    return lead(run, ICA, PCA)
 
 
-@Claim(
-    id="zw.order.ica_over_isa",
-    where=WHERE,
+@paper.claim(
+    "order.ica_over_isa",
     statement="Marginal ICA leads ISA",
-    published="0",
-    relation=">",
-    unit="nats",
-    expected=DIFFERS,
+    headline=True,
     control="samples from the ISA model",
+    expected=Verdict.DIFFERS,
     explanation="ISA leads under every scaling, solver and training length tried, as it should: "
-    "its pairs capture some of the dependence that the paper shows ICA to leave. The paper's "
-    "conclusion, that the tree is best, survives with about half the margin.",
+    "its pairs capture some of the dependence that the paper shows ICA to leave. "
+    f"{_CONCLUSIONS[ISA]}",
     drift=0.6,
+    **_ORDER,
 )
-def _(run: Run, dataset: str) -> Measurement:
-    return lead(run, "ica", "isa")
+def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
+    alternatives = protocols.alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
+    return replace(lead(run, ICA, ISA), alternatives=alternatives)
+
+
+def published_likelihoods() -> dict[str, float]:
+    return {
+        model.name: paper._claims[f"zw.loglik.{model.name}"].value
+        for model in (PCA, ICA, ISA, TREE)
+    }
+
+
+@paper.figure(
+    "likelihood",
+    caption="The likelihood table; higher is better. Bars are 95% intervals. The first two rows "
+    "are baselines that the paper does not have.",
+)
+def draw_likelihoods(figure: Figure, run: Run) -> None:
+    (ax,) = plots.panels(figure, 1, 1, 3.9)
+    scores = {"spherical mixture": protocols.spherical(run)}
+    scores |= {model.label: fitted(run, model).scores for model in protocols.MODELS}
+    estimates = [on_these_images(run, each) for each in scores.values()]
+    label = "measured on helsinki" if run.reaches(HELSINKI) else "measured on the STAND-IN"
+    plots.dots(ax, range(len(estimates)), estimates, label=label)
+    for row, (value, _, _) in enumerate(estimates):
+        ax.text(value, row - 0.17, f"{value:.1f}", ha="center", size=plots.SMALL, color=plots.BLUE)
+    printed = list(published_likelihoods().values())
+    plots.mark(ax, printed, range(2, 6), "paper")
+    for row, value in enumerate(printed, 2):
+        ax.text(value, row + 0.17, f"{value:g}", ha="center", va="top", size=plots.SMALL)
+    plots.name_rows(ax, list(scores))
+    ax.set_xlabel("held-out log-likelihood (nats per patch)")
+    plots.legend_below(figure, ax)

@@ -1,0 +1,178 @@
+"""One claim on one data set: its verdict, and if that is open, why and what would settle it."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats.harness.claim import Claim, Measurement, Verdict
+from natstats.harness.dataset import Dataset
+from natstats.harness.paper import Paper
+from natstats.stats.estimate import Estimate
+
+
+class Reason(StrEnum):
+    IMPRECISE = "imprecise"
+    CONTROL_PASSES = "control passes"
+    UNSPECIFIED = "unspecified"
+
+
+class Case(NamedTuple):
+    """A row that is yet to be measured."""
+
+    paper: Paper
+    claim: Claim
+    dataset: Dataset | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.claim.id}:{self.dataset.name}" if self.dataset else self.claim.id
+
+
+@dataclass(frozen=True)
+class Row:
+    case: Case
+    measurement: Measurement
+    verdict: Verdict
+    #: The verdict that the claim is known to get, or None on other data than the default.
+    expected: Verdict | None = None
+    #: The data sets that were read, and those of them that were out of reach.
+    read: frozenset[Dataset] = frozenset()
+    unreached: frozenset[Dataset] = frozenset()
+    #: How many files the user's own copy has, if that took the data set's place.
+    own_files: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.case.name
+
+    @property
+    def claim(self) -> Claim:
+        return self.case.claim
+
+    @property
+    def headline(self) -> bool:
+        return self.claim.headline and (self._on_first_data or bool(self.own_files))
+
+    @property
+    def _on_first_data(self) -> bool:
+        return self.case.dataset in (None, *self.claim.data[:1])
+
+    @property
+    def was_measured(self) -> bool:
+        return not (self.measurement.not_run and math.isnan(self.measurement.estimate.value))
+
+    @property
+    def tolerance(self) -> float:
+        return sum(self.claim.band(self.measurement).values())
+
+    @property
+    def unexpected(self) -> bool:
+        return self.expected not in (None, self.verdict)
+
+    @property
+    def control_is_sound(self) -> bool:
+        """Whether the claim comes out false on its control, unless the verdict says it does not."""
+        control = self.measurement.control
+        if control is None or self.reason == Reason.CONTROL_PASSES:
+            return True
+        return self.claim.test(control, self.tolerance) is False
+
+    @property
+    def reason(self) -> Reason | None:
+        """Why the row is inconclusive, if it is."""
+        if self.verdict != Verdict.INCONCLUSIVE:
+            return None
+        if self.claim.holds(self.measurement):
+            return Reason.CONTROL_PASSES
+        is_open = self.measurement.readings or self.claim.seed_margin
+        return Reason.UNSPECIFIED if is_open and not self._decides(math.inf) else Reason.IMPRECISE
+
+    @cached_property
+    def needs(self) -> str | None:
+        """About how much data would decide an imprecise row, if its value stayed where it is."""
+        if self.reason != Reason.IMPRECISE:
+            return None
+        if not math.isfinite(self.measurement.overall.half_width):
+            return "enough data for a bounded interval: at least two independent samples"
+        factor = next((f for f in np.geomspace(1.1, 1e6, 300) if self._decides(f)), None)
+        if factor is None:
+            return "over a million times the data, since the value lies on the threshold"
+        dataset = self.case.dataset
+        if dataset is None:
+            return f"about {_rounded_up(factor):,} times as many samples"
+        size = self.own_files or dataset.size or len(dataset.files)
+        count = _rounded_up(factor * size)
+        text = f"about {count:,} {dataset.unit}, where this run has {size:,}"
+        if dataset.whole_size and count > dataset.whole_size:
+            text += f"; even the whole collection of {dataset.whole_size:,} would not decide it"
+        return text
+
+    def _decides(self, factor: float) -> bool:
+        """Whether so many times the data would decide. Errors shrink, but open choices stay."""
+
+        def shrunk(estimate: Estimate) -> Estimate:
+            value, low, high = estimate
+            if math.isinf(factor):
+                return Estimate.exact(value)
+            root = math.sqrt(factor)
+            return Estimate(value, value - (value - low) / root, value + (high - value) / root)
+
+        first, *others = map(shrunk, (self.measurement.estimate, *self.measurement.readings))
+        larger = replace(self.measurement, estimate=first, readings=others)
+        return self.claim.holds(larger) is not None
+
+    @property
+    def caveat(self) -> bool:
+        """Whether the note must be read even if the claim reproduced."""
+        return bool(self.claim.explanation or self.unexpected or self.measurement.alternatives)
+
+    @property
+    def note(self) -> str:
+        """What a reader needs to understand the verdict."""
+        measurement = self.measurement
+        if self.verdict == Verdict.STAND_IN:
+            lead = (
+                "This row was not checked: its data are out of reach, so stand-ins were measured."
+            )
+            return f"{lead} {measurement.note}".strip()
+        parts = [
+            self._why_inconclusive(),
+            measurement.not_run,
+            measurement.proof if self.verdict == Verdict.ERRATUM else "",
+            self.claim.explanation if self.verdict == self.expected and self._on_first_data else "",
+            measurement.note,
+        ]
+        if measurement.gaussian:
+            gaussian = measurement.gaussian.value
+            parts.append(f"A Gaussian with the data's second moments gives {gaussian:.3g}.")
+        return " ".join(filter(None, parts))
+
+    def _why_inconclusive(self) -> str:
+        match self.reason:
+            case Reason.IMPRECISE:
+                return f"The interval is too wide to decide. That would take {self.needs}."
+            case Reason.UNSPECIFIED:
+                return (
+                    "The verdict depends on a choice that the paper leaves open. Settling it needs "
+                    "the authors' own choice."
+                )
+            case Reason.CONTROL_PASSES if self.measurement.control is None:
+                return (
+                    "The data pass the test, but no control was measured to show that it can fail."
+                )
+            case Reason.CONTROL_PASSES:
+                return (
+                    "The data pass the test, but so may data that lack the structure in question. "
+                    "Only a sharper test would settle it."
+                )
+        return ""
+
+
+def _rounded_up(count: float) -> int:
+    """To a whole number of at most two significant digits."""
+    step = 10 ** max(0, math.floor(math.log10(count)) - 1)
+    return math.ceil(count / step) * step

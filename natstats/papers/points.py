@@ -1,0 +1,118 @@
+"""A data set's high-contrast patches as points on the 7-sphere, by the 2003 paper's protocol."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.harness import Dataset, Run, shared
+from natstats.images import builtin, synthetic
+from natstats.images.read import Reader
+from natstats.images.sampling import Protocol
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
+from natstats.reference.sphere import normalise, unflatten
+from natstats.stats.batch import Batch
+from natstats.stats.summarize import image_points
+from natstats.stats.summary import GROUPS, Summary
+
+T = TypeVar("T")
+
+
+def kind_of(dataset: Dataset) -> str:
+    return "range" if dataset in (LPM_RANGE, BROWN) else "optical"
+
+
+def protocol(run: Run, dataset: Dataset) -> Protocol:
+    """The paper's, except that each of the few built-in photographs gives 8 times the patches."""
+    paper = Protocol.of_paper(kind_of(dataset))
+    few = dataset in (VAN_HATEREN, LPM_OPTICAL) and not run.has_own_copy(dataset)
+    return paper._replace(drawn=8 * paper.drawn) if few else paper
+
+
+def is_patch_file(run: Run, dataset: Dataset) -> bool:
+    """Whether the points come ready-made, with no images behind them."""
+    return dataset in (LPM_OPTICAL, LPM_RANGE) and run.reaches(dataset)
+
+
+def images(run: Run, dataset: Dataset) -> list[Any]:
+    """The data set's image files, or stand-in arrays if it has none within reach."""
+    if dataset.has_stand_in and (is_patch_file(run, dataset) or not run.reaches(dataset)):
+        is_range = kind_of(dataset) == "range"
+        return dead_leaves(run) if is_range else list(builtin.photographs().values())
+    return run.files(dataset)
+
+
+@shared
+def dead_leaves(run: Run) -> list[Array]:
+    rng = run.rng("dead leaves")
+    return [synthetic.dead_leaves(444, rng) for _ in range(10)]
+
+
+def each_image(run: Run, dataset: Dataset, work: Callable[..., T]) -> list[T]:
+    """`work(image, protocol, seed)` for each image of the data set."""
+    chosen = protocol(run, dataset)
+    batch, work = (
+        Batch(Reader(chosen.kind), strict=True),
+        partial(work, protocol=chosen, seed=run.seed),
+    )
+    return list(batch.map(work, images(run, dataset), Summary(chosen)))
+
+
+@shared
+def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
+    """The data set's high-contrast 3x3 patches, on the sphere.
+
+    Parameters
+    ----------
+    run : Run
+    dataset : Dataset
+        A built-in set of 3x3 patches or of images, or your own set of photographs.
+
+    Returns
+    -------
+    list of (n, 8) arrays
+        The independent groups that an interval should resample: one for each image, or 200 equal
+        parts of a file of patches. Claims share these arrays, so do not write to them.
+    """
+    if not is_patch_file(run, dataset):
+        return each_image(run, dataset, partial(image_points, implementation=run.implementation))
+    from scipy.io import loadmat
+
+    (path,) = run.files(dataset)
+    rows = loadmat(path)[path.stem]
+    is_optical = dataset is LPM_OPTICAL  # which holds coordinates, where the other holds pixels
+    points = normalise(rows) if is_optical else run.implementation.to_sphere(unflatten(rows))
+    # These files are random samples of the paper's own patches, so their rows are independent.
+    return np.array_split(points, GROUPS)
+
+
+def gaussian_like(vectors: Array, n: int, rng: np.random.Generator) -> Array:
+    """Draw a control that has the data's second moments and no other structure.
+
+    Parameters
+    ----------
+    vectors : (m, d) array
+        Only their directions matter.
+    n : int
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    (n, d) array
+        Unit vectors from the Gaussian whose directions have the same second moments.
+    """
+    points = normalise(vectors)
+    moments, axes = np.linalg.eigh(points.T @ points / len(points))
+    # Normalising evens the variances out, so solve for those that end up right. The moment of
+    # axis i is the integral over t of v_i / (1 + t v_i) / 2 / prod(1 + t v)^(1/2).
+    moments, t = np.maximum(moments, 1e-6), np.geomspace(1e-5, 1e9, 100)[:, None]
+    variances = moments
+    for _ in range(30):
+        stretch = 1 + t * variances
+        integrand = t * variances / stretch / np.sqrt(stretch.prod(axis=1, keepdims=True))
+        reached = integrand.sum(axis=0)
+        variances = variances * moments / reached * reached.sum()
+    root = axes * np.sqrt(variances) @ axes.T
+    return normalise(rng.standard_normal((n, len(root))) @ root)

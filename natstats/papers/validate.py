@@ -1,0 +1,137 @@
+"""From the names of papers and the options of a run to a Validation."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from natstats._base import InputError, PathLike
+from natstats._implementation import load_implementation
+from natstats._modules import import_user_module
+from natstats.harness import Paper, Run
+from natstats.harness.fetch import Fetcher
+from natstats.harness.runner import blame, measure_all
+from natstats.harness.validation import Suite, Validation
+from natstats.images.paths import expand
+from natstats.papers.datasets import BROWN, VAN_HATEREN
+
+DEFAULT = ("lpm2003", "zw2009")
+BUILT_IN = (*DEFAULT, "carlsson2008", "bsds300")
+PaperName = Paper | PathLike
+
+
+def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
+    """Each name is that of a built-in paper, a module or a .py file."""
+    papers: list[Paper] = []
+    for name in [names] if isinstance(names, Paper | str | os.PathLike) else names or DEFAULT:
+        if isinstance(name, Paper):
+            papers.append(name)
+            continue
+        is_ours = name in BUILT_IN
+        try:
+            module = (
+                import_module(f"natstats.papers.{name}") if is_ours else import_user_module(name)
+            )
+        except InputError as error:
+            if isinstance(error.__cause__, ModuleNotFoundError) and error.__cause__.name == name:
+                raise InputError(
+                    f"{error}. The built-in papers are {', '.join(BUILT_IN)}"
+                ) from error
+            raise
+        found = [value for value in vars(module).values() if isinstance(value, Paper)]
+        if not any(paper._claims for paper in found):
+            raise InputError(f"{name}: it declares no Paper with a claim")
+        papers += found
+    return list(dict.fromkeys(papers))
+
+
+def prepare(
+    papers: PaperName | Sequence[PaperName] | None = None,
+    *,
+    offline: bool = False,
+    full: bool = False,
+    seed: int = 0,
+    van_hateren: PathLike | None = None,
+    brown: PathLike | None = None,
+    implementation: Any = "fast",
+    baseline: PathLike | None = None,
+    update_baseline: bool = False,
+) -> Suite:
+    """Check every option, and measure nothing yet. The arguments are those of `validate`."""
+    own = {}
+    if van_hateren is not None:
+        own[VAN_HATEREN] = _own_files(van_hateren, ".iml", ".imc")
+    if brown is not None:
+        own[BROWN] = _own_files(brown, ".bin")
+    run = Run(seed, full, load_implementation(implementation), Fetcher(offline=offline), own)
+    return Suite(load_papers(papers), run, baseline, update_baseline)
+
+
+def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
+    """The files with the first of the suffixes that the folder has at all."""
+    if not os.path.isdir(os.path.expanduser(folder)):
+        raise InputError(f"{folder}: no such folder")
+    for suffix in suffixes:
+        if files := [path for path in expand(folder) if path.suffix.lower() == suffix]:
+            return files
+    raise InputError(f"{folder}: it holds no {' or '.join(suffixes)} file")
+
+
+def validate(
+    *,
+    keyword: str = "",
+    offline: bool = False,
+    full: bool = False,
+    seed: int = 0,
+    van_hateren: PathLike | None = None,
+    brown: PathLike | None = None,
+    papers: PaperName | Sequence[PaperName] | None = None,
+    implementation: Any = "fast",
+    baseline: PathLike | None = None,
+    update_baseline: bool = False,
+) -> Validation:
+    """Rerun the claims of some papers.
+
+    Parameters
+    ----------
+    keyword : str
+        Run only the rows that have this text in their id or data set.
+    offline : bool
+        Fetch nothing. Data sets that are not in the cache get stand-ins, if they have any.
+    full : bool
+        Use the paper's Monte Carlo sizes, and try other protocols for the rows that differ.
+    seed : int
+    van_hateren, brown : path, optional
+        A folder with your own copy of that collection, to run the paper's exact protocol on.
+    papers : list, optional
+        `Paper` objects, or the names of built-in papers, modules or .py files. The default is
+        "lpm2003" and "zw2009".
+    implementation : str, path or module
+        Whose searches to use: "fast", "reference", or your own module.
+    baseline : path, optional
+        A row that has moved from this file makes the result's `ok` false.
+    update_baseline : bool
+        Record the rows in that file instead.
+
+    Returns
+    -------
+    Validation
+    """
+    suite = prepare(
+        papers,
+        offline=offline,
+        full=full,
+        seed=seed,
+        van_hateren=van_hateren,
+        brown=brown,
+        implementation=implementation,
+        baseline=baseline,
+        update_baseline=update_baseline,
+    )
+    cases, rows = suite.select(keyword), []
+    for case, outcome in zip(cases, measure_all(suite.run, cases), strict=True):
+        if isinstance(outcome, Exception):
+            raise blame(case.name, case.claim.measure, outcome, suite.run)
+        rows.append(outcome)
+    return suite.conclude(rows, listed=bool(keyword))

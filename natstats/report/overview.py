@@ -1,0 +1,132 @@
+"""Published against measured: for the headline rows of a validation, and for all of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from natstats.harness.claim import Verdict
+from natstats.harness.wording import printable
+from natstats.papers import plots
+from natstats.report import rows
+from natstats.report.views import Document
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_HOW = (
+    "The black line is the published value or the threshold, the band is what would agree with it, "
+    "and the bar is the 95% interval. Each row has its own scale."
+)
+SCORECARD, OVERVIEW = f"The headline rows. {_HOW}", f"Every row. {_HOW}"
+#: Shapes say all that the colours do.
+_STYLES = {
+    Verdict.REPRODUCED: (plots.BLUE, "o"),
+    Verdict.ERRATUM: (plots.RED, "X"),
+    Verdict.DIFFERS: (plots.RED, "s"),
+    Verdict.INCONCLUSIVE: ("#555555", "^"),
+    Verdict.STAND_IN: (plots.PINK, "*"),
+    Verdict.NOT_RUN: (plots.GREY, "|"),
+}
+_BAND = "#cfe3f1"
+#: A row, or the title of a paper.
+Line = Document | str
+
+
+def scaled(claim: Document) -> tuple[float, float, float, float, float]:
+    """The value, its interval and the band, as distances from the paper's figure in [-1, 1].
+
+    Rows share no unit and a bound has no tolerance, so each is stretched to fill its line.
+    """
+    shifts = np.array([claim["measured"], *claim["interval"]], float) - claim["published"]
+    scale = 1.1 * max(*abs(shifts[np.isfinite(shifts)]), claim["tolerance"], 1e-6)
+    half = claim["tolerance"] / scale
+    band = {"=": (-half, half), "<": (-1, 0), ">": (0, 1)}[claim["relation"]]
+    value, low, high = shifts / scale
+    if not np.isnan(value):  # an unbounded interval fills the line
+        low, high = np.fmax(low, -1), np.fmin(high, 1)
+    return value, low, high, *band
+
+
+def _lines(content: Document, *, headlines: bool) -> list[Line]:
+    lines: list[Line] = []
+    for name, paper in content["papers"].items():
+        mine = [claim for claim in content["claims"] if claim["paper"] == name]
+        lines += [paper["title"], *(rows.headlines(mine) if headlines else mine)]
+    return lines
+
+
+def _column(ax: Axes, lines: list[Line], length: int, repeated: set[str], size: float) -> None:
+    """Each line is 1.4 times as high as its text, whose size is in points."""
+    ax.set(xlim=(-6.6, 2.15), ylim=(length - 0.5, -1.7))
+    ax.set_axis_off()
+
+    def write(x: float, y: float, text: str, align: str, **style: object) -> None:
+        ax.text(
+            x, y, printable(text), style | plots.PLAIN, ha=align, va="center_baseline", size=size
+        )
+
+    write(-1.1, -1.1, "published", "right", color=plots.GREY)
+    write(1.1, -1.1, "measured", "left", color=plots.GREY)
+    claims = {y: line for y, line in enumerate(lines) if not isinstance(line, str)}
+    for y, line in enumerate(lines):
+        if isinstance(line, str):
+            write(-6.55, y, line, "left", weight="bold")
+            continue
+        name = line["id"].removeprefix(line["paper"] + ".")
+        colour = "#b04a00" if line["verdict"] in (Verdict.ERRATUM, Verdict.DIFFERS) else "black"
+        write(
+            -6.55, y, name + f", {line['dataset']}" * (line["id"] in repeated), "left", color=colour
+        )
+        write(-1.1, y, rows.published(line), "right", color=colour)
+        judged = line["verdict"] not in (Verdict.STAND_IN, Verdict.NOT_RUN)
+        value = rows.measured(line).partition(" [")[0]
+        write(1.1, y, value if judged else line["verdict"], "left", color=colour)
+    ys, verdicts = np.array(list(claims)), np.array([row["verdict"] for row in claims.values()])
+    value, low, high, start, stop = np.transpose([scaled(row) for row in claims.values()])
+    ax.hlines(ys[ys % 2 == 1], -6.6, 2.15, color="#f5f5f5", lw=1.4 * size, zorder=0)
+    ax.hlines(ys, start, stop, color=_BAND, lw=1.1 * size, zorder=1)
+    ax.vlines(0 * ys, ys - 0.5, ys + 0.5, color="black", lw=0.7, zorder=2)
+    for verdict, (colour, marker) in _STYLES.items():
+        mine = verdicts == verdict
+        estimates = np.column_stack([value, low, high])[mine]
+        plots.dots(ax, ys[mine], estimates, colour, marker=marker, ms=0.6 * size)
+
+
+def _chart(figure: Figure, lines: list[Line], size: float, spacing: float) -> None:
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    claims = [line for line in lines if not isinstance(line, str)]
+    ids, verdicts = [claim["id"] for claim in claims], {claim["verdict"] for claim in claims}
+    columns = 1 if len(lines) <= 30 else 2
+    length = -(-len(lines) // columns)
+    length -= isinstance(lines[length - 1], str)  # a heading stays with its rows
+    parts = [lines[:length], lines[length:]][:columns]
+    longest = max(map(len, parts))
+    axes = plots.panels(figure, 1, columns, spacing * size / 72 * (longest + 1.2) + 0.6)
+    figure.set_figwidth(5.4 * columns)
+    for ax, part in zip(axes, parts, strict=True):
+        _column(ax, part, longest, {name for name in ids if ids.count(name) > 1}, size)
+    keys = [
+        Line2D([], [], color=colour, marker=marker, ms=5, label=verdict.value)
+        for verdict, (colour, marker) in _STYLES.items()
+        if verdict in verdicts
+    ]
+    figure.legend(
+        handles=[*keys, Patch(color=_BAND, label="what would agree")],
+        loc="outside lower center",
+        ncols=3 if columns == 1 else 7,
+        fontsize=plots.SMALL,
+        frameon=False,
+    )
+
+
+def draw_scorecard(content: Document, figure: Figure) -> None:
+    _chart(figure, _lines(content, headlines=True), size=9, spacing=1.7)
+
+
+def draw_overview(content: Document, figure: Figure) -> None:
+    _chart(figure, _lines(content, headlines=False), size=7.5, spacing=1.42)

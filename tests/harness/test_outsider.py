@@ -1,0 +1,217 @@
+"""A paper in a file outside the package gets all that the built-in ones get."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import natstats
+from natstats.harness import Dataset, Paper
+
+
+def claim(body, options=""):
+    declaration = f'@paper.claim("other", statement="Other", published="1", {options})'
+    return f"{declaration}\ndef other(run, *dataset):\n    {body}\n"
+
+
+def test_it_is_fetched_judged_and_reported(write_paper, validate, tmp_path):
+    figure = (
+        '@paper.figure("line", caption="A line.")\ndef line(figure): figure.subplots().plot([1, 2])'
+    )
+    page = tmp_path / "page.html"
+    status, rows, printed = validate("--paper", write_paper(figure), "--html", page)
+    found = rows["mine.mean"]
+    assert (status, found["verdict"], found["dataset"]) == (0, "reproduced", "my-numbers")
+    assert (found["kind"], found["headline"], found["caveat"]) == ("printed", False, False)
+    assert validate.content["data"]["my-numbers"]["credit"] == "Made up"
+    assert "mine.mean:my-numbers" in printed.out
+    assert str(page) in printed.out
+    html = page.read_text(encoding="utf-8")
+    for part in ('id="figure-line"', "My &lt;b&gt;paper", "Nowhere (2000).", "Made up"):
+        assert part in html
+
+
+def test_it_runs_beside_a_built_in_paper(write_paper, validate):
+    path = write_paper(
+        claim("return Measurement(Estimate.exact(1))").replace("other", "e8.sites", 1)
+    )
+    rows = validate("--paper", path, "--paper", "lpm2003", "--paper", path, "-k", "e8.sites")[1]
+    assert list(rows) == ["mine.e8.sites", "lpm.e8.sites"]
+
+
+def test_data_out_of_reach_are_not_run_and_fail_require_data(write_paper, validate, tmp_path):
+    figure = '@paper.figure("line")\ndef line(figure, run): run.files(numbers)'
+    options = "--paper", write_paper(figure), "--offline"
+    status, rows, printed = validate(*options, "--html", tmp_path / "page.html")
+    assert (status, rows["mine.mean"]["verdict"], rows["mine.mean"]["measured"]) == (
+        0,
+        "not run",
+        None,
+    )
+    assert "my-numbers is out of reach" in printed.out
+    assert validate(*options, "--require-data")[0] == 1
+
+
+def test_a_stand_in_is_never_judged_even_if_the_claim_did_not_declare_it(write_paper, validate):
+    code = """
+from natstats.papers import LPM_OPTICAL, high_contrast_points
+
+@shared
+def indirectly(run):
+    return high_contrast_points(run, LPM_OPTICAL)
+"""
+    twice = [claim("indirectly(run); return Measurement(Estimate.exact(1))")] * 2
+    path = write_paper(code + twice[0] + twice[1].replace('"other"', '"again"'))
+    status, rows, _ = validate("--paper", path, "--require-data")
+    assert (status, rows["mine.other"]["verdict"], rows["mine.again"]["verdict"]) == (
+        1,
+        "stand-in",
+        "stand-in",
+    )
+
+
+@pytest.mark.parametrize("estimate", ["float('nan'), 1, 1", "1, float('nan'), 1"])
+def test_nan_never_passes(write_paper, validate, estimate, tmp_path):
+    path = write_paper(claim(f"return Measurement(Estimate({estimate}), FAR)"))
+    status, rows, _ = validate("--paper", path, "--html", tmp_path / "page.html")
+    assert (status, rows["mine.other"]["verdict"]) == (1, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (claim("return 1 / 0"), "mine.py, line 18: mine.other raised ZeroDivisionError"),
+        (claim("return 1"), "mine.other must return a Measurement, not int"),
+        (claim("return Measurement(1.0)"), "is not an Estimate"),
+        (claim("return Measurement(Estimate(1, 2, 0), FAR)"), "ends swapped"),
+        (claim("return Measurement(FAR, band={'x': -1})"), "not negative"),
+        (claim("pass", "data=['my-numbers']"), "list of Dataset objects"),
+        (claim("pass", "relation='<='"), "relation must be one of"),
+        (claim("pass").replace('"1"', '"about 1"'), "must be one number"),
+        (claim("pass").replace("other", "mean", 1), "mine.mean is declared twice"),
+        (
+            claim("pass", "data=[Dataset('my-numbers', files={'b': '0' * 64})]"),
+            "two different data",
+        ),
+        ("del paper", "declares no Paper"),
+        ("def (", "cannot be imported: SyntaxError"),
+    ],
+)
+def test_a_mistake_in_it_is_named(write_paper, validate, code, message):
+    status, _, printed = validate("--paper", write_paper(code))
+    assert (status, printed.out, len(printed.err.splitlines())) == (2, "", 1)
+    assert message in printed.err
+
+
+def test_an_unknown_paper_lists_the_built_in_ones(validate):
+    status, _, printed = validate("--paper", "lpm")
+    assert status == 2
+    assert "lpm2003, zw2009" in printed.err
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"name": "../up"}, {"files": {"../a": "0" * 64}}, {"files": {"a": "0" * 63}}]
+)
+def test_a_data_set_stays_in_its_folder_and_has_real_hashes(arguments):
+    with pytest.raises(ValueError, match=r"folder|hexadecimal"):
+        Dataset(**{"name": "set", **arguments})
+
+
+def test_a_paper_object_runs_from_python():
+    paper = Paper("inline")
+
+    @paper.claim("one", statement="One", published="1", kind="exact")
+    def one(run):
+        return natstats.harness.Measurement(natstats.harness.Estimate.exact(1))
+
+    assert natstats.validate(papers=[paper]).verdicts == {"inline.one": "reproduced"}
+
+
+def test_the_gate_records_compares_and_lists_new_rows(write_paper, validate, tmp_path, monkeypatch):
+    baseline = tmp_path / "baseline.json"
+    options = "--paper", write_paper(), "--baseline", baseline
+    assert validate(*options)[0] == 2
+    assert validate(*options, "--update-baseline")[0] == 0
+    # Another paper's rows share the file.
+    assert validate("-k", "e8.sites", "--baseline", baseline, "--update-baseline")[0] == 0
+    assert list(json.loads(baseline.read_bytes())["real"]) == [
+        "mine.mean:my-numbers",
+        "lpm.e8.sites",
+    ]
+    assert validate(*options)[0] == 0
+    assert validate(*options, "--seed", 1)[0] == validate(*options, "--full")[0] == 2
+    status, _, printed = validate("-k", "e8.kissing", "--baseline", baseline)
+    assert status == 0
+    assert "the baseline lacks them: lpm.e8.kissing" in printed.out
+    monkeypatch.setenv("SHIFT", "0.001")
+    status, rows, printed = validate(*options)
+    assert (status, rows["mine.mean"]["verdict"]) == (1, "reproduced")
+    assert "DRIFT: the value moved from 0.312 to 0.313" in printed.out
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"verdict": "differs"}, "the verdict was differs"),
+        ({"half_width": 0.02}, "half-width moved"),
+        ({"measured": None}, "value moved"),
+    ],
+)
+def test_the_gate_sees_verdicts_and_widths(write_paper, validate, tmp_path, change, cause):
+    record = {"measured": 0.312, "half_width": 0.01, "verdict": "reproduced"} | change
+    stored = {"format": 1, "seed": 0, "real": {"mine.mean:my-numbers": record}, "stand-in": {}}
+    (tmp_path / "b.json").write_text(json.dumps(stored), encoding="utf-8-sig")
+    status, _, printed = validate("--paper", write_paper(), "--baseline", tmp_path / "b.json")
+    assert status == 1
+    assert cause in printed.out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[]",
+        "3",
+        '{"format": 1}',
+        '{"format": 2}',
+        "\0\1",
+        '{"format": 1, "seed": 0, "real": {"a": 3}}',
+    ],
+)
+@pytest.mark.parametrize("update", [[], ["--update-baseline"]])
+def test_a_file_that_is_no_baseline_is_refused_and_kept(validate, tmp_path, text, update):
+    (path := tmp_path / "b.json").write_text(text)
+    status, _, printed = validate("-k", "e8.sites", "--baseline", path, *update)
+    assert (status, path.read_text()) == (2, text)
+    assert "b.json: it is not a" in printed.err
+
+
+def test_a_released_baseline_still_gates(validate):
+    released = Path(__file__).with_name("baseline-format-1.json")
+    assert validate("-k", "lpm.sphere", "--baseline", released)[0] == 0
+    assert validate.content["drift"]["compared"] == 3
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_the_plugin_makes_a_test_of_each_row(write_paper, tmp_path, monkeypatch):
+    differs = claim("return Measurement(FAR)", "expected=Verdict.DIFFERS")
+    crashes = claim("return 1 / 0", "expected=Verdict.DIFFERS").replace('"other"', '"crash"')
+    options = ["-p", "natstats.pytest_plugin", "--paper", write_paper(differs + crashes)]
+    options += ["--baseline", "b.json"]
+    done = run_pytest(tmp_path, *options, "--update-baseline")
+    assert "1 failed, 1 passed, 1 xfailed" in done.stdout
+    assert "ZeroDivisionError" in done.stdout
+    monkeypatch.setenv("SHIFT", "0.001")
+    done = run_pytest(tmp_path, *options, "-k", "mean")
+    assert (done.returncode, "drift: the value moved" in done.stdout) == (1, True)
+
+
+def test_the_plugin_refuses_to_be_split(write_paper, tmp_path):
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", write_paper(), "-n", 2)
+    assert (done.returncode, "leave out -n" in done.stderr) == (4, True)

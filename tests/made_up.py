@@ -1,0 +1,38 @@
+"""Runs and results that are quick to make, for the tests of papers and of reports."""
+
+import numpy as np
+
+from natstats.harness import Estimate, Measurement, Run, Verdict
+from natstats.harness.gate import Baseline
+from natstats.harness.row import Row
+from natstats.harness.runner import plan
+from natstats.harness.validation import Validation
+from natstats.papers.validate import load_papers
+from natstats.papers.zw2009 import evidence
+
+
+def small_zw_run(seed=0, n_patches=2000):
+    """A run on six images of overlapping rectangles, which differ in contrast."""
+    rng, images, run = np.random.default_rng(0), [], Run(seed)
+    for contrast in range(3, 9):
+        image = rng.random((96, 96))
+        for row, column, height, width in rng.integers(2, [90, 90, 20, 20], (150, 4)):
+            image[row : row + height, column : column + width] += contrast * rng.random()
+        images.append(image)
+    run._results[evidence.source.__wrapped__, ()] = evidence.Source(images, n_patches, 10, 9), set()
+    return run
+
+
+def cases(*papers):
+    return {case.name: case for case in plan(load_papers(papers), Run())}
+
+
+def as_recorded(root):
+    """The two papers' validation, with the baseline's numbers in place of measured ones."""
+    recorded, rows = Baseline.load(root / "validation" / "baseline.json").sections["real"], []
+    for name, case in cases().items():
+        value, half_width, verdict = recorded[name]
+        measurement = Measurement(Estimate.exact(value).widen(half_width))
+        read = frozenset(filter(None, [case.dataset]))
+        rows.append(Row(case, measurement, Verdict(verdict), Verdict(verdict), read))
+    return Validation(rows, Run())

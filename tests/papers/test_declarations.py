@@ -1,0 +1,42 @@
+"""What holds for every built-in paper."""
+
+from natstats.harness import Verdict
+from natstats.harness.gate import Baseline
+from natstats.papers.datasets import DOWNLOADABLE
+from natstats.papers.validate import DEFAULT
+from tests.made_up import cases
+
+PAPERS = DEFAULT
+
+
+def test_claims_on_data_have_controls_and_those_that_differ_say_why():
+    for name, (_, claim, dataset) in cases(*PAPERS).items():
+        if dataset and claim.expected_on(dataset) != Verdict.NOT_RUN:
+            assert claim.control, name
+        if claim.expected_on(dataset) == Verdict.DIFFERS:
+            assert claim.explanation, name
+
+
+def test_our_baseline_lacks_no_row(pytestconfig):
+    sections = Baseline.load(pytestconfig.rootpath / "validation" / "baseline.json").sections
+    every = cases(*PAPERS)
+    assert {name: record.verdict for name, record in sections["real"].items()} == {
+        name: case.claim.expected_on(case.dataset) for name, case in every.items()
+    }
+    with_stand_ins = {
+        name for name, case in every.items() if case.dataset and case.dataset.has_stand_in
+    }
+    assert set(sections["stand-in"]) == with_stand_ins
+
+
+def test_no_released_row_is_gone(pytestconfig):
+    released = Baseline.load(pytestconfig.rootpath / "tests" / "harness" / "baseline-format-1.json")
+    assert len(released.sections["real"]) == 113
+    assert set(released.sections["real"]) <= set(cases())
+
+
+def test_every_file_is_pinned_to_a_commit_and_has_a_card(pytestconfig):
+    assert [len(dataset.files) for dataset in DOWNLOADABLE] == [1, 1, 44, 13, 1, 300]
+    for dataset in DOWNLOADABLE:
+        assert {len(dataset.url(file).split("/")[5]) for file in dataset.files} == {40}
+        assert (pytestconfig.rootpath / "datasets" / f"{dataset.name}.md").is_file()

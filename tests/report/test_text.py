@@ -1,0 +1,65 @@
+"""The four formats of a table, and the size of a validation's."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+import natstats
+from natstats.report.tables import Table, measured
+from natstats.report.text import render
+from tests.made_up import as_recorded
+
+
+@pytest.fixture
+def result(pytestconfig):
+    return as_recorded(pytestconfig.rootpath)
+
+
+def test_the_default_table_fits_a_screen_and_the_full_one_its_width(result):
+    brief = natstats.table(result).splitlines()
+    assert len(brief) <= 41  # pytest adds four lines of its own
+    full = natstats.table(replace(result, _listed=True))
+    assert max(map(len, brief + full.splitlines())) <= 100
+    for row in result._rows:
+        assert row.name in full.split()
+        assert (row.name in " ".join(brief).split()) == row.headline
+
+
+def test_counts_are_given_by_kind(result):
+    lines = [line.split() for line in natstats.table(result).splitlines()]
+    exact = next(line for line in lines if line[:2] == ["lpm:", "exact"])
+    passes = [r for r in result._rows if (r.claim.kind, r.verdict) == ("exact", "reproduced")]
+    assert int(exact[3]) == len(passes)
+
+
+def test_a_spreadsheet_has_every_row_and_numbers_that_parse(result):
+    rows = list(csv.DictReader(io.StringIO(natstats.table(result, format="csv"))))
+    assert [float(row["measured"]) for row in rows] == [
+        r.measurement.estimate.value for r in result._rows
+    ]
+    assert all(float(row["measured low"]) <= float(row["measured high"]) for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "shown"),
+    [
+        ("markdown", "a|b *c* [d](e) <i> _f_ g_h", r"a\|b \*c\* \[d\](e) \<i\> \_f\_ g_h"),
+        ("latex", r"[a]_b & 5% \x {y} #$", r"{}[a]\_b \& 5\% \textbackslash{}x \{y\} \#\$"),
+        ("csv", "=1+1", "'=1+1,"),
+        ("csv", " @SUM(A1)", "' @SUM(A1),"),
+        ("csv", "-2+3", "'-2+3,"),
+        ("csv", 'a,"b"', '"a,""b""",'),
+        ("plain", "a\x1b[2J\nb", r"a\x1b[2J\nb"),
+    ],
+)
+def test_a_name_stays_text(format, name, shown):
+    text = render([Table(["name", "score [95%]"], [[name, measured(-1.5, [-2, -1])]])], format)
+    assert shown in text
+    assert ("-1.5,-2,-1" if format == "csv" else "-1.5 [-2.0, -1.0]") in text
+
+
+def test_an_unknown_format_is_named(result):
+    with pytest.raises(ValueError, match="plain, markdown, latex, csv, not 'html'"):
+        natstats.table(result, format="html")
