@@ -1,7 +1,8 @@
 """The nearest point of the edge manifold itself, where the paper uses a mesh (Eq. 19).
 
 Bounds rule out most cells of the manifold, and then most pieces of the others. On each piece that
-is left, Newton's method runs for as long as it could still beat the point's best.
+is left, Newton's method runs for as long as it could still beat the point's best. A point's
+candidates take their steps together, so its result does not depend on the other points of a call.
 """
 
 import threading
@@ -29,9 +30,7 @@ from natstats._fast.lanes import WIDTH, Lanes, convert, load_eight, load_points,
 from natstats._fast.search import aligned, arcsine, inline, search
 from natstats.reference.edge_distance import NearestEdge
 
-#: How many of one cell's candidates are worked on together.
-_SLAB = 2048
-#: A label is a code plus this many times a piece's number. Float32 has room for 128 pieces.
+#: A label is a code plus this many times a piece's number. Float32 has room for 256 pieces.
 _CODES = 16 * BATCH
 _MOST_STEPS = 24
 
@@ -57,19 +56,20 @@ _threads = threading.local()
 
 def _room(firsts: Array) -> _Room:
     if not hasattr(_threads, "room"):
-        n_cells, n_pieces, slab = len(firsts) - 1, np.diff(firsts).max(), _SLAB + 16
+        n_cells, n_pieces = len(firsts) - 1, np.diff(firsts).max()
+        most = 8 * BATCH + 16  # candidates of one cell, and a vector to spare
         _threads.room = _Room(
             scales=np.empty(BATCH),
             unit=aligned(2 * BATCH, 8),
             tops=aligned(BATCH),
             best=aligned(8 * BATCH + 8),
-            turned=aligned(8 * slab),
-            states=aligned(8 * slab),
-            scratch=aligned(2 * slab),
-            by_cell=aligned(n_cells, 8 * BATCH + 16),
-            by_piece=aligned(n_pieces, slab),
+            turned=aligned(8 * most),
+            states=aligned(8 * most),
+            scratch=aligned(2 * most),
+            by_cell=aligned(n_cells, most),
+            by_piece=aligned(n_pieces, most),
             cell_marks=Marks.empty(n_cells, 8 * BATCH),
-            piece_marks=Marks.empty(n_pieces, _SLAB),
+            piece_marks=Marks.empty(n_pieces, 8 * BATCH),
         )
     return _threads.room
 
@@ -78,9 +78,7 @@ def nearest_edge(points: ArrayLike) -> NearestEdge:
     cells, pieces, firsts = triangles()
 
     def work(chunk: Array, *results: Array) -> None:
-        for start in range(0, len(chunk), BATCH):
-            batch, *out = (array[start : start + BATCH] for array in (chunk, *results))
-            _nearest(batch, cells, pieces, firsts, MARKED, _room(firsts), *out)
+        _nearest(chunk, cells, pieces, firsts, MARKED, _room(firsts), *results)
 
     return NearestEdge(*search(work, points, float, float, float))
 
@@ -98,22 +96,21 @@ def _nearest(
     offset: Array,
 ) -> None:
     scales, unit, tops, best, turned, states, scratch, by_cell, by_piece, in_cell, in_piece = room
-    size, n_cells = len(points), len(firsts) - 1
-    normalise(points, unit, scales)
-    for i in range(8 * size):
-        best[i] = 4  # the longest squared chord
-    choose_cells(unit, cells, tops[:size], in_cell.octets, scratch)
-    list_marked(in_cell, n_cells, 8 * size, marked, by_cell)
-    for cell in range(n_cells):
-        a, b = firsts[cell], firsts[cell + 1]
-        centre, nodes, bounds = cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]
-        listed = by_cell[cell][: in_cell.counts[cell]]
-        for start in range(0, len(listed), _SLAB):
-            codes = listed[start : start + _SLAB]
+    n_cells, marks = len(firsts) - 1, in_piece.octets
+    for first in range(0, len(points), BATCH):
+        batch = slice(first, first + BATCH)
+        size = len(points[batch])
+        normalise(points[batch], unit, scales)
+        for i in range(8 * size):
+            best[i] = 4  # the longest squared chord
+        choose_cells(unit, cells, tops[:size], in_cell.octets, scratch)
+        list_marked(in_cell, n_cells, 8 * size, marked, by_cell)
+        for cell in range(n_cells):
+            a, b = firsts[cell], firsts[cell + 1]
+            centre, nodes, bounds = cells.centres[cell], pieces.nodes[a:b], pieces.bounds[a:b]
+            codes = by_cell[cell][: in_cell.counts[cell]]
             gather(unit, codes, turned)
-            choose_pieces(
-                turned, codes, tops, best, centre, nodes, bounds, in_piece.octets, scratch
-            )
+            choose_pieces(turned, codes, tops, best, centre, nodes, bounds, marks, scratch)
             list_marked(in_piece, b - a, len(codes), codes, by_piece)
             for k in range(a, b):
                 codes = by_piece[k - a][: in_piece.counts[k - a]]
@@ -123,22 +120,23 @@ def _nearest(
                     gather(unit, codes, turned)
                     refine(turned, codes, _CODES * k, age == 0, pieces, k, states, scratch)
                     codes = codes[: _record(codes, states, best)]
-    _unfold(best, pieces.places, scratch, distance, angle, offset)
+        _unfold(best, pieces.places, scratch, distance[batch], angle[batch], offset[batch])
 
 
 @part(_nrt=False)
 def _record(codes: Array, states: Array, best: Array) -> int:
     """Keep each point's best state. Move the candidates worth another step to the front."""
+    for j in range(len(codes)):
+        i, chord2, label = u(np.int32(codes[j]) >> 4 << 3), states[u(8 * j)], states[u(8 * j + 3)]
+        wins = (chord2 < best[i]) | ((chord2 == best[i]) & (label < best[i + u(3)]))
+        # A loser goes to a spare row, since branches and masked stores are both slow.
+        store(best, max(i, u(8 * BATCH * (not wins))), load_eight(states, 8 * j))
     kept = 0
     for j in range(len(codes)):
-        code, chord2, hope = codes[j], states[u(8 * j)], states[u(8 * j + 7)]
-        i = u(np.int32(code) >> 4 << 3)
-        state, least = load_eight(states, 8 * j), best[i]
-        # A loser goes to a spare row, since branches and masked stores are both slow.
-        store(best, max(i, u(8 * BATCH * (not chord2 < least))), state)
-        store(states, 8 * kept, state)
+        code, hope = codes[j], states[u(8 * j + 7)]
+        store(states, 8 * kept, load_eight(states, 8 * j))
         codes[u(kept)] = code
-        kept += hope < min(least, chord2)
+        kept += hope < best[u(np.int32(code) >> 4 << 3)]
     return kept
 
 

@@ -31,7 +31,7 @@ from natstats._fast.search import Vector, dot, inline, minus, row
 from natstats.reference.symmetry import SYMMETRIES
 
 #: How many points are worked on together, while they stay in the cache.
-BATCH = 4096
+BATCH = 2048
 
 _SIGNS = np.tile(SYMMETRIES[:8].sum(axis=2), (2, 1)).astype(np.float32)
 #: What each bit of a cell's marks stands for: by group of eight points, symmetry and point.

@@ -47,6 +47,12 @@ def test_edges_are_within_the_tolerance(points):
     assert (abs(found.offset) <= offset_limit(found.angle) + 1e-5).all()
 
 
+def test_no_bit_of_an_edge_depends_on_the_other_points(with_ties, rng):
+    order = rng.permutation(len(with_ties))[:-7]
+    expected = np.array(edge_search.nearest_edge(with_ties))[:, order]
+    np.testing.assert_array_equal(edge_search.nearest_edge(with_ties[order]), expected)
+
+
 @pytest.mark.parametrize("name", ["voronoi_cell", "nearest_edge", "nearest_binary"])
 def test_no_bit_depends_on_the_work_done_before(name, points, monkeypatch):
     monkeypatch.setattr(searches, "_work_done", Counter())

@@ -49,6 +49,6 @@ def test_length_layout_and_company_change_nothing(search, rng):
     for same in (tiny, huge, np.asfortranarray(points), points.astype(">f4"), frozen):
         np.testing.assert_array_equal(first(search(same)), expected)
     for n in (1, 15, 17):
-        np.testing.assert_allclose(first(search(points[-n:].tolist())), expected[-n:], atol=0.01)
+        np.testing.assert_allclose(first(search(points[-n:].tolist())), expected[-n:], atol=1e-9)
     np.testing.assert_array_equal(points, untouched)
     assert points.flags.writeable
