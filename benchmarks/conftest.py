@@ -8,6 +8,8 @@ import pytest
 from benchmarks import report
 from natstats._base import InputError
 from natstats._implementation import load_implementation
+from natstats.harness import Run
+from natstats.harness.fetch import Fetcher
 
 RESULTS = pytest.StashKey[list]()
 IMPLEMENTATION = pytest.StashKey[object]()
@@ -42,6 +44,12 @@ def timed(call):
 @pytest.fixture(scope="session")
 def small(pytestconfig):
     return pytestconfig.option.benchmark_disable
+
+
+@pytest.fixture(scope="session")
+def run(small):
+    """The way to the data sets. A small run downloads none."""
+    return Run(_fetcher=Fetcher(offline=small))
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ from picard import picard
 from sklearn.decomposition import FastICA
 
 from benchmarks.conftest import timed
-from natstats.harness import runner
 from natstats.models import MarginalICA, TreeComponents
+from natstats.papers.datasets import HELSINKI
 from natstats.papers.zw2009 import evidence
 
 # Peers, and fits that are cut short on purpose, warn that they have not converged.
@@ -19,11 +19,10 @@ GOOD_ENOUGH = -145.2
 
 
 @pytest.fixture(scope="module")
-def data(small):
-    run = runner.start(offline=small)
-    if not small and not run.files("helsinki"):
+def data(run, small):
+    if not small and not run.reaches(HELSINKI):
         pytest.skip("the helsinki images are out of reach")
-    data = run.once(evidence.patches).data
+    data = evidence.patches(run)
     return (data.train[:3000, :8], data.test[:3000, :8]) if small else (data.train, data.test)
 
 

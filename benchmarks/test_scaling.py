@@ -11,16 +11,16 @@ import natstats
 from benchmarks.conftest import timed
 from benchmarks.worker import worker
 from benchmarks.workloads import SEARCHES
-from natstats.harness import runner
 from natstats.images.builtin import photograph_paths
+from natstats.papers.datasets import VAN_HATEREN
 
 
-def image_files(small):
-    return runner.start(offline=small).files("van-hateren") or photograph_paths()
+@pytest.fixture(scope="module")
+def files(run):
+    return run.files(VAN_HATEREN) if run.reaches(VAN_HATEREN) else photograph_paths()
 
 
-def test_images_a_second(benchmark, facts, small):
-    files = image_files(small)
+def test_images_a_second(files, benchmark, facts, small):
     natstats.summarize(files)
     summary = benchmark.pedantic(natstats.summarize, (files,), rounds=5)
     assert summary.patches == 1000 * len(files)
@@ -67,8 +67,8 @@ def test_one_thread_against_two(name, benchmark, facts, small):
     )
 
 
-def test_first_analyze(benchmark, facts, small, tmp_path):
-    files = image_files(small)[: 1 if small else None]
+def test_first_analyze(files, benchmark, facts, small, tmp_path):
+    files = files[: 1 if small else None]
     command = [sys.executable, "-m", "natstats", "analyze", *files]
     environment = os.environ | ({} if small else {"NUMBA_CACHE_DIR": str(tmp_path)})
     analyze = partial(subprocess.check_output, command, env=environment)
