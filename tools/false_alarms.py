@@ -1,6 +1,6 @@
 """How often `compare` calls two samples of one population different.
 
-    python tools/false_alarms.py [--trials 400]
+    python -m tools.false_alarms [--trials 400]
 
 The population is every 96x96 tile of the `van-hateren` images, as 8-bit sRGB. Each tile is
 summarised once, and a trial merges the summaries of two disjoint random samples of the tiles.

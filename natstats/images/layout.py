@@ -53,7 +53,7 @@ def _as_told(shape: tuple[int, ...], channel_axis: int) -> Layout:
     axis = max(channel_axis - is_batch, 0) if channel_axis >= 0 else channel_axis + 3
     if axis > 2 or shape[-3:][axis] > _MAX_CHANNELS:
         raise InputError(
-            f"its shape {shape} has no 1 to {_MAX_CHANNELS} channels on axis {channel_axis}; "
+            f"its shape {shape} has no axis {channel_axis} of at most {_MAX_CHANNELS} channels; "
             "see channel_axis (--channel-axis)"
         )
     return Layout(shape[0] if is_batch else 1, shape[-3:], axis)

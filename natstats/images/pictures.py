@@ -142,7 +142,13 @@ def decode_avif(data: bytes) -> Stored:
 
 
 def decode_bmp(data: bytes) -> Stored:
-    return from_pillow(open_header(data, "BMP"))  # imagecodecs lacks the run-length forms
+    import imagecodecs
+
+    header = open_header(data, "BMP")
+    header_bytes, bits = struct.unpack_from("<I10xH", data, 14)
+    if header_bytes >= 40 and bits == 24:  # Pillow would need twice the memory
+        return Stored(imagecodecs.bmp_decode(data))
+    return from_pillow(header)  # imagecodecs lacks several of the other forms
 
 
 def from_pillow(picture: "Image") -> Stored:

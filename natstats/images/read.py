@@ -180,7 +180,7 @@ def _check_value_range(value_range: ArrayLike, transfer: str) -> None:
 def _depth_doubts(stored: Stored) -> list[str]:
     doubts = []
     if stored.pixels.itemsize == 1:
-        doubts.append("it has only 8 bits of depth, whose steps pass for edges; give 16 or floats")
+        doubts.append("it has only 8 bits, whose steps pass for edges; give 16-bit or float depths")
     if stored.lossy:
         doubts.append("it is in a lossy format, whose artefacts pass for relief; give the original")
     return doubts

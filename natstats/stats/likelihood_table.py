@@ -15,7 +15,7 @@ import numpy as np
 from natstats._base import Array, InputError, check_seed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import draw_patches
+from natstats.images.sampling import draw_patches, generator
 from natstats.images.sources import listed
 from natstats.images.windows import Windows
 from natstats.stats.batch import Batch, Images
@@ -46,6 +46,8 @@ class _Drawn(NamedTuple):
     values: Array
     #: How many more were drawn, and left out for being constant.
     constant: int
+    #: The image's place in the order that is split, which depends on its pixels alone.
+    place: float
 
 
 def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Drawn:
@@ -55,13 +57,15 @@ def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Dr
     # Constant patches all lie at one point, where a model can put any density that it likes.
     varied = logs[np.ptp(logs, axis=1) > 0]
     centred = varied - varied.mean(axis=1, keepdims=True)
-    return _Drawn(centred.astype(np.float32), len(logs) - len(varied))
+    return _Drawn(
+        centred.astype(np.float32), len(logs) - len(varied), generator(image, seed).random()
+    )
 
 
 def _draw_from_each(
     images: Images, batch: Batch, table: LikelihoodTable, size: int, patches: int, seed: int
 ) -> list[_Drawn]:
-    """The patches of each distinct image, in an order that depends on the pixels alone."""
+    """The patches of each distinct image, in a random order that depends on the pixels alone."""
     sources = list(batch.sources(listed(images)))
     most = -(-patches // max(len(sources) // 2, 1))
     work = partial(_draw, size, most, seed, -1 if batch.reader.kind == "disparity" else 1)
@@ -75,7 +79,7 @@ def _draw_from_each(
     table.doubts += copies.doubts("so only one of them was used")
     if not by_digest:
         raise nothing_usable(table.skipped)
-    return [by_digest[digest] for digest in sorted(by_digest)]
+    return sorted((by_digest[digest] for digest in sorted(by_digest)), key=lambda d: d.place)
 
 
 def _pooled(by_image: list[Array]) -> Windows:
@@ -139,8 +143,15 @@ def tabulate_likelihoods(
             + "".join(f"\n  skipped {line}" for line in in_brief(table.skipped))
             + "".join(f"\n  {line}" for line in in_brief(table.doubts))
         )
-    order = np.random.default_rng(seed).permutation(len(drawn))
-    train, test = ([drawn[k] for k in half] for half in np.array_split(order, 2))
+    constant_percent = 100 * constant / (constant + sum(map(len, drawn)))
+    if constant_percent >= 5:
+        reason = (
+            f"{constant_percent:.0f}% of the patches were constant and were left out, but those "
+            "that are partly constant still raise the gains; crop any bars or blank margins"
+        )
+        table.doubts.append(Remark("the images", reason))
+    half = (len(drawn) + 1) // 2
+    train, test = drawn[:half], drawn[half:]
     data = whiten(_pooled(train), _pooled(test), components)
     scores = {name: data.fit(model).scores for name, model in chosen.items()}
     table.models = {name: data.mean(scores[name]) for name in chosen}
@@ -155,9 +166,7 @@ def tabulate_likelihoods(
         "train_patches": sum(map(len, train)),
         "test_images": len(test),
         "test_patches": len(data.test),
-        "constant_patches_left_out_percent": round(
-            100 * constant / (constant + sum(map(len, drawn))), 2
-        ),
+        "constant_patches_left_out_percent": round(constant_percent, 2),
         "unit": "nats per whitened patch",
         "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
         "seed": seed,

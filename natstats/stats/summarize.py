@@ -18,15 +18,9 @@ from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, contrast_of, log_patches, top_fraction
 from natstats.images.sources import listed
 from natstats.stats.batch import Batch, Images
+from natstats.stats.binning import contrast_bins, histograms_in, histograms_of_each
 from natstats.stats.remarks import Copies, nothing_usable, warn_of
-from natstats.stats.summary import (
-    Summary,
-    add_image,
-    contrast_bins,
-    histograms_in,
-    histograms_of_each,
-    protocol_of,
-)
+from natstats.stats.summary import Summary, add_image, protocol_of
 
 #: A summary may have any other name. Searching every picture for one would take time.
 _NEVER_SUMMARIES = {".png", ".jpg", ".jpeg", ".iml", ".imc"}

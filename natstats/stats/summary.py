@@ -3,23 +3,20 @@
 import bisect
 import hashlib
 import json
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats._implementation import FAST, Implementation, NearestEdge
+from natstats._implementation import FAST, Implementation
 from natstats.images.containers import SUMMARY_KEY
 from natstats.images.sampling import Protocol
-from natstats.reference.edges import position_bins
-from natstats.reference.sphere import round_for_counting
 from natstats.stats import features
-from natstats.stats.distances import distance_bins
+from natstats.stats.binning import COLUMNS, SHAPES, WIDTH, histograms, histograms_in
+from natstats.stats.binning import cell_counts as cell_counts
 from natstats.stats.estimate import Estimate
 from natstats.stats.remarks import Remark
 from natstats.stats.statistics import STATISTICS
@@ -28,20 +25,8 @@ FORMAT = 2
 GROUPS = 200
 #: At most this many images keep their own features, for `compare`.
 SAMPLE = 1000
-#: The histograms of one group, side by side in this order.
-SHAPES = {
-    "cell": (17520,),
-    "edge": (900,),  # distance to the edge manifold
-    "binary": (900,),  # distance to the nearest binary patch
-    "patch": (510,),  # which binary patch that is
-    "class_binary": (50, 100),  # its class by that distance, below 10 degrees
-    "position": (96, 48),  # angle by offset of the nearest edge, within 20 degrees of it
-    "contrast": (161,),  # of every patch that was drawn, in the bins of `contrast_bins`
-}
-_ENDS = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
-_PART = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise([0, *_ENDS]), strict=True)}
 #: The histograms of the points, which are all that format 1 has.
-_OF_POINTS = slice(_PART["contrast"].start)
+_OF_POINTS = slice(COLUMNS["contrast"].start)
 
 
 class _Sampled(NamedTuple):
@@ -51,57 +36,6 @@ class _Sampled(NamedTuple):
     key: int
     #: Little-endian float32.
     features: bytes
-
-
-def contrast_bins(contrast: Array) -> Array:
-    """Bin 0 is for flat patches. The others are eighths of an octave, from 2^-16 to 2^4."""
-    steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + (129 + 1e-6)
-    return steps.astype(np.intp) * (contrast > 0)
-
-
-def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
-    """How many of the points lie in each E8 cell."""
-    cells = implementation.voronoi_cell(round_for_counting(points))
-    return np.bincount(cells, minlength=SHAPES["cell"][0])
-
-
-def histograms(points: Array, implementation: Implementation = FAST) -> Array:
-    """All the histograms of these points, as one row of a Summary. That of contrast is empty."""
-    return histograms_of_each([points], implementation)[0]
-
-
-def histograms_of_each(sets: list[Array], implementation: Implementation = FAST) -> list[Array]:
-    """A row for each set of points, with few calls for them all."""
-    points = round_for_counting(np.concatenate(sets))
-    ends = list(pairwise(accumulate(map(len, sets), initial=0)))
-    # Where two edges are equally near, the choice may depend on the other points of the search.
-    edges = [implementation.nearest_edge(points[start:stop]) for start, stop in ends]
-    edge = NearestEdge(*map(np.concatenate, zip(*edges, strict=True)))
-    binary = implementation.nearest_binary(points)
-    binary_bin, spare = distance_bins(binary.distance), _ENDS[-1]
-    bins = {
-        "cell": implementation.voronoi_cell(points),
-        "edge": distance_bins(edge.distance),
-        "binary": binary_bin,
-        "patch": binary.index,
-        "class_binary": binary.symmetry_class * 100 + binary_bin,
-        "position": position_bins(edge.angle, edge.offset),
-    }
-    columns = {name: found + _PART[name].start for name, found in bins.items()}
-    # A point that is too far for one of these histograms is counted in a spare column.
-    columns["class_binary"][binary_bin >= 100] = spare
-    columns["position"][~(edge.distance <= 20)] = spare
-    by_point, rows = np.column_stack(list(columns.values())), []
-    for start, stop in ends:
-        row = np.zeros(spare + 1, np.uint32)
-        np.add.at(row, by_point[start:stop].reshape(-1), np.uint32(1))
-        rows.append(row[:spare])
-    return rows
-
-
-def histograms_in(row: Array) -> dict[str, Array]:
-    """Flat views of the histograms in one row, by their names."""
-    return {name: row[part] for name, part in _PART.items()}
 
 
 @dataclass(eq=False)
@@ -139,7 +73,7 @@ class Summary:
 
     @property
     def patches(self) -> int:
-        return sum(int(row[_PART["cell"]].sum()) for row in self._groups)
+        return sum(int(row[COLUMNS["cell"]].sum()) for row in self._groups)
 
     def statistics(self) -> dict[str, Estimate | None]:
         """Each statistic as (value, low, high), or None if there are too few patches for it."""
@@ -217,11 +151,11 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
     if header["format"] not in (1, FORMAT):
         raise ValueError(f"its format {header['format']} needs a newer natstats")
     groups, has_contrast = min(header["images"], GROUPS), "contrast" in stored
-    rows = np.zeros((groups, _ENDS[-1]), np.uint32)
-    for name, part in _PART.items():
+    rows = np.zeros((groups, WIDTH), np.uint32)
+    for name, part in COLUMNS.items():
         if name != "contrast" or has_contrast:
             np.copyto(rows[:, part], stored[name].reshape(rows[:, part].shape), casting="safe")
-    if not rows[:, _PART["cell"]].any(axis=1).all():
+    if not rows[:, COLUMNS["cell"]].any(axis=1).all():
         raise ValueError("one of its groups has no patches")
     sample = None
     if header["images"] <= GROUPS:
@@ -247,7 +181,7 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
 def add_image(summary: Summary, row: Array) -> None:
     """Add the histograms of one image."""
     _add_row(summary, row)
-    summary._has_contrast &= bool(row[_PART["contrast"]].any())
+    summary._has_contrast &= bool(row[COLUMNS["contrast"]].any())
     sample, key = summary._sample, _key(row)
     if sample is not None and (len(sample) < SAMPLE or key <= sample[-1].key):
         bisect.insort(sample, _sampled(key, row))
@@ -264,7 +198,7 @@ def _add_row(summary: Summary, row: Array) -> None:
 
 
 def _key(row: Array) -> int:
-    distances = row[_PART["edge"].start : _PART["patch"].stop]
+    distances = row[COLUMNS["edge"].start : COLUMNS["patch"].stop]
     return int.from_bytes(hashlib.sha256(distances.astype("<u4").data).digest()[:8])
 
 
@@ -279,7 +213,7 @@ def _stacked(sample: list[_Sampled]) -> Array:
 
 def counts(summary: Summary, name: str) -> Array:
     """One histogram for each group. Those of contrast are whole only if `has_contrast`."""
-    rows = np.array([row[_PART[name]] for row in summary._groups], dtype=np.int64)
+    rows = np.array([row[COLUMNS[name]] for row in summary._groups], dtype=np.int64)
     return rows.reshape(-1, *SHAPES[name])
 
 

@@ -138,6 +138,7 @@ def test_likelihoods_depend_on_the_images_and_not_on_their_order(scenes):
 
 def test_constant_patches_are_left_out_and_their_share_is_given(rng):
     noise = [rng.lognormal(size=(33, 40)) for _ in range(6)]
-    result = gains([np.pad(x, ((0, 33), (0, 0)), constant_values=1) for x in noise])
+    with pytest.warns(UserWarning, match="of the patches were constant"):
+        result = gains([np.pad(x, ((0, 33), (0, 0)), constant_values=1) for x in noise])
     assert result.protocol["constant_patches_left_out_percent"] == pytest.approx(3000 / 63, abs=2)
     assert result.gains["mixture"].value < 2

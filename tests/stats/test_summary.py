@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from natstats import Summary, read_image, summarize, to_sphere, voronoi_cell
-from natstats.stats.summary import GROUPS, cell_counts, counts, histograms
+from natstats.stats.binning import cell_counts, histograms
+from natstats.stats.summary import GROUPS, counts
 
 
 def test_paths_arrays_and_gains_give_one_summary(folder, scenes):
