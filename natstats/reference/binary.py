@@ -95,7 +95,7 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
         `symmetry_class` (0 to 49).
     """
     array = as_points(points)
-    index = in_chunks(_nearest_patch, array, 256).astype(np.int32)
+    index = in_chunks(_nearest_patch, array, 1000).astype(np.int32)
     return NearestBinary(distance_to_patch(array, index), index, _classes()[index].astype(np.int32))
 
 
@@ -118,9 +118,8 @@ def _nearest_patch(points: Array) -> Array:
     total = weights.sum(axis=0)
     terms = np.vstack([weights, total, np.minimum(total, 0), np.ones(len(points))])
     order, factors, scales = _scoring()
-    scores = terms.T @ factors
-    scores *= scales
-    return order[scores.argmax(axis=1)]
+    # Larger products would wake BLAS's threads, which stall on a busy machine.
+    return order[in_chunks(lambda rows: (rows @ factors * scales).argmax(axis=1), terms.T, 40)]
 
 
 @built_once
