@@ -1,11 +1,11 @@
-"""Measure how often the 95% intervals hold the truth, and how often `compare` cries wolf."""
+"""Measure how often the 95% intervals hold the truth."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 from tabulate import tabulate
 
 import natstats
-from natstats.harness import runner
+from natstats.harness import Run
+from natstats.papers import LPM_RANGE, VAN_HATEREN
 from natstats.images.sampling import Protocol
 from natstats.papers.lpm2003 import evidence
 from natstats.reference.e8 import cell_shares
@@ -56,26 +56,15 @@ def synthetic(rng):
     }
 
 
-def alarms(files, rng):
-    images = [natstats.summarize(path) for path in files]
-    halves = (np.array_split(rng.permutation(images), 2) for _ in range(5000))
-    tests = (natstats.compare(list(a), list(b), seed=k) for k, (a, b) in enumerate(halves))
-    rate = np.mean([test.different for test in tests])
-    print(f"compare: {rate:.1%} false alarms on 5,000 random halves of van-hateren")
-    pictures = (np.nan_to_num(natstats.read_image(path)) for path in files[1::2])
-    blurred = natstats.compare(images[::2], (gaussian_filter(picture, 1) for picture in pictures))
-    print(f"compare: p = {blurred.p_value:.4f} for one half against the other blurred by a pixel")
-
-
 def main():
-    run, rng = runner.start(), np.random.default_rng(0)
-    if not ((files := run.files("van-hateren")) and run.files("lpm-range")):
+    run, rng = Run(), np.random.default_rng(0)
+    if not (run.reaches(VAN_HATEREN) and run.reaches(LPM_RANGE)):
         raise SystemExit("the data sets are out of reach")
-    dense = Protocol("optical", 500_000)
+    files, dense = run.files(VAN_HATEREN), Protocol("optical", 500_000)
     photographs = of_points((image_points(natstats.read_image(f), dense, 0) for f in files), dense)
     photos = {name: counts(photographs, name) for name in HISTOGRAMS}
     ranges = {
-        name: evidence.groups(run, "lpm-range", name).sum(axis=0)[None] for name in HISTOGRAMS
+        name: evidence.groups(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS
     }
     cases = {
         "synthetic, 50,000 independent patches": (synthetic(rng), 20, 2500),
@@ -86,7 +75,6 @@ def main():
     }
     rows = [[name, *coverage(*case, rng)] for name, case in cases.items()]
     print(tabulate(rows, [f"{REPEATS} samples of", *STATISTICS], tablefmt="github"), flush=True)
-    alarms(files, rng)
 
 
 if __name__ == "__main__":

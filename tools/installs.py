@@ -9,10 +9,24 @@ import tomllib
 from pathlib import Path
 
 from natstats.harness.fetch import Fetcher
-from natstats.images.builtin import photograph_paths
+from natstats.papers import HELSINKI
+from natstats.images.builtin import write_photographs
 
 ROOT = Path(__file__).parents[1]
 ROUTES = ("wheel", "sdist", "git", "oldest")
+EXTRAS = ("dask", "exr", "topology")
+USE_THE_EXTRAS = """
+import distributed, natstats, numpy as np, OpenEXR
+from natstats.papers.carlsson2008 import betti_numbers
+
+depth = np.random.default_rng(0).uniform(1, 2, (64, 64)).astype("f4")
+OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Z": depth}).write("depth.exr")
+assert np.array_equal(natstats.read_image("depth.exr", kind="range"), depth)
+with distributed.Client(processes=False, dashboard_address=None, host="127.0.0.1") as client:
+    assert natstats.summarize("photos", executor=client.get_executor()).images == 9
+angles = np.linspace(0, 2 * np.pi, 4000)
+assert betti_numbers(np.column_stack([np.cos(angles), np.sin(angles)]))[1].value == 1
+"""
 
 
 def requirements(route, folder):
@@ -26,9 +40,9 @@ def requirements(route, folder):
     )
     built = list(folder.glob("*.tar.gz" if route == "sdist" else "*.whl"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return built + [
-        name.replace(">=", "==") for name in project["dependencies"] if route == "oldest"
-    ]
+    extras = [name for extra in EXTRAS for name in project["optional-dependencies"][extra]]
+    pinned = [name.replace(">=", "==") for name in [*project["dependencies"], *extras]]
+    return built + (pinned if route == "oldest" else [])
 
 
 def check(route, python, whole):
@@ -51,11 +65,16 @@ def check(route, python, whole):
             "natstats", "validate", *keyword, "--offline", NATSTATS_CACHE=str(folder / "none")
         )
         print(f"{route}, offline: {offline.splitlines()[-1]}", flush=True)
-        if os.environ.get("NATSTATS_MIRROR") or Fetcher(offline=True).is_cached("helsinki"):
+        if os.environ.get("NATSTATS_MIRROR") or not Fetcher(offline=True).lacking(HELSINKI):
             real = run("natstats", "validate", *keyword, "--require-data", "--html", "claims.html")
             print(f"{route}, with data: {real.splitlines()[-1]}")
-        analysis = run("natstats", "analyze", *photograph_paths(), "--strict", "--html", "own.html")
+        write_photographs(folder / "photos")
+        analysis = run("natstats", "analyze", "photos", "--strict", "--html", "own.html")
         print(f"{route}, analyze: {analysis.splitlines()[2]}", flush=True)
+        run("python", "-m", "pytest", "-p", "natstats.pytest_plugin", "-k", "e8.sites", "--offline")
+        if route == "oldest":
+            run("python", "-c", USE_THE_EXTRAS)
+            print(f"{route}: the extras work")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,9 @@ class Row:
         """Why the row is inconclusive, if it is."""
         if self.verdict != Verdict.INCONCLUSIVE:
             return None
-        if self.claim.holds(self.measurement):
+        controls = filter(None, (self.measurement.control, self.measurement.gaussian))
+        a_control_passes = any(self.claim.test(control, self.tolerance) for control in controls)
+        if a_control_passes or self.claim.holds(self.measurement):
             return Reason.CONTROL_PASSES
         is_open = self.measurement.readings or self.claim.seed_margin
         return Reason.UNSPECIFIED if is_open and not self._decides(math.inf) else Reason.IMPRECISE
@@ -161,13 +163,11 @@ class Row:
                     "the authors' own choice."
                 )
             case Reason.CONTROL_PASSES if self.measurement.control is None:
-                return (
-                    "The data pass the test, but no control was measured to show that it can fail."
-                )
+                return "No control was measured to show that this test can fail."
             case Reason.CONTROL_PASSES:
                 return (
-                    "The data pass the test, but so may data that lack the structure in question. "
-                    "Only a sharper test would settle it."
+                    "Data that lack the structure in question may pass this test too, so only a "
+                    "sharper test would settle it."
                 )
         return ""
 

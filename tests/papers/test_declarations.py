@@ -6,7 +6,7 @@ from natstats.papers.datasets import DOWNLOADABLE
 from natstats.papers.validate import DEFAULT
 from tests.made_up import cases
 
-PAPERS = DEFAULT
+PAPERS = (*DEFAULT, "carlsson2008")
 
 
 def test_claims_on_data_have_controls_and_those_that_differ_say_why():

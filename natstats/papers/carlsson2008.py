@@ -1,0 +1,287 @@
+"""The circles of Carlsson, Ishkhanov, de Silva and Zomorodian (2008), and of Adams and Carlsson.
+
+This file imports only public names, so it is also the model for a paper of your own.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from natstats.harness import Dataset, Estimate, Measurement, NotRun, Paper, Run, Verdict, shared
+from natstats.papers import LPM_OPTICAL, RANGE_5X5, VAN_HATEREN, gaussian_like, high_contrast_points
+from natstats.reference import BASIS
+
+__all__ = ["betti_numbers", "dense_cores", "paper"]
+
+Array = NDArray[Any]
+paper = Paper(
+    "carlsson2008",
+    title="Carlsson and colleagues (2008)",
+    citation="Carlsson, Ishkhanov, de Silva and Zomorodian (2008), and Adams and Carlsson (2009), "
+    "as the JavaPlex tutorial of Adams and Tausz recounts them. We had the tutorial, not the "
+    "papers.",
+    thread_safe=True,
+)
+POINTS, LANDMARKS, DRAWS, RESAMPLES = 50_000, 50, 20, 20
+KS = (15, 300)
+
+
+def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
+    """X(k, 30) for each k: the 30% of (n, d) unit vectors whose k-th neighbours are nearest."""
+    if len(points) <= max(ks):
+        raise ValueError(f"{len(points)} points are too few for each to have {max(ks)} neighbours")
+    points = points[np.argsort(points[:, 0], kind="stable")]
+    single = points.astype(np.float32)
+    columns = single.T.copy()
+
+    def kth_cosines(cosines: Array) -> list[float]:
+        """The point itself ranks first. One with too few candidates is not in the core."""
+        cosines.sort()
+        return [cosines[-k - 1] if len(cosines) > k else -1 for k in ks]
+
+    # A sample's median distance is well beyond the cores', so farther pairs need not be sorted.
+    sample = single[:: len(points) // 200 + 1] @ columns
+    least = np.median([min(kth_cosines(row)) for row in sample])
+    reach, found = np.sqrt(2.001 - 2 * least), []
+    for block in np.array_split(single, len(points) // 16 + 1):
+        start, stop = np.searchsorted(columns[0], [block[0, 0] - reach, block[-1, 0] + reach])
+        found += [kth_cosines(row[row >= least]) for row in block @ columns[:, start:stop]]
+    densest = np.argsort(np.negative(found), axis=0, kind="stable")[: round(0.3 * len(points))]
+    return {k: points[chosen] for k, chosen in zip(ks, densest.T, strict=True)}
+
+
+class Barcode(NamedTuple):
+    #: For the dimensions 0 and 1, the (birth, death) of each bar. Those alive at the end never die.
+    bars: list[Array]
+    end: float
+
+    def count(self, dimension: int) -> int:
+        """Our rule: a bar counts if it spans the upper half of the filtration."""
+        birth, death = self.bars[dimension].T
+        return int(np.count_nonzero((birth <= self.end / 2) & (death >= self.end)))
+
+
+def barcode(core: Array, reach: float, rng: np.random.Generator) -> Barcode:
+    """Of the lazy witness complex (nu = 1), up to `reach` times the landmarks' covering radius."""
+    from ripser import ripser
+
+    distances = np.empty((LANDMARKS, len(core)))
+    landmark, nearest = int(rng.integers(len(core))), np.full(len(core), np.inf)
+    for row in distances:  # sequential maxmin: each landmark is the farthest from those before
+        row[:] = np.sqrt(np.maximum(2 - 2 * (core @ core[landmark]), 0))
+        nearest = np.minimum(nearest, row)
+        landmark = int(nearest.argmax())
+    # Two landmarks join at t if some point is at most t farther from both than from its nearest.
+    excess, joined = (distances - nearest).astype(np.float32), np.zeros((LANDMARKS, LANDMARKS))
+    for a in range(1, LANDMARKS):
+        joined[a, :a] = joined[:a, a] = np.maximum(excess[a], excess[:a]).min(axis=1)
+    end = reach * nearest.max()
+    return Barcode(ripser(joined, distance_matrix=True, thresh=end, coeff=2)["dgms"], end)
+
+
+def betti_numbers(core: Array, *, reach: float = 1 / 4, seed: int = 0) -> tuple[Estimate, Estimate]:
+    """The medians of b0 and b1 over 20 draws of landmarks, each with the median's 95% interval."""
+    rng = np.random.default_rng(seed)
+    barcodes = [barcode(core, reach, rng) for _ in range(DRAWS)]
+    b0, b1 = (sorted(each.count(dimension) for each in barcodes) for dimension in (0, 1))
+    # The 6th and the 15th of 20 values hold the true median with a chance of 96%.
+    return Estimate(float(np.median(b0)), b0[5], b0[14]), Estimate(
+        float(np.median(b1)), b1[5], b1[14]
+    )
+
+
+Source = Literal["data", "Gaussian", "uniform"]
+
+
+def _pooled(groups: list[Array], rng: np.random.Generator) -> Array:
+    points = np.vstack(groups)
+    return points if len(points) <= POINTS else rng.choice(points, POINTS, replace=False)
+
+
+@shared
+def observed(run: Run, dataset: Dataset) -> Array:
+    if dataset is not RANGE_5X5:
+        return _pooled(high_contrast_points(run, dataset), run.rng("carlsson sample"))
+    from scipy.io import loadmat
+
+    return loadmat(run.files(dataset)[0])["pointsRange"]
+
+
+@shared
+def _uniform_cores(run: Run, dimension: int) -> dict[int, Array]:
+    return dense_cores(gaussian_like(np.eye(dimension), POINTS, run.rng("carlsson uniform")), KS)
+
+
+@shared
+def cores(run: Run, dataset: Dataset, source: Source) -> dict[int, Array]:
+    points = observed(run, dataset)
+    if source == "uniform":
+        return _uniform_cores(run, points.shape[1])
+    if source == "Gaussian":
+        return dense_cores(gaussian_like(points, POINTS, run.rng("carlsson gaussian")), KS)
+    return {300: points} if dataset is RANGE_5X5 else dense_cores(points, KS)  # that file is a core
+
+
+def _reach(dataset: Dataset) -> float:
+    return 1 / 3 if dataset is RANGE_5X5 else 1 / 4
+
+
+@shared
+def _betti(run: Run, dataset: Dataset, source: Source, k: int) -> tuple[Estimate, Estimate]:
+    return betti_numbers(cores(run, dataset, source)[k], reach=_reach(dataset), seed=run.seed)
+
+
+@shared
+def _of_other_images(run: Run, dataset: Dataset) -> list[dict[int, Barcode]]:
+    """For each bootstrap resample of the images, one barcode of each core."""
+    images = high_contrast_points(run, dataset)
+
+    def resample(rng: np.random.Generator) -> dict[int, Barcode]:
+        points = _pooled([images[k] for k in rng.integers(len(images), size=len(images))], rng)
+        return {
+            k: barcode(core, _reach(dataset), rng) for k, core in dense_cores(points, KS).items()
+        }
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(resample, run.rng("carlsson images").spawn(RESAMPLES)))
+
+
+def betti_number(dimension: int, k: int, run: Run, dataset: Dataset) -> Measurement:
+    try:
+        import ripser  # noqa: F401
+    except ImportError:
+        raise NotRun('It needs ripser: pip install "natstats[topology]"') from None
+    estimate, note = _betti(run, dataset, "data", k)[dimension], ""
+    if dataset is VAN_HATEREN:
+        counts = [each[k].count(dimension) for each in _of_other_images(run, dataset)]
+        estimate = estimate.envelope(map(Estimate.exact, counts))
+        note = f"Resamples of the images give {', '.join(map(str, sorted(counts)))}."
+    return Measurement(
+        estimate,
+        control=_betti(run, dataset, "uniform", k)[dimension],
+        gaussian=_betti(run, dataset, "Gaussian", k)[dimension],
+        note=note,
+    )
+
+
+def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> None:
+    shown: dict[str, tuple[Dataset, Source]] = {
+        dataset.name: (dataset, "data") for dataset in datasets
+    }
+    shown |= {"Gaussian": (datasets[0], "Gaussian"), "uniform points": (datasets[0], "uniform")}
+    figure.set_size_inches(8, 3)
+    for ax, (name, (dataset, source)) in zip(
+        figure.subplots(1, len(shown)), shown.items(), strict=True
+    ):
+        found = barcode(cores(run, dataset, source)[k], _reach(dataset), run.rng("carlsson figure"))
+        birth, death = np.minimum(found.bars[1], found.end).T
+        longest = np.argsort(birth - death)[:20]
+        ax.axvspan(found.end / 2, found.end, color="#e8f1f8")
+        ax.hlines(range(len(longest)), birth[longest], death[longest], color="#0072b2", lw=3)
+        ax.set(xlim=(0, found.end), ylim=(20, -1), yticks=[], xlabel="filtration")
+        ax.set_title(f"{name}: b1 = {found.count(1)}", size=9.5)
+
+
+def draw_core(
+    k: int, planes: list[tuple[int, int]], figure: Any, run: Run, datasets: list[Dataset]
+) -> None:
+    core = cores(run, datasets[0], "data")[k]
+    if datasets[0] is RANGE_5X5:  # its rows are pixels, so its axes are their principal components
+        name, patterns = "component ", np.linalg.svd(core, full_matrices=False).Vh
+        core = core @ patterns.T
+    else:
+        name, patterns = "e", BASIS.T
+    side = round(np.sqrt(patterns.shape[1]))
+    figure.set_size_inches(8, 4.5 if len(planes) == 1 else 3)
+    for ax, (i, j) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
+        ax.plot(core[:, i], core[:, j], ".", ms=1, alpha=0.25, color="#0072b2", rasterized=True)
+        for angle in np.radians(np.arange(0, 360, 30)):
+            x, y = np.cos(angle), np.sin(angle)
+            patch = (x * patterns[i] + y * patterns[j]).reshape(side, side).T  # column-major
+            place, white = 1.3 * np.array([x, x, y, y]) + [-0.12, 0.12] * 2, 1.3 * patch.max()
+            ax.imshow(patch, cmap="gray", vmax=white, extent=place)
+        ax.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.5), xlabel=f"{name}{i + 1}", ylabel=f"{name}{j + 1}")
+
+
+def declare(
+    name: str,
+    what: str,
+    *,
+    k: int,
+    loops: int,
+    planes: list[tuple[int, int]],
+    expected: dict[Dataset, Verdict],
+    explanation: str = "",
+) -> None:
+    """The claims b1 = `loops` and b0 = 1 about one core, with its two figures."""
+    common: dict[str, Any] = {"where": "JavaPlex tutorial, Sec. 6", "rounding": 0}
+    common |= {"data": list(expected), "control": "uniform points", "drift": 1}
+    paper.claim(
+        name,
+        statement=f"The number of loops in {what}",
+        published=str(loops),
+        headline=True,
+        expected=expected,
+        explanation=explanation,
+        **common,
+    )(partial(betti_number, 1, k))
+    paper.claim(
+        f"{name}.components",
+        statement=f"The number of connected components of {what}",
+        published="1",
+        expected=Verdict.INCONCLUSIVE,
+        explanation="The core is connected, but so are those of the controls.",
+        **common,
+    )(partial(betti_number, 0, k))
+    caption = (
+        "The core of the first data set, with the patches that lie on each plane's unit circle."
+    )
+    paper.figure(f"{name}_core", caption=caption)(partial(draw_core, k, planes))
+    caption = (
+        "The longest loops for one draw of landmarks. A bar counts if it spans the shaded half."
+    )
+    paper.figure(f"{name}_barcodes", caption=caption)(partial(draw_barcodes, k))
+
+
+paper.topic(
+    "The primary circle", "The densest optical patches form the circle of linear gradients."
+)
+declare(
+    "circle",
+    "the optical core X(300, 30)",
+    k=300,
+    loops=1,
+    planes=[(0, 1)],
+    expected={LPM_OPTICAL: Verdict.INCONCLUSIVE, VAN_HATEREN: Verdict.INCONCLUSIVE},
+    explanation="The circle is there, but second moments alone produce it: e1 and e2 have most of "
+    "the variance, so a Gaussian is densest on their circle too.",
+)
+
+paper.topic(
+    "The three circles",
+    "At a finer estimate of density, two circles of quadratic patches appear. Each crosses the "
+    "first twice, which makes five loops.",
+)
+declare(
+    "three_circles",
+    "the optical core X(15, 30)",
+    k=15,
+    loops=5,
+    planes=[(0, 1), (0, 2), (1, 3)],
+    expected={LPM_OPTICAL: Verdict.REPRODUCED, VAN_HATEREN: Verdict.INCONCLUSIVE},
+)
+
+paper.topic("The circle in range data", "The densest 5x5 range patches form a circle too.")
+declare(
+    "range_circle",
+    "the core X(300, 30) of 5x5 range patches",
+    k=300,
+    loops=1,
+    planes=[(0, 1)],
+    expected={RANGE_5X5: Verdict.INCONCLUSIVE},
+    explanation="The circle is there, but as for optical patches, second moments alone produce it.",
+)
