@@ -4,15 +4,18 @@ BIN := $(VENV)/bin
 # Further options for pytest or the script, as in: make validate ARGS="-k kl"
 ARGS ?=
 BASE ?= HEAD
+RELEASE ?= 67ee870
 WORK ?= nearest_edge
+PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 bsds300)
 
-.PHONY: validate test lint baseline results bench bench-smoke bench-compare profile faults coverage seeds installs
+.PHONY: validate test lint baseline results bench bench-smoke bench-compare bench-release
+.PHONY: bench-mixture profile faults coverage false_alarms seeds installs
 
 validate: $(VENV)/installed
 	$(BIN)/pytest validation/ -q --natstats-html build/report.html $(ARGS)
 
 test: $(VENV)/installed
-	$(BIN)/pytest tests/ -q $(ARGS)
+	$(BIN)/pytest tests/ -q -n auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -21,8 +24,8 @@ lint: $(VENV)/installed
 
 # Records the real data's rows, and then, from an empty cache, the stand-ins'.
 baseline: $(VENV)/installed
-	$(BIN)/pytest validation/ -q --require-data --update-baseline $(ARGS)
-	NATSTATS_CACHE=build/no-cache $(BIN)/pytest validation/ -q --offline --update-baseline $(ARGS)
+	$(BIN)/pytest validation/ -q --require-data --update-baseline $(PAPERS) $(ARGS)
+	NATSTATS_CACHE=build/no-cache $(BIN)/pytest validation/ -q --offline --update-baseline $(PAPERS) $(ARGS)
 
 results: $(VENV)/installed
 	$(BIN)/python -m tools.results
@@ -39,10 +42,16 @@ bench-smoke: $(VENV)/peers
 bench-compare: $(VENV)/installed
 	$(BIN)/python -m benchmarks.compare $(BASE) $(ARGS)
 
+bench-release: $(VENV)/installed
+	$(BIN)/python -m benchmarks.release $(RELEASE) $(ARGS)
+
+bench-mixture: $(VENV)/installed
+	$(BIN)/python -m benchmarks.mixture $(ARGS)
+
 profile: $(VENV)/installed
 	$(BIN)/python -m benchmarks.hotspots $(WORK)
 
-faults coverage seeds installs: $(VENV)/installed
+faults coverage false_alarms seeds installs: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)
 
 $(VENV)/installed: pyproject.toml

@@ -27,13 +27,11 @@ def git(*arguments):
 
 
 def export(revision):
-    """The revision's package, in a folder that keeps its compiled kernels for the next time."""
+    """The revision's files, in a folder that keeps its compiled kernels for the next time."""
     commit = git("rev-parse", "--verify", revision + "^{commit}").decode().strip()
     folder = ROOT / "build" / "revisions" / commit
     if not (done := folder / "complete").exists():
-        zipfile.ZipFile(io.BytesIO(git("archive", "--format=zip", commit, "natstats"))).extractall(
-            folder
-        )
+        zipfile.ZipFile(io.BytesIO(git("archive", "--format=zip", commit))).extractall(folder)
         done.touch()
     return folder
 

@@ -9,8 +9,8 @@ import tomllib
 from pathlib import Path
 
 from natstats.harness.fetch import Fetcher
-from natstats.papers import HELSINKI
 from natstats.images.builtin import write_photographs
+from natstats.papers import HELSINKI
 
 ROOT = Path(__file__).parents[1]
 ROUTES = ("wheel", "sdist", "git", "oldest")

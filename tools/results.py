@@ -46,7 +46,8 @@ def scorecard(content):
 def topic_section(title, claims):
     headers = ["Row", "Claim", "Published", "Measured [95%]", "Tolerance", "Verdict"]
     lines = [
-        [rows.name(c), c["statement"], *numbers(c), rows.tolerance(c), rows.verdict(c)] for c in claims
+        [rows.name(c), c["statement"], *numbers(c), rows.tolerance(c), rows.verdict(c)]
+        for c in claims
     ]
     notes = [
         f"- `{rows.name(c)}`: {markdown(c['note'])}"
@@ -89,7 +90,9 @@ def subject_picture(run):
     optical, ranges, edges, filters = plots.panels(figure, 1, 4, 2.3)
     for ax, dataset, kind in ((optical, LPM_OPTICAL, "optical"), (ranges, LPM_RANGE, "range")):
         top = densest_cells(evidence.groups(run, dataset, "cell").sum(axis=0))
-        plots.mosaic(ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5)
+        plots.mosaic(
+            ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5
+        )
         plots.title(ax, f"Commonest {kind} patches")
     ideal = natstats.edge_patches(np.linspace(0, 90, 5), np.linspace(0.8, -0.8, 5)[:, None])
     plots.mosaic(edges, ideal.reshape(-1, 3, 3), 5)

@@ -125,6 +125,18 @@ def convert(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def power_of_two(typing: Any, exponent: Any) -> Any:
+    """2 to whole exponents from -1022 to 1023, in float64, by writing them into their bits."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = ir.VectorType(ir.IntType(64), exponent.count)
+        biased = builder.add(builder.fptosi(args[0], whole), whole([1023] * exponent.count))
+        return builder.bitcast(builder.shl(biased, whole([52] * exponent.count)), args[0].type)
+
+    return exponent(exponent), codegen
+
+
+@intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     lanes = _Lanes(mask.dtype, mask.count)
 

@@ -39,10 +39,26 @@ def dependence(
     return learning.dependence(y.T, pairs, mixture, learn_beta=learn_beta)
 
 
-def _agrees(fast: ModuleType) -> bool:
+def log_density(density: Density, y: Array) -> Array:
+    """The exact log density of (n, n_filters) outputs. A few are not worth loading a kernel for."""
+    fast = kernels.load("scoring", _scores_agree) if y.size > 100_000 else None
+    return fast.log_density(density, y) if fast else density.log_density(y)
+
+
+def _probe() -> tuple[Density, Array]:
     mixture = Mixture(np.array([0.5, 0.3, 0.2]), np.array([0.1, 0.75, 3.75]))
     tree = Density(mixture, np.array([[0, 1], [1, 2]]), np.array([0.9, 0.5]))
-    y = tree.sample(300, 3, np.random.default_rng(0)).astype(np.float32)
+    return tree, tree.sample(300, 3, np.random.default_rng(0))
+
+
+def _scores_agree(fast: ModuleType) -> bool:
+    tree, y = _probe()
+    return np.allclose(fast.log_density(tree, y), tree.log_density(y), rtol=1e-11, atol=0)
+
+
+def _agrees(fast: ModuleType) -> bool:
+    tree, y = _probe()
+    mixture, y = tree.mixture, y.astype(np.float32)
     pairs: list[tuple[Any, Any]] = [
         (fast.slope_function(density)(y.T).T, density.gradient(y))
         for density in (tree, Density(mixture))

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tqdm import tqdm
 
 from natstats._base import Array, InputError, PathLike
-from natstats._implementation.training import energies
+from natstats._implementation.training import energies, log_density
 from natstats.models import _file
 from natstats.models._blas import one_blas_thread
 from natstats.models._checks import check_training_data
@@ -39,6 +39,17 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit to X, of shape (n_samples, n_features), which should be centred and white."""
+        self._fit(X)
+        if not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} has not converged after {self.n_iter_} rounds: "
+                "raise max_iter or tol",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _fit(self, X: ArrayLike) -> None:
         _require("n_scales", self.n_scales, Integral, 1)
         x = self._checked(X, reset=True)
         with one_blas_thread():
@@ -48,14 +59,6 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
             self.components_, density, history, self.converged_ = self._learn(x, start)
         (self.weights_, self.variances_), self.edges_, self.beta_ = density
         self.history_, self.n_iter_ = np.array(history), len(history) - 1
-        if not self.converged_:
-            warnings.warn(
-                f"{type(self).__name__} has not converged after {self.n_iter_} rounds: "
-                "raise max_iter or tol",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
 
     def _learn(self, x: Array, start: Density) -> tuple[Array, Density, list[float], bool]:
         energy, counts = energies(x)
@@ -75,7 +78,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
         """The exact log density of each row of X in nats, of shape (n_samples,)."""
         # Beyond this the square overflows, so the score stays at about -1e280.
         x = np.clip(self._checked(X), -1e140, 1e140, dtype=float)
-        return self._density.log_density(x @ self.components_.T)
+        return log_density(self._density, x @ self.components_.T)
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The mean log density of the rows of X, in nats."""

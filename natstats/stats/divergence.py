@@ -1,5 +1,7 @@
 """How far counts in the E8 cells are from uniform (Sec. 4), with few points to a cell."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import digamma, exp1, gammainc, gammaln, xlogy
 
@@ -28,21 +30,30 @@ def kl_bits(cells: Array, shares: Array | None = None) -> float:
     last term is removed by its mean over a distribution of rates, fitted to the counts by EM.
     `shares` are the cells' fractions of the sphere, if they are not those of the E8 cells.
     """
-    n, cells_with = cells.sum(), np.bincount(cells, minlength=13)
-    size = np.flatnonzero(cells_with[1:]) + 1
-    grassberger = cells_with[size] @ (size * (digamma(size // 2 + 0.5) + np.log(2)))
-    seen = np.append(cells_with[:12], cells_with[12:].sum()) / len(cells)
-    mixture = np.full(len(_RATES), 1 / len(_RATES))
+    return float(_kl_of_each([cells], cell_shares() if shares is None else shares)[0])
+
+
+def _kl_of_each(samples: Iterable[Array], shares: Array) -> Array:
+    """`kl_bits` for several sets of counts, whose EM runs side by side."""
+    log_shares, sums, seen = np.log(shares), [], []
+    for cells in samples:
+        cells_with = np.bincount(cells, minlength=13)
+        size = np.flatnonzero(cells_with[1:]) + 1
+        grassberger = cells_with[size] @ (size * (digamma(size // 2 + 0.5) + np.log(2)))
+        sums.append([cells.sum(), grassberger - (cells * log_shares).sum()])
+        seen.append(np.append(cells_with[:12], cells_with[12:].sum()) / len(cells))
+    frequencies, mixture = np.array(seen), np.full((len(seen), len(_RATES)), 1 / len(_RATES))
     for _ in range(300):
-        mixture *= (seen / (_CHANCES @ mixture + 1e-300)) @ _CHANCES
-    excess = len(cells) * mixture @ (_RATES * exp1(2 * _RATES))
-    uniform = np.log(n) + (cells * np.log(cell_shares() if shares is None else shares)).sum() / n
-    return float(((grassberger - excess) / n - uniform) / np.log(2))
+        mixture *= (frequencies / (mixture @ _CHANCES.T + 1e-300)) @ _CHANCES
+    (n, total), excess = np.transpose(sums), len(shares) * mixture @ (_RATES * exp1(2 * _RATES))
+    return ((total - excess) / n - np.log(n)) / np.log(2)
 
 
 def kl_estimate(groups: Array) -> Estimate:
     """The interval carries the bias that `kl_bits` keeps: under 750 / n bits, from n = 5,000 on."""
-    return jackknife(kl_bits, groups).widen(750 / groups.sum())
+    total = groups.sum(axis=0)
+    rest = _kl_of_each((total - g for g in groups), cell_shares()) if len(groups) > 1 else [0.0]
+    return Estimate.from_jackknife(kl_bits(total), rest).widen(750 / total.sum())
 
 
 def concentration(cells: Array, *, held_out: bool) -> tuple[Array, Array]:

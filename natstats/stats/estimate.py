@@ -29,6 +29,11 @@ class Estimate(NamedTuple):
         return cls(float(value), float(value - half), float(value + half))
 
     @classmethod
+    def from_jackknife(cls, value: float, rest: Sequence[float] | Array) -> "Estimate":
+        """From a statistic of all the groups, and of all but one for each group in turn."""
+        return cls.from_error(value, np.sqrt((len(rest) - 1) * np.var(rest)), len(rest))
+
+    @classmethod
     def from_resamples(cls, values: Sequence[float], tail: float = 0.025) -> "Estimate":
         """From a statistic of each of `resampled_totals`."""
         value, *resampled = map(float, values)
@@ -53,9 +58,9 @@ class Estimate(NamedTuple):
 
 def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
     """Estimate a smooth statistic of `groups.sum(axis=0)` by leaving out one group at a time."""
-    total, n = groups.sum(axis=0), len(groups)
-    rest = np.array([statistic(total - group) for group in groups] if n > 1 else [0.0])
-    return Estimate.from_error(statistic(total), np.sqrt((n - 1) * rest.var()), n)
+    total = groups.sum(axis=0)
+    rest = [statistic(total - group) for group in groups] if len(groups) > 1 else [0.0]
+    return Estimate.from_jackknife(statistic(total), rest)
 
 
 def resampled_totals(groups: Array, rng: np.random.Generator, tail: float = 0.025) -> Array:

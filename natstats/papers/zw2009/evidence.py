@@ -1,6 +1,5 @@
 """What the claims share: the paper, its patches and the fitted models."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -100,10 +99,9 @@ def fitted(run: Run, model: Model) -> Fit:
 
 def scores_if_cut_short(estimator: Any, data: HeldOut) -> Array:
     """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
-    from sklearn.exceptions import ConvergenceWarning
-
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return data.fit(estimator).scores
+    # The filters of `warnings` are the whole process's, so a thread cannot silence one safely.
+    getattr(estimator, "_fit", estimator.fit)(data.train.astype(float))
+    return estimator.score_samples(data.test.astype(float))
 
 
 @shared

@@ -60,8 +60,7 @@ def betas(run: Run, model: Model, control: bool) -> Array:
 def over_edges(run: Run, statistic: Callable[..., Array]) -> Measurement:
     def estimate(model: Model, control: bool = False) -> Estimate:
         whole, *rest = statistic(betas(run, model, control), axis=1)
-        error = np.sqrt((len(rest) - 1) * np.var(rest))
-        return Estimate.from_error(whole, error, len(rest)).clip(0, 1)
+        return Estimate.from_jackknife(whole, rest).clip(0, 1)
 
     beta = betas(run, TREE, False)[0]
     note = f"Beta is above 0.9 on {np.count_nonzero(beta > 0.9)} of the {len(beta)} edges."

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.fft import dct
 
 from natstats._base import Array
+from natstats._implementation.training import log_density
 from natstats.harness import (
     Estimate,
     Measurement,
@@ -198,7 +199,7 @@ def score_range(run: Run, kind: str) -> Estimate:
     rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
     for model, test in trials(run, kind):
         scores = [
-            model._density._replace(beta=np.full(7, beta)).log_density(test @ rotation.T).mean()
+            log_density(model._density._replace(beta=np.full(7, beta)), test @ rotation.T).mean()
             for rotation in (model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng))
             for beta in (0, 0.5, 1)
         ]
