@@ -1,0 +1,104 @@
+"""Score density models on the BSDS300 benchmark."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from natstats.cli.options import OUTPUT_OPTIONS, add_options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="MODULE:OBJECT",
+        help="add an unfitted object with fit and score_samples, from a module or a .py file; "
+        "may be repeated",
+    )
+    parser.add_argument(
+        "--scores",
+        action="append",
+        default=[],
+        metavar="NAME=FILE.npy",
+        help="add log densities of natstats.bsds300('test'), computed elsewhere; may be repeated",
+    )
+    parser.add_argument("--quick", action="store_true", help="fewer patches and a smaller mixture")
+    parser.add_argument(
+        "--patches",
+        type=int,
+        metavar="N",
+        help="training patches (default: 2000000, or 200000 with --quick)",
+    )
+    parser.add_argument("--offline", action="store_true", help="fetch nothing; use the cache")
+    add_options(parser, OUTPUT_OPTIONS)
+
+
+def run(arguments: Namespace) -> int:
+    import sys
+    import warnings
+    from contextlib import redirect_stdout
+
+    from natstats.cli.outputs import check_paths, report, say
+    from natstats.papers.bsds300.leaderboard import ModelFailure, leaderboard
+
+    files = _score_files(arguments.scores)
+    check_paths(Namespace(**vars(arguments), paths=list(dict.fromkeys(files.values()))))
+    options = {name: getattr(arguments, name) for name in ("quick", "patches", "seed", "offline")}
+    # What a user's model prints must not end up in the table.
+    with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ModelFailure)
+        scores = {name: _load_scores(name, path) for name, path in files.items()}
+        models = {name: _load_model(name) for name in arguments.model}
+        result = leaderboard(models, scores=scores, **options)
+    for name, cause in result.failures.items():
+        say(f"error: {name} has no score: {cause}")
+    if arguments.format == "csv":  # which holds the table alone
+        for caution in result.cautions:
+            say(f"warning: {caution}")
+    report(result, arguments)
+    return 2 if result.failures else 0
+
+
+def _score_files(given: list[str]) -> dict[str, str]:
+    from natstats._base import InputError
+
+    files: dict[str, str] = {}
+    for text in given:
+        name, _, path = text.partition("=")
+        if not (name and path):
+            raise InputError(f"--scores {text}: expected NAME=FILE.npy")
+        if name in files:
+            raise InputError(f"--scores {text}: the name {name} is given twice")
+        files[name] = path
+    return files
+
+
+def _load_scores(name: str, path: str) -> Any:
+    from pathlib import Path
+
+    from numpy.lib.format import read_array
+
+    from natstats._base import InputError
+
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return read_array(file, allow_pickle=False)
+    except OSError as error:
+        raise InputError(f"{name}: {path} cannot be read: {error.strerror}") from error
+    except Exception as error:  # a damaged header gives several kinds of error
+        raise InputError(f"{name}: {path} is no .npy file of numbers: {error}") from error
+
+
+def _load_model(text: str) -> Any:
+    from operator import attrgetter
+
+    from natstats._base import InputError
+    from natstats._modules import import_user_module
+
+    module, _, name = text.rpartition(":")
+    if not (module and name):
+        raise InputError(f"--model {text}: expected MODULE:OBJECT, such as mine.py:model")
+    try:
+        return attrgetter(name)(import_user_module(module))
+    except AttributeError as error:
+        raise InputError(f"--model {text}: {module} has no object named {name}") from error

@@ -1,0 +1,161 @@
+"""How a Leaderboard is shown."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from natstats.harness.plot import Plot
+from natstats.harness.wording import printable
+from natstats.papers import plots as drawing
+from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
+from natstats.papers.bsds300.published import PUBLISHED
+from natstats.report.document import estimate_of, interval_of
+from natstats.report.tables import Block, Measured, Table, measured
+from natstats.report.views import Document
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+TITLE = "The BSDS300 leaderboard"
+
+
+def body(result: Leaderboard) -> Document:
+    return {
+        "command": "leaderboard",
+        "models": {name: _model(entry) for name, entry in result.models.items()},
+        "failures": result.failures,
+        "cautions": result.cautions,
+        "published": [
+            {
+                "name": score.name,
+                "value": float(score.printed),
+                "source": score.source,
+                "second_hand": score.second_hand,
+                "rerun": False,
+            }
+            for score in PUBLISHED
+        ],
+        "protocol": result.protocol,
+    }
+
+
+def _model(entry: Entry) -> Document:
+    return {
+        **estimate_of(entry.score),
+        "interval_over_images": interval_of(entry.over_images),
+        "over_gaussian": estimate_of(entry.over_gaussian),
+        "over_mixture": estimate_of(entry.over_mixture),
+        "seconds": entry.seconds,
+        "log_normaliser": entry.log_normaliser,
+        "suspect": entry.suspect,
+        "built_in": entry.built_in,
+    }
+
+
+def blocks(content: Document) -> list[Block]:
+    protocol = content["protocol"]
+    size = "A quick run, whose scores are below the full run's. " if protocol["quick"] else ""
+    paired = [
+        [
+            name,
+            measured(model["value"], model["interval_over_images"]),
+            measured(**model["over_gaussian"]),
+            measured(**model["over_mixture"]),
+        ]
+        for name, model in content["models"].items()
+    ]
+    return [
+        f"{size}The mean log density of {protocol['test_patches']:,} test patches of 63 pixels, "
+        "with intervals over patches as in the literature.",
+        _ranking(content),
+        "(*) Seen quoted by others, and not in the source itself.",
+        *(f"{name} has no score: {cause}" for name, cause in content["failures"].items()),
+        *content["cautions"],
+        "The log normaliser is 0 for a normalised model. The check is one-sided: it misses mass "
+        "far from the built-in models, whose samples it uses, so it cannot clear a model, and is "
+        "no test of those.",
+        f"Other images would give other scores. These intervals are over the "
+        f"{protocol['test_images']} test images, and the differences are paired by patch.",
+        Table(["model", "nats [95%]", "less the Gaussian [95%]", "less the mixture [95%]"], paired),
+        Table(["protocol", ""], [[k.replace("_", " "), str(v)] for k, v in protocol.items()]),
+    ]
+
+
+def _ranking(content: Document) -> Table:
+    rows: list[tuple[float, list[str]]] = []
+    for name, model in content["models"].items():
+        seconds, normaliser = model["seconds"], model["log_normaliser"]
+        cells = [
+            name,
+            measured(model["value"], model["interval"]),
+            "-" if seconds is None else f"{seconds:.1f}",
+            "-" if normaliser is None else f"{normaliser:z.2f}" + " SUSPECT" * model["suspect"],
+            "given scores" if seconds is None else "built in" if model["built_in"] else "yours",
+        ]
+        rows.append((model["value"], cells))
+    for score in PUBLISHED:
+        value, source = float(score.printed), score.source + " (*)" * score.second_hand
+        cell = Measured(score.printed, value, None, None)
+        rows.append((value, [score.name, cell, "-", "-", f"not rerun: {source}"]))
+    headers = ["model", "nats [95%]", "seconds", "log normaliser", "source"]
+    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])], main=True)
+
+
+def plots(result: Leaderboard) -> dict[str, Plot]:
+    caption = (
+        "Test score against the time to fit; higher is better. The published scores have no time, "
+        "and were not rerun. The intervals over patches are about as small as the marks."
+    )
+    return {"leaderboard": Plot(partial(_draw, result), caption)}
+
+
+class _Mark(NamedTuple):
+    value: float
+    x: float
+    label: str
+    colour: str
+
+
+def _draw(result: Leaderboard, figure: "Figure") -> None:
+    left, right = drawing.panels(figure, 1, 2, 5.2, sharey=True, width_ratios=[3, 2])
+    timed, untimed = [], [_Mark(float(s.printed), 0.03, s.name, "black") for s in PUBLISHED]
+    for name, entry in result.models.items():
+        colour = drawing.RED if entry.suspect else drawing.BLUE if entry.built_in else drawing.GREEN
+        label = printable(name)[-32:] + " (suspect)" * entry.suspect
+        if entry.seconds is None:
+            untimed.append(_Mark(entry.score.value, 0.03, label, colour))
+        else:
+            timed.append(_Mark(entry.score.value, max(entry.seconds, 0.01), label, colour))
+    gap = np.ptp([mark.value for mark in timed + untimed]) / 28
+    _draw_marks(left, timed, gap, marker="o", ms=5)
+    _draw_marks(right, untimed, gap, marker="D", ms=4, mfc="none")
+    drawing.logarithmic(left, "x", (1, 3))
+    left.set_xlim(right=5 * left.get_xlim()[1])
+    left.set(xlabel="time to fit (seconds)", ylabel="test log-likelihood (nats per patch)")
+    left.grid(axis="y", color=drawing.PALE, lw=0.5)
+    right.set_xlim(0, 1)
+    right.set_axis_off()
+    drawing.title(left, "Fitted here")
+    drawing.title(right, "Not rerun")
+
+
+def _draw_marks(ax: "Axes", marks: list[_Mark], gap: float, **style: Any) -> None:
+    """From the top down, with each label at least `gap` nats below the last."""
+    line = {"arrowstyle": "-", "color": drawing.GREY, "lw": 0.5, "relpos": (0, 0.5)}
+    height = np.inf
+    for value, x, label, colour in sorted(marks, reverse=True):
+        height = min(value, height - gap)
+        ax.plot(x, value, color=colour, **style)
+        ax.annotate(
+            f"{label}, {value:.1f}" if abs(value) < 1e6 else label,
+            (x, value),
+            (18, height),
+            textcoords=("offset points", "data"),
+            arrowprops=line,
+            color=colour,
+            size=drawing.SMALL,
+            va="center",
+            **drawing.PLAIN,
+        )
