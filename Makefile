@@ -51,7 +51,11 @@ bench-mixture: $(VENV)/installed
 profile: $(VENV)/installed
 	$(BIN)/python -m benchmarks.hotspots $(WORK)
 
-faults coverage false_alarms seeds installs: $(VENV)/installed
+# A script named coverage.py would hide the library of that name, which numba imports.
+coverage: $(VENV)/installed
+	$(BIN)/python -m tools.intervals
+
+faults false_alarms seeds installs: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)
 
 $(VENV)/installed: pyproject.toml
