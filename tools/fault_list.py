@@ -73,7 +73,7 @@ FAULTS = [
           "np.unique(orbits().min(axis=0)", "np.unique(orbits()[:8].min(axis=0)",
           "binary.classes", "tests/reference/test_binary.py"),
     Fault("point-sampled edges", "reference/edges.py",
-          "np.where(height > 0, 1 - minor, minor)", "np.where(height > 0, 1 - 1e-3 * minor, 1e-3 * minor)",
+          "1 - smaller_part, smaller_part)", "1 - 1e-3 * smaller_part, 1e-3 * smaller_part)",
           "degenerate or edge.metric", "tests/reference/test_edges.py::test_edge_patches_match_supersampling"),
     Fault("an edge search with no refinement", "_fast/edge_search.py",
           "_MOST_STEPS = 24", "_MOST_STEPS = 1",

@@ -27,6 +27,8 @@ class Dataset:
     has_stand_in : bool
         Whether its claims ask `Run.reaches`, and go on with other data if it is out of reach.
         Their rows are then `stand-in`. Otherwise they are `not run`.
+    own_copy_only : bool
+        Whether it has rows only when the user brings a copy, because no download is known.
     unit, size, whole_size
         The set holds `size` such units, by default one for each file, out of a collection of
         `whole_size`. An imprecise row uses these to say how much data would decide it.
@@ -41,6 +43,7 @@ class Dataset:
     contents: str = ""
     terms: str = ""
     has_stand_in: bool = False
+    own_copy_only: bool = False
     unit: str = "files"
     size: int | None = None
     whole_size: int | None = None

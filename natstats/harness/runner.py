@@ -20,13 +20,13 @@ from natstats.stats.estimate import Estimate
 
 
 def plan(papers: Sequence[Paper], run: Run) -> list[Case]:
-    """Every claim with each of its data sets. A set with no files needs the user's own copy."""
+    """Every claim with each of its data sets."""
     cases = [
         Case(paper, claim, dataset)
         for paper in papers
         for claim in paper._claims.values()
         for dataset in claim.data or [None]
-        if dataset is None or dataset.files or run.has_own_copy(dataset)
+        if dataset is None or not dataset.own_copy_only or run.has_own_copy(dataset)
     ]
     datasets = {case.dataset.name: case.dataset for case in cases if case.dataset}
     names = [case.name for case in cases]

@@ -76,7 +76,6 @@ BSDS300 = _pinned(
     unit="images",
     whole_size=300,
 )
-#: No download is known, so it has rows only when a user brings a copy.
-BROWN = Dataset("brown", credit="Huang, Lee and Mumford (2000)", unit="images", whole_size=197)
+BROWN = Dataset("brown", credit="Huang, Lee and Mumford (2000)", own_copy_only=True, unit="images", whole_size=197)
 
 DOWNLOADABLE = (LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, HELSINKI, RANGE_5X5, BSDS300)
