@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from natstats._base import InputError, PathLike, atomic_write
 from natstats.harness.claim import Verdict
@@ -57,7 +57,7 @@ class Baseline:
             if stored["format"] != FORMAT:
                 raise ValueError(f"its format is {stored['format']!r}; upgrade natstats")
             sections = {
-                section: {name: _record(**entry) for name, entry in stored[section].items()}
+                section: {name: _record(entry) for name, entry in stored[section].items()}
                 for section in _SECTIONS
             }
             return cls(int(stored["seed"]), sections)
@@ -110,9 +110,10 @@ class Baseline:
             self.sections[section] = {name: records[name] for name in kept}
 
 
-def _record(measured: float | None, half_width: float | None, verdict: str) -> Record:
-    value, width = (None if number is None else float(number) for number in (measured, half_width))
-    return Record(value, width, Verdict(verdict).value)
+def _record(entry: dict[str, Any]) -> Record:
+    numbers = entry["measured"], entry["half_width"]
+    value, width = (None if number is None else float(number) for number in numbers)
+    return Record(value, width, Verdict(entry["verdict"]).value)
 
 
 def _section(row: Row) -> str | None:
