@@ -11,13 +11,15 @@ import natstats
 from benchmarks.conftest import timed
 from benchmarks.worker import worker
 from benchmarks.workloads import SEARCHES
-from natstats.images.builtin import photograph_paths
+from natstats.images.builtin import write_photographs
 from natstats.papers.datasets import VAN_HATEREN
 
 
 @pytest.fixture(scope="module")
-def files(run):
-    return run.files(VAN_HATEREN) if run.reaches(VAN_HATEREN) else photograph_paths()
+def files(run, tmp_path_factory):
+    if run.reaches(VAN_HATEREN):
+        return run.files(VAN_HATEREN)
+    return write_photographs(tmp_path_factory.mktemp("photographs"))
 
 
 def test_images_a_second(files, benchmark, facts, small):

@@ -25,7 +25,8 @@ Writer = Callable[[], None]
 
 def check_paths(arguments: Namespace) -> None:
     """Refuse a bad destination before the work, and any that would cost the user an image."""
-    sides = [getattr(arguments, side) for side in "ab" if hasattr(arguments, side)]
+    sides = [getattr(arguments, x) for x in ("a", "b", "reference") if hasattr(arguments, x)]
+    sides += getattr(arguments, "candidates", [])
     given = [*getattr(arguments, "paths", []), *sides]
     inputs = [os.path.realpath(path) for item in given for path in expand(item)]
     if not sides and (repeats := len(inputs) - len(set(inputs))):

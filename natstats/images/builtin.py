@@ -1,9 +1,5 @@
 """The photographs that ship with scikit-image, which stand in when a data set is out of reach."""
 
-import atexit
-import shutil
-import tempfile
-from functools import cache
 from pathlib import Path
 
 from natstats._base import Array, PathLike, atomic_write
@@ -43,11 +39,3 @@ def write_photographs(folder: PathLike) -> list[Path]:
         with atomic_write(paths[-1]) as file:
             file.write(imagecodecs.png_encode(codes, level=1))
     return paths
-
-
-@cache
-def photograph_paths() -> list[Path]:
-    """The same in a temporary folder."""
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return write_photographs(folder)

@@ -5,14 +5,17 @@ Pillow reads the headers. The pixels come from imagecodecs, since Pillow cuts co
 
 import io
 import logging
+import os
 import struct
 import warnings
 import zlib
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats._base import InputError
+from natstats._base import Array, InputError
 from natstats.images import encoding
 from natstats.images.encoding import Encoding
 from natstats.images.stored import Stored, check_single, check_size, upright
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 
 _ORIENTATION_TAG = 0x0112
 _MAX_PROFILE_BYTES = 2**26
+#: The text chunk of the figures and maps that natstats saves.
+_OUR_MARK = b"Software\0natstats"
 
 # libpng comments on harmless flaws, without naming the file.
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)
@@ -75,7 +80,7 @@ def decode_png(data: bytes) -> Stored:
 
     chunks = _png_chunks(data)
     check_size(struct.unpack_from(">II", chunks[b"IHDR"])[::-1])
-    if chunks.get(b"tEXt") == b"Software\0natstats":
+    if chunks.get(b"tEXt") == _OUR_MARK:
         raise InputError("it is a figure that natstats saved; keep figures in another folder")
     if b"acTL" in chunks:
         order = list(chunks)
@@ -83,6 +88,26 @@ def decode_png(data: bytes) -> Stored:
         check_single(int.from_bytes(chunks[b"acTL"][:4]) + has_cover)
     pixels = upright(imagecodecs.png_decode(data), orientation_in(chunks.get(b"eXIf")))
     return Stored(pixels, encoding=_png_encoding(chunks))
+
+
+def encode_figure(rgb: Array) -> bytes:
+    """A PNG file that is marked as ours, and so is never read as a photograph."""
+    from PIL import Image, PngImagePlugin
+
+    chunks, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    chunks.add(b"tEXt", _OUR_MARK)
+    Image.fromarray(rgb).save(file, "PNG", pnginfo=chunks, compress_level=1)
+    return file.getvalue()
+
+
+def check_is_ours(paths: Iterable[Path]) -> None:
+    """Refuse to go on if any of these exists, other than as a PNG file that natstats saved."""
+    for path in filter(os.path.exists, paths):
+        if not (path.is_file() and _png_chunks(path.read_bytes()).get(b"tEXt") == _OUR_MARK):
+            raise InputError(
+                f"{path}: natstats did not write this file, and will not overwrite it; "
+                "choose another folder"
+            )
 
 
 def _png_chunks(data: bytes) -> dict[bytes, bytes]:

@@ -8,6 +8,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from natstats._base import InputError, PathLike, atomic_write
 from natstats.harness.plot import Plot
+from natstats.images.pictures import check_is_ours
 from natstats.report.views import Result, view_of
 
 
@@ -39,7 +40,9 @@ def figure(result: Result, name: str) -> Figure:
 
 def save_figures(result: Result, folder: PathLike) -> None:
     """Write every figure of the result as NAME.pdf and NAME.png."""
-    for name, plot in view_of(result).plots(result).items():
+    plots = view_of(result).plots(result)
+    check_is_ours(Path(folder, f"{name}.png") for name in plots)
+    for name, plot in plots.items():
         drawn = draw(plot)
         with atomic_write(Path(folder, f"{name}.png")) as file:
             drawn.savefig(file, format="png", dpi=200, metadata={"Software": "natstats"})

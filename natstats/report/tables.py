@@ -4,6 +4,10 @@ import math
 from typing import Any, NamedTuple, Self
 
 from natstats.harness.wording import number
+from natstats.stats.remarks import Remark, in_brief
+
+#: Beyond this many remarks, those with the same reason share a line. The JSON lists them all.
+MANY = 30
 
 
 class Table(NamedTuple):
@@ -55,5 +59,9 @@ def assumptions(content: dict[str, Any]) -> list[str]:
 
 def remarks(content: dict[str, Any]) -> list[str]:
     """The files that were left out, and those that look wrong."""
-    skipped = [f"Skipped {r['path']}: {r['reason']}" for r in content["skipped"]]
-    return skipped + [f"Check {r['path']}: {r['reason']}" for r in content["doubts"]]
+    lines = []
+    for key, label in (("skipped", "Skipped"), ("doubts", "Check")):
+        found = [Remark(**remark) for remark in content[key]]
+        in_full = (f"{path}: {reason}" for path, reason in found)
+        lines += [f"{label} {line}" for line in (in_brief(found) if len(found) > MANY else in_full)]
+    return lines

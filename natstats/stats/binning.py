@@ -25,6 +25,8 @@ _ENDS = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
 #: The length of a row, and the columns that each histogram takes in it.
 WIDTH = _ENDS[-1]
 COLUMNS = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise([0, *_ENDS]), strict=True)}
+#: Bin k of `contrast_bins` runs from edge k up to edge k + 1.
+CONTRAST_EDGES = np.array([0, 1e-300, *2 ** ((np.arange(2, 161) - 129 - 1e-6) / 8), np.inf])
 
 
 def contrast_bins(contrast: Array) -> Array:

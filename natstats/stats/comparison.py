@@ -11,7 +11,7 @@ from natstats.stats import features
 from natstats.stats.batch import Batch, Images
 from natstats.stats.pairing import gather_pairs
 from natstats.stats.permutation import Difference, differences, least_p_value
-from natstats.stats.remarks import Remark, warn_of
+from natstats.stats.remarks import Log, Remark, warn_of
 from natstats.stats.summarize import gather
 from natstats.stats.summary import (
     GROUPS,
@@ -83,16 +83,16 @@ def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> _Rows:
     )
 
 
-def _decoding_doubts(a: Summary, b: Summary) -> list[Remark]:
+def decoding_doubt(a: Log, b: Log, name_a: str, name_b: str) -> str:
+    """What to say if the two sets were decoded differently, or else nothing."""
     first, second = (sorted(described_in(side.assumed)) for side in (a, b))
     if first == second or not (first and second):
-        return []
-    reason = (
-        f"the two sets were decoded differently, which alone can make them differ: A was "
-        f"{' or '.join(first)}, and B was {' or '.join(second)}. If both are encoded alike, "
-        "say how with --transfer"
+        return ""
+    return (
+        f"the two sets were decoded differently, which alone can make them differ: {name_a} was "
+        f"{' or '.join(first)}, and {name_b} was {' or '.join(second)}. If both are encoded "
+        "alike, say how with --transfer"
     )
-    return [Remark("A and B", reason)]
 
 
 def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Comparison:
@@ -103,7 +103,7 @@ def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Com
     rows = _exchangeable_rows(a, b, paired)
     found = differences(rows.a, rows.b, paired, seed)
     p_value = min(difference.p_value for difference in found)
-    doubts = _decoding_doubts(a, b)
+    doubts = [Remark("A and B", reason)] if (reason := decoding_doubt(a, b, "A", "B")) else []
     if rows.lacks_sample:
         doubts.append(Remark("A" if a.images > b.images else "B", SUMMARISE_AGAIN))
     return Comparison(

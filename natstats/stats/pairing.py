@@ -24,7 +24,11 @@ class Side(NamedTuple):
 
 def match(a: Any, b: Any, batch: Batch) -> tuple[Side, Side]:
     """Pair files by name, less the extension, and arrays by their order."""
-    items = [list(batch.sources(_images_only(given))) for given in (a, b)]
+    return match_sources(a, b, [list(batch.sources(_images_only(x))) for x in (a, b)], batch)
+
+
+def match_sources(a: Any, b: Any, items: list[list[Source]], batch: Batch) -> tuple[Side, Side]:
+    """The same, where `items` holds the images that `a` and `b` were split into."""
     others: list[list[Remark]] = [[], []]
     keyed: list[dict[Any, Source]]
     if _have_names(items[0]) and _have_names(items[1]):

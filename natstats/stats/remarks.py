@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from natstats._base import InputError
@@ -21,6 +22,15 @@ class Log(Protocol):
     assumed: Counter[str]
     skipped: list[Remark]
     doubts: list[Remark]
+
+
+@dataclass
+class Notebook:
+    """A Log and nothing more."""
+
+    assumed: Counter[str] = field(default_factory=Counter)
+    skipped: list[Remark] = field(default_factory=list)
+    doubts: list[Remark] = field(default_factory=list)
 
 
 def _some_of(names: list[str]) -> str:

@@ -1,0 +1,225 @@
+"""How a Ranking is shown."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from natstats.harness.plot import Plot
+from natstats.harness.wording import printable
+from natstats.papers import plots as drawing
+from natstats.reference.binary import as_text, class_patches
+from natstats.report.document import estimate_of, remarks_of
+from natstats.report.tables import Block, Table, assumptions, counted, measured, remarks
+from natstats.report.views import Document
+from natstats.stats import maps
+from natstats.stats.patterns import Pattern
+from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TITLE = "Sets of images, ranked"
+#: With fewer high-contrast patches than this, most cells hold only a few.
+_AMPLE_PATCHES = 100_000
+#: How many patterns the table names on each side, and how many the figure shows.
+_NAMED, _SHOWN = 2, 4
+
+
+def _excess(candidate: Candidate) -> list[Pattern]:
+    return [p for p in candidate.patterns if p.candidate > p.reference]
+
+
+def _deficit(candidate: Candidate) -> list[Pattern]:
+    return [p for p in reversed(candidate.patterns) if p.candidate < p.reference]
+
+
+def body(result: Ranking) -> Document:
+    texts = [as_text(patch) for patch in class_patches()]
+
+    def described(patterns: list[Pattern]) -> list[Document]:
+        return [
+            {"class": k, "pattern": texts[k], "reference": before, "candidate": after}
+            for k, before, after in patterns
+        ]
+
+    return {
+        "command": "rank",
+        "seed": None,  # nothing is drawn at random
+        "kind": result.kind,
+        "paired": result.paired,
+        "reference": {
+            "images": result.images,
+            "patches": result.patches,
+            "assumed": dict(result.assumed),
+        },
+        "candidates": [
+            {
+                "name": c.name,
+                "rank": c.rank,
+                "distance": estimate_of(c.distance),
+                "contrast": estimate_of(c.contrast),
+                "tied_with": c.tied_with,
+                "decidable": c.decidable,
+                "images": c.images,
+                "patches": c.patches,
+                "too_many": described(_excess(c)),
+                "too_few": described(_deficit(c)),
+                "scores": [score._asdict() for score in c.scores],
+                "assumed": dict(c.assumed),
+            }
+            for c in result.candidates
+        ],
+        **remarks_of(result),
+    }
+
+
+def _ranks(content: Document) -> Table:
+    rank_of = {c["name"]: str(c["rank"]) for c in content["candidates"]}
+    rows = [
+        [
+            str(c["rank"]),
+            c["name"],
+            measured(**c["distance"]),
+            measured(**c["contrast"]),
+            ", ".join(rank_of[name] for name in c["tied_with"]) or "-",
+            str(c["images"]),
+        ]
+        for c in content["candidates"]
+    ]
+    used = "pairs" if content["paired"] else "images"
+    return Table(["rank", "candidate", "distance [95%]", "contrast [95%]", "tied with", used], rows)
+
+
+def _departures(content: Document) -> Table:
+    rows = [
+        [
+            c["name"],
+            *(
+                ", ".join(pattern["pattern"] for pattern in c[side][:_NAMED]) or "-"
+                for side in ("too_many", "too_few")
+            ),
+            "{image} ({bits:+z.2f})".format(**c["scores"][0]),
+        ]
+        for c in content["candidates"]
+    ]
+    return Table(["candidate", "too many", "too few", "worst image (bits)"], rows)
+
+
+def spreadsheet(content: Document) -> Table:
+    first, second = _ranks(content), _departures(content)
+    rows = [left + right[1:] for left, right in zip(first.rows, second.rows, strict=True)]
+    return Table(first.headers + second.headers[1:], rows)
+
+
+def _cautions(content: Document) -> list[str]:
+    lines, candidates = [], content["candidates"]
+    if few := [c["name"] for c in candidates if not c["decidable"]]:
+        lines.append(
+            f"Too few images to decide for {', '.join(few)}: that takes {LEAST_IMAGES} images and "
+            f"{LEAST_PATCHES:,} high-contrast patches on each side."
+        )
+    if min(side["patches"] for side in (content["reference"], *candidates)) < _AMPLE_PATCHES:
+        lines.append(
+            f"With fewer than {_AMPLE_PATCHES:,} high-contrast patches in a set, a distance reads "
+            "low, and its interval reaches further upwards."
+        )
+    if content["paired"] and any(c["images"] < content["reference"]["images"] for c in candidates):
+        lines.append("Some candidates lack images, and each is judged on the pairs that it has.")
+    return lines
+
+
+def _assumptions(content: Document) -> list[str]:
+    """Candidates that were read alike share their lines."""
+    sets: dict[str, list[str]] = {}
+    for side in ({"name": "Reference", **content["reference"]}, *content["candidates"]):
+        for line in assumptions(side):
+            sets.setdefault(line, []).append(side["name"])
+    return [f"{', '.join(names)}: {line}" for line, names in sets.items()]
+
+
+def blocks(content: Document) -> list[Block]:
+    return [
+        f"Jensen-Shannon divergences in bits from a reference of "
+        f"{counted(content['reference']['images'], 'image')}: 0 is alike, and 1 is wholly unlike.",
+        _ranks(content),
+        "The distance compares the shapes of high-contrast 3x3 patches, and the contrast compares "
+        "the strength of all patches. Tied candidates cannot be told apart by distance. Both "
+        "measure local statistics, and neither is a model of perceived quality.",
+        *_cautions(content),
+        _departures(content),
+        "A pattern is written row by row, and stands for its rotations, mirror images and "
+        "negatives too.",
+        *_assumptions(content),
+        *remarks(content),
+    ]
+
+
+def plots(result: Ranking) -> dict[str, Plot]:
+    found = {
+        "ranking": Plot(
+            partial(_draw_ranking, result), "Each candidate's divergences, with 95% intervals."
+        ),
+        "patterns": Plot(
+            partial(_draw_patterns, result),
+            "The patterns that each candidate clearly has too many or too few of, with the change "
+            "in their share of the high-contrast patches, in percentage points.",
+        ),
+    }
+    if any(candidate._worst for candidate in result.candidates):
+        found["maps"] = Plot(
+            partial(_draw_maps, result),
+            "Each candidate's worst image. Red patches are of a kind that is more common in the "
+            "candidate than in the reference, and blue ones of a kind that is less so.",
+        )
+    return found
+
+
+def _draw_ranking(result: Ranking, figure: "Figure") -> None:
+    found = result.candidates
+    axes = drawing.panels(figure, 1, 2, 1 + 0.3 * len(found), sharey=True)
+    for ax, statistic in zip(axes, ("distance", "contrast"), strict=True):
+        ax.axvline(0, color="black", lw=0.8)
+        drawing.dots(ax, range(len(found)), [getattr(c, statistic) for c in found])
+        drawing.name_rows(ax, [c.name for c in found])
+        ax.set_xlabel(f"{statistic} (bits)")
+
+
+def _draw_patterns(result: Ranking, figure: "Figure") -> None:
+    found, patches = result.candidates, class_patches()
+    axes = drawing.panels(figure, 1, 2, 0.5 + 0.55 * len(found), sharey=True)
+    for ax, title, chosen in zip(axes, ("too many", "too few"), (_excess, _deficit), strict=True):
+        for row, candidate in enumerate(found):
+            for column, (k, before, after) in enumerate(chosen(candidate)[:_SHOWN]):
+                box = (1.6 * column, 1.6 * column + 0.7, row + 0.35, row - 0.35)
+                ax.imshow(patches[k], cmap="gray", vmin=0, vmax=1.13, extent=box)
+                ax.text(box[1] + 0.05, row, f"{after - before:+.2f}", size=8, va="center")
+            if not chosen(candidate):
+                ax.text(0, row, "none is clear", color=drawing.GREY, size=8, va="center")
+        drawing.name_rows(ax, [c.name for c in found])
+        drawing.title(ax, title)
+        ax.set(xlim=(-0.1, 1.6 * _SHOWN), xticks=[], aspect=1)
+        ax.spines[:].set_visible(False)
+        ax.grid(False)
+
+
+def _draw_maps(result: Ranking, figure: "Figure") -> None:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
+
+    shown = [(c, c._worst) for c in result.candidates if c._worst]
+    columns = min(len(shown), 3)
+    axes = drawing.panels(figure, -(-len(shown) // columns), columns, min(7.2 / columns, 4.5))
+    for ax in axes:
+        ax.set_axis_off()
+    for ax, (candidate, image) in zip(axes, shown, strict=False):
+        ax.imshow(maps.painted(image, result.kind, candidate._ratios))
+        names = (printable(name) for name in (candidate.name, candidate.scores[0].image))
+        title = "\n".join(name if len(name) <= 30 else f"…{name[-29:]}" for name in names)
+        ax.set_title(title, loc="left", size=drawing.SMALL, **drawing.PLAIN)
+    colours = np.array([maps.BLUE, (225, 225, 225), maps.RED]) / 255
+    scale = ScalarMappable(
+        Normalize(-maps.FULL_COLOUR, maps.FULL_COLOUR),
+        LinearSegmentedColormap.from_list("log ratio", colours),
+    )
+    drawing.colour_bar(figure, scale, axes, "log ratio (bits)", shrink=0.7, aspect=30)

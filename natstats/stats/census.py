@@ -1,0 +1,124 @@
+"""Histograms of every patch of each image, where a Summary draws a sample."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from natstats._base import Array, InputError
+from natstats._implementation import voronoi_cell
+from natstats._implementation.patches import contrast_everywhere, points_at
+from natstats.images.linear import LinearImage
+from natstats.images.sampling import Protocol
+from natstats.images.sources import Source
+from natstats.images.stored import Stored
+from natstats.reference._arrays import in_chunks
+from natstats.stats.batch import Batch
+from natstats.stats.binning import CONTRAST_EDGES, SHAPES
+from natstats.stats.remarks import Copies, Remark, nothing_usable
+from natstats.stats.summarize import is_summary
+
+(CELLS,), (BINS,) = SHAPES["cell"], SHAPES["contrast"]
+
+
+class Survey(NamedTuple):
+    """The patches of one image."""
+
+    #: At each top left corner. It is NaN where a pixel is missing.
+    contrast: Array
+    #: How many patches are in each bin of `contrast_bins`.
+    bins: Array
+    #: The flat indices of the high-contrast patches, their cells, and how much each counts.
+    places: Array
+    cells: Array
+    weights: Array
+
+
+def survey(image: LinearImage, kind: str) -> Survey:
+    logs = image.whole()
+    np.log(logs, out=logs)
+    if kind == "disparity":  # range is inverse to disparity
+        np.negative(logs, out=logs)
+    contrast = contrast_everywhere(logs)
+    rising = np.sort(contrast, axis=None)  # NaN comes last
+    bins = np.diff(rising.searchsorted(CONTRAST_EDGES))
+    complete = int(bins.sum())
+    kept = min(round(Protocol.of_paper(kind).kept * complete), complete - bins[0])
+    if not kept:
+        raise InputError(
+            f"it is too small, sparse or flat: of {complete} complete patches, none is kept"
+        )
+    lowest = rising[complete - kept]
+    places = np.flatnonzero(contrast >= lowest)
+    # Patches that tie with the last one kept share the room that is left, wherever they lie.
+    is_tied, weights = contrast.take(places) == lowest, np.ones(len(places))
+    weights[is_tied] = 1 - (len(places) - kept) / np.count_nonzero(is_tied)
+    cells = in_chunks(lambda some: voronoi_cell(points_at(logs, some)), places, 16_000)
+    return Survey(contrast, bins, places, cells, weights)
+
+
+class Counts(NamedTuple):
+    """The histograms of one image. That of the cells lists the occupied ones only."""
+
+    bins: Array
+    occupied: Array
+    cells: Array
+
+    @classmethod
+    def of(cls, kind: str, image: LinearImage) -> "Counts":
+        found = survey(image, kind)
+        cells = np.bincount(found.cells, found.weights)
+        occupied = np.flatnonzero(cells > 0)
+        return cls(found.bins.astype(float), occupied, cells[occupied])
+
+
+@dataclass
+class Census:
+    """A set of images. Their counts wait in a temporary file, so that memory stays flat."""
+
+    file: IO[bytes]
+    #: Every image in turn, usable or not, without its pixels.
+    sources: list[Source] = field(default_factory=list)
+    #: Where the file holds the counts of each usable image, by its place among `sources`.
+    extents: dict[int, tuple[int, int]] = field(default_factory=dict)
+    assumed: Counter[str] = field(default_factory=Counter)
+    skipped: list[Remark] = field(default_factory=list)
+    doubts: list[Remark] = field(default_factory=list)
+
+    def read(self, items: Iterable[Any], batch: Batch) -> None:
+        copies, count = Copies(), partial(Counts.of, batch.reader.kind)
+        sources = self._noted(batch.sources(map(_no_summary, items)))
+        for name, counts in batch.named_map(count, sources, self, finish=list):
+            record = np.concatenate(counts).tobytes()
+            self.extents[len(self.extents) + len(self.skipped)] = self.file.tell(), len(record)
+            self.file.write(record)
+            copies.add(name, hashlib.sha256(record).digest())
+        if not self.extents:
+            raise nothing_usable(self.skipped)
+        self.doubts += copies.doubts("which makes the intervals too narrow")
+
+    def _noted(self, sources: Iterable[Source]) -> Iterator[Source]:
+        emptied = InputError("its pixels were not kept")
+        for source in sources:
+            has_pixels = isinstance(source.content, Stored)
+            self.sources.append(source._replace(content=emptied) if has_pixels else source)
+            yield source
+
+    def counts(self, place: int) -> Counts:
+        start, size = self.extents[place]
+        self.file.seek(start)
+        record = np.frombuffer(self.file.read(size))
+        occupied, cells = record[BINS:].reshape(2, -1)
+        return Counts(record[:BINS], occupied.astype(np.intp), cells)
+
+
+def _no_summary(item: Any) -> Any:
+    if is_summary(item):
+        raise InputError(
+            "a summary keeps no single images to score, so it can only be the whole reference"
+        )
+    return item

@@ -1,0 +1,132 @@
+"""The Jensen-Shannon divergence between two populations of images, from a sample of each.
+
+The divergence is the sum over bins of (q - p) g(p, q), for a function g that is called the witness
+here. Putting the same sample in both factors reads high, since its noise is then multiplied by
+itself. So each fold of the images gives q - p, and the other folds give g. If the populations are
+the same, the mean of that product is exactly zero, whatever the sizes of the sets and the images.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.stats.estimate import Estimate
+
+_TINY = 1e-12
+
+
+class Groups(NamedTuple):
+    """Histograms of images, each scaled to a total of 1, and summed within groups."""
+
+    #: (groups, bins)
+    sums: Array
+    #: The number of images in each group, which may be none.
+    sizes: Array
+
+    def mean(self) -> Array:
+        return self.sums.sum(axis=0) / self.sizes.sum()
+
+    def splits(self) -> Iterator[tuple[Array, Array]]:
+        """The mean of each group that has images, and the mean of all the others."""
+        total, images = self.sums.sum(axis=0), self.sizes.sum()
+        for own, size in zip(self.sums, self.sizes, strict=True):
+            if size:
+                yield own / size, (total - own) / (images - size)
+
+    def errors(self) -> Array:
+        """What each group adds to the error of the mean. Their squares sum to its variance."""
+        n, errors = np.count_nonzero(self.sizes), np.outer(-self.sizes, self.mean())
+        errors += self.sums
+        errors *= np.sqrt(n / (n - 1)) / self.sizes.sum()
+        return errors
+
+    def dealt(self, folds: int) -> "Groups":
+        """Group k goes to fold k modulo `folds`."""
+        if folds == len(self.sizes):
+            return self
+        return Groups(*(np.array([x[k::folds].sum(axis=0) for k in range(folds)]) for x in self))
+
+
+class Divergence(NamedTuple):
+    """An estimate in bits, with what is needed to compare it with another on the same reference."""
+
+    estimate: Estimate
+    #: The error that each group of the reference adds, or each group of pairs.
+    shared_errors: Array
+    #: The variance that the candidate's own images add, if they are not paired.
+    own_variance: float
+    #: The variance that would remain if the two populations were the same.
+    null_variance: float
+    folds: int
+
+
+def witness(p: Array, q: Array) -> Array:
+    """The g for which the divergence is sum((q - p) g). It runs from -1/2 to 1/2."""
+    d = ((q - p) / (p + q + _TINY)).clip(_TINY - 1, 1 - _TINY)
+    d[d == 0] = _TINY**2
+    return ((1 + d) * np.log1p(d) + (1 - d) * np.log1p(-d)) / (4 * np.log(2) * d)
+
+
+def plug_in(p: Array, q: Array) -> float:
+    """The divergence in bits between two known distributions."""
+    return float(((q - p) * witness(p, q)).sum())
+
+
+def divergence(a: Groups, b: Groups, *, paired: bool) -> Divergence:
+    """Estimate it for reference `a` and candidate `b`. If paired, their groups correspond."""
+    p, q, folds = a.mean(), b.mean(), min(len(a.sizes), len(b.sizes))
+    folds_a, folds_b, whole = a.dealt(folds), b.dealt(folds), plug_in(p, q)
+    used, shared = np.flatnonzero(folds_a.sizes), np.zeros(len(a.sizes))
+    if (n := len(used)) < 2:
+        return Divergence(Estimate(whole, -np.inf, np.inf), shared, 0, np.inf, n)
+
+    held_out, rest = [], []
+    for (p_fold, p_rest), (q_fold, q_rest) in zip(folds_a.splits(), folds_b.splits(), strict=True):
+        g = witness(p_rest, q_rest)
+        held_out.append(((q_fold - p_fold) * g).sum())
+        rest.append(((q_rest - p_rest) * g).sum())
+    shares = folds_a.sizes / a.sizes.sum() + folds_b.sizes / b.sizes.sum()
+    value = np.average(held_out, weights=shares[used])
+
+    if paired:
+        shared[used], own = _jackknife_errors(rest), 0.0
+    else:
+        shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in a.splits()])
+        own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in b.splits()]) ** 2).sum()
+    null = _null_variance(a, b, paired)
+    estimate = Estimate.from_error(value, np.sqrt(max((shared**2).sum() + own, null)), n)
+    # Where bins are seldom filled, a true divergence is read low. The jackknife then reads high.
+    corrected = whole + (n - 1) * (whole - np.mean(rest))
+    estimate = estimate._replace(high=estimate.high + max(float(corrected - value), 0))
+    return Divergence(estimate.clip(-1, 1), shared, float(own), null, n)
+
+
+def _jackknife_errors(rest: list[float]) -> Array:
+    """From the statistic without each group in turn. Their squares sum to its variance."""
+    return (np.mean(rest) - np.array(rest)) * np.sqrt(1 - 1 / len(rest))
+
+
+def _null_variance(a: Groups, b: Groups, paired: bool) -> float:
+    """Near zero the divergence is a quadratic form, whose variance the jackknife may miss."""
+    p, q = a.mean(), b.mean()
+    if paired:
+        noise = Groups(b.sums - a.sums, a.sizes).errors()
+    else:
+        noise = np.vstack([a.errors(), b.errors()])
+    noise /= np.sqrt(4 * np.log(2) * (p + q) + _TINY)
+    products = noise @ noise.T
+    np.fill_diagonal(products, 0)
+    return float(2 * (products**2).sum())
+
+
+def differ(first: Divergence, second: Divergence) -> bool:
+    """Whether the 95% interval of the difference of two divergences leaves out zero."""
+    shared = ((first.shared_errors - second.shared_errors) ** 2).sum()
+    variance = max(
+        shared + first.own_variance + second.own_variance,
+        first.null_variance + second.null_variance,
+    )
+    gap = abs(first.estimate.value - second.estimate.value)
+    return Estimate.from_error(gap, np.sqrt(variance), min(first.folds, second.folds)).low > 0

@@ -1,0 +1,254 @@
+import csv
+import json
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import jensenshannon
+
+import natstats
+from natstats import reference
+from natstats.cli import main
+from natstats.images.linear import LinearImage
+from natstats.images.sampling import contrast_of
+from natstats.stats import maps
+from natstats.stats.binning import contrast_bins
+from natstats.stats.census import Counts, survey
+from natstats.stats.jensen_shannon import Groups, differ, divergence, plug_in
+from natstats.stats.ranking import rank
+
+
+def blurred(scenes, pixels=1):
+    return [gaussian_filter(scene, pixels) for scene in scenes]
+
+
+def save(folder, images):
+    folder.mkdir()
+    for k, image in enumerate(images):
+        np.save(folder / f"{k:02}.npy", image)
+    return folder
+
+
+def run(*arguments):
+    return main(["rank", *map(str, arguments)])
+
+
+def sample(rng, frequencies, images, patches):
+    """Histograms of images that each have frequencies of their own around these."""
+    counts = rng.multinomial(patches, rng.dirichlet(20 * frequencies, images))
+    return Groups(counts / patches, np.ones(images, int))
+
+
+def test_the_plug_in_value_is_scipy_s(rng):
+    p, q = rng.multinomial(60, np.full(40, 1 / 40), 2) / 60
+    assert plug_in(p, q) == pytest.approx(jensenshannon(p, q, base=2) ** 2)
+    assert (plug_in(p, p), plug_in(*np.eye(2))) == pytest.approx((0, 1))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "bins", "paired"),
+    [((12, 12), 2, True), ((30, 6), 2, False), ((6, 20), 500, False), ((12, 12), 500, True)],
+)
+def test_one_population_gives_zero(rng, sizes, bins, paired):
+    draws = ([sample(rng, np.full(bins, 1 / bins), n, 30) for n in sizes] for _ in range(150))
+    value, low, high = np.transpose([divergence(*x, paired=paired).estimate for x in draws])
+    assert np.mean((low <= 0) & (high >= 0)) >= 0.93
+    assert abs(value.mean()) < 3 * value.std() / np.sqrt(len(value))
+
+
+@pytest.mark.parametrize("patches", [20, 5000])
+def test_the_interval_covers_a_known_divergence(rng, patches):
+    p, q = rng.dirichlet(np.ones(100), 2)
+    draws = ((sample(rng, p, 30, patches), sample(rng, q, 15, patches)) for _ in range(60))
+    _, low, high = np.transpose([divergence(*x, paired=False).estimate for x in draws])
+    assert np.mean((low < plug_in(p, q)) & (plug_in(p, q) < high)) >= 0.9
+    assert low.min() > 0
+
+
+def test_candidates_of_one_population_are_tied(rng):
+    p, q = rng.dirichlet(np.ones(20), 2)
+    told_apart = 0
+    for _ in range(60):
+        a, *others = (sample(rng, x, 15, 500) for x in (p, q, q))
+        told_apart += differ(*(divergence(a, b, paired=False) for b in others))
+    assert told_apart <= 6
+
+
+def test_every_patch_is_counted_as_the_reference_would(scenes):
+    image = scenes[0].copy()
+    image[:20, :20], image[50, 50] = 3, np.nan
+    patches = sliding_window_view(np.log(image), (3, 3)).reshape(-1, 3, 3)
+    patches = patches[np.isfinite(patches).all(axis=(1, 2))]
+    contrast = contrast_of(patches)
+    top = patches[np.argsort(-contrast)[: round(0.2 * len(patches))]]
+    found = survey(LinearImage.of(image), "range")
+    assert np.array_equal(found.bins, np.bincount(contrast_bins(contrast), minlength=161))
+    assert found.bins[0] == 18 * 18
+    assert sorted(found.cells) == sorted(reference.voronoi_cell(reference.to_sphere(top)))
+    assert np.array_equal(survey(LinearImage.of(1 / image), "disparity").cells, found.cells)
+
+
+def test_ties_share_the_last_places_and_a_score_is_the_mean_of_the_map(rng):
+    image = LinearImage.of(rng.integers(1, 3, (42, 52)).astype(float))
+    counts, ratios = Counts.of("optical", image), maps.LogRatios(rng.random(17520), rng.random(161))
+    assert counts.cells.sum() == pytest.approx(400)
+    assert len(survey(image, "optical").places) > 400
+    assert maps.mean_of_map(counts, ratios) == pytest.approx(
+        maps.ratio_map(image, "optical", ratios).mean()
+    )
+
+
+def test_the_order_the_ties_and_the_patterns(scenes):
+    sets = {"much": blurred(scenes, 2), "same": scenes, "some": blurred(scenes, 0.5)}
+    result = rank(scenes, sets | {"some too": sets["some"]}, paired=True)
+    same, some, _, much = result.candidates
+    assert [(c.rank, c.name, c.tied_with) for c in result.candidates] == [
+        (1, "same", []),
+        (2, "some", ["some too"]),
+        (3, "some too", ["some"]),
+        (4, "much", []),
+    ]
+    assert same.distance == same.contrast == (0, 0, 0)
+    assert (same.patterns, some.distance.low > 0) == ([], True)
+    assert much.patterns[0].candidate > much.patterns[0].reference
+    assert natstats.table(pickle.loads(pickle.dumps(result))) == natstats.table(result)
+
+
+def test_contrast_sees_banding_that_the_distance_misses(scenes):
+    pictures = [np.hstack([np.log(scene), 3 + np.log(scene) / 300]) for scene in scenes]
+    banded = [np.hstack([x[:, :96], x[:, 96:].round(1)]) for x in pictures]
+    (found,) = rank(pictures, {"banded": banded}, paired=True, kind="range").candidates
+    assert found.contrast.low > 0.1
+    assert found.distance.value < 0.01
+
+
+def test_the_score_and_the_map_find_the_damage(scenes):
+    damaged = [scene.copy() for scene in scenes]
+    damaged[7][:, 48:] = blurred(scenes, 2)[7][:, 48:]
+    (found,) = rank(scenes, {"one": damaged}, paired=True).candidates
+    assert found.scores[0].image == "array 7"
+    assert [score.bits > 0 for score in found.scores] == [True] + [False] * 11
+    values = maps.ratio_map(found._worst, "optical", found._ratios)
+    assert values[:, 48:].mean() > max(values[:, :46].mean(), 0)
+
+
+def test_iterators_and_workers_change_nothing(scenes, tmp_path):
+    (listed,) = rank(scenes, {"x": blurred(scenes)}, paired=True).candidates
+    with ThreadPoolExecutor(3) as pool:
+        result = rank(iter(scenes), {"x": iter(blurred(scenes))}, paired=True, executor=pool)
+    assert result.candidates[0].distance == listed.distance
+    assert result.candidates[0].scores == listed.scores
+    with pytest.raises(ValueError, match="maps need"):
+        rank(scenes, {"x": iter(scenes)}, maps=tmp_path)
+
+
+def test_memory_does_not_hold_the_images():
+    def peak(n):
+        def images(seed):
+            rng = np.random.default_rng(seed)
+            return (np.exp(rng.standard_normal((64, 64)).cumsum(axis=1)) for _ in range(n))
+
+        tracemalloc.start()
+        with pytest.warns(UserWarning, match="whitened"):
+            rank(images(0), {"x": images(1)}, paired=True)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert -peak(70) + peak(220) < 150 * 64 * 64 * 8 / 2
+
+
+def test_an_unusable_image_takes_its_partner_out(scenes, folder, tmp_path):
+    copies = save(tmp_path / "copies", [np.ones((9, 9)), *scenes[1:11]])
+    with pytest.warns(UserWarning, match="constant"):
+        result = rank(folder, {"copies": copies, "all": folder}, paired=True)
+    assert [(c.images, c.distance.value) for c in result.candidates] == [(10, 0), (12, 0)]
+    assert [remark.reason[:14] for remark in result.skipped] == [
+        "it is constant",
+        "it has no part",
+        "its partner is",
+    ]
+    assert "judged on the pairs that it has" in natstats.table(result)
+    assert run(folder, copies, "--paired", "--strict") == 2
+
+
+def test_a_summary_may_be_the_reference(scenes):
+    summary = natstats.summarize(scenes[:6])
+    near, far = rank(summary, {"near": scenes[6:], "far": blurred(scenes[6:], 2)}).candidates
+    assert near.distance.low < 0 < near.distance.high
+    assert near.contrast.low < 0 < near.contrast.high
+    assert far.distance.low > 0
+    old = Path(__file__).with_name("released-summary.npz")
+    for given, candidate, options, cause in [
+        (summary, scenes, {"paired": True}, "no names to pair by"),
+        (summary, scenes, {"kind": "range"}, "see --kind"),
+        (old, scenes, {"kind": natstats.Summary.load(old).kind}, "format 1"),
+        (scenes, summary, {}, "x: a summary keeps no single images"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            rank(given, {"x": candidate}, **options)
+
+
+def test_sets_that_were_decoded_differently_are_doubted(scenes, tmp_path):
+    for name, scale, dtype in (("a", 2, np.uint8), ("b", 500, np.uint16)):
+        imagecodecs.imwrite(tmp_path / f"{name}.png", (scale * scenes[0]).astype(dtype))
+    with pytest.warns(UserWarning, match="b: the two sets were decoded differently"):
+        (found,) = rank(tmp_path / "a.png", {"b": tmp_path / "b.png"}).candidates
+    assert (found.distance.high, found.decidable) == (np.inf, False)
+
+
+def test_the_gate(scenes, folder, tmp_path):
+    soft, few = save(tmp_path / "soft", blurred(scenes)), save(tmp_path / "few", scenes[:5])
+    tiny = save(tmp_path / "tiny", [scene[:20, :20] for scene in scenes])
+    assert run(folder, soft, "--paired", "--json", tmp_path / "r.json") == 0
+    (found,) = json.loads((tmp_path / "r.json").read_text())["candidates"]
+    assert (found["name"], found["rank"]) == (str(soft), 1)
+    edge = max(found[statistic]["interval"][0] for statistic in ("distance", "contrast"))
+    assert run(folder, folder, soft, "--paired", "--fail-above", edge - 1e-6) == 1
+    assert run(folder, folder, soft, "--paired", "--fail-above", edge + 1e-6) == 0
+    for candidate, limit in ((few, 0.5), (tiny, 0.5), (soft, "nan"), (tmp_path / "none", 0.5)):
+        assert run(folder, candidate, "--fail-above", limit) == 2
+
+
+def test_maps_and_figures_overwrite_only_their_own(scenes, folder, tmp_path, capsys):
+    soft, out = save(tmp_path / "soft", blurred(scenes[:2])), tmp_path / "maps"
+    assert [run(folder, soft, "--maps", out) for _ in range(2)] == [0, 0]
+    assert imagecodecs.imread(out / "soft" / "01.png").shape == (96, 96, 3)
+    with pytest.raises(ValueError, match="figure that natstats saved"):
+        natstats.read_image(out / "soft" / "01.png")
+    for flag, path in (("--maps", out / "soft" / "01.png"), ("--figures", out / "ranking.png")):
+        path.write_bytes(mine := imagecodecs.png_encode(np.eye(9, dtype=np.uint8)))
+        capsys.readouterr()
+        assert run(folder, soft, flag, out) == 2
+        assert (path.read_bytes(), "distance" in capsys.readouterr().out) == (mine, True)
+    assert run(folder, soft, "--json", soft / "00.npy") == 2
+
+
+def test_each_map_has_a_name_of_its_own_inside_the_folder():
+    images = {"../x": ["d/a.png", "d/A.jpg", "d/e/a.png"], "x": ["b.npy[0]", "b.npy[1]"]}
+    paths = [path for some in maps.map_paths("m", images).values() for path in some]
+    assert [path.as_posix() for path in paths] == [
+        *("m/x/a.png", "m/x/A~2.png", "m/x/e_a.png"),
+        *("m/x~2/b_0.png", "m/x~2/b_1.png"),
+    ]
+
+
+def test_names_stay_text(scenes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = "=$a_{$ & [b]"
+    folders = [save(Path("first"), scenes[:3]), save(Path(name), blurred(scenes[:3]))]
+    result = rank(folders[0], {name: name})
+    (row,) = csv.DictReader(natstats.table(result, format="csv").splitlines())
+    assert row["candidate"] == f"'{name}"
+    assert float(row["distance low"]) == result.candidates[0].distance.low
+    assert r"=\$a\_\{\$ \& [b]" in natstats.table(result, format="latex")
+    assert r"=\$a\_{\$ \& \[b\]" in natstats.table(result, format="markdown")
+    assert run(*folders, "--html", "page.html") == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert (page.count("<figure"), name in page, "&amp; [b]" in page) == (3, False, True)

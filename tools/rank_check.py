@@ -1,0 +1,196 @@
+"""Measure the figures of docs/ranking.md: the coverage of zero, the cross-checks and the example.
+
+With --write, the tables and the picture on that page are replaced.
+"""
+
+import argparse
+import io
+import re
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+import natstats
+from natstats.harness import Run
+from natstats.images.builtin import stored_photographs
+from natstats.images.read import Reader
+from natstats.papers import VAN_HATEREN
+from natstats.report.tables import Table, measured
+from natstats.report.text import render
+from natstats.stats.batch import Batch
+from natstats.stats.census import Census
+from natstats.stats.jensen_shannon import differ, divergence
+from natstats.stats.ranking import run_ranking
+from natstats.stats.summarize import gather
+from natstats.stats.tally import tally, tally_of_summary
+
+PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
+BATCH = Batch(Reader(transfer="srgb"))
+
+
+def as_codes(values):
+    return np.rint(values).clip(0, 255).astype(np.uint8)
+
+
+def jpeg(quality):
+    def distort(codes, rng):
+        Image.fromarray(codes).save(file := io.BytesIO(), "JPEG", quality=quality)
+        return np.asarray(Image.open(file))
+
+    return distort
+
+
+def noise(levels):
+    return lambda codes, rng: as_codes(codes + rng.normal(0, levels, codes.shape))
+
+
+def blur(pixels):
+    return lambda codes, rng: as_codes(gaussian_filter(codes.astype(float), pixels))
+
+
+DISTORTIONS = {f"JPEG quality {quality}": jpeg(quality) for quality in (95, 75, 40, 10)}
+DISTORTIONS |= {f"noise of {levels} grey levels": noise(levels) for levels in (2, 5, 15)}
+DISTORTIONS |= {f"blur of {pixels} px": blur(pixels) for pixels in (0.5, 1, 2)}
+DISTORTIONS["32 grey levels"] = lambda codes, rng: codes // 8 * 8 + 4
+
+
+def distorted(images, names):
+    rng = np.random.default_rng(0)
+    return {name: [DISTORTIONS[name](image, rng) for image in images] for name in names}
+
+
+def crops(side):
+    """The middle of each van Hateren image as 8-bit sRGB, with white at its 99th percentile."""
+    found = []
+    for path in Run().files(VAN_HATEREN):
+        image = natstats.read_image(path)
+        top, left = ((length - side) // 2 for length in image.shape)
+        light = np.nan_to_num(image[top : top + side, left : left + side])
+        light /= np.percentile(light, 99)
+        curve = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+        found.append(as_codes(255 * curve))
+    return found
+
+
+def cells(candidate):
+    return [measured(value, ends) for value, *ends in (candidate.distance, candidate.contrast)]
+
+
+def cross_checks():
+    images = crops(512)[:40]
+    ranking = run_ranking(images, distorted(images, DISTORTIONS), BATCH, paired=True)
+    found = {candidate.name: candidate for candidate in ranking.candidates}
+    rows = [[name, *cells(found[name])] for name in DISTORTIONS]
+    (other,) = run_ranking(images[::2], {"": images[1::2]}, BATCH, paired=False).candidates
+    rows.append(["20 of the crops against the other 20", *cells(other)])
+    return Table(["candidate", "distance [95%]", "contrast [95%]"], rows)
+
+
+def _census(images):
+    census = Census(TemporaryFile())  # noqa: SIM115  (it lasts as long as the script)
+    census.read(images, BATCH)
+    return census
+
+
+def _tally(census, places):
+    return tally(census, {place: k for k, place in enumerate(places)}, len(places))
+
+
+def coverage(trials):
+    """Random splits of the images are two samples of one population, and so are swapped pairs."""
+    rng, rows = np.random.default_rng(0), []
+    large = crops(512)
+    whole, small = _census(large), _census([image[:32, :32] for image in large])
+    summaries = [gather([image], BATCH, seed=0) for image in large]
+    with_jpeg = _census(large + distorted(large, ["JPEG quality 40"])["JPEG quality 40"])
+
+    def split(census, first, second):
+        order = rng.permutation(len(census.extents))
+        usable = np.array(list(census.extents))[order]
+        return _tally(census, usable[:first]), _tally(census, usable[first : first + second])
+
+    def with_summary(first, second):
+        order = rng.permutation(len(large))
+        summary = sum(summaries[k] for k in order[:first])
+        return tally_of_summary(summary, "optical"), _tally(whole, order[first : first + second])
+
+    def swapped(pairs):
+        chosen, swaps = rng.permutation(len(large))[:pairs], rng.integers(0, 2, pairs)
+        return [_tally(with_jpeg, chosen + len(large) * side) for side in (swaps, 1 - swaps)]
+
+    designs = {
+        "22 images against 22": (False, lambda: split(whole, 22, 22)),
+        "6 against 6": (False, lambda: split(whole, 6, 6)),
+        "38 against 6": (False, lambda: split(whole, 38, 6)),
+        "10 against 34": (False, lambda: split(whole, 10, 34)),
+        "30 against 10, of 32x32 pixels": (False, lambda: split(small, 30, 10)),
+        "a summary of 30 against 14": (False, lambda: with_summary(30, 14)),
+        "22 pairs of unrelated images": (True, lambda: split(whole, 22, 22)),
+        "40 pairs, swapped at random": (True, lambda: swapped(40)),
+        "6 pairs, swapped at random": (True, lambda: swapped(6)),
+    }
+    for name, (paired, draw) in designs.items():
+        covered = np.zeros(2)
+        for _ in range(trials):
+            a, b = draw()
+            found = [divergence(a[k], b[k], paired=paired).estimate for k in (0, 1)]
+            covered += [estimate.low <= 0 <= estimate.high for estimate in found]
+        rows.append([name, *(f"{share:.1%}" for share in covered / trials)])
+    tied = 0
+    for _ in range(trials):
+        a, *others = (_tally(whole, part) for part in np.array_split(rng.permutation(44), 3))
+        tied += not differ(*(divergence(a.cells, b.cells, paired=False) for b in others))
+    rows.append(["two candidates of one population are tied", f"{tied / trials:.1%}", "-"])
+    return Table(["sets", "distance", "contrast"], rows)
+
+
+def example():
+    """The ranking of some distortions of the built-in photographs, and its table."""
+    images = [np.asarray(Image.fromarray(x).convert("L")) for x in stored_photographs().values()]
+    names = ["JPEG quality 75", "JPEG quality 10", "noise of 5 grey levels", "blur of 1 px"]
+    candidates = distorted(images, [*names, "JPEG quality 95", "32 grey levels"])
+    ranking, rows = run_ranking(images, candidates, BATCH, paired=True), []
+    rank_of = {candidate.name: str(candidate.rank) for candidate in ranking.candidates}
+    for candidate in ranking.candidates:
+        pairs = list(zip(images, candidates[candidate.name], strict=True))
+        psnr, ssim = (
+            np.mean([metric(*pair) for pair in pairs])
+            for metric in (peak_signal_noise_ratio, structural_similarity)
+        )
+        ties = ", ".join(rank_of[name] for name in candidate.tied_with) or "-"
+        row = [str(candidate.rank), candidate.name, *cells(candidate), ties]
+        rows.append([*row, f"{psnr:.1f}", f"{ssim:.3f}"])
+    headers = ["rank", "candidate", "distance [95%]", "contrast [95%]", "tied with"]
+    return ranking, Table([*headers, "PSNR (dB)", "SSIM"], rows)
+
+
+def save_picture(ranking, name):
+    natstats.figure(ranking, name).savefig(file := io.BytesIO(), format="png", dpi=90)
+    small = Image.open(file).convert("RGB").quantize(64, dither=Image.Dither.NONE)
+    small.save(PAGE.with_name(f"ranking-{name}.png"), optimize=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=300, help="for each row of the coverage")
+    parser.add_argument("--write", action="store_true", help="update docs/ranking.md")
+    options = parser.parse_args()
+    ranking, table = example()
+    tables = {"example": table, "checks": cross_checks(), "coverage": coverage(options.trials)}
+    for name, table in tables.items():
+        print(render([table]), end="\n\n")
+        if options.write:
+            old = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", PAGE.read_text("utf-8"), re.S)
+            new = render([table], "markdown") + "\n"
+            PAGE.write_text(old.string[: old.start(1)] + new + old.string[old.end(1) :], "utf-8")
+    if options.write:
+        for name in ("patterns", "maps"):
+            save_picture(ranking, name)
+
+
+if __name__ == "__main__":
+    main()
