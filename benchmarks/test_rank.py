@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from skimage.metrics import structural_similarity
 
-import natstats
 from natstats.images.builtin import stored_photographs
+from natstats.stats.ranking import rank
 
 #: The least ratio to SSIM, and the goal.
 TARGET = (1, 4)
@@ -34,7 +34,7 @@ def mean_ssim(originals, copies):
 def test_rank(race, facts, small, tmp_path):
     pairs = 6 if small else 72
     originals, copies = write_pairs(tmp_path, pairs)
-    ours = partial(natstats.rank, originals, {"JPEG": copies}, paired=True)
+    ours = partial(rank, originals, {"JPEG": copies}, paired=True)
     if not small:
         ours()  # loads the kernels
     rivals = {"scikit-image's SSIM": (partial(mean_ssim, originals, copies), 1)}

@@ -170,7 +170,7 @@ def example():
 
 def save_picture(ranking, name):
     natstats.figure(ranking, name).savefig(file := io.BytesIO(), format="png", dpi=90)
-    small = Image.open(file).convert("RGB").quantize(64, dither=Image.Dither.NONE)
+    small = Image.open(file).convert("RGB").quantize(96, Image.Quantize.FASTOCTREE)
     small.save(PAGE.with_name(f"ranking-{name}.png"), optimize=True)
 
 

@@ -1,9 +1,12 @@
 """Contrasts and points straight from an image, with sums in the order of the plain versions."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from natstats._base import Array
 from natstats._fast.jit import kernel
+from natstats._fast.lanes import load, store, store_points, unfused_product, where, wide_row
 from natstats.reference.sphere import ANALYSIS, unflatten
 
 #: [pixel, coordinate], for pixels in NumPy's order.
@@ -32,42 +35,66 @@ def _contrast(logs: Array, across: Array, down: Array, contrast: Array) -> None:
             out[j] = np.rint(np.sqrt(square) * 1e10) / 1e10
 
 
+#: A float's exponent and its next five bits place it in a step of at most 1/32 of its size.
+_STEP_SHIFT = 47
+
+
+def histogram(contrast: Array, edges: Array) -> Array:
+    # Neighbours often share a bin, so they are counted in separate rows and need not wait.
+    counts, values = np.zeros((4, len(edges) + 1), np.int64), contrast.ravel()
+    _count(values, values.view(np.uint64), *_bins_of_steps(tuple(edges.tolist())), counts)
+    return counts.sum(axis=0)[: len(edges) - 1]
+
+
+@lru_cache(4)
+def _bins_of_steps(edges: tuple[float, ...]) -> tuple[Array, Array]:
+    """The bin in which each step starts, and each bin's upper edge. NaN gets a spare bin."""
+    starts = (np.arange(2 ** (64 - _STEP_SHIFT)) << _STEP_SHIFT).view(float)
+    with np.errstate(invalid="ignore"):
+        first = np.searchsorted(edges, abs(starts), side="right") - 1
+    return first.astype(np.uint16), np.array([*edges[1:], np.nan])
+
+
+@kernel(_nrt=False)
+def _count(values: Array, bits: Array, first: Array, upper: Array, counts: Array) -> None:
+    for i in range(len(values)):
+        k = first[bits[i] >> np.uint64(_STEP_SHIFT)]
+        counts[i & 3, np.uint64(k + (values[i] >= upper[k]))] += 1
+
+
 #: Patches are gathered this many at a time, so that the arithmetic runs along them.
 _RUN = 64
 
 
 def points_at(logs: Array, places: Array) -> Array:
-    width, points = logs.shape[1], np.empty((len(places), 8))
+    width, points = logs.shape[1], np.empty((len(places) + 8, 8))
     corners = places + 2 * (places // (width - 2))
-    _points(logs.ravel(), width, corners, np.empty((9, _RUN)), np.empty((8, _RUN)), points)
-    return points
+    _points(logs.ravel(), width, corners, np.zeros((9, _RUN)), np.empty((8, 8)), points)
+    return points[: len(places)]
 
 
 @kernel(_nrt=False)
 def _points(
-    logs: Array, width: int, corners: Array, pixels: Array, vectors: Array, points: Array
+    logs: Array, width: int, corners: Array, pixels: Array, vector: Array, points: Array
 ) -> None:
     for start in range(0, len(corners), _RUN):
         n = min(_RUN, len(corners) - start)
         for i in range(n):
             corner = np.uint64(corners[start + i])
-            for j in range(1, 9):
-                pixels[j, i] = logs[corner + np.uint64(j // 3 * width + j % 3)] - logs[corner]
-        for k in range(8):
-            for i in range(n):
-                total = 0.0
+            first = logs[corner]
+            for row in range(3):
+                for column in range(3):
+                    place = corner + np.uint64(row * width + column)
+                    pixels[3 * row + column, i] = logs[place] - first
+        for i in range(0, n, 8):
+            square = zero = where(load(pixels, i) < 0, 0, 0)
+            for k in range(8):
+                total = zero
                 for j in range(1, 9):
-                    total += _WEIGHTS[j, k] * pixels[j, i]
-                vectors[k, i] = total
-        lengths = pixels[0]
-        for i in range(n):
-            total = 0.0
+                    total += unfused_product(load(pixels, j * _RUN + i), _WEIGHTS[j, k])
+                square += unfused_product(total, total)
+                store(vector, 8 * k, total)
+            length = np.sqrt(square)
             for k in range(8):
-                total += vectors[k, i] * vectors[k, i]
-            lengths[i] = np.sqrt(total)
-        for k in range(8):
-            for i in range(n):
-                vectors[k, i] = np.rint(vectors[k, i] / lengths[i] * 1e9) / 1e9
-        for i in range(n):
-            for k in range(8):
-                points[start + i, k] = vectors[k, i]
+                store(vector, 8 * k, np.rint(load(vector, 8 * k) / length * 1e9) / 1e9)
+            store_points(points, start + i, wide_row(vector, 0))

@@ -23,6 +23,12 @@ def contrast_everywhere(logs: Array) -> Array:
     return fast.contrast_everywhere(logs) if fast else plain_contrast_everywhere(logs)
 
 
+def histogram(contrast: Array, edges: Array) -> Array:
+    """How many lie from each edge up to the next. Edges start at 0, and rise by 4% or more."""
+    fast = _kernels(0)
+    return fast.histogram(contrast, edges) if fast else np.histogram(contrast, edges)[0]
+
+
 def points_at(logs: Array, places: Array) -> Array:
     """The points, rounded for counting, of the patches at these flat indices of the corners."""
     fast = _kernels(len(places))
@@ -50,6 +56,9 @@ def _kernels(patches: int) -> ModuleType | None:
 
 def _agrees(fast: ModuleType) -> bool:
     logs, places = np.log(np.random.default_rng(0).integers(1, 9, (12, 23))), np.arange(10 * 21)
-    return np.array_equal(
-        fast.contrast_everywhere(logs), plain_contrast_everywhere(logs)
-    ) and np.array_equal(fast.points_at(logs, places), plain_points_at(logs, places))
+    contrast, edges = plain_contrast_everywhere(logs), np.array([0, 1, 2, 3, np.inf])
+    return (
+        np.array_equal(fast.contrast_everywhere(logs), contrast)
+        and np.array_equal(fast.histogram(contrast, edges), np.histogram(contrast, edges)[0])
+        and np.array_equal(fast.points_at(logs, places), plain_points_at(logs, places))
+    )

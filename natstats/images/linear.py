@@ -99,7 +99,7 @@ def _gather(array: Array, rows: Array, columns: Array, size: int) -> Array:
         span = (height - 1) * down + (width - 1) * across + (channels - 1) * deep + 1
         memory = as_strided(array, (span,), (array.itemsize,), writeable=False)
     offsets = _offsets(size, channels, down, across, deep)
-    return memory[offsets + (rows * down + columns * across)].swapaxes(2, 3)
+    return memory.take(offsets + (rows * down + columns * across)).swapaxes(2, 3)
 
 
 @lru_cache(64)

@@ -8,7 +8,6 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.images.linear import LinearImage, strips
-from natstats.reference.sphere import d_norm
 
 
 class Protocol(NamedTuple):
@@ -57,6 +56,9 @@ def _touches(missing: Array, size: int, step: int) -> Array:
 
 def _nth_true(mask: Array, ranks: Array) -> Array:
     """`np.flatnonzero(mask)[ranks]`, without the eight bytes a pixel that this would take."""
+    if np.count_nonzero(mask) > 0.98 * mask.size:  # it is quicker to step over a few gaps
+        gaps = np.flatnonzero(~mask)
+        return ranks + np.searchsorted(gaps - np.arange(len(gaps)), ranks, side="right")
     places, passed = np.empty_like(ranks), 0
     for rows in strips(mask.shape):
         found = np.flatnonzero(mask[rows])
@@ -76,7 +78,10 @@ def generator(image: Array | LinearImage, seed: int) -> np.random.Generator:
 
 def contrast_of(patches: Array) -> Array:
     """The D-norm, rounded so that a logarithm's last bits do not choose among equal contrasts."""
-    return d_norm(patches).round(10)
+    # Eq. 2 as it stands is quicker than the length of the patch's coordinates.
+    steps = patches[:, 1:] - patches[:, :-1], patches[:, :, 1:] - patches[:, :, :-1]
+    down, across = (np.einsum("nij,nij->n", step, step) for step in steps)
+    return np.sqrt(down + across).round(10)
 
 
 def top_fraction(contrast: Array, fraction: float) -> Array:

@@ -76,6 +76,12 @@ BSDS300 = _pinned(
     unit="images",
     whole_size=300,
 )
-BROWN = Dataset("brown", credit="Huang, Lee and Mumford (2000)", own_copy_only=True, unit="images", whole_size=197)
+BROWN = Dataset(
+    "brown",
+    credit="Huang, Lee and Mumford (2000)",
+    own_copy_only=True,
+    unit="images",
+    whole_size=197,
+)
 
 DOWNLOADABLE = (LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, HELSINKI, RANGE_5X5, BSDS300)

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from natstats._base import Array
-from natstats._implementation import FAST, Implementation, NearestEdge
+from natstats._implementation import FAST, Implementation
 from natstats.reference.edges import position_bins
 from natstats.reference.sphere import round_for_counting
 from natstats.stats.distances import distance_bins
@@ -50,10 +50,7 @@ def histograms_of_each(sets: list[Array], implementation: Implementation = FAST)
     """A row for each set of points, with few calls for them all."""
     points = round_for_counting(np.concatenate(sets))
     ends = list(pairwise(accumulate(map(len, sets), initial=0)))
-    # Where two edges are equally near, the choice may depend on the other points of the search.
-    edges = [implementation.nearest_edge(points[start:stop]) for start, stop in ends]
-    edge = NearestEdge(*map(np.concatenate, zip(*edges, strict=True)))
-    binary = implementation.nearest_binary(points)
+    edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
     binary_bin, spare = distance_bins(binary.distance), WIDTH
     bins = {
         "cell": implementation.voronoi_cell(points),

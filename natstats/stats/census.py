@@ -11,7 +11,7 @@ import numpy as np
 
 from natstats._base import Array, InputError
 from natstats._implementation import voronoi_cell
-from natstats._implementation.patches import contrast_everywhere, points_at
+from natstats._implementation.patches import contrast_everywhere, histogram, points_at
 from natstats.images.linear import LinearImage
 from natstats.images.sampling import Protocol
 from natstats.images.sources import Source
@@ -44,21 +44,26 @@ def survey(image: LinearImage, kind: str) -> Survey:
     if kind == "disparity":  # range is inverse to disparity
         np.negative(logs, out=logs)
     contrast = contrast_everywhere(logs)
-    rising = np.sort(contrast, axis=None)  # NaN comes last
-    bins = np.diff(rising.searchsorted(CONTRAST_EDGES))
+    bins = histogram(contrast, CONTRAST_EDGES)
     complete = int(bins.sum())
     kept = min(round(Protocol.of_paper(kind).kept * complete), complete - bins[0])
     if not kept:
         raise InputError(
             f"it is too small, sparse or flat: of {complete} complete patches, none is kept"
         )
-    lowest = rising[complete - kept]
-    places = np.flatnonzero(contrast >= lowest)
-    # Patches that tie with the last one kept share the room that is left, wherever they lie.
-    is_tied, weights = contrast.take(places) == lowest, np.ones(len(places))
-    weights[is_tied] = 1 - (len(places) - kept) / np.count_nonzero(is_tied)
+    places, weights = _highest(contrast, bins, kept)
     cells = in_chunks(lambda some: voronoi_cell(points_at(logs, some)), places, 16_000)
     return Survey(contrast, bins, places, cells, weights)
+
+
+def _highest(contrast: Array, bins: Array, kept: int) -> tuple[Array, Array]:
+    """Patches that tie with the last one kept share the room that is left, wherever they lie."""
+    last_bin = np.searchsorted(bins.cumsum(), bins.sum() - kept, side="right")
+    places = np.flatnonzero(contrast >= CONTRAST_EDGES[last_bin])
+    values, spare = contrast.take(places), len(places) - kept
+    lowest = np.partition(values[values < CONTRAST_EDGES[last_bin + 1]], spare)[spare]
+    places, is_tied = places[values >= lowest], values[values >= lowest] == lowest
+    return places, np.where(is_tied, 1 - (len(places) - kept) / np.count_nonzero(is_tied), 1)
 
 
 class Counts(NamedTuple):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from natstats._implementation import patches as plain
+from natstats.stats.binning import CONTRAST_EDGES
 
 fast = pytest.importorskip("natstats._fast.patches")
 
@@ -14,3 +15,11 @@ def test_the_kernels_give_what_the_plain_versions_give(rng, shape):
     assert np.array_equal(fast.contrast_everywhere(logs), contrast, equal_nan=True)
     places = np.flatnonzero(contrast > 0)
     assert np.array_equal(fast.points_at(logs, places), plain.plain_points_at(logs, places))
+
+
+def test_the_histogram_is_numpy_s_on_the_edges_too(rng):
+    edges = CONTRAST_EDGES[:-1]
+    values = [edges, np.nextafter(edges, 0), 2 ** rng.uniform(-40, 12, 5000), [np.nan, -np.nan]]
+    contrast = np.concatenate(values)
+    expected = np.histogram(contrast, CONTRAST_EDGES)[0]
+    assert np.array_equal(fast.histogram(contrast, CONTRAST_EDGES), expected)
