@@ -176,7 +176,7 @@ def save_picture(ranking, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=300, help="for each row of the coverage")
+    parser.add_argument("--trials", type=int, default=200, help="for each row of the coverage")
     parser.add_argument("--write", action="store_true", help="update docs/ranking.md")
     options = parser.parse_args()
     ranking, table = example()

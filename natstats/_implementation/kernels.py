@@ -1,5 +1,6 @@
 """Loading a module of `natstats._fast`, if it is there and agrees with the reference."""
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -29,10 +30,16 @@ def load(name: str, agrees: Callable[[ModuleType], bool]) -> ModuleType | None:
 def _prepare(
     name: str, agrees: Callable[[ModuleType], bool], future: Future[ModuleType | None]
 ) -> None:
+    # numba makes millions of objects, and collecting among them takes a tenth of its time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         future.set_result(_checked(name, agrees) if _is_available() else None)
     except BaseException as error:  # such as a warning that the user has made an error
         future.set_exception(error)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _is_available() -> bool:

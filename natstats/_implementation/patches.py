@@ -1,6 +1,6 @@
 """The contrast and the place on the sphere of every patch of an image.
 
-The plain versions here define the results. The kernels give the same to the last bit.
+The plain versions here define the results. The kernels add in the same order, and give the same.
 """
 
 from types import ModuleType

@@ -68,7 +68,8 @@ def linear_image(
         # either byte order, and the machine's own is much quicker to search.
         codes = stored.view(stored.dtype.newbyteorder("="))
         lit = reduce(np.bitwise_or, (codes[..., k] for k in range(codes.shape[2])))
-        image = LinearImage(stored, either(missing, None if lit.min() else lit == 0), conversion)
+        black = None if lit.min(axis=0).all() else lit == 0
+        image = LinearImage(stored, either(missing, black), conversion)
         _check_varies(image)
         return image
     return _convert_all(stored, conversion, missing, kind)

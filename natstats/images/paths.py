@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from natstats._base import InputError, PathLike
@@ -27,7 +27,7 @@ def expand(name: PathLike) -> list[Path]:
         )
     path = Path(os.path.expanduser(name))
     if os.path.isdir(path):
-        return sorted(_below(path)) or [path]
+        return _in_order(_below(path)) or [path]
     if os.path.lexists(path) or not _has_wildcard(str(path)):
         return [path]
     found: set[Path] = set()
@@ -36,7 +36,11 @@ def expand(name: PathLike) -> list[Path]:
             found.update(_below(match))
         elif not is_plainly_no_image(match):
             found.add(match)
-    return sorted(found) or [path]
+    return _in_order(found) or [path]
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: path.parts)  # much quicker than comparing the paths
 
 
 def _has_wildcard(text: str) -> bool:

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from natstats._base import InputError, thread_count
 from natstats.images.linear import LinearImage
-from natstats.images.read import Image, Notes, Reader
+from natstats.images.read import Image, Notes, Reader, Reading
 from natstats.images.sources import Source, sources
 from natstats.stats.remarks import Log, Remark
 
@@ -36,11 +36,17 @@ class _Done(NamedTuple):
     notes: Notes
 
 
-def _attempt(reader: Reader, work: Callable[[LinearImage], Any], source: Source) -> _Done | str:
-    """The result of the work, or the reason why the image is unusable."""
+def _read(reader: Reader, source: Source) -> Reading | str:
+    """The image, or the reason why it is unusable."""
     try:
-        reading = reader.read(source)
-        return _Done(work(reading.image), reading.notes)
+        return reader.read(source)
+    except InputError as error:
+        return str(error)
+
+
+def _attempt(work: Callable[[LinearImage], Any], reading: Reading | str) -> _Done | str:
+    try:
+        return reading if isinstance(reading, str) else _Done(work(reading.image), reading.notes)
     except InputError as error:
         return str(error)
 
@@ -48,13 +54,28 @@ def _attempt(reader: Reader, work: Callable[[LinearImage], Any], source: Source)
 def _task(
     reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
 ) -> list[_Done | str]:
-    with _ONE_AT_A_TIME if len(run) > 1 and _is_small(run[0]) else nullcontext():
-        outcomes = [_attempt(reader, work, source) for source in run]
+    if len(run) > 1 and _is_small(run[0]):
+        with _ONE_AT_A_TIME:
+            outcomes = [_attempt(work, reading) for reading in _read_ahead(reader, run)]
+    else:
+        outcomes = [_attempt(work, _read(reader, source)) for source in run]
     usable = [outcome.result for outcome in outcomes if isinstance(outcome, _Done)]
     if not (finish and usable):
         return outcomes
     finished = iter(finish(usable))
     return [o._replace(result=next(finished)) if isinstance(o, _Done) else o for o in outcomes]
+
+
+def _read_ahead(reader: Reader, run: list[Source]) -> Iterator[Reading | str]:
+    """Read small images in a row, which keeps the reader's code in the processor's cache."""
+    waiting = []
+    for source in run:
+        waiting.append(reading := _read(reader, source))
+        # A small file may hold a large picture, and those must not pile up.
+        if isinstance(reading, Reading) and reading.image.stored.size > _SMALL_BYTES:
+            yield from waiting
+            waiting = []
+    yield from waiting
 
 
 def _is_small(image: Source) -> bool:

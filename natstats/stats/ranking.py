@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -171,9 +172,10 @@ def _judge(
 
 
 def _read_again(items: Iterable[Any], place: int, batch: Batch) -> LinearImage | None:
-    if not isinstance(items, list):
-        return None
-    return batch.reader.read(next(islice(batch.sources(items), place, None))).image
+    if isinstance(items, list):
+        with suppress(InputError):  # a cluster's workers may see files that this machine cannot
+            return batch.reader.read(next(islice(batch.sources(items), place, None))).image
+    return None
 
 
 def run_ranking(
@@ -210,7 +212,7 @@ def run_ranking(
 def _told_apart(name: str, remarks: list[Remark]) -> list[Remark]:
     """Say which candidate a remark is about, where its path does not."""
     return [
-        Remark(path if path.startswith(name) else f"{path} (for {name})", reason)
+        Remark(path, reason if path.startswith(name) else f"{reason} (candidate {name})")
         for path, reason in remarks
     ]
 

@@ -5,7 +5,7 @@ import pytest
 
 from natstats.images import synthetic
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, high_contrast, log_patches
+from natstats.images.sampling import Protocol, _nth_true, high_contrast, log_patches
 from natstats.images.sources import Source
 from natstats.images.stored import Stored
 from natstats.reference.sphere import d_norm
@@ -45,6 +45,14 @@ def test_a_missing_pixel_drops_the_nine_patches_that_touch_it():
     image = numbered(10, 10)
     image[5, 5] = np.nan
     assert len(log_patches(image, Protocol.of_paper("optical"), 0)) == 64 - 9
+
+
+@pytest.mark.parametrize("gaps", [0.001, 0.01, 0.3])
+def test_complete_places_are_numbered_in_order(rng, gaps):
+    mask = rng.random((70, 90)) > gaps
+    mask[0, :2] = mask[-1, -1] = False
+    ranks = rng.permutation(mask.sum())
+    assert np.array_equal(_nth_true(mask, ranks), np.flatnonzero(mask)[ranks])
 
 
 def test_disparity_is_inverse_range(scenes):

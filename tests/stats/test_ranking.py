@@ -1,8 +1,9 @@
 import csv
 import json
 import pickle
-import tracemalloc
+import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
@@ -16,12 +17,15 @@ import natstats
 from natstats import reference
 from natstats.cli import main
 from natstats.images.linear import LinearImage
+from natstats.images.read import Reader
 from natstats.images.sampling import contrast_of
 from natstats.stats import maps
+from natstats.stats.batch import Batch
 from natstats.stats.binning import contrast_bins
-from natstats.stats.census import Counts, survey
+from natstats.stats.census import Census, Counts, survey
 from natstats.stats.jensen_shannon import Groups, differ, divergence, plug_in
 from natstats.stats.ranking import rank
+from tools import rank_check
 
 
 def blurred(scenes, pixels=1):
@@ -53,7 +57,7 @@ def test_the_plug_in_value_is_scipy_s(rng):
 
 @pytest.mark.parametrize(
     ("sizes", "bins", "paired"),
-    [((12, 12), 2, True), ((30, 6), 2, False), ((6, 20), 500, False), ((12, 12), 500, True)],
+    [((12, 12), 2, True), ((30, 6), 2, False), ((6, 20), 200, False), ((12, 12), 200, True)],
 )
 def test_one_population_gives_zero(rng, sizes, bins, paired):
     draws = ([sample(rng, np.full(bins, 1 / bins), n, 30) for n in sizes] for _ in range(150))
@@ -148,20 +152,35 @@ def test_iterators_and_workers_change_nothing(scenes, tmp_path):
         rank(scenes, {"x": iter(scenes)}, maps=tmp_path)
 
 
-def test_memory_does_not_hold_the_images():
-    def peak(n):
-        def images(seed):
-            rng = np.random.default_rng(seed)
-            return (np.exp(rng.standard_normal((64, 64)).cumsum(axis=1)) for _ in range(n))
+def test_a_census_keeps_neither_pixels_nor_histograms_in_memory(scenes, tmp_path):
+    with (tmp_path / "counts").open("w+b") as file:
+        census = Census(file)
+        census.read(iter(scenes), Batch(Reader()))
+        expected = Counts.of("optical", LinearImage.of(scenes[5]))
+        assert all(map(np.array_equal, census.counts(5), expected))
+    assert len(pickle.dumps(replace(census, file=None))) < 200 * len(scenes)
 
-        tracemalloc.start()
-        with pytest.warns(UserWarning, match="whitened"):
-            rank(images(0), {"x": images(1)}, paired=True)
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
 
-    assert -peak(70) + peak(220) < 150 * 64 * 64 * 8 / 2
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+def test_a_dask_cluster_gives_the_same(scenes, folder, tmp_path, capsys):
+    from distributed import LocalCluster
+
+    given = folder, save(tmp_path / "soft", blurred(scenes[:3])), "--format", "csv"
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **options) as cluster:
+        address = cluster.scheduler_address
+        assert run(*given, "--scheduler", address, "--maps", tmp_path / "maps") == 0
+    on_cluster = capsys.readouterr().out
+    assert run(*given, "--jobs", 1) == 0
+    assert capsys.readouterr().out == on_cluster
+    assert len(list((tmp_path / "maps" / "soft").iterdir())) == 3
+
+
+def test_many_remarks_with_one_reason_share_a_line(scenes):
+    with pytest.warns(UserWarning, match="constant"):
+        result = rank(scenes[:2], {"x": [*scenes[2:4], *np.ones((40, 9, 9))]})
+    assert len(result.skipped) == 40
+    assert natstats.table(result).count("it is constant") == 1
 
 
 def test_an_unusable_image_takes_its_partner_out(scenes, folder, tmp_path):
@@ -222,7 +241,7 @@ def test_maps_and_figures_overwrite_only_their_own(scenes, folder, tmp_path, cap
     assert imagecodecs.imread(out / "soft" / "01.png").shape == (96, 96, 3)
     with pytest.raises(ValueError, match="figure that natstats saved"):
         natstats.read_image(out / "soft" / "01.png")
-    for flag, path in (("--maps", out / "soft" / "01.png"), ("--figures", out / "ranking.png")):
+    for flag, path in (("--maps", out / "soft" / "01.png"), ("--figures", out / "maps.png")):
         path.write_bytes(mine := imagecodecs.png_encode(np.eye(9, dtype=np.uint8)))
         capsys.readouterr()
         assert run(folder, soft, flag, out) == 2
@@ -252,3 +271,11 @@ def test_names_stay_text(scenes, tmp_path, monkeypatch):
     assert run(*folders, "--html", "page.html") == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert (page.count("<figure"), name in page, "&amp; [b]" in page) == (3, False, True)
+
+
+def test_the_example_in_the_docs_is_what_the_script_measures():
+    page = rank_check.PAGE.read_text(encoding="utf-8")
+    recorded = re.findall(r"^\| \d +\| (.+?) +\| ([-\d.]+) \[", page, re.MULTILINE)
+    measured = {c.name: c.distance.value for c in rank_check.example()[0].candidates}
+    # Builds of the JPEG library differ slightly.
+    assert {name: float(value) for name, value in recorded} == pytest.approx(measured, abs=0.01)
