@@ -7,6 +7,8 @@ from ._implementation import nearest_edge as nearest_edge
 from ._implementation import to_sphere as to_sphere
 from ._implementation import voronoi_cell as voronoi_cell
 from .images.read import read_image as read_image
+from .papers.bsds300.leaderboard import leaderboard as leaderboard
+from .papers.bsds300.patches import bsds300 as bsds300
 from .papers.validate import validate as validate
 from .reference.binary import binary_classes as binary_classes
 from .reference.binary import binary_patches as binary_patches
@@ -18,5 +20,6 @@ from .report.figures import figure as figure
 from .report.text import table as table
 from .stats.comparison import compare as compare
 from .stats.likelihood_table import likelihood_table as likelihood_table
+from .stats.ranking import rank as rank
 from .stats.summarize import summarize as summarize
 from .stats.summary import Summary as Summary

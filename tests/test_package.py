@@ -33,14 +33,15 @@ def test_imports_run_one_way():
 def test_the_public_names_are_these():
     """Each is a promise, so none may go, and none should come by accident."""
     assert " ".join(sorted(natstats.__all__)) == (
-        "BASIS D Summary binary_classes binary_patches compare edge_patches figure harness "
-        "likelihood_table models nearest_binary nearest_edge papers read_image reference summarize "
-        "table to_sphere validate voronoi_cell voronoi_sites"
+        "BASIS D Summary binary_classes binary_patches bsds300 compare edge_patches figure harness "
+        "leaderboard likelihood_table models nearest_binary nearest_edge papers rank read_image "
+        "reference summarize table to_sphere validate voronoi_cell voronoi_sites"
     )
     assert sorted(natstats.models.__all__) == [
         "ISA",
         "MarginalICA",
         "MarginalPCA",
+        "PatchMixture",
         "TreeComponents",
     ]
     assert all(getattr(natstats, name) is not None for name in natstats.__all__)

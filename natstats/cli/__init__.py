@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 _COMMANDS = (
     "validate",
@@ -33,8 +32,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"natstats {version('natstats')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in _COMMANDS:
-        if not find_spec(f"natstats.cli.{name}"):
-            continue
         module = import_module(f"natstats.cli.{name}")
         # An abbreviation that works today would break as soon as a similar flag is added.
         command = commands.add_parser(
