@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from tabulate import tabulate
+from threadpoolctl import threadpool_limits
 
 from natstats._base import thread_count
 from natstats.models import PatchMixture
@@ -40,15 +41,23 @@ def timed(model, x, patches):
 
 
 def time_peer(x):
-    """Four steps less one, so that its start and its last E step do not count against it."""
+    """Three steps less one, so that its start and its last E step do not count against it.
+
+    It gets one BLAS thread, since with more it runs several times slower on a busy machine. Its CPU
+    time also stands for its wall time, where other jobs would swamp a difference.
+    """
     timings = []
-    for steps in (1, 4):
+    for steps in (1, 3):
         peer = GaussianMixture(
             200, max_iter=steps, tol=0, init_params="random_from_data", random_state=0
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with (
+            threadpool_limits(1),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
             timings.append(timed(peer, x, steps * len(x)))
-    return Timing(*(long - short for short, long in zip(*timings, strict=True)))
+    patches, _, cpu = (long - short for short, long in zip(*timings, strict=True))
+    return Timing(patches, cpu, cpu)
 
 
 def row(name, timing, score=""):
@@ -69,7 +78,7 @@ def main():
     if not large:
         for precision in ("float32", "float64"):
             peer = time_peer(train[:PEER_PATCHES].astype(precision))
-            rows.append(row(f"GaussianMixture(200), {precision}, 3 steps", peer))
+            rows.append(row(f"GaussianMixture(200), {precision}, 2 steps", peer))
     headers = ["", "test nats", "seconds", "CPU seconds", "patches a second", "a CPU second"]
     print(tabulate(rows, headers, floatfmt=",.0f"), f"\n\nCores: {thread_count()}.")
     if not large:

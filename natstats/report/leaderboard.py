@@ -56,7 +56,7 @@ def _model(entry: Entry) -> Document:
 
 def blocks(content: Document) -> list[Block]:
     protocol = content["protocol"]
-    size = "A quick run, whose scores are below the full run's. " if protocol["quick"] else ""
+    size = "A quick run, with smaller fits than the full one's. " if protocol["quick"] else ""
     paired = [
         [
             name,

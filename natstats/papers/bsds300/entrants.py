@@ -28,7 +28,7 @@ class Effort(NamedTuple):
 
 FULL = Effort(SIZES["train"], SIZES["test"], 100_000, {}, 100_000)
 QUICK = Effort(200_000, 50_000, 20_000, {"n_components": 40, "n_iter": 25}, 100_000)
-#: More than these change the score of a Gaussian or of one scale mixture by about 0.01 nats.
+#: A Gaussian and one scale mixture have few parameters, so they take at most these.
 _SPHERICAL_PATCHES = 500_000
 
 
