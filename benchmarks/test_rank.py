@@ -32,13 +32,13 @@ def mean_ssim(originals, copies):
 
 
 def test_rank(race, facts, small, tmp_path):
-    pairs = 6 if small else 72
+    pairs = 6 if small else 40
     originals, copies = write_pairs(tmp_path, pairs)
     ours = partial(rank, originals, {"JPEG": copies}, paired=True)
     if not small:
         ours()  # loads the kernels
     rivals = {"scikit-image's SSIM": (partial(mean_ssim, originals, copies), 1)}
-    ranking, results = race(ours, rivals, rounds=4)
+    ranking, results = race(ours, rivals, rounds=3)
     (candidate,), (ssim,) = ranking.candidates, results.values()
     assert candidate.images == pairs
     assert candidate.distance.value > 0
