@@ -1,5 +1,6 @@
 import re
 import shlex
+from decimal import Decimal
 from pathlib import Path
 
 import imagecodecs
@@ -8,6 +9,8 @@ import pytest
 
 import natstats
 from natstats.cli import main
+from natstats.harness.gate import Baseline
+from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
 
 ROOT = Path(__file__).parents[1]
@@ -18,7 +21,7 @@ def read(name):
 
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("page", ["your-images", "your-model", "ci", "zoran-weiss"])
+@pytest.mark.parametrize("page", ["your-images", "your-model", "ci", "zoran-weiss", "circles"])
 def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, suffix in (("photos", "png"), ("renders", "tif"), ("scans", "png")):
@@ -32,6 +35,48 @@ def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
             exec(code, {})
         for command in code.splitlines() if language == "sh" else ():
             assert main(shlex.split(command, comments=True)[1:]) == 0, command
+
+
+def test_the_example_paper_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code, commands = re.findall(
+        r"```(?:sh|python)\n(.*?)```", read("docs/your-paper.md"), re.DOTALL
+    )
+    Path("mine.py").write_text(code, encoding="utf-8")
+    for command in commands.splitlines():
+        assert main(shlex.split(command)[1:]) == 0, command
+    assert "mine.within_10:lpm-optical" in Path("mine.json").read_text()
+
+
+def table_rows(text):
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()]
+
+
+def test_the_results_and_the_readme_agree_with_the_baseline():
+    """Within the drift that each row is allowed, since the page may come from another machine."""
+    every, recorded = (
+        cases(*BUILT_IN),
+        Baseline.load(ROOT / "validation/baseline.json").sections["real"],
+    )
+    rows = [row for row in table_rows(read("docs/results.md")) if row and row[0] in every]
+    assert [row[0] for row in rows] == list(every)
+    for name, _, _, shown, _, verdict in rows:
+        printed, (value, _, judged) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
+        allowed = (
+            every[name].claim.drift or max(1e-3 * abs(value), 1e-6)
+        ) + 10.0 ** printed.as_tuple().exponent / 2
+        assert (float(printed), verdict.split(":")[0]) == (
+            pytest.approx(value, abs=allowed),
+            judged,
+        ), name
+    headlines = [
+        row for row in table_rows(read("README.md").split("<!-- scorecard -->")[1]) if row
+    ][2:]
+    assert len(headlines) == sum(
+        case.claim.headline for case in {c.claim: c for c in cases().values()}.values()
+    )
+    for headline in headlines:
+        assert headline in [[*row[1:4], row[5].split(":")[0]] for row in rows]
 
 
 def test_links_and_claim_ids_lead_somewhere():

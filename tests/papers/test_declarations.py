@@ -3,14 +3,12 @@
 from natstats.harness import Verdict
 from natstats.harness.gate import Baseline
 from natstats.papers.datasets import DOWNLOADABLE
-from natstats.papers.validate import DEFAULT
+from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
-
-PAPERS = (*DEFAULT, "carlsson2008")
 
 
 def test_claims_on_data_have_controls_and_those_that_differ_say_why():
-    for name, (_, claim, dataset) in cases(*PAPERS).items():
+    for name, (_, claim, dataset) in cases(*BUILT_IN).items():
         if dataset and claim.expected_on(dataset) != Verdict.NOT_RUN:
             assert claim.control, name
         if claim.expected_on(dataset) == Verdict.DIFFERS:
@@ -19,7 +17,7 @@ def test_claims_on_data_have_controls_and_those_that_differ_say_why():
 
 def test_our_baseline_lacks_no_row(pytestconfig):
     sections = Baseline.load(pytestconfig.rootpath / "validation" / "baseline.json").sections
-    every = cases(*PAPERS)
+    every = cases(*BUILT_IN)
     assert {name: record.verdict for name, record in sections["real"].items()} == {
         name: case.claim.expected_on(case.dataset) for name, case in every.items()
     }
