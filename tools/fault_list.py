@@ -18,7 +18,7 @@ class Fault(NamedTuple):
 
 _SAMPLING, _READ = "tests/images/test_sampling.py", "tests/images/test_read.py"
 _PIXELS, _ESTIMATES = "top_cells:van-hateren or cutoff", "tests/stats/test_estimates.py"
-_LIKELIHOOD = "tests/stats/test_likelihood.py"
+_LIKELIHOOD, _BSDS = "tests/stats/test_likelihood.py", "tests/papers/test_bsds300.py"
 
 # fmt: off
 FAULTS = [
@@ -116,5 +116,11 @@ FAULTS = [
           "cosines[-k - 1]", "cosines[-k]", "three_circles:lpm", "tests/papers/test_carlsson.py", paper="carlsson2008"),
     Fault("a witness complex with nu = 0", "papers/carlsson2008.py",
           "(distances - nearest)", "distances", "three_circles:lpm", "tests/papers/test_carlsson.py", paper="carlsson2008"),
+    Fault("a whitened density without its Jacobian", "papers/bsds300/entrants.py",
+          " + log_jacobian", "", "", _BSDS),
+    Fault("validation images in the training set", "papers/bsds300/patches.py",
+          "del ours[9::10]", "del ours[8::10]", "", _BSDS),
+    Fault("a mixture that counts each pair of pixels once", "models/_elliptical.py",
+          "np.where(i == j, 1, 2)", "np.where(i == j, 1, 1)", "", "tests/models/test_patch_mixture.py"),
 ]
 # fmt: on

@@ -3,15 +3,14 @@
 import inspect
 import math
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from natstats._base import InputError, thread_count
+from natstats._blas import one_blas_thread
 from natstats.harness.claim import Measurement, Verdict
 from natstats.harness.paper import Paper
 from natstats.harness.row import Case, Row
@@ -124,15 +123,6 @@ def measure_all(run: Run, cases: Sequence[Case]) -> list[Row | Exception]:
 def _threads() -> int:
     """One more than the cores, since a topic often waits for work that it shares with another."""
     return 1 if thread_count() == 1 else min(thread_count() + 1, 6)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS's idle threads from spinning on the cores that other topics need."""
-    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded first
-
-    with threadpool_limits(1, "blas"):
-        yield
 
 
 def blame(name: str, function: Callable[..., object], error: Exception, run: Run) -> Exception:

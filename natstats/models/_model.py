@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tqdm import tqdm
 
 from natstats._base import Array, InputError, PathLike
+from natstats._blas import one_blas_thread
 from natstats._implementation.training import energies, log_density
 from natstats.models import _file
-from natstats.models._blas import one_blas_thread
 from natstats.models._checks import check_training_data
 from natstats.models._solvers import SOLVERS
 from natstats.models._structure import Structure, fit_density, regroup

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from natstats._base import Array, InputError, PathLike, thread_count
+from natstats._blas import one_blas_thread
 from natstats.models import _file
-from natstats.models._blas import one_blas_thread
 from natstats.models._checks import checked_vectors, second_moments
 from natstats.models._elliptical import Elliptical
 from natstats.models._model import Seed, _generator, _require

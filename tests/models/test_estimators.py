@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from natstats._base import InputError
+from natstats._blas import one_blas_thread
 from natstats._implementation import kernels
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
-from natstats.models._blas import one_blas_thread
 from natstats.reference.learning import gradient_step
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density

@@ -12,6 +12,8 @@ _lock, _limit, _fits = threading.Lock(), ExitStack(), 0
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so of fits that overlap, only the last to end lifts it."""
+    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded first
+
     global _fits
     with _lock:
         if not _fits:
