@@ -82,8 +82,8 @@ def _is_small(image: Source) -> bool:
     return image.stored_bytes() <= _SMALL_BYTES
 
 
-def _runs(images: Iterable[Source], files_at_once: int) -> Iterator[list[Source]]:
-    """Runs start short and grow, so that a few images are still shared among all the workers."""
+def _runs(images: Iterable[Source], files_at_once: int, total: int) -> Iterator[list[Source]]:
+    """Runs are short enough to keep all workers busy. Without a known `total`, they grow."""
 
     def longest(image: Source) -> int:
         if _is_small(image):
@@ -92,7 +92,7 @@ def _runs(images: Iterable[Source], files_at_once: int) -> Iterator[list[Source]
 
     sent, threads = 0, thread_count()
     for most, alike in groupby(images, longest):
-        while run := list(islice(alike, min(most, 1 + sent // (2 * threads)))):
+        while run := list(islice(alike, min(most, 1 + max(sent, total - 1) // (2 * threads)))):
             sent += len(run)
             yield run
 
@@ -129,7 +129,7 @@ class Batch:
         task = partial(_task, self.reader, work, finish)
         images, is_local = self.sources(items), isinstance(self.executor, ThreadPoolExecutor | None)
         singly = ([image] for image in images)
-        runs = _runs(images, _FILE_RUN if is_local else 1) if finish else singly
+        runs = _runs(images, _FILE_RUN if is_local else 1, total or 0) if finish else singly
         with closing(self._in_order(task, runs)) as outcomes:
             for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
                 if not isinstance(done, str):
