@@ -9,7 +9,7 @@ WORK ?= nearest_edge
 PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 bsds300)
 
 .PHONY: validate test lint baseline results bench bench-smoke bench-compare bench-release
-.PHONY: bench-mixture profile faults coverage false_alarms seeds installs
+.PHONY: bench-mixture profile faults coverage false_alarms rank_check seeds installs
 
 validate: $(VENV)/installed
 	$(BIN)/pytest validation/ -q --natstats-html build/report.html $(ARGS)
@@ -55,7 +55,7 @@ profile: $(VENV)/installed
 coverage: $(VENV)/installed
 	$(BIN)/python -m tools.intervals
 
-faults false_alarms seeds installs: $(VENV)/installed
+faults false_alarms rank_check seeds installs: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)
 
 $(VENV)/installed: pyproject.toml

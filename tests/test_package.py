@@ -5,9 +5,12 @@ import natstats
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
-ORDER = "_base _blas _modules reference _fast _implementation models images stats harness papers report cli"
+ORDER = "_base _blas _modules reference _fast _implementation models images stats harness papers"
 LAYERS = {
-    name: k for k, name in enumerate([*ORDER.split(), "pytest_plugin", "__main__", "__init__"])
+    name: k
+    for k, name in enumerate(
+        [*ORDER.split(), "report", "cli", "pytest_plugin", "__main__", "__init__"]
+    )
 }
 
 

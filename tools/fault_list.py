@@ -81,7 +81,7 @@ FAULTS = [
     Fault("a Haar coefficient with a wrong sign", "papers/lpm2003/wavelets.py",
           "(a - b) - (c - d)", "(a - b) - (c + d)", "haar.cusps", "tests/papers/test_lpm.py"),
     Fault("a tree density not divided by the parent's marginal", "reference/tree.py",
-          "ratio = double / (single[:, i] * single[:, j])", "ratio = double / single[:, j]",
+          "ratio = joint / (marginal[:, i] * marginal[:, j])", "ratio = joint / marginal[:, j]",
           "tree_best", "tests/models/test_density.py"),
     Fault("a minimum spanning tree", "reference/tree.py",
           "weights.max() - weights + 1", "weights - weights.min() + 1",
@@ -122,5 +122,9 @@ FAULTS = [
           "del ours[9::10]", "del ours[8::10]", "", _BSDS),
     Fault("a mixture that counts each pair of pixels once", "models/_elliptical.py",
           "np.where(i == j, 1, 2)", "np.where(i == j, 1, 1)", "", "tests/models/test_patch_mixture.py"),
+    Fault("a ranking scored on the images that it was fitted to", "stats/jensen_shannon.py",
+          "g = witness(p_rest, q_rest)", "g = witness(p, q)", "", "tests/stats/test_ranking.py"),
+    Fault("a ranking that takes disparity for range", "stats/census.py",
+          'if kind == "disparity":', "if False:", "", "tests/stats/test_ranking.py"),
 ]
 # fmt: on

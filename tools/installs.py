@@ -22,7 +22,8 @@ from natstats.papers.carlsson2008 import betti_numbers
 depth = np.random.default_rng(0).uniform(1, 2, (64, 64)).astype("f4")
 OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Z": depth}).write("depth.exr")
 assert np.array_equal(natstats.read_image("depth.exr", kind="range"), depth)
-with distributed.Client(processes=False, dashboard_address=None, host="127.0.0.1") as client:
+loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+with distributed.Client(processes=False, **loopback) as client:
     assert natstats.summarize("photos", executor=client.get_executor()).images == 9
 angles = np.linspace(0, 2 * np.pi, 4000)
 assert betti_numbers(np.column_stack([np.cos(angles), np.sin(angles)]))[1].value == 1

@@ -13,14 +13,14 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm import tqdm
 
 from natstats._base import Array, InputError, PathLike
 from natstats._blas import one_blas_thread
 from natstats._implementation.training import energies, log_density
 from natstats.models import _file
-from natstats.models._checks import check_training_data
+from natstats.models._checks import check_training_data, checked_vectors
 from natstats.models._solvers import SOLVERS
 from natstats.models._structure import Structure, fit_density, regroup
 from natstats.reference.learning import orthonormalise
@@ -51,7 +51,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
 
     def _fit(self, X: ArrayLike) -> None:
         _require("n_scales", self.n_scales, Integral, 1)
-        x = self._checked(X, reset=True)
+        x = checked_vectors(self, X, reset=True)
         with one_blas_thread():
             check_training_data(x)
             x = np.ascontiguousarray(x, np.float32)
@@ -67,7 +67,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
 
     def transform(self, X: ArrayLike) -> Array:
         """The filter outputs, of shape (n_samples, n_features)."""
-        return self._checked(X) @ self.components_.T
+        return checked_vectors(self, X, reset=False) @ self.components_.T
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The vectors that have these filter outputs, of shape (n_samples, n_features)."""
@@ -77,7 +77,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
     def score_samples(self, X: ArrayLike) -> Array:
         """The exact log density of each row of X in nats, of shape (n_samples,)."""
         # Beyond this the square overflows, so the score stays at about -1e280.
-        x = np.clip(self._checked(X), -1e140, 1e140, dtype=float)
+        x = np.clip(checked_vectors(self, X, reset=False), -1e140, 1e140, dtype=float)
         return log_density(self._density, x @ self.components_.T)
 
     def score(self, X: ArrayLike, y: None = None) -> float:
@@ -100,19 +100,6 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, Bas
     def load(cls, path: PathLike) -> Self:
         """Read a model of this class that `save` wrote."""
         return _file.read(path, cls)
-
-    def _checked(self, X: ArrayLike, *, reset: bool = False) -> Array:
-        if not reset:
-            check_is_fitted(self)
-        try:
-            x = validate_data(
-                self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False
-            )
-        except ValueError as error:
-            raise InputError(str(error)) from error
-        if not np.isfinite(x).all():
-            raise InputError("X holds NaN or infinity: drop the patches that touch missing pixels")
-        return x
 
     @property
     def _density(self) -> Density:

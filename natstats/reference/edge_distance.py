@@ -1,10 +1,12 @@
 """The nearest point of the edge manifold (Sec. 5.2, Eq. 19).
 
-The paper takes the nearest centre of a mesh, which errs by up to 0.7 degrees. Here a mesh only
-gives starting places, from which Newton's method climbs to the nearest edge itself.
+The paper takes the nearest centre of a mesh. That overestimates the distance by up to 3.5 degrees
+on the manifold itself, and by much less far from it. Here a mesh only gives starting places, from
+which Newton's method climbs to the nearest edge itself.
 
-By symmetry it is enough to search a sixteenth of the manifold for all 16 images of a point: the
-angles from 0 to 45 degrees, and the offsets from 0 to the border of Fig. 10.
+By symmetry we search only a sixteenth of the manifold: angles from 0 to 45 degrees, and offsets
+from 0 to the border of Fig. 10. Each of a point's 16 symmetric copies is compared with that part,
+and the best edge is mapped back.
 """
 
 from typing import NamedTuple
@@ -18,7 +20,8 @@ from natstats.reference.edges import edge_points
 from natstats.reference.sphere import angle_between, normalise
 from natstats.reference.symmetry import SYMMETRIES, edge_before
 
-#: The mesh's nodes along each side, and how far below a point's best cosine a start may score.
+#: Each sector has NODES x NODES nodes. A node can start a climb only if its cosine with the point
+#: is within SLACK of the best node's.
 NODES, SLACK = 28, 0.004
 #: The step of the finite differences, and the move below which a climb ends.
 STEP = 1e-4
@@ -49,10 +52,11 @@ def nearest_edge(points: ArrayLike) -> NearestEdge:
 
 
 def _nearest(points: Array) -> Array:
-    images = (normalise(points) @ SYMMETRIES).swapaxes(0, 1)
-    point, g, sector, place = _starts(images)
-    angle, offset = _edge_at(sector, _climb(images[point, g], sector, place))
-    distance = angle_between(images[point, g], edge_points(angle, offset))
+    """Climb from every start, keep each point's nearest result, and undo its symmetry."""
+    copies = (normalise(points) @ SYMMETRIES).swapaxes(0, 1)
+    point, g, sector, place = _starts(copies)
+    angle, offset = _edge_at(sector, _climb(copies[point, g], sector, place))
+    distance = angle_between(copies[point, g], edge_points(angle, offset))
     by_distance = np.argsort(distance, kind="stable")
     best = by_distance[np.unique(point[by_distance], return_index=True)[1]]
     return np.column_stack([distance[best], *edge_before(g[best], angle[best], offset[best])])
@@ -62,12 +66,15 @@ def _edge_at(sector: Array, place: Array) -> tuple[Array, Array]:
     """The angle and offset at a place: a radius and a turn around the apex, each from 0 to 1.
 
     The apex is the binary edge at angle 0 and offset 0.5. There the manifold comes to a point like
-    a cone, so only polar coordinates are smooth. Sector 0 reaches out to the edges through the
-    patch's centre, and sector 1 to the edges at 45 degrees.
+    a cone, so we use polar coordinates around it. Two sectors cover the sixteenth. At radius 1,
+    sector 0 has offset 0 and sector 1 has angle 45. At turn 0, sector 0 has angle 0 and sector 1
+    follows the border. They meet at turn 1.
     """
     radius, turn = np.maximum(place[..., 0], 1e-6), place[..., 1]
     # The line enters the top row at p / q from the patch's left side, and leaves it at 1 / q.
-    # At the border, pixels fill as p^2 and (1 - q)^2. The square roots keep their pace even.
+    # The border is p = 0, and the apex p = q = 0. The line cuts corners off two pixels, with areas
+    # that grow as p^2 and (1 - q)^2, so square roots make equal steps change those areas about
+    # equally. rim_p and rim_q are p and q at radius 1.
     rim_p = np.where(sector == 0, (1 + turn) / 3, np.sqrt(turn) * 2 / 3)
     rim_q = np.where(sector == 0, turn / 3, 1 - rim_p)
     p, q = radius * rim_p, 1 - np.sqrt(1 - radius * rim_q * (2 - rim_q))
@@ -85,13 +92,16 @@ def _mesh() -> tuple[Array, Array]:
     return places, edge_points(*_edge_at(sectors, places)).reshape(-1, 8).T.copy()
 
 
-def _starts(images: Array) -> tuple[Array, Array, Array, Array]:
-    """The nodes that beat their neighbours and come near the best: point, image, sector, place."""
+def _starts(copies: Array) -> tuple[Array, Array, Array, Array]:
+    """Find the mesh's local maxima of the cosine that are within SLACK of the best.
+
+    For each, return the point's row, the symmetry g, the sector, and the place (radius, turn).
+    """
     places, nodes = _mesh()
-    tops = in_chunks(lambda rows: (rows @ nodes).max(axis=1), images.reshape(-1, 8), 20)
+    tops = in_chunks(lambda rows: (rows @ nodes).max(axis=1), copies.reshape(-1, 8), 20)
     floor = tops.reshape(-1, 16).max(axis=1) - SLACK
     point, g = np.nonzero(tops.reshape(-1, 16) > floor[:, None])
-    cosines = in_chunks(lambda rows: rows @ nodes, images[point, g], 20)
+    cosines = in_chunks(lambda rows: rows @ nodes, copies[point, g], 20)
     cosines = cosines.reshape(-1, 2, NODES, NODES)
     is_start = cosines > floor[point, None, None, None]
     for values, keep in ((cosines, is_start), (cosines.mT, is_start.mT)):
@@ -106,7 +116,10 @@ _STENCIL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1]])
 
 
 def _climb(points: Array, sector: Array, start: Array) -> Array:
-    """Move each place uphill in its cosine with its point. A move that fails is tried shorter."""
+    """Maximise the cosine between each point and its edge, by Newton's method in a trust region.
+
+    Its half-width `reach` doubles after a gain and shrinks after a failure.
+    """
 
     def cosines(rows: Array, places: Array) -> Array:
         edges = edge_points(*_edge_at(sector[rows], places))

@@ -31,10 +31,13 @@ def edge_patches(angle: ArrayLike, offset: ArrayLike) -> Array:
         raise InputError("angle and offset must be finite")
     alpha = np.radians(np.asarray(angle, dtype=float))
     sin, cos, offset = np.broadcast_arrays(np.sin(alpha), np.cos(alpha), offset)
-    # Eq. 16 and 18: how far the centre of each pixel lies on the bright side.
+    # The pixels' centres (Eq. 16), and the height of each above the line of Eq. 18, which is
+    # positive on the bright side.
     y, x = np.mgrid[1:-2:-1, -1:2].astype(float)
     height = np.multiply.outer(y, cos) - np.multiply.outer(x, sin) - offset
-    # Eq. 17. Along the normal, a pixel's area is spread as a trapezium: two ramps and a flat top.
+    # Eq. 17. Projected on the edge's normal, a pixel is a trapezium of height 1 / wide, with ramps
+    # of width `narrow`. `beyond` is how far it extends past the line, and `smaller_part` is the
+    # area that is cut off.
     wide, narrow = np.maximum(abs(sin), abs(cos)), np.minimum(abs(sin), abs(cos))
     beyond = np.maximum((wide + narrow) / 2 - abs(height), 0)
     ramp = np.minimum(beyond, narrow)
@@ -55,7 +58,8 @@ def offset_limit(angle: ArrayLike) -> Array:
 
 def position_bins(angle: Array, offset: Array) -> Array:
     """The bin of Fig. 16 that holds each edge, as a flat index into (96, 48)."""
-    # Many real edges are exactly level. Rounding puts each of those in a fixed bin.
+    # Many real edges are exactly horizontal or vertical, and so lie between two bins. Rounding
+    # keeps floating-point error from choosing the bin.
     column = (angle.round(2) / 3.75).astype(np.intp) % 96
     return column * 48 + ((offset.round(4) + 1.5) * 16).astype(np.intp)
 

@@ -10,14 +10,16 @@ from natstats.reference._arrays import in_chunks
 from natstats.reference.mixture import Mixture, pooled
 from natstats.reference.tree import Density, chow_liu, rooted
 
-#: The paper's recipe: patches in a batch, batches between two trees, and the length of a step.
+#: Patches in a batch, batches between two fits of the tree, and the Frobenius norm of a step. They
+#: are from the NIPS paper; the slides give only the 500.
 BATCH, BATCHES_A_ROUND, STEP = 10, 500, 0.1
 
 
 def fit_beta(ratios: Array, weights: Array, steps: int = 1000) -> float:
     """One pair's beta by EM from 0.5 (slides: "Joint pairwise density function").
 
-    `ratios` are of its isotropic to its independent density, and `weights` their frequencies.
+    Each of `ratios` is the pair's isotropic density divided by the product of its marginals.
+    `weights` are their relative frequencies, and sum to 1.
     """
     # The likelihood is concave in beta. If it peaks at an end, EM would only creep there.
     if weights @ ratios <= 1:
@@ -75,8 +77,9 @@ def orthonormalise(matrix: Array) -> Array:
 def gradient_step(rotation: Array, y: Array, slope: Array) -> Array:
     """orthonormalise(R + STEP G / |G|), for G = slope^T z (slides: "Learning the filter matrix").
 
-    G = slope^T y R acts only within the span of a batch's slopes and outputs. The step is taken
-    there, which gives the same result far more cheaply.
+    `slope` is d log p / dy for the batch, so G is the gradient in R. Since z = y R, the step
+    multiplies R by a matrix that is the identity outside the span of the batch's slopes and
+    outputs. So only a small matrix, 20x20 for a batch of 10, needs to be orthonormalised.
     """
     span = np.linalg.qr(np.vstack([slope, y]).T)[0]
     gradient, identity = (slope @ span).T @ (y @ span), np.eye(span.shape[1])
@@ -104,8 +107,8 @@ def paper_solver(
 ) -> tuple[Array, Density]:
     """Learn the rotation R and the density of R z from (n, d) white data ("Learning details").
 
-    `natstats.models.TreeComponents(solver="paper")` takes the same steps. It also checks its
-    input, and weighs only the likelier pairs when there are many.
+    `natstats.models.TreeComponents(solver="paper", refit_marginal=False)` takes the same steps. It
+    also checks its input, and weighs only the likelier pairs when there are many.
     """
     mixture = Mixture.fit(*pooled(z * z), n_scales=n_scales)
     rotation = orthonormalise(rng.standard_normal((z.shape[1], z.shape[1])))

@@ -29,7 +29,7 @@ class Mixture(NamedTuple):
         return start.em(energy, counts, steps=500, dim=dim)
 
     def terms(self, energy: Array, dim: int) -> Array:
-        """Each component's share of the density, over the widest one's exponential.
+        """Each weights[k] N(y; 0, variances[k] I), divided by exp(-energy / (2 max(variances))).
 
         Taking that factor out keeps the sum above zero at any energy, and it cancels in the
         ratio of a pair's density to its marginals. Components run along a new first axis.

@@ -28,7 +28,7 @@ SYMMETRIES = np.rint(coordinates(images(to_patches(np.eye(8)))))
 
 
 def edge_before(g: Array, angle: Array, offset: Array) -> tuple[Array, Array]:
-    """The angle and offset (Eq. 18) of the step edge whose image g is this one."""
+    """Undo symmetry g: the angle and offset (Eq. 18) of the edge that g maps to this one."""
     angle = np.where(g & 1, -angle, angle)
     angle = np.where(g & 2, 180 - angle, angle)
     angle, offset = np.where(g & 4, angle + 180, angle), np.where(g & 4, -offset, offset)

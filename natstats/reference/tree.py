@@ -15,7 +15,8 @@ class Density(NamedTuple):
     This is p(y_root) times each p(child | parent), written without a root (slides: "Our model").
     A pair's density is beta times the isotropic mixture plus (1 - beta) times the product of the
     marginals ("Joint pairwise density function"). Both terms have the same marginals, so p(y) is
-    normalised on any forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA.
+    normalised on any forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA. An
+    edge here is a link of the tree between two filters, and not an edge in an image.
     """
 
     mixture: Mixture
@@ -30,10 +31,11 @@ class Density(NamedTuple):
 
     def _log_density(self, y: Array) -> Array:
         energy, (i, j) = y * y, self.edges.T
-        single = self.mixture.terms(energy, 1).sum(axis=0)
-        double = self.mixture.terms(energy[:, i] + energy[:, j], 2).sum(axis=0)
-        ratio = double / (single[:, i] * single[:, j])
-        marginals = np.log(single) - energy / (2 * self.mixture.variances.max())
+        marginal = self.mixture.terms(energy, 1).sum(axis=0)
+        joint = self.mixture.terms(energy[:, i] + energy[:, j], 2).sum(axis=0)
+        # The factor that `terms` leaves out cancels in this ratio. The next line restores it.
+        ratio = joint / (marginal[:, i] * marginal[:, j])
+        marginals = np.log(marginal) - energy / (2 * self.mixture.variances.max())
         return marginals.sum(axis=1) + np.log(self.beta * ratio + (1 - self.beta)).sum(axis=1)
 
     def gradient(self, y: Array) -> Array:
@@ -42,12 +44,12 @@ class Density(NamedTuple):
 
     def _gradient(self, y: Array) -> Array:
         energy, (i, j) = y * y, self.edges.T
-        single, precision = self.mixture.density_and_precision(energy, 1)
-        double, pair_precision = self.mixture.density_and_precision(energy[:, i] + energy[:, j], 2)
-        dependent = self.beta * double / (single[:, i] * single[:, j])
+        marginal, precision = self.mixture.density_and_precision(energy, 1)
+        joint, pair_precision = self.mixture.density_and_precision(energy[:, i] + energy[:, j], 2)
+        dependent = self.beta * joint / (marginal[:, i] * marginal[:, j])
         tied = dependent / (dependent + 1 - self.beta)  # the posterior of the isotropic term
-        # Alone, an output has the slope -precision * y. As far as an edge ties it to a neighbour,
-        # the pair's precision replaces its own.
+        # Without edges, d log p / dy = -precision * y. Each edge adds tied * (pair_precision -
+        # precision) to the precision at both of its ends.
         total = precision.copy()
         for end in (i, j):
             np.add.at(total.T, end, (tied * (pair_precision - precision[:, end])).T)

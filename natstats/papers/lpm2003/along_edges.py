@@ -70,8 +70,9 @@ def _rotated(run: Run, dataset: Dataset) -> list[Array]:
     data=OPTICAL,
     control="the same points under a random rotation",
     expected=Verdict.INCONCLUSIVE,
-    explanation="The peaks are there, as in the figure. But plain gradients touch the manifold "
-    "only at those four angles, so they do not show that level and upright edges are commoner.",
+    explanation="The peaks are there, as in the figure. But linear gradients touch the manifold "
+    "only at those four angles and give the same peaks. The peaks therefore do not show that "
+    "horizontal and vertical edges are commoner.",
     drift=0.02,
 )
 def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:

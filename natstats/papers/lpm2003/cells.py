@@ -188,8 +188,8 @@ def top_cells_near_binary_patches(run: Run, dataset: Dataset) -> Measurement:
 @paper.claim(
     "range.top_cells.named",
     where="Sec. 4, Fig. 8",
-    statement="The classes 1', 2' and 5' are among those 25 cells. We count the cells of the class "
-    "that has fewest",
+    statement="The classes 1', 2' and 5' are among the 25 densest range cells. We count the cells "
+    "of the class that has fewest",
     published="0",
     relation=">",
     unit="cells",
@@ -207,8 +207,8 @@ def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
 @paper.claim(
     "range.top_cells.commonest",
     where="Sec. 6.2",
-    statement="Most of those 25 cells are within 20 degrees of a patch of the five commonest "
-    "classes",
+    statement="Most of the 25 densest range cells are within 20 degrees of a patch of the five "
+    "commonest classes",
     published="12.5",
     relation=">",
     unit="cells",

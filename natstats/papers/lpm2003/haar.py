@@ -117,8 +117,9 @@ def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
 @paper.claim(
     "optical.haar.low",
     where="Sec. 1, Fig. 1",
-    statement="Low-contrast blocks have ellipsoidal contours. We measure the same ratio for the "
-    "half of the blocks with least contrast",
+    statement="Low-contrast blocks have ellipsoidal contours. For the half of the blocks with "
+    "least contrast, we measure how many times more lie within 10 degrees of a cusp than under a "
+    "Gaussian",
     published="1.2",
     relation="<",
     kind="qualitative",

@@ -90,9 +90,9 @@ def _climb(run: Run, centre: Array, rng: np.random.Generator) -> tuple[Array, fl
     published="60",
     unit="degrees",
     expected=Verdict.DIFFERS,
-    explanation="Some points lie well beyond that, three classes of binary patches among them. So "
-    "little volume lies beyond 60 degrees that a histogram seems to end there. The paper's "
-    "conclusion, that the manifold is far from flat, stands.",
+    explanation="Some points, including three classes of binary patches, lie well over 60 degrees "
+    "from the manifold. So little volume lies beyond 60 degrees that a histogram seems to end "
+    "there. The paper's conclusion, that the manifold is far from flat, stands.",
     drift=0.05,
 )
 def farthest_point(run: Run) -> Measurement:
