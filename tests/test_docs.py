@@ -21,10 +21,13 @@ def read(name):
 
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("page", ["your-images", "your-model", "ci", "zoran-weiss", "circles"])
+@pytest.mark.parametrize(
+    "page", ["your-images", "your-model", "ranking", "ci", "zoran-weiss", "circles"]
+)
 def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, suffix in (("photos", "png"), ("renders", "tif"), ("scans", "png")):
+    formats = dict.fromkeys(["photos", "scans", "originals", "blurred", "noisy"], "png")
+    for name, suffix in (formats | {"renders": "tif"}).items():
         Path(name).mkdir()
         for k, scene in enumerate(scenes):
             imagecodecs.imwrite(f"{name}/{k}.{suffix}", (500 * scene).astype(np.uint16))

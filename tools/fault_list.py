@@ -25,7 +25,7 @@ FAULTS = [
     Fault("no logarithm", "images/sampling.py",
           "logs = np.log(draw", "logs = np.array(draw", _PIXELS, _SAMPLING),
     Fault("contrast by the Euclidean norm", "images/sampling.py",
-          "d_norm(patches).round", "patches.std(axis=(1, 2)).round", _PIXELS, _SAMPLING),
+          "np.sqrt(down + across).round", "patches.std(axis=(1, 2)).round", _PIXELS, _SAMPLING),
     Fault("one contrast cut for all images", "images/sampling.py",
           "round(fraction * len(contrast))", "(contrast > 0.4).sum() + 5",
           _PIXELS, "tests/stats/test_summary.py::test_each_image_gives_its_own_top_fifth"),

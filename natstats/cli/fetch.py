@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from natstats._base import InputError
-    from natstats.cli.outputs import _print
+    from natstats.cli.outputs import print_out
     from natstats.harness.fetch import Fetcher
     from natstats.papers.collection import COLLECTION, fetch_collection, image_folder
     from natstats.papers.datasets import DOWNLOADABLE, megabytes
@@ -36,5 +36,5 @@ def run(arguments: Namespace) -> int:
     places = [
         f"{name}: {files[0].parent if files else 'out of reach'}" for name, files in fetched.items()
     ]
-    _print(render([table, f"The cache is {fetcher.cache}", *places], arguments.format))
+    print_out(render([table, f"The cache is {fetcher.cache}", *places], arguments.format))
     return 0 if all(fetched.values()) else 1

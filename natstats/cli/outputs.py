@@ -89,10 +89,10 @@ def report(result: Result, arguments: Namespace, *others: Writer) -> None:
             for line in in_brief(Remark(**remark) for remark in content.get(key, [])):
                 say(f"warning: {label}{line}")
     files = partial(write, result, content, arguments.json, arguments.html, arguments.figures)
-    _attempt_all(*others, files, lambda: _print(as_text(result, content, arguments.format)))
+    _attempt_all(*others, files, lambda: print_out(as_text(result, content, arguments.format)))
 
 
-def _print(text: str) -> None:
+def print_out(text: str) -> None:
     try:
         print(text, flush=True)
     except BrokenPipeError:

@@ -41,7 +41,9 @@ def figure(result: Result, name: str) -> Figure:
 def save_figures(result: Result, folder: PathLike) -> None:
     """Write every figure of the result as NAME.pdf and NAME.png."""
     plots = view_of(result).plots(result)
-    check_is_ours(Path(folder, f"{name}.png") for name in plots)
+    pictures = (Path(folder, f"{name}.png") for name in plots)
+    # The figures of earlier releases bear no mark, but each has its PDF beside it.
+    check_is_ours(path for path in pictures if not path.with_suffix(".pdf").exists())
     for name, plot in plots.items():
         drawn = draw(plot)
         with atomic_write(Path(folder, f"{name}.png")) as file:
