@@ -81,6 +81,11 @@ class Claims:
         return self.outcomes[item.case]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if crashed := [
+            case.name for case, row in self.outcomes.items() if not isinstance(row, Row)
+        ]:
+            self.report = f"natstats: nothing was written, since {', '.join(crashed)} raised errors"
+            return
         if not (rows := [row for row in self.outcomes.values() if isinstance(row, Row)]):
             return
         try:

@@ -86,7 +86,9 @@ def nearest_binary(points: ArrayLike) -> NearestBinary:
 
 def _module_for(n: int, name: str, agrees: Callable[[ModuleType], bool]) -> ModuleType:
     _work_done[name] += max(n, 100)  # the reference's cost of a call is that of some 100 points
-    if n <= SMALL_CALL and _work_done[name] <= SMALL_JOB:
+    if n > SMALL_CALL:  # once it is loaded, the kernel takes the small calls too
+        _work_done[name] += SMALL_JOB
+    if _work_done[name] <= SMALL_JOB:
         return reference
     return kernels.load(name, agrees) or reference
 

@@ -1,7 +1,9 @@
 """Check your implementation of the searches against the reference."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 
 from natstats.cli.options import OUTPUT_OPTIONS, add_options
 
@@ -25,6 +27,7 @@ def run(arguments: Namespace) -> int:
     for output in filter(None, (arguments.json, arguments.html)):
         if os.path.realpath(output) == os.path.realpath(arguments.module):
             raise InputError(f"{output}: the output would overwrite the module")
-    result = check(arguments.module, seed=arguments.seed)
+    with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
+        result = check(arguments.module, seed=arguments.seed)
     report(result, arguments)
     return 0 if result.ok else 1

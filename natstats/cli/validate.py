@@ -62,6 +62,8 @@ def check_baseline_is_safe(baseline: str | None, *outputs: str | None) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    import sys
+    from contextlib import redirect_stdout
     from dataclasses import replace
 
     from natstats.cli.outputs import check_paths, check_writable, report, say
@@ -71,7 +73,10 @@ def run(arguments: Namespace) -> int:
     check_baseline_is_safe(arguments.baseline, arguments.json, arguments.html)
     if arguments.update_baseline:
         check_writable(arguments.baseline, folder=None)
-    result = validate(keyword=arguments.keyword, seed=arguments.seed, **suite_options(arguments))
+    with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
+        result = validate(
+            keyword=arguments.keyword, seed=arguments.seed, **suite_options(arguments)
+        )
     lacking = arguments.require_data and any(row.unreached for row in result._rows)
     if lacking:
         say("--require-data was given, and a data set is out of reach")

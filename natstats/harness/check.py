@@ -13,7 +13,7 @@ from natstats._base import Array, PathLike, check_seed
 from natstats._implementation import FAST, Implementation, load_implementation
 from natstats._implementation.modules import WrongResult
 from natstats._implementation.searches import EDGE_TOLERANCE
-from natstats.harness.check_cases import Case, patch_cases, point_cases
+from natstats.harness.check_cases import InputCase, patch_cases, point_cases
 from natstats.reference.binary import distance_to_patch
 from natstats.reference.edges import offset_limit
 from natstats.reference.sphere import angle_between, coordinates, length, normalise
@@ -58,7 +58,7 @@ def _binary_errors(points: Array, found: Any) -> Errors:
 
 
 class _Rule(NamedTuple):
-    cases: Callable[[np.random.Generator], list[Case]]
+    cases: Callable[[np.random.Generator], list[InputCase]]
     errors: Callable[[Array, Any], Errors]
     tolerance: float
     unit: str
@@ -167,7 +167,7 @@ def _check_function(theirs: Implementation, name: str, seed: int) -> FunctionChe
     )
 
 
-def _try(function: Callable[[Array], Any], rule: _Rule, case: Case) -> _Trial:
+def _try(function: Callable[[Array], Any], rule: _Rule, case: InputCase) -> _Trial:
     given = case.layout(case.rows)
     try:
         found = function(given)
@@ -192,7 +192,9 @@ def _cause(error: BaseException) -> str:
     return f"it raised {type(error).__name__}: {error}"
 
 
-def _shrink(function: Callable[[Array], Any], rule: _Rule, case: Case, example: Example) -> Example:
+def _shrink(
+    function: Callable[[Array], Any], rule: _Rule, case: InputCase, example: Example
+) -> Example:
     """Cut a failing input down for as long as a part of it still fails."""
     rows, row = example.input, example.row
     parts = [rows[: len(rows) // 2], rows[len(rows) // 2 :]]

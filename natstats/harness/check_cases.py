@@ -18,26 +18,26 @@ MANY = 20_011
 FEW = 400
 
 
-class Case(NamedTuple):
+class InputCase(NamedTuple):
     name: str
     rows: Array
     #: How the rows, or any part of them, are laid out in memory for the call.
     layout: Callable[[Array], Array] = np.ascontiguousarray
 
 
-def patch_cases(rng: np.random.Generator) -> list[Case]:
+def patch_cases(rng: np.random.Generator) -> list[InputCase]:
     """Inputs for `to_sphere`. The first is the large one."""
     patches = rng.standard_normal((MANY, 3, 3))
     return [
-        Case("random patches", patches),
-        Case("binary patches", reference.binary_patches().astype(float)),
-        Case("step edges", reference.edge_patches(*_random_edges(rng))),
-        Case("patches with a large mean", 10 + patches[:FEW]),
+        InputCase("random patches", patches),
+        InputCase("binary patches", reference.binary_patches().astype(float)),
+        InputCase("step edges", reference.edge_patches(*_random_edges(rng))),
+        InputCase("patches with a large mean", 10 + patches[:FEW]),
         *_layouts(patches),
     ]
 
 
-def point_cases(rng: np.random.Generator) -> list[Case]:
+def point_cases(rng: np.random.Generator) -> list[InputCase]:
     """Inputs for the three searches, all of unit length. The first is the large one."""
 
     def near(points: Array) -> Array:
@@ -51,30 +51,30 @@ def point_cases(rng: np.random.Generator) -> list[Case]:
     whole, levels = rng.integers(-2, 3, (FEW, 8)), rng.integers(0, 3, (FEW, 3, 3))
     sites = reference.voronoi_sites()
     return [
-        Case("uniform points", uniform),
-        Case("the axes", np.vstack([np.eye(8), -np.eye(8)])),
-        Case("sites of cells", rng.choice(sites, FEW)),
-        Case("binary patches", binary_points()),
-        Case("ties between cells", _walls(sites, rng)),
-        Case("ties between binary patches", _walls(binary_points(), rng)),
-        Case("equal and zero coordinates", normalise(whole[whole.any(axis=1)])),
-        Case(
+        InputCase("uniform points", uniform),
+        InputCase("the axes", np.vstack([np.eye(8), -np.eye(8)])),
+        InputCase("sites of cells", rng.choice(sites, FEW)),
+        InputCase("binary patches", binary_points()),
+        InputCase("ties between cells", _walls(sites, rng)),
+        InputCase("ties between binary patches", _walls(binary_points(), rng)),
+        InputCase("equal and zero coordinates", normalise(whole[whole.any(axis=1)])),
+        InputCase(
             "patches of three grey levels", reference.to_sphere(levels[np.ptp(levels, (1, 2)) > 0])
         ),
-        Case("points on the manifold", edge_points(angle, offset)),
-        Case("points near the manifold", near(edge_points(angle, offset))),
-        Case("the manifold's border", np.vstack([border, near(border), near(corners)])),
-        Case("the manifold's apex", near(apexes)),
+        InputCase("points on the manifold", edge_points(angle, offset)),
+        InputCase("points near the manifold", near(edge_points(angle, offset))),
+        InputCase("the manifold's border", np.vstack([border, near(border), near(corners)])),
+        InputCase("the manifold's apex", near(apexes)),
         *_layouts(uniform),
     ]
 
 
-def _layouts(rows: Array) -> list[Case]:
+def _layouts(rows: Array) -> list[InputCase]:
     return [
-        Case("one row", rows[:1]),
-        Case("no rows", rows[:0]),
-        Case("float32", rows[:FEW], partial(np.ascontiguousarray, dtype=np.float32)),
-        Case("Fortran order", rows[:FEW], np.asfortranarray),
+        InputCase("one row", rows[:1]),
+        InputCase("no rows", rows[:0]),
+        InputCase("float32", rows[:FEW], partial(np.ascontiguousarray, dtype=np.float32)),
+        InputCase("Fortran order", rows[:FEW], np.asfortranarray),
     ]
 
 

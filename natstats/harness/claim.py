@@ -52,7 +52,7 @@ class Measurement:
         holds them all.
     gaussian : Estimate, optional
         The same statistic on a Gaussian with the data's second moments, where the control is
-        something else. If the claim holds there too, it says nothing particular about the data.
+        something else. A claim that may hold there too says nothing particular about the data.
     proof : str
         Why the printed figure must be wrong. With it, a row that would differ is an erratum.
     alternatives : Alternatives, optional
@@ -150,6 +150,6 @@ class Claim:
             earned = not self.control and measurement.overall.half_width == 0
         else:
             earned = self.test(measurement.control, tolerance) is False
-        if measurement.gaussian and self.test(measurement.gaussian, tolerance):
+        if measurement.gaussian and self.test(measurement.gaussian, tolerance) is not False:
             earned = False
         return Verdict.REPRODUCED if holds and earned else Verdict.INCONCLUSIVE

@@ -1,6 +1,7 @@
 """Filling the cache from a data set's URLs or from a mirror, with every hash checked."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -52,13 +53,15 @@ class Fetcher:
         """Put these files in the cache, and say whether all were within reach."""
         if not hashes:
             return True
-        if self._offline:
+        urls = {file: dataset.url(file) for file in hashes}
+        on_disk = all("://" not in url and os.path.isfile(url) for url in urls.values())
+        if self._offline and not on_disk:
             self._explain(
                 f"{dataset.name} is not in the cache, and this run is offline", again=False
             )
             return False
-        mirror = file_under(self._mirror, dataset.name)
-        urls = {f: file_under(mirror, f) if self._mirror else dataset.url(f) for f in hashes}
+        if self._mirror and not on_disk:
+            urls = {f: file_under(file_under(self._mirror, dataset.name), f) for f in hashes}
         store = pooch.Pooch(self.cache / dataset.name, "", dict(hashes), urls, retry_if_failed=2)
         pooch.get_logger().setLevel("WARNING")
         with tqdm(desc=dataset.name, unit="B", unit_scale=True, disable=None) as progress:
@@ -100,9 +103,10 @@ class Fetcher:
                     f"{name}: {url} gave a page of HTML in place of the file. A proxy or a network "
                     "that wants a login may have sent it, or the address is that of a web page."
                 ) from error
+            found = "".join(re.findall(r" but got \w+", str(error)))  # pooch has deleted the file
             raise InputError(
                 f"{name} from {url} has the wrong SHA-256 hash: expected "
-                f"{store.registry[file]}. The copy there is corrupt or has changed."
+                f"{store.registry[file]}{found}. The copy there is corrupt or has changed."
             ) from error
         except OSError as error:
             raise self.unusable(error) from error

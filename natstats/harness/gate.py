@@ -40,6 +40,8 @@ class Drift:
     #: The rows that the baseline lacks, and those whose data no baseline stands for.
     unrecorded: list[str] = field(default_factory=list)
     incomparable: list[str] = field(default_factory=list)
+    #: The rows of the baseline that their paper no longer has.
+    dropped: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -77,10 +79,15 @@ class Baseline:
         with atomic_write(path) as file:
             file.write(text.encode() + b"\n")
 
-    def compare(self, rows: list[Row]) -> Drift:
-        drift = Drift()
+    def compare(self, rows: list[Row], cases: list[Case]) -> Drift:
+        """How these rows, out of all the `cases` of their papers, stand to the baseline."""
+        drift = Drift(dropped=self._dropped(cases))
         for row in rows:
-            if not (section := _section(row)):
+            could_run = not (row.unreached or row.own_files)
+            if could_run and not row.was_measured and row.name in self.sections["real"]:
+                drift.compared += 1
+                drift.moved[row.name] = f"it no longer runs. {row.measurement.not_run}"
+            elif not (section := _section(row)):
                 drift.incomparable.append(row.name)
             elif row.name not in self.sections[section]:
                 drift.unrecorded.append(row.name)
@@ -98,16 +105,20 @@ class Baseline:
         for row in rows:
             if section := _section(row):
                 self.sections[section][row.name] = Record.of(row)
-        papers = tuple({f"{case.paper.name}." for case in cases})
-        names = [case.name for case in cases]
+        names, dropped = [case.name for case in cases], self._dropped(cases)
         for section, records in self.sections.items():
-            kept = [n for n in records if n in names or not n.startswith(papers)]
+            kept = [name for name in records if name not in dropped]
             # By paper, as they first came, and within a paper in the order of its claims.
             first = list(dict.fromkeys(name.partition(".")[0] for name in kept))
             kept.sort(
                 key=lambda n: (first.index(n.partition(".")[0]), n in names and names.index(n))
             )
             self.sections[section] = {name: records[name] for name in kept}
+
+    def _dropped(self, cases: list[Case]) -> list[str]:
+        papers = tuple({f"{case.paper.name}." for case in cases})
+        recorded = {name for records in self.sections.values() for name in records}
+        return sorted(n for n in recorded - {case.name for case in cases} if n.startswith(papers))
 
 
 def _record(entry: dict[str, Any]) -> Record:

@@ -112,12 +112,18 @@ class Paper:
         verdicts = expected.values() if isinstance(expected, Mapping) else [expected]
         mistakes = {
             "published must be one number, such as '0.31'": not _is_number(published),
+            "published must be in quotes, since a float forgets how it was rounded": isinstance(
+                published, float
+            ),
             f"relation must be one of {get_args(Relation)}": relation not in get_args(Relation),
             f"kind must be one of {get_args(Kind)}": kind not in get_args(Kind),
             "data must be a list of Dataset objects": not all(isinstance(d, Dataset) for d in data),
             "expected must be a Verdict": not all(v in list(Verdict) for v in verdicts),
             "expected has a key that is not in data": isinstance(expected, Mapping)
             and not set(expected) <= set(data),
+            "rounding, precision, seed_margin and drift must not be negative": not all(
+                size is None or size >= 0 for size in (rounding, precision, seed_margin, drift)
+            ),
         }
         if mistake := next((text for text, made in mistakes.items() if made), None):
             raise InputError(f"{claim_id}: {mistake}")

@@ -76,7 +76,10 @@ class Run:
 
 
 def shared(work: Work) -> Work:
-    """Decorate `work(run, *arguments)`, so that each run computes it once for those arguments."""
+    """Decorate `work(run, *arguments)`, so that each run computes it once for those arguments.
+
+    Every caller gets the same object, so none may change it.
+    """
 
     @wraps(work)
     def once(run: Run, *arguments: Hashable) -> Any:

@@ -71,9 +71,10 @@ def _checked(case: Case, measurement: Measurement) -> Measurement:
         value, low, high = map(float, estimate)
         if low > high:
             raise InputError(f"{case.name}: the interval [{low}, {high}] has its ends swapped")
-        # A NaN anywhere must not let the other two numbers decide.
-        has_nan = any(map(math.isnan, (value, low, high)))
-        return Estimate(value, -math.inf, math.inf) if has_nan else Estimate(value, low, high)
+        # A NaN, or a division by zero, must not let the other numbers decide.
+        if not math.isfinite(value) or math.isnan(low) or math.isnan(high):
+            return Estimate(value, -math.inf, math.inf)
+        return Estimate(value, min(low, value), max(high, value))
 
     if not all(0 <= part < math.inf for part in measurement.band.values()):
         raise InputError(f"{case.name}: each part of the band must be finite and not negative")
@@ -104,6 +105,8 @@ def measure_all(run: Run, cases: Sequence[Case]) -> list[Row | Exception]:
                 outcomes[case] = measure(run, case)
             except Exception as error:
                 outcomes[case] = error
+            except SystemExit as error:  # or the run would end with the status that the claim chose
+                outcomes[case] = blame(case.name, case.claim.measure, error, run)
             progress.update()
 
     with tqdm(total=len(cases), unit="row", disable=None, leave=False) as progress:
@@ -125,13 +128,13 @@ def _threads() -> int:
     return 1 if thread_count() == 1 else min(thread_count() + 1, 6)
 
 
-def blame(name: str, function: Callable[..., object], error: Exception, run: Run) -> Exception:
+def blame(name: str, function: Callable[..., object], error: BaseException, run: Run) -> Exception:
     """What to raise when a claim or a figure fails: a user's mistake is no bug of natstats."""
     function = inspect.unwrap(getattr(function, "func", function))
     if isinstance(error, InputError):
         return error
     if function.__module__.startswith("natstats."):
-        if run.implementation.name in ("fast", "reference"):
+        if run.implementation.name in ("fast", "reference") and isinstance(error, Exception):
             return error
         cause = f"{type(error).__name__}: {error}"
         return InputError(f"{run.implementation.name}: {name} raised {cause}; try natstats check")

@@ -82,7 +82,9 @@ class Suite:
         return Validation(rows, self.run, self.drift(rows), listed)
 
     def drift(self, rows: list[Row]) -> Drift | None:
-        return self._baseline.compare(rows) if self._baseline and not self._update else None
+        if self._baseline is None or self._update:
+            return None
+        return self._baseline.compare(rows, self.cases)
 
     def select(self, keyword: str) -> list[Case]:
         if not self.cases:
@@ -125,5 +127,7 @@ def _draw(
     except NotRun as error:
         figure.clear()
         figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise blame(f"the figure {name}", declared.draw, error, run)  # noqa: B904  # it may be `error`
+    if figure.get_children() == [figure.patch]:
+        raise InputError(f"the figure {name} is blank: draw on the figure that it is given")

@@ -92,8 +92,3 @@ def top_fraction(contrast: Array, fraction: float) -> Array:
     lowest = np.partition(contrast, -count)[-count]
     contenders = np.flatnonzero(contrast >= lowest if lowest > 0 else contrast > 0)
     return contenders[np.argsort(-contrast[contenders], kind="stable")[:count]]
-
-
-def high_contrast(patches: Array, fraction: float) -> Array:
-    """The top fraction by D-norm, less any that are constant."""
-    return patches[top_fraction(contrast_of(patches), fraction)]

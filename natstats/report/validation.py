@@ -4,7 +4,6 @@ import math
 import textwrap
 from collections import Counter
 from functools import partial
-from operator import itemgetter
 from typing import get_args
 
 from natstats.harness.claim import Alternatives, Kind, Verdict
@@ -47,6 +46,7 @@ def body(result: Validation) -> Document:
         "full": result.full,
         "ok": result.ok,
         "implementation": run.implementation.name,
+        "_offered": run.implementation.offers,
         "papers": {
             paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper._topics}
             for paper in papers
@@ -123,15 +123,16 @@ def blocks(content: Document) -> list[Block]:
 
 
 def _table(title: str, claims: list[Document], listed: bool) -> Table:
+    def published(claim: Document) -> str:
+        return rows.published(claim) + rows.unit(claim)
+
     if listed:
         headers = [title, "published", "measured [95%]", "+-tol", "verdict"]
-        cells = (rows.name, rows.published, rows.measured, rows.tolerance, itemgetter("verdict"))
-        return Table(headers, [[cell(claim) for cell in cells] for claim in claims])
-    lines = [
-        [rows.name(c), rows.published(c) + rows.unit(c), rows.measured(c), rows.verdict(c)]
-        for c in claims
-    ]
-    return Table([title, "published", "measured [95%]", "verdict"], lines)
+        cells = [rows.name, published, rows.measured, rows.tolerance, lambda c: c["verdict"]]
+    else:
+        headers = [title, "published", "measured [95%]", "verdict"]
+        cells = [rows.name, published, rows.measured, rows.verdict]
+    return Table(headers, [[cell(claim) for cell in cells] for claim in claims])
 
 
 def spreadsheet(content: Document) -> Table:
@@ -174,9 +175,8 @@ def _pointers(content: Document) -> list[str]:
     page = f"The page is {content['_page']}." if content["_page"] else ""
     if content["_listed"]:
         return [page] if page else []
-    return [
-        f"{page or '--html FILE writes a page with the figures.'} -v lists every row with its note."
-    ]
+    page = page or "--html FILE (--natstats-html under pytest) writes the page."
+    return [f"{page} -v lists every row with its note."]
 
 
 def _notes(claims: list[Document]) -> list[str]:
@@ -212,19 +212,23 @@ def status(content: Document) -> list[str]:
     """What the run left out, and how far its rows were gated."""
     lines = []
     if content["implementation"] != "fast":
-        lines.append(f"The searches are those of {content['implementation']}.")
+        lines.append(f"Taken from {content['implementation']}: {', '.join(content['_offered'])}.")
     if not content["_listed"]:
         missing = (claim["note"] for claim in content["claims"] if claim["measured"] is None)
         lines += [f"Not run: {note}" for note in dict.fromkeys(missing) if note]
     if content["_recorded_in"]:
-        lines.append(f"The rows were recorded in {content['_recorded_in']}.")
+        lines.append(f"The rows that ran on the baseline's data are in {content['_recorded_in']}.")
     elif not content["drift"]:
         lines.append("Drift: the rows were not compared with a baseline.")
     if drift := content["drift"]:
         lines.append(
             f"Drift: {drift['compared']} of {counted(len(content['claims']), 'row')} were compared "
             f"with the baseline, and {len(drift['moved']) or 'none'} moved."
+            if drift["compared"]
+            else "Drift: NOTHING WAS GATED, since no row could be compared with the baseline."
         )
+        if drift["dropped"]:
+            lines.append(f"In the baseline, but no longer claimed: {', '.join(drift['dropped'])}.")
         if drift["unrecorded"]:
             lines.append(
                 f"Not compared, since the baseline lacks them: {', '.join(drift['unrecorded'])}."

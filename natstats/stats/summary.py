@@ -16,7 +16,6 @@ from natstats.images.containers import SUMMARY_KEY
 from natstats.images.sampling import Protocol
 from natstats.stats import features
 from natstats.stats.binning import COLUMNS, SHAPES, WIDTH, histograms, histograms_in
-from natstats.stats.binning import cell_counts as cell_counts
 from natstats.stats.estimate import Estimate
 from natstats.stats.remarks import Remark
 from natstats.stats.statistics import STATISTICS

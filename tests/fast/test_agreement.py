@@ -74,3 +74,11 @@ def test_training_kernels(rng):
         found = training.dependence(y.T, pairs, mixture, learn_beta=learn_beta)
         expected = learning.dependence(y, pairs, mixture, learn_beta=learn_beta)
         np.testing.assert_allclose(found, expected, atol=5e-3)
+
+
+def test_a_loaded_kernel_takes_small_calls_too(monkeypatch):
+    """Or `natstats check fast` would hold the reference against itself on the hard cases."""
+    monkeypatch.setattr(searches, "_work_done", Counter())
+    sizes = 10, searches.SMALL_CALL + 1, 10
+    modules = [searches._module_for(n, "cells", searches._cells_agree) for n in sizes]
+    assert [module is reference for module in modules] == [True, False, False]

@@ -69,6 +69,8 @@ def test_nothing_statistical_passes_without_a_control_that_fails():
     assert claim(control="").judge(Measurement(close)) == "inconclusive"
     assert claim(control="").judge(Measurement(Estimate.exact(10))) == "reproduced"
     assert claim().judge(Measurement(close, FAR, gaussian=close)) == "inconclusive"
+    assert claim().judge(Measurement(close, FAR, gaussian=around(10, 3))) == "inconclusive"
+    assert claim().judge(Measurement(close, FAR, gaussian=FAR)) == "reproduced"
 
 
 def test_an_erratum_needs_a_proof_and_must_still_be_measured_wrong():

@@ -1,5 +1,6 @@
 """A paper in a file outside the package gets all that the built-in ones get."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 import natstats
 from natstats.harness import Dataset, Paper
+from natstats.harness.fetch import Fetcher
 
 
 def claim(body, options=""):
@@ -72,8 +74,10 @@ def indirectly(run):
     )
 
 
-@pytest.mark.parametrize("estimate", ["float('nan'), 1, 1", "1, float('nan'), 1"])
-def test_nan_never_passes(write_paper, validate, estimate, tmp_path):
+@pytest.mark.parametrize(
+    "estimate", ["float('nan'), 1, 1", "1, float('nan'), 1", "float('inf'), 1, 1", "9, 0.99, 1.01"]
+)
+def test_a_senseless_estimate_never_passes(write_paper, validate, estimate, tmp_path):
     path = write_paper(claim(f"return Measurement(Estimate({estimate}), FAR)"))
     status, rows, _ = validate("--paper", path, "--html", tmp_path / "page.html")
     assert (status, rows["mine.other"]["verdict"]) == (1, "inconclusive")
@@ -83,11 +87,14 @@ def test_nan_never_passes(write_paper, validate, estimate, tmp_path):
     ("code", "message"),
     [
         (claim("return 1 / 0"), "mine.py, line 18: mine.other raised ZeroDivisionError"),
+        (claim("raise SystemExit(0)"), "mine.py, line 18: mine.other raised SystemExit"),
+        (claim("pass").replace('"1"', "1.50"), "published must be in quotes"),
         (claim("return 1"), "mine.other must return a Measurement, not int"),
         (claim("return Measurement(1.0)"), "is not an Estimate"),
         (claim("return Measurement(Estimate(1, 2, 0), FAR)"), "ends swapped"),
         (claim("return Measurement(FAR, band={'x': -1})"), "not negative"),
         (claim("pass", "data=['my-numbers']"), "list of Dataset objects"),
+        (claim("pass", "seed_margin=-2"), "must not be negative"),
         (claim("pass", "relation='<='"), "relation must be one of"),
         (claim("pass").replace('"1"', '"about 1"'), "must be one number"),
         (claim("pass").replace("other", "mean", 1), "mine.mean is declared twice"),
@@ -145,6 +152,7 @@ def test_the_gate_records_compares_and_lists_new_rows(write_paper, validate, tmp
     status, _, printed = validate("-k", "e8.kissing", "--baseline", baseline)
     assert status == 0
     assert "the baseline lacks them: lpm.e8.kissing" in printed.out
+    assert "NOTHING WAS GATED" in printed.out
     monkeypatch.setenv("SHIFT", "0.001")
     status, rows, printed = validate(*options)
     assert (status, rows["mine.mean"]["verdict"]) == (1, "reproduced")
@@ -188,6 +196,42 @@ def test_a_file_that_is_no_baseline_is_refused_and_kept(validate, tmp_path, text
     assert "b.json: it is not a" in printed.err
 
 
+def test_the_gate_names_recorded_rows_that_are_gone(write_paper, validate, tmp_path):
+    record = {"measured": 1, "half_width": 0, "verdict": "reproduced"}
+    real = dict.fromkeys(["mine.other", "mine.deleted", "theirs.kept"], record)
+    (path := tmp_path / "b.json").write_text(
+        json.dumps({"format": 1, "seed": 0, "real": real, "stand-in": {}})
+    )
+    stops = claim("raise NotRun('A library is missing.')")
+    status, _, printed = validate("--paper", write_paper(stops), "--baseline", path)
+    assert status == 1
+    assert "mine.other: DRIFT: it no longer runs" in printed.out
+    assert "no longer claimed: mine.deleted." in printed.out
+
+
+@pytest.mark.parametrize(
+    ("body", "message"), [("pass", "line is blank"), ("raise SystemExit", "raised SystemExit")]
+)
+def test_a_figure_that_fails_is_named_once(write_paper, validate, tmp_path, body, message):
+    path = write_paper(f'@paper.figure("line")\ndef line(figure): {body}')
+    status, _, printed = validate("--paper", path, "--html", tmp_path / "page.html")
+    assert (status, printed.err.count(message)) == (2, 1)
+
+
+def test_what_a_claim_prints_stays_out_of_the_table(write_paper, validate):
+    path = write_paper(claim("print('chatter'); return Measurement(Estimate.exact(1))"))
+    printed = validate("--paper", path, "--format", "csv")[2]
+    assert ("chatter" in printed.out, "chatter" in printed.err) == (False, True)
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_a_folder_serves_as_base_url_even_offline_or_with_a_mirror(tmp_path, offline):
+    (tmp_path / "a.txt").write_bytes(b"1")
+    files = {"a.txt": hashlib.sha256(b"1").hexdigest()}
+    paths = Fetcher(offline=offline).fetch(Dataset("local", base_url=str(tmp_path), files=files))
+    assert [path.read_bytes() for path in paths] == [b"1"]
+
+
 def test_a_released_baseline_still_gates(validate):
     released = Path(__file__).with_name("baseline-format-1.json")
     assert validate("-k", "lpm.sphere", "--baseline", released)[0] == 0
@@ -204,9 +248,11 @@ def test_the_plugin_makes_a_test_of_each_row(write_paper, tmp_path, monkeypatch)
     crashes = claim("return 1 / 0", "expected=Verdict.DIFFERS").replace('"other"', '"crash"')
     options = ["-p", "natstats.pytest_plugin", "--paper", write_paper(differs + crashes)]
     options += ["--baseline", "b.json"]
-    done = run_pytest(tmp_path, *options, "--update-baseline")
+    done = run_pytest(tmp_path, *options, "--update-baseline", "--natstats-json", "a.json")
     assert "1 failed, 1 passed, 1 xfailed" in done.stdout
     assert "ZeroDivisionError" in done.stdout
+    assert list(tmp_path.glob("?.json")) == []  # a report without that row would say ok
+    assert run_pytest(tmp_path, *options, "--update-baseline", "-k", "not crash").returncode == 0
     monkeypatch.setenv("SHIFT", "0.001")
     done = run_pytest(tmp_path, *options, "-k", "mean")
     assert (done.returncode, "drift: the value moved" in done.stdout) == (1, True)

@@ -5,7 +5,7 @@ import pytest
 
 from natstats.images import synthetic
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, _nth_true, high_contrast, log_patches
+from natstats.images.sampling import Protocol, _nth_true, contrast_of, log_patches, top_fraction
 from natstats.images.sources import Source
 from natstats.images.stored import Stored
 from natstats.reference.sphere import d_norm
@@ -65,9 +65,11 @@ def test_the_top_fifth_is_chosen_by_d_norm(rng):
     patches = rng.normal(size=(1000, 3, 3))
     by_rows, by_columns = (np.diff(patches, axis=axis) ** 2 for axis in (1, 2))
     contrast = np.sqrt(by_rows.sum(axis=(1, 2)) + by_columns.sum(axis=(1, 2)))
-    np.testing.assert_allclose(d_norm(high_contrast(patches, 0.2)), np.sort(contrast)[:-201:-1])
+    np.testing.assert_allclose(
+        d_norm(patches[top_fraction(contrast_of(patches), 0.2)]), np.sort(contrast)[:-201:-1]
+    )
     patches[3:] = 7
-    assert len(high_contrast(patches, 0.2)) == 3
+    assert len(patches[top_fraction(contrast_of(patches), 0.2)]) == 3
 
 
 def test_power_law_noise_has_its_spectrum(rng):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from natstats._base import Array, thread_count
-from natstats.harness.runner import one_blas_thread
+from natstats._blas import one_blas_thread
 from natstats.images.windows import Windows
 from natstats.papers.bsds300.patches import PIXELS, SIZES, whole_patches
 from natstats.reference.mixture import Mixture, pooled

@@ -34,6 +34,7 @@ from natstats.reference.sphere import (
     to_patches,
 )
 from natstats.stats import divergence
+from natstats.stats.binning import cell_counts
 from natstats.stats.distances import (
     class_counts,
 )
@@ -46,7 +47,7 @@ from natstats.stats.divergence import (
     plug_in_kl,
 )
 from natstats.stats.estimate import resampled_totals
-from natstats.stats.summary import GROUPS, cell_counts
+from natstats.stats.summary import GROUPS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

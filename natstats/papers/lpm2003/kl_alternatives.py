@@ -9,11 +9,11 @@ from natstats.reference.sphere import (
     uniform_points,
 )
 from natstats.reference.symmetry import SYMMETRIES
+from natstats.stats.binning import cell_counts
 from natstats.stats.divergence import (
     kl_bits,
     plug_in_kl,
 )
-from natstats.stats.summary import cell_counts
 
 _PRINTED_VOLUMES = np.array([6.3, 1.8, 4.1, 1.8, 1.8])
 

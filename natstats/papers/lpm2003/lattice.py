@@ -16,8 +16,8 @@ from natstats.reference.sphere import (
     normalise,
     uniform_points,
 )
+from natstats.stats.binning import cell_counts
 from natstats.stats.estimate import Z95
-from natstats.stats.summary import cell_counts
 
 paper.topic(
     "The E8 sites and the volumes of their cells (Sec. 4)",

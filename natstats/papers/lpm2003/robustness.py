@@ -22,12 +22,13 @@ from natstats.papers.points import (
 )
 from natstats.reference.e8 import cell_shares
 from natstats.reference.symmetry import SYMMETRIES
+from natstats.stats.binning import cell_counts
 from natstats.stats.divergence import (
     kl_bits,
 )
 from natstats.stats.estimate import jackknife
 from natstats.stats.summarize import image_points
-from natstats.stats.summary import GROUPS, cell_counts
+from natstats.stats.summary import GROUPS
 
 paper.topic(
     "Whether the optical findings depend on the cut-off, on symmetries, or on the file's signs",

@@ -18,12 +18,12 @@ from natstats.reference.sphere import (
     coordinates,
     unflatten,
 )
+from natstats.stats.binning import cell_counts
 from natstats.stats.divergence import (
     kl_estimate,
     plug_in_kl,
 )
 from natstats.stats.estimate import jackknife
-from natstats.stats.summary import cell_counts
 
 paper.topic(
     "The D-norm, the DCT basis and the sphere (Sec. 3)",

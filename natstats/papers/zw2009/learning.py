@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from natstats._base import Array
+from natstats._implementation.training import dependence
 from natstats.harness import (
     Dataset,
     Estimate,
@@ -43,8 +44,6 @@ INDEPENDENT = "the same edges on samples from the fitted ICA model, whose output
 @shared
 def betas(run: Run, model: Model, control: bool) -> Array:
     """Beta by EM on each edge: a row for all the held-out patches, then one without each image."""
-    from natstats.models._structure import dependence
-
     tree, labels = fitted(run, model).model, patches(run).labels
     if control:
         outputs = fitted(run, ICA).model.transform(drawn(run, ICA))
