@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -59,8 +60,8 @@ def summarize(files, folder):
 
 def tests(folder):
     """As each side's `make test` runs them."""
-    workers = ["-n", "auto"] if "-n auto" in (folder / "Makefile").read_text() else []
-    return python(folder, "-m", "pytest", "tests", "-q", *workers)[0]
+    options = re.search(r"pytest tests/(.*)\$\(ARGS\)", (folder / "Makefile").read_text())[1]
+    return python(folder, "-m", "pytest", "tests", *options.split())[0]
 
 
 def install_dropped_dependencies(folder):
