@@ -90,9 +90,8 @@ def test_links_and_claim_ids_lead_somewhere():
             linked = page.parent / target if target else page
             assert linked.exists(), f"{page.name}: {target}"
             if anchor:
-                assert (
-                    f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower()
-                )
+                headings = linked.read_text(encoding="utf-8").lower().replace(" ", "-")
+                assert f"#-{anchor}\n" in headings, f"{page.name}: {target}#{anchor}"
         assert set(re.findall(r"`((?:lpm|zw)\.[\w.]+)[`:]", text)) <= ids, page.name
 
 
