@@ -1,7 +1,6 @@
 """Synthetic images, as linear values."""
 
 import numpy as np
-from skimage.draw import disk
 
 from natstats._base import Array
 
@@ -11,13 +10,13 @@ def dead_leaves(size: int, rng: np.random.Generator, *, leaves: int = 3000) -> A
     smallest, largest = 3.0, size / 4
     radii = rng.uniform(largest**-2, smallest**-2, leaves) ** -0.5
     depths = np.sort(rng.uniform(np.log(2), np.log(100), leaves))[::-1]
-    image = np.full((size, size), np.log(100.0))
+    image, pixels = np.full((size, size), np.log(100.0)), np.arange(size)
     for radius, depth in zip(radii, depths, strict=True):
         centre, tilt = rng.uniform(0, size, 2), rng.normal(0, 0.003, 2)
-        rows, columns = disk(tuple(centre), radius, shape=image.shape)
-        image[rows, columns] = (
-            depth + tilt[0] * (rows - centre[0]) + tilt[1] * (columns - centre[1])
-        )
+        box = tuple(slice(max(int(c - radius), 0), int(c + radius) + 1) for c in centre.tolist())
+        down, across = pixels[box[0], None] - centre[0], pixels[box[1]] - centre[1]
+        covered = down**2 + across**2 < radius**2
+        np.copyto(image[box], depth + tilt[0] * down + tilt[1] * across, where=covered)
     return np.exp(image + rng.normal(0, 0.01, image.shape))
 
 

@@ -56,7 +56,6 @@ def folds(run: Run) -> list[HeldOut]:
     return [images.draw(rng, tested) for tested in (half, ~half)]
 
 
-@shared
 def on_other_images(run: Run, model: Model) -> float:
     scores = side_by_side(lambda data: data.fit(unfitted(run, model)).scores, folds(run))
     return float(np.concatenate(scores).mean())

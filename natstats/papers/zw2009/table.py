@@ -81,8 +81,7 @@ def likelihood(model: Model, run: Run, dataset: Dataset) -> Measurement:
         on_these_images(run, scores),
         run.rng("zw.noise").standard_normal((2000, data.test.shape[1])),
     )
-    gaussian, unseen = fitted(run, GAUSSIAN).scores, protocols.on_other_images(run, model)
-    unseen_lead = unseen - protocols.on_other_images(run, GAUSSIAN)
+    gaussian = fitted(run, GAUSSIAN).scores
     compared = protocols.MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
@@ -91,9 +90,7 @@ def likelihood(model: Model, run: Run, dataset: Dataset) -> Measurement:
         band={"paper's sampling error": estimate.half_width},
         note="Resampling the images would give an interval of "
         f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
-        f"spherical scale mixture {protocols.spherical(run).mean():.1f}. Trained on half of the "
-        f"images and scored on the others, the model gets {unseen:.1f}. Its lead over the Gaussian "
-        f"is {unseen_lead:.1f} there and {np.mean(scores - gaussian):.1f} here.",
+        f"spherical scale mixture {protocols.spherical(run).mean():.1f}.",
         alternatives=protocols.alternatives(run, compared, _CONCLUSIONS.get(model, "")),
     )
 
