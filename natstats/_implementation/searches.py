@@ -24,7 +24,7 @@ from natstats.reference.sphere import angle_between, uniform_points
 #: The most, in degrees, by which the distance to the edge manifold may be off.
 EDGE_TOLERANCE = 0.02
 #: The most points of a call, and of all calls so far, for which no kernel is loaded.
-SMALL_CALL, SMALL_JOB = 8192, 60_000
+SMALL_CALL, SMALL_JOB = 16_384, 200_000
 _work_done: Counter[str] = Counter()
 
 

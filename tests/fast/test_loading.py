@@ -20,11 +20,11 @@ from natstats._implementation.training import slope_function
 ROOT = Path(natstats.__file__).parent
 EVERYTHING = """
 import sys, numpy as np, natstats as n
-x = np.random.default_rng(0).laplace(size=(9000, 8)) / 2**0.5
+x = np.random.default_rng(0).laplace(size=(500, 8)) / 2**0.5
 assert (n.voronoi_cell(n.voronoi_sites()) == np.arange(17520)).all()
-assert n.nearest_binary(x).distance.max() < 56
+assert n.nearest_binary(np.tile(n.to_sphere(n.binary_patches()), (40, 1))).distance.max() < 1e-4
 assert abs(n.nearest_edge(x[:300]).distance.mean() - 39) < 2
-assert n.models.TreeComponents(n_scales=3, tol=1).fit(x[:500, :3]).converged_
+assert n.models.TreeComponents(n_scales=3, tol=1).fit(x[:, :3]).converged_
 assert not sys.modules.get("numba")
 """
 
@@ -63,6 +63,17 @@ n.voronoi_cell(points), n.nearest_binary(points), n.binary_classes(), cell_share
 print("numba" in sys.modules)
 """
     assert python(code) == "False\n"
+
+
+def test_a_few_dozen_images_load_the_edge_kernel_alone():
+    code = """
+import numpy as np, natstats
+from natstats._implementation import kernels
+walks = np.random.default_rng(0).normal(size=(44, 80, 80)).cumsum(1).cumsum(2)
+natstats.summarize(list(np.exp(walks / walks.std((1, 2), keepdims=True))))
+print(*kernels._loading)
+"""
+    assert python(code) == "edge_search\n"
 
 
 @pytest.mark.parametrize(
