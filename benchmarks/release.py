@@ -20,7 +20,7 @@ from natstats.papers import VAN_HATEREN
 
 SUMMARIZE = """
 import sys, time, natstats
-natstats.summarize(sys.argv[1:] * 2)
+natstats.summarize(sys.argv[1:] * 6)  # enough points to load every kernel
 began = time.perf_counter()
 for _ in range(10):
     natstats.summarize(sys.argv[1:])
