@@ -55,8 +55,7 @@ def race_rows(result):
     """A row for ours, and one for each rival."""
     ours = np.array(result["seconds"]["ours"])
     for name, seconds in result["seconds"].items():
-        # A rival that was too slow for turns ran once.
-        ratios = np.array(seconds) / (ours if len(seconds) == len(ours) else np.median(ours))
+        ratios = np.array(seconds) / ours  # a rival that is too slow for turns has one time
         target = ""
         if name in result.get("targets", {}):
             least, goal = result["targets"][name]

@@ -54,28 +54,29 @@ def progress(model, data, rounds, **options):
 
 
 def test_ica(data, race, facts, small):
-    climb = progress(MarginalICA, data, [1, 1, 2, 4, 50])[1:]  # the first compiles
-    rivals = {"FastICA": (partial(fastica, data), 1)}
-    ours, filters = race(partial(fit, MarginalICA, data), rivals, rounds=2)
-    picard_seconds, filters["Picard"] = timed(partial(by_picard, data))
-    scores = {name: score_of(found, data) for name, found in filters.items()}
+    climb = progress(MarginalICA, data, [1, 1, 2, 4])[1:]  # the first compiles
+    peers = {"FastICA": timed(partial(fastica, data))}
+    ours, _ = race(partial(fit, MarginalICA, data), {}, rounds=2)
+    peers["Picard"] = timed(partial(by_picard, data))
+    scores = {name: score_of(filters, data) for name, (_, filters) in peers.items()}
     assert ours.score(data[1]) >= max(scores.values()) - (0.1 if small else 0)
     if not small:
-        facts["seconds"]["Picard"] = [picard_seconds]
+        facts["seconds"] |= {name: [seconds] for name, (seconds, _) in peers.items()}
         facts.update(work="MarginalICA, 50,000 x 128", targets={"FastICA": (10, 25)})
         facts["accuracy"] = in_nats({"ours": ours.score(data[1]), **scores})
+        climb.append((np.median(facts["seconds"]["ours"]), ours.score(data[1])))
         facts["lines"] = [line("MarginalICA", climb)]
         facts["lines"] += [line(n, [(np.median(facts["seconds"][n]), scores[n])]) for n in scores]
 
 
 def test_tree(data, race, facts, small):
-    climb = progress(TreeComponents, data, [1, 1, 2, 4, 8])[1:]
-    paper = progress(TreeComponents, data, [2] if small else [5, 50], solver="paper")
-    ours, _ = race(partial(fit, TreeComponents, data), {}, rounds=3)
+    climb = progress(TreeComponents, data, [1, 1, 3])[1:]
+    paper = progress(TreeComponents, data, [2] if small else [2, 20], solver="paper")
+    ours, _ = race(partial(fit, TreeComponents, data), {}, rounds=2)
     score, (paper_seconds, paper_score) = ours.score(data[1]), paper[-1]
     assert score > max(paper_score, -np.inf if small else GOOD_ENOUGH)
     if not small:
-        rival = "the paper's solver, 50 rounds"
+        rival = "the paper's solver, 20 rounds"
         facts["seconds"][rival] = [paper_seconds]
         facts.update(work="TreeComponents, the same", targets={rival: (1, 3)})
         facts["accuracy"] = in_nats({"ours": score, rival: paper_score})

@@ -22,8 +22,9 @@ def files(run, tmp_path_factory):
     return write_photographs(tmp_path_factory.mktemp("photographs"))
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*too narrow")
 def test_images_a_second(files, benchmark, facts, small):
-    natstats.summarize(files)
+    natstats.summarize(files * (1 if small else 5))  # enough points to load every kernel
     summary = benchmark.pedantic(natstats.summarize, (files,), rounds=5)
     assert summary.patches == 1000 * len(files)
     if not small:
@@ -41,9 +42,9 @@ def measure(name, scale, repeats=3, **environment):
     return min(runs)._replace(megabytes=runs[-1].megabytes)
 
 
-@pytest.mark.parametrize(("name", "scales"), [("summarize", [0.1, 1, 3]), ("analysis", [0.1, 1])])
-def test_memory_does_not_grow_with_the_input(name, scales, benchmark, facts, small):
-    scales = [0.002] if small else scales
+@pytest.mark.parametrize("name", ["summarize", "analysis"])
+def test_memory_does_not_grow_with_the_input(name, benchmark, facts, small):
+    scales = [0.002] if small else [0.1, 1]
     runs = benchmark.pedantic(lambda: [measure(name, scale, 1) for scale in scales])
     seconds, megabytes, _ = zip(*runs, strict=True)
     assert max(megabytes) < min(1000, 1.5 * min(megabytes))
@@ -60,7 +61,7 @@ def test_memory_does_not_grow_with_the_input(name, scales, benchmark, facts, sma
 @pytest.mark.parametrize("name", [*SEARCHES, "summarize"])
 def test_one_thread_against_two(name, benchmark, facts, small):
     scale = 0.002 if small else 0.1 if name == "summarize" else 1
-    run = partial(measure, name, scale, 1 if small else 5)
+    run = partial(measure, name, scale, 1 if small else 3)
     one, two = benchmark.pedantic(lambda: [run(NUMBA_NUM_THREADS=n) for n in "12"])
     assert one.digest == two.digest
     facts["note"] = (

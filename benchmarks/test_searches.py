@@ -19,7 +19,7 @@ from natstats.reference.sphere import angle_between, normalise
 #: The least ratio to faiss, and the goal.
 TARGETS = {"voronoi_cell": (100, 300), "nearest_edge": (8, 30), "nearest_binary": (4, 12)}
 #: About how many seconds a rival gets in a turn. One that is slower does part of the work.
-TURN = 0.4
+TURN = 0.25
 
 
 def pace(search, small):
@@ -62,7 +62,7 @@ def test_search(name, race, facts, small, implementation):
         part = points[: 100 if small else share].copy()
         rivals[rival] = partial(search, part), n / len(part)
     ours(points)
-    found, results = race(partial(ours, points), rivals, rounds=5)
+    found, results = race(partial(ours, points), rivals, rounds=3)
 
     sample = points[:2000]
     least = distances(name, sample, getattr(reference, name)(sample))
@@ -94,7 +94,7 @@ def test_points_a_call(name, benchmark, facts, small, implementation):
             if seconds > 0.05:
                 break
 
-    searches["ours"](workloads.uniform(100_000))  # after so much work, small calls use the kernel
+    searches["ours"](workloads.uniform(SMALL_CALL + 1))  # from now on, small calls use the kernel
     lines = benchmark.pedantic(lambda: {who: list(speeds(s)) for who, s in searches.items()})
     axes = [f"points in a call of {name}", "points a second"]
     facts["lines"] = [
@@ -112,7 +112,7 @@ def by_faiss(name):
 
 
 def test_analysis(race, facts, small):
-    scale, fraction, threads = (1e-3, 1, 2) if small else (1, 0.04, thread_count())
+    scale, fraction, threads = (1e-3, 1, 2) if small else (1, 0.02, thread_count())
     searches = [by_faiss(name) for name in workloads.SEARCHES]
 
     def peer():
@@ -121,7 +121,7 @@ def test_analysis(race, facts, small):
 
     expected = workloads.analysis(scale * fraction, threads=threads)
     ours = partial(workloads.analysis, scale, threads=threads)
-    totals, results = race(ours, {"faiss": (peer, 1 / fraction)}, rounds=3)
+    totals, results = race(ours, {"faiss": (peer, 1 / fraction)}, rounds=2)
     sizes = [4.2e6, 4.2e6, 7.9e5, 7.9e5, 7.9e5, 5e6, 1e7]
     np.testing.assert_allclose(totals.sum(axis=1), scale * np.array(sizes), atol=1)
     gap = abs((results["faiss"] - expected).cumsum(axis=1)).max(axis=1) / expected.sum(axis=1)

@@ -4,9 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from natstats._base import Array
+from natstats._blas import one_blas_thread
 from natstats.reference.edges import (
     ANGLE_EDGES,
     OFFSET_EDGES,
@@ -79,6 +79,6 @@ def mesh_distance(points: Array) -> Array:
     centres = paper_mesh().centres()
     narrow = centres.T.astype(np.float32)
     blocks = np.array_split(points.astype(np.float32), len(points) // 64 + 1)
-    with threadpool_limits(1):  # blocks that fit the cache are too small to share
+    with one_blas_thread():  # blocks that fit the cache are too small to share
         nearest = np.concatenate([(block @ narrow).argmax(axis=1) for block in blocks])
     return angle_between(points, centres[nearest])
