@@ -56,8 +56,8 @@ def slope_function(density: Density) -> Callable[[Array], Array]:
 def energies(y: Array) -> tuple[Array, Array]:
     """`pooled(y * y)`."""
     histogram = energy_histogram(_as_outputs(y))
-    counts, sums = histogram[histogram[:, 0] > 0].T
-    return sums / counts, counts
+    seen = histogram[histogram.real > 0]
+    return seen.imag / seen.real, seen.real
 
 
 def dependence(
@@ -122,12 +122,16 @@ def slopes(y: Array, edges: Array, beta: Array, single: Array, double: Array) ->
 
 @kernel
 def energy_histogram(y: Array) -> Array:
-    """The count and the sum of the squared outputs in each coarse cell."""
-    histogram = np.zeros((1 << (31 - COARSE), 2))
-    for value in y.ravel():
-        cell = _cell(value * value, COARSE)
-        histogram[cell, 0] += 1
-        histogram[cell, 1] += value * value
+    """Each coarse cell's count of squared outputs, with their sum as its imaginary part."""
+    histogram, values = np.zeros(1 << (31 - COARSE), np.complex128), y.ravel()
+    cells, squares = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK)
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        for t in range(len(block)):
+            square = block[t] * block[t]
+            cells[t], squares[t] = _cell(square, COARSE), square
+        for t in range(len(block)):
+            histogram[cells[t]] += complex(1, squares[t])  # one addition updates both
     return histogram
 
 
