@@ -6,6 +6,7 @@ A patch counts once for each step of EM that it takes part in.
 import argparse
 import time
 import warnings
+from itertools import product
 from typing import NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
@@ -40,24 +41,19 @@ def timed(model, x, patches):
     return Timing(patches, time.perf_counter() - wall, time.process_time() - cpu)
 
 
-def time_peer(x):
-    """Three steps less one, so that its start and its last E step do not count against it.
-
-    It gets one BLAS thread, since with more it runs several times slower on a busy machine. Its CPU
-    time also stands for its wall time, where other jobs would swamp a difference.
-    """
+def time_peer(x, threads):
+    """Three steps less one, so that its start and its last E step do not count against it."""
     timings = []
     for steps in (1, 3):
         peer = GaussianMixture(
             200, max_iter=steps, tol=0, init_params="random_from_data", random_state=0
         )
         with (
-            threadpool_limits(1),
+            threadpool_limits(threads),
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
             timings.append(timed(peer, x, steps * len(x)))
-    patches, _, cpu = (long - short for short, long in zip(*timings, strict=True))
-    return Timing(patches, cpu, cpu)
+    return Timing(*(long - short for short, long in zip(*timings, strict=True)))
 
 
 def row(name, timing, score=""):
@@ -76,14 +72,15 @@ def main():
     score = over_patches(model.score_samples(draw(files, "test", SIZES["test"], 0).values))
     rows = [row(repr(model), ours, f"{score.value:.2f} ± {score.half_width:.2f}")]
     if not large:
-        for precision in ("float32", "float64"):
-            peer = time_peer(train[:PEER_PATCHES].astype(precision))
-            rows.append(row(f"GaussianMixture(200), {precision}, 2 steps", peer))
+        # More threads do not always help the peer, so it is given the better of the two.
+        for precision, threads in product(("float32", "float64"), (1, thread_count())):
+            peer = time_peer(train[:PEER_PATCHES].astype(precision), threads)
+            rows.append(row(f"GaussianMixture(200), {precision}, threads={threads}", peer))
     headers = ["", "test nats", "seconds", "CPU seconds", "patches a second", "a CPU second"]
     print(tabulate(rows, headers, floatfmt=",.0f"), f"\n\nCores: {thread_count()}.")
     if not large:
         wall, cpu = (rows[0][k] / max(peer[k] for peer in rows[1:]) for k in (4, 5))
-        print(f"{wall:.0f} times the faster peer's patches a second, and {cpu:.0f} by CPU time.")
+        print(f"{wall:.1f} times the fastest peer's patches a second, and {cpu:.1f} by CPU time.")
 
 
 if __name__ == "__main__":
