@@ -150,6 +150,12 @@ def _of_other_images(run: Run, dataset: Dataset) -> list[dict[int, Barcode]]:
         return list(pool.map(resample, run.rng("carlsson images").spawn(RESAMPLES)))
 
 
+def _range_of(counts: list[int], least: int) -> Estimate:
+    """Where so few resamples disagree, another seed often reaches the next count."""
+    seen = Estimate(float(np.median(counts)), min(counts), max(counts))
+    return seen.widen(1).clip(least, np.inf) if seen.half_width else seen
+
+
 def betti_number(dimension: int, k: int, run: Run, dataset: Dataset) -> Measurement:
     try:
         import ripser  # noqa: F401
@@ -158,7 +164,7 @@ def betti_number(dimension: int, k: int, run: Run, dataset: Dataset) -> Measurem
     estimate, note = _betti(run, dataset, "data", k)[dimension], ""
     if dataset is VAN_HATEREN:
         counts = [each[k].count(dimension) for each in _of_other_images(run, dataset)]
-        estimate = estimate.envelope(map(Estimate.exact, counts))
+        estimate = estimate.envelope([_range_of(counts, least=1 if dimension == 0 else 0)])
         note = f"Resamples of the images give {', '.join(map(str, sorted(counts)))}."
     return Measurement(
         estimate,

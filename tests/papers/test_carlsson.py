@@ -82,3 +82,10 @@ def test_a_small_run_draws_its_figures(monkeypatch):
     assert list(result.verdicts.values()) == ["stand-in"]
     assert [len(ax.images) for ax in figure(result, "three_circles_core").axes] == [12] * 3
     assert figure(result, "three_circles_barcodes").axes[-1].get_title() == "uniform points: b1 = 0"
+
+
+@pytest.mark.parametrize(
+    ("counts", "ends"), [([2, 3, 4], (1, 5)), ([0, 1, 1], (0, 2)), ([5, 5, 5], (5, 5))]
+)
+def test_resamples_that_disagree_leave_room_for_the_next_count(counts, ends):
+    assert carlsson2008._range_of(counts, least=0)[1:] == ends
