@@ -17,6 +17,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 PathLike = str | os.PathLike[str]
 
+#: Workers hold this around any library call that uses `ast`. In early releases of Python 3.11, two
+#: threads that parse at once can get a SystemError (CPython issue 106905).
+USING_AST = threading.Lock()
+
 
 class InputError(ValueError):
     """Bad input. The message names the file or argument, and the cause."""

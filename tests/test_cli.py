@@ -35,7 +35,8 @@ def test_help_imports_nothing_heavy():
 
 def test_analyze_lists_what_it_assumed_and_skipped(run, folder, tmp_path):
     (folder / "notes.txt").write_text("not an image")
-    assert run("analyze", folder, "--strict")[0] == 0
+    status, _, printed = run("analyze", folder, "--strict")
+    assert status == 0, printed.err
     (folder / "bad\x1b[2J.png").write_text("not an image")
     status, content, printed = run("analyze", folder, "--points", tmp_path / "p.mat")
     assert status == 0

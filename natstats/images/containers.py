@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from natstats._base import InputError, PathLike
+from natstats._base import USING_AST, InputError, PathLike
 from natstats.images.layout import Layout, layout_of
 from natstats.images.stored import Stored, check_size
 
@@ -41,7 +41,8 @@ class _Header(NamedTuple):
         npy = np.lib.format
         is_first_version = npy.read_magic(file) == (1, 0)
         read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        header = cls(*read(file))
+        with USING_AST:
+            header = cls(*read(file))
         return header if header.dtype.kind in "biuf" else header._replace(shape=())
 
 

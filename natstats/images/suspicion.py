@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from natstats._base import Array
+from natstats._base import USING_AST, Array
 from natstats.images.linear import LinearImage
 from natstats.reference._arrays import built_once
 
@@ -72,7 +72,8 @@ def far_plane(stored: Array, missing: Array | None, kind: str) -> Array | None:
 @built_once
 def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
     """The maps, and for each cube of 4x4x4 colours, which maps may come near one of them."""
-    from matplotlib import colormaps
+    with USING_AST:  # matplotlib parses its settings as it is imported
+        from matplotlib import colormaps
 
     ramp = np.arange(256, dtype=np.uint8)
     maps = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]

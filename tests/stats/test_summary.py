@@ -1,7 +1,11 @@
+import ast
+import gc
 import json
 import os
 import signal
+import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -60,6 +64,27 @@ def test_any_executor_gives_the_same(folder):
     with ThreadPoolExecutor(1) as one, ProcessPoolExecutor(2, get_context("spawn")) as processes:
         assert summarize(folder, executor=one) == summarize(folder, executor=processes)
         assert summarize(folder, executor=one) == summarize(folder)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz"])
+def test_threads_that_change_over_inside_a_header_skip_no_file(tmp_path, scenes, suffix):
+    def let_another_thread_run(*_):  # as a finaliser may, whenever garbage is collected
+        if sys._getframe(1).f_code is ast.parse.__code__:
+            time.sleep(0.001)
+
+    for k, scene in enumerate(scenes):
+        (np.save if suffix == ".npy" else np.savez)(tmp_path / f"{k:02}{suffix}", scene)
+    expected, thresholds = summarize(scenes), gc.get_threshold()
+    gc.callbacks.append(let_another_thread_run)
+    gc.set_threshold(1, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            found = summarize(tmp_path, executor=pool)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(let_another_thread_run)
+    assert found.skipped == []
+    assert found == expected
 
 
 def test_images_are_not_read_far_ahead(scenes):
