@@ -19,6 +19,7 @@ from tabulate import tabulate
 
 import natstats
 from natstats.harness.fetch import Fetcher
+from natstats.papers import VAN_HATEREN
 from natstats.stats.summary import merged
 
 SIZES = [(12, 12), (400, 12), (2000, 12), (1000, 50), (4000, 200), (1200, 300)]
@@ -59,7 +60,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=400)
     trials = parser.parse_args().trials
     warnings.simplefilter("ignore")  # some tiles look like noise
-    files = Fetcher().fetch("van-hateren")
+    files = Fetcher().fetch(VAN_HATEREN)
     if not files:
         raise SystemExit("The data set van-hateren is out of reach.")
     tiles = [tile for path in files for tile in tiles_of(path)]
