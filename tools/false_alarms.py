@@ -18,7 +18,7 @@ from PIL import Image
 from tabulate import tabulate
 
 import natstats
-from natstats.harness.fetch import Fetcher
+from natstats.harness import NotRun, Run
 from natstats.papers import VAN_HATEREN
 from natstats.stats.summary import merged
 
@@ -60,9 +60,10 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=400)
     trials = parser.parse_args().trials
     warnings.simplefilter("ignore")  # some tiles look like noise
-    files = Fetcher().fetch(VAN_HATEREN)
-    if not files:
-        raise SystemExit("The data set van-hateren is out of reach.")
+    try:
+        files = Run().files(VAN_HATEREN)
+    except NotRun as error:
+        raise SystemExit(str(error)) from None
     tiles = [tile for path in files for tile in tiles_of(path)]
     population, rng, rows = summaries_of(tiles), np.random.default_rng(0), []
     print(f"{len(population):,} tiles, and {trials} trials at each size.\n")
