@@ -4,11 +4,10 @@ BIN := $(VENV)/bin
 # Further options for pytest or the script, as in: make validate ARGS="-k kl"
 ARGS ?=
 BASE ?= HEAD
-RELEASE ?= 67ee870
 WORK ?= nearest_edge
 PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 bsds300)
 
-.PHONY: validate test lint baseline results bench bench-smoke bench-compare bench-release
+.PHONY: validate test lint baseline results bench bench-smoke bench-compare
 .PHONY: bench-mixture profile faults coverage false_alarms rank_check seeds installs
 
 validate: $(VENV)/installed
@@ -41,9 +40,6 @@ bench-smoke: $(VENV)/peers
 
 bench-compare: $(VENV)/installed
 	$(BIN)/python -m benchmarks.compare $(BASE) $(ARGS)
-
-bench-release: $(VENV)/installed
-	$(BIN)/python -m benchmarks.release $(RELEASE) $(ARGS)
 
 bench-mixture: $(VENV)/installed
 	$(BIN)/python -m benchmarks.mixture $(ARGS)

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import report
 from natstats._base import InputError
-from natstats._implementation import load_implementation
+from natstats._fast.implementation import load_implementation
 from natstats.harness import Run
 from natstats.harness.fetch import Fetcher
 

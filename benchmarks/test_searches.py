@@ -12,7 +12,7 @@ from benchmarks.conftest import timed
 from benchmarks.peers import PEERS, SITES
 from natstats import reference
 from natstats._base import thread_count
-from natstats._implementation.searches import EDGE_TOLERANCE, SMALL_CALL
+from natstats._fast.default import EDGE_TOLERANCE, SMALL_CALL
 from natstats.reference.edges import edge_points
 from natstats.reference.sphere import angle_between, normalise
 

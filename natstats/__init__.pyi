@@ -2,10 +2,10 @@ from . import harness as harness
 from . import models as models
 from . import papers as papers
 from . import reference as reference
-from ._implementation import nearest_binary as nearest_binary
-from ._implementation import nearest_edge as nearest_edge
-from ._implementation import to_sphere as to_sphere
-from ._implementation import voronoi_cell as voronoi_cell
+from ._fast import nearest_binary as nearest_binary
+from ._fast import nearest_edge as nearest_edge
+from ._fast import to_sphere as to_sphere
+from ._fast import voronoi_cell as voronoi_cell
 from .images.read import read_image as read_image
 from .papers.bsds300.leaderboard import leaderboard as leaderboard
 from .papers.bsds300.patches import bsds300 as bsds300

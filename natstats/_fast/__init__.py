@@ -1,4 +1,34 @@
-"""numba and SIMD versions of the searches and of training. Nothing else imports numba.
+"""The default implementation: numba kernels, their NumPy stand-bys, and the choice among them.
 
-Each answers to `natstats.reference`, and everything runs without this folder.
+Each answers to `natstats.reference`. Importing this folder does not import numba.
 """
+
+from natstats._fast.default import (
+    contrast_everywhere,
+    dependence,
+    histogram,
+    log_density,
+    nearest_binary,
+    nearest_edge,
+    points_at,
+    voronoi_cell,
+)
+from natstats._fast.implementation import FAST, Implementation, load_implementation
+from natstats._fast.standby import position_bins, round_for_counting, to_sphere
+
+__all__ = [
+    "FAST",
+    "Implementation",
+    "contrast_everywhere",
+    "dependence",
+    "histogram",
+    "load_implementation",
+    "log_density",
+    "nearest_binary",
+    "nearest_edge",
+    "points_at",
+    "position_bins",
+    "round_for_counting",
+    "to_sphere",
+    "voronoi_cell",
+]

@@ -4,6 +4,7 @@ LLVM splits these vectors to fit any processor. Its own vectoriser gives up on l
 long as ours, or not, depending on the version. Plain numbers take the type of the lanes they meet.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,19 +13,19 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.cpython.unsafe import numbers
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from natstats._base import Array
+from natstats._fast.jit import WIDTH, inline
+
 #: What annotations call a vector. It exists only inside kernels.
 Lanes = Any
+#: Eight coordinates, or a few other numbers that travel together.
+Vector = tuple[Lanes, ...]
 # Callers do not pass the first argument, which a type checker cannot know.
 intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
-
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
-#: How many float32 make a vector. More than a register holds would spill. Float64 come in eights.
-WIDTH = 16 if "+avx512f" in _FEATURES else 8
 
 
 class _Lanes(types.Type):
@@ -36,10 +37,9 @@ class _Lanes(types.Type):
 
 
 @register_model(_Lanes)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        element = manager.lookup(types.boolean if lanes.mask else lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+def _model(manager: Any, lanes: _Lanes) -> Any:
+    element = manager.lookup(types.boolean if lanes.mask else lanes.dtype).get_value_type()
+    return models.PrimitiveModel(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _pick(builder: Any, a: Any, b: Any, indices: Any) -> Any:
@@ -286,3 +286,35 @@ def store_points(_: Any, array: Any, row: Any, x: Any) -> Any:
                 builder.store(part, pointer, align=4)
 
     return types.void(array, types.intp, x), codegen
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Lanes:
+    first = a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+    return first + a[4] * b[4] + a[5] * b[5] + a[6] * b[6] + a[7] * b[7]
+
+
+@inline
+def minus(a: Vector, t: Lanes, b: Vector) -> Vector:
+    first = a[0] - t * b[0], a[1] - t * b[1], a[2] - t * b[2], a[3] - t * b[3]
+    second = a[4] - t * b[4], a[5] - t * b[5], a[6] - t * b[6], a[7] - t * b[7]
+    return first + second
+
+
+_ARCSINE = np.degrees([math.comb(2 * k, k) / 4**k / (2 * k + 1) for k in range(20)]).reshape(5, 4)
+
+
+@inline
+def arcsine(x: Lanes) -> Lanes:
+    """In degrees, by Taylor's series: good to 1e-15 up to 28 degrees, and to 1e-8 up to 45."""
+    square, total = x * x, 0 * x
+    fourth = square * square
+    for k in range(4, -1, -1):  # four terms at a time, which need not wait for each other
+        a, b, c, d = _ARCSINE[k, 0], _ARCSINE[k, 1], _ARCSINE[k, 2], _ARCSINE[k, 3]
+        total = total * (fourth * fourth) + ((a + b * square) + (c + d * square) * fourth)
+    return total * x
+
+
+@inline
+def row(a: Array, k: int) -> Vector:
+    return a[k, 0], a[k, 1], a[k, 2], a[k, 3], a[k, 4], a[k, 5], a[k, 6], a[k, 7]

@@ -1,4 +1,4 @@
-"""Contrasts and points straight from an image, with sums in the order of the plain versions."""
+"""Contrasts and points straight from an image, with sums in the order of the stand-bys."""
 
 from functools import lru_cache
 
@@ -7,10 +7,7 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.jit import kernel
 from natstats._fast.lanes import load, store, store_points, unfused_product, where, wide_row
-from natstats.reference.sphere import ANALYSIS, unflatten
-
-#: [pixel, coordinate], for pixels in NumPy's order.
-_WEIGHTS = np.ascontiguousarray(unflatten(ANALYSIS.T).reshape(8, 9).T)
+from natstats._fast.standby import BY_ROWS
 
 
 def contrast_everywhere(logs: Array) -> Array:
@@ -91,7 +88,7 @@ def _points(
             for k in range(8):
                 total = zero
                 for j in range(1, 9):
-                    total += unfused_product(load(pixels, j * _RUN + i), _WEIGHTS[j, k])
+                    total += unfused_product(load(pixels, j * _RUN + i), BY_ROWS[k, j])
                 square += unfused_product(total, total)
                 store(vector, 8 * k, total)
             length = np.sqrt(square)

@@ -1,18 +1,20 @@
-"""The inner loops of training, in float32, with tables in place of the exponentials.
+"""The density's kernels. Scoring is exact. Training is in float32, with tables for exponentials.
 
 The leading bits of a positive float are close to its logarithm, so they index a table that has
 the same relative precision everywhere and that no value can overrun. Outputs are laid out as
 (filters, samples).
 """
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.jit import kernel, part
+from natstats._fast.jit import inline, kernel, part
+from natstats._fast.lanes import Lanes, load, power_of_two, store
 from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import in_chunks
 from natstats.reference.tree import Density
 
 #: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
@@ -28,27 +30,22 @@ def centres(shift: int) -> Array:
     return np.minimum(bits, largest).view(np.float32).astype(float)
 
 
-class Tables(NamedTuple):
-    """By energy: the density as `Mixture.terms` scales it, and the posterior mean precision."""
+def _tables(mixture: Mixture) -> list[Array]:
+    """For one output and for an isotropic pair, a row for each cell of energy.
 
-    #: (cells, 2) for one output. It holds the density's reciprocal.
-    single: Array
-    #: (cells, 2) for an isotropic pair.
-    double: Array
-
-    @classmethod
-    def of(cls, mixture: Mixture) -> "Tables":
-        energy, tables = centres(FINE), []
-        for dim, power in ((1, -1), (2, 1)):
-            density, precision = mixture.density_and_precision(energy, dim)
-            columns = [density**power, precision]
-            tables.append(np.column_stack(columns).astype(np.float32))
-        return cls(*tables)
+    It holds the density as `Mixture.terms` scales it (for one output, its reciprocal), and the
+    posterior mean precision.
+    """
+    energy, tables = centres(FINE), []
+    for dim, power in ((1, -1), (2, 1)):
+        density, precision = mixture.density_and_precision(energy, dim)
+        tables.append(np.column_stack([density**power, precision]).astype(np.float32))
+    return tables
 
 
 def slope_function(density: Density) -> Callable[[Array], Array]:
     """`density.gradient`, for outputs that are laid out as (filters, samples)."""
-    tables, edges = Tables.of(density.mixture), _as_pairs(density.edges)
+    tables, edges = _tables(density.mixture), _as_pairs(density.edges)
     beta = np.array(density.beta, float)
     return lambda y: slopes(_as_outputs(y), edges, beta, *tables)
 
@@ -64,7 +61,7 @@ def dependence(
     y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool
 ) -> tuple[Array, Array]:
     """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
-    counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *Tables.of(mixture))
+    counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *_tables(mixture))
     seen = counts.any(axis=0)
     ratios, counts = centres(COARSE)[seen], np.ascontiguousarray(counts[:, seen])
     beta = beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
@@ -107,7 +104,6 @@ def slopes(y: Array, edges: Array, beta: Array, single: Array, double: Array) ->
     for edge in range(len(edges)):
         i, j = edges[edge]
         on, off = np.float32(beta[edge]), np.float32(1 - beta[edge])
-        # Look-ups and arithmetic are separate loops so that the arithmetic vectorises.
         for t in range(n):
             cell = _cell(y[i, t] * y[i, t] + y[j, t] * y[j, t], FINE)
             share[t], joint[t] = double[cell, 0], double[cell, 1]
@@ -179,3 +175,49 @@ def beta_em(ratios: Array, counts: Array, steps: int) -> Array:
             if abs(new - old) < 1e-5:
                 break
     return beta
+
+
+_TAYLOR = np.array([1 / math.factorial(k) for k in range(12)])
+
+
+def log_density(density: Density, y: Array) -> Array:
+    """`density.log_density(y)`, to 13 digits, with each sum over the components in one pass."""
+    (weights, variances), (i, j), beta = density.mixture, density.edges.T, density.beta
+    precisions = 1 / variances
+
+    def summed_terms(energy: Array, dim: int) -> Array:
+        heights = np.log(weights) + dim / 2 * np.log(precisions / (2 * np.pi))
+        flat = np.append(energy, np.zeros(-energy.size % 8))
+        sums = _sum_of_exponentials(flat, heights, (precisions.min() - precisions) / 2)
+        return sums[: energy.size].reshape(energy.shape)
+
+    def score(some: Array) -> Array:
+        marginal = summed_terms(energy := some * some, 1)
+        ratio = summed_terms(energy[:, i] + energy[:, j], 2) / (marginal[:, i] * marginal[:, j])
+        marginals = np.log(marginal) - energy / (2 * variances.max())
+        return marginals.sum(axis=1) + np.log(beta * ratio + (1 - beta)).sum(axis=1)
+
+    return in_chunks(score, y, max(1, 32768 // y.shape[1]))
+
+
+@inline
+def _exp(x: Lanes) -> Lanes:
+    """For x from -600 to 600: a power of two, times a series for the remainder."""
+    octaves = np.rint(x * (1 / math.log(2)))
+    r = x - octaves * math.log(2)
+    square, series = r * r, 0 * r
+    for k in range(10, -1, -2):
+        series = series * square + (_TAYLOR[k] + _TAYLOR[k + 1] * r)
+    return series * power_of_two(octaves)
+
+
+@kernel
+def _sum_of_exponentials(energy: Array, heights: Array, rates: Array) -> Array:
+    sums = np.empty(len(energy))
+    for i in range(0, len(energy), 8):
+        x = load(energy, i)
+        total = 0 * x
+        for k in range(len(heights)):
+            total += _exp(max(heights[k] + rates[k] * x, -600))
+        store(sums, i, total)
+    return sums

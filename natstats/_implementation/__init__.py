@@ -1,15 +1,7 @@
-"""Which code runs a search: the kernels, the reference, or a module of the user's."""
-
-from natstats._implementation.modules import FAST, Implementation, load_implementation
-from natstats._implementation.searches import nearest_binary, nearest_edge, voronoi_cell
-from natstats.reference.sphere import to_sphere
-
-__all__ = [
-    "FAST",
-    "Implementation",
-    "load_implementation",
-    "nearest_binary",
-    "nearest_edge",
-    "to_sphere",
-    "voronoi_cell",
-]
+from natstats._fast import FAST as FAST  # SHIM
+from natstats._fast import Implementation as Implementation  # SHIM
+from natstats._fast import load_implementation as load_implementation  # SHIM
+from natstats._fast import voronoi_cell as voronoi_cell  # SHIM
+from natstats._fast import nearest_edge as nearest_edge  # SHIM
+from natstats._fast import nearest_binary as nearest_binary  # SHIM
+from natstats._fast import to_sphere as to_sphere  # SHIM

@@ -1,76 +1,44 @@
-"""Holding an implementation against the reference."""
+"""Holding an implementation against the reference, on many ordinary inputs and on the hard ones."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from natstats import reference
-from natstats._base import Array, PathLike, check_seed
-from natstats._implementation import FAST, Implementation, load_implementation
-from natstats._implementation.modules import WrongResult
-from natstats._implementation.searches import EDGE_TOLERANCE
-from natstats.harness.check_cases import InputCase, patch_cases, point_cases
-from natstats.reference.binary import distance_to_patch
-from natstats.reference.edges import offset_limit
-from natstats.reference.sphere import angle_between, coordinates, length, normalise
+from natstats._base import Array, InputError, PathLike, check_seed
+from natstats._blas import one_blas_thread
+from natstats._fast import Implementation, load_implementation, standby
+from natstats._fast.default import EDGE_TOLERANCE
+from natstats._fast.standby import binary_points, distance_to_patch
+from natstats.reference.edges import edge_points, offset_limit
+from natstats.reference.sphere import angle_between, coordinates, length, normalise, uniform_points
 
-#: By what is wrong, each row's error. It is infinite for a fault that has no size.
-Errors = dict[str, Array]
-
-
-def _sphere_errors(patches: Array, found: Array) -> Errors:
-    return {"a coordinate is off": abs(found - reference.to_sphere(patches)).max(axis=1)}
+#: A fault on one point in a thousand slips through so many with a chance of 2e-9.
+#: The number is prime, so that no chunk or vector divides it.
+MANY = 20_011
+FEW = 400
 
 
-def _cell_errors(points: Array, found: Array) -> Errors:
-    sites, unit = reference.voronoi_sites(), normalise(points)
-    least = angle_between(unit, sites[reference.voronoi_cell(points)])
-    return {"its site is further than the nearest": angle_between(unit, sites[found]) - least}
+class InputCase(NamedTuple):
+    """Some rows for a function, and what the reference gives for them."""
+
+    name: str
+    rows: Array
+    expected: Any
+    #: How the rows, or any part of them, are laid out in memory for the call.
+    layout: Callable[[Array], Array]
 
 
-def _edge_errors(points: Array, found: Any) -> Errors:
-    distance, angle, offset = found
-    outside = (angle < 0) | (angle > 360) | (abs(offset) > offset_limit(angle) + 1e-3)
-    edges = coordinates(reference.edge_patches(angle, offset))
-    edges /= np.maximum(length(edges), 1e-300)[:, None]  # a line that misses the patch has none
-    return {
-        "the distance is off": abs(distance - reference.nearest_edge(points).distance),
-        "the angle or offset is out of range": np.where(outside, np.inf, 0),
-        "the edge that it names is off that distance": abs(
-            distance - angle_between(normalise(points), edges)
-        ),
-    }
-
-
-def _binary_errors(points: Array, found: Any) -> Errors:
-    distance, index, symmetry_class = found
-    least = reference.nearest_binary(points).distance
-    other_class = symmetry_class != reference.binary_classes()[index]
-    return {
-        "the distance is off": abs(distance - least),
-        "its patch is further than the nearest": distance_to_patch(points, index) - least,
-        "the class is not that of its patch": np.where(other_class, np.inf, 0),
-    }
-
-
-class _Rule(NamedTuple):
-    cases: Callable[[np.random.Generator], list[InputCase]]
-    errors: Callable[[Array, Any], Errors]
-    tolerance: float
-    unit: str
-
-
-# All but the edges' leave room for arithmetic in float32, and no more.
-_RULES = {
-    "to_sphere": _Rule(patch_cases, _sphere_errors, 1e-5, ""),
-    "voronoi_cell": _Rule(point_cases, _cell_errors, 1e-3, "degrees"),
-    "nearest_edge": _Rule(point_cases, _edge_errors, EDGE_TOLERANCE, "degrees"),
-    "nearest_binary": _Rule(point_cases, _binary_errors, 1e-3, "degrees"),
-}
+def input_case(
+    function: str, name: str, rows: Array, layout: Callable[[Array], Array] = np.ascontiguousarray
+) -> InputCase:
+    with one_blas_thread():  # more threads stall on a busy machine
+        expected = getattr(reference, function)(layout(rows))
+    return InputCase(name, layout(rows), expected, layout)
 
 
 class Example(NamedTuple):
@@ -81,6 +49,9 @@ class Example(NamedTuple):
     input: Array
     #: The first row that is wrong, or None if the whole call failed.
     row: int | None
+    #: What the reference and the function give for that row, as lists and dicts.
+    expected: Any = None
+    got: Any = None
 
 
 class FunctionCheck(NamedTuple):
@@ -93,9 +64,6 @@ class FunctionCheck(NamedTuple):
     tolerance: float
     unit: str
     example: Example | None
-    points_per_second: float | None
-    #: Its speed over that of the default implementation.
-    ratio_to_fast: float | None
 
     @property
     def ok(self) -> bool:
@@ -117,84 +85,65 @@ class Check:
 
 
 def check(module: PathLike | ModuleType | Implementation, *, seed: int = 0) -> Check:
-    """Compare each function that a module offers with the reference, and time it.
+    """Compare each function and table that a module offers with the reference.
 
-    Parameters
-    ----------
-    module : str, path or module
-        "fast", "reference", a dotted name, a .py file or an imported module.
-    seed : int
-        Seeds the inputs.
+    The module is "fast", "reference", a dotted name, a .py file, or one that is already imported.
     """
     check_seed(seed)
     theirs = load_implementation(module)
+    offered = [name for name in _RULES if name in theirs.offers]
     return Check(
         theirs.name,
-        {name: _check_function(theirs, name, seed) for name in _RULES if name in theirs.offers},
+        {name: check_function(theirs, name, input_cases(name, seed, MANY)) for name in offered},
         {name: _table_fault(theirs, name) for name in _TABLES if name in theirs.offers},
     )
 
 
-class _Trial(NamedTuple):
-    failures: int
-    worst: float | None
-    example: Example | None
-
-
-def _check_function(theirs: Implementation, name: str, seed: int) -> FunctionCheck:
-    rule, function = _RULES[name], getattr(theirs, name)
-    cases = rule.cases(np.random.default_rng(seed))
-    trials = [_try(function, rule, case) for case in cases]
+def check_function(theirs: Implementation, name: str, cases: Sequence[InputCase]) -> FunctionCheck:
+    trials = [_try(theirs, name, case) for case in cases]
     examples = [
-        _shrink(function, rule, case, trial.example)
+        _shrink(theirs, name, case, trial.example)
         for case, trial in zip(cases, trials, strict=True)
         if trial.example
     ]
-    speed = ratio = None
-    if trials[0].worst is not None:
-        speed = _speed(theirs.unwrapped.get(name, function), cases[0].rows)
-        ratio = speed and speed / (_speed(getattr(FAST, name), cases[0].rows) or np.inf)
-    return FunctionCheck(
-        sum(max(len(case.rows), 1) for case in cases),
-        sum(trial.failures for trial in trials),
-        max((trial.worst for trial in trials if trial.worst is not None), default=None),
-        rule.tolerance,
-        rule.unit,
+    return trials[0]._replace(
+        cases=sum(trial.cases for trial in trials),
+        failures=sum(trial.failures for trial in trials),
+        worst=max((trial.worst for trial in trials if trial.worst is not None), default=None),
         # A row shows more than an empty input does, if both fail.
-        min(examples, key=lambda example: len(example.input) or 1.5, default=None),
-        speed,
-        ratio,
+        example=min(examples, key=lambda example: len(example.input) or 1.5, default=None),
     )
 
 
-def _try(function: Callable[[Array], Any], rule: _Rule, case: InputCase) -> _Trial:
-    given = case.layout(case.rows)
+def _try(theirs: Implementation, name: str, case: InputCase) -> FunctionCheck:
+    (errors_of, tolerance, unit), n = _RULES[name], max(len(case.rows), 1)
     try:
-        found = function(given)
+        found = getattr(theirs, name)(case.rows)
     except (Exception, SystemExit) as error:
-        return _Trial(max(len(given), 1), None, Example(case.name, _cause(error), given, None))
-    errors = rule.errors(given.astype(float), found)
+        raised = "" if isinstance(error, InputError) else f"it raised {type(error).__name__}: "
+        example = Example(case.name, f"{raised}{error}", case.rows, None)
+        return FunctionCheck(n, n, None, tolerance, unit, example)
+    errors = errors_of(case.rows.astype(float), found, case.expected)
     sizes = np.array(list(errors.values()))
-    wrong = ~(sizes <= rule.tolerance)
+    wrong = ~(sizes <= tolerance)
     worst = float(sizes[np.isfinite(sizes)].max(initial=0))
     if not wrong.any():
-        return _Trial(0, worst, None)
-    row, kind = np.argwhere(wrong.T)[0]
+        return FunctionCheck(n, 0, worst, tolerance, unit, None)
+    row, kind = np.argwhere(wrong.T)[0].tolist()
     cause = list(errors)[kind]
     if np.isfinite(sizes[kind, row]):
-        cause += f" by {sizes[kind, row]:.3g} {rule.unit}".rstrip()
-    return _Trial(int(wrong.any(axis=0).sum()), worst, Example(case.name, cause, given, int(row)))
+        cause += f" by {sizes[kind, row]:.3g} {unit}".rstrip()
+    example = Example(case.name, cause, case.rows, row, _row(case.expected, row), _row(found, row))
+    return FunctionCheck(n, int(wrong.any(axis=0).sum()), worst, tolerance, unit, example)
 
 
-def _cause(error: BaseException) -> str:
-    if isinstance(error, WrongResult):
-        return str(error)
-    return f"it raised {type(error).__name__}: {error}"
+def _row(result: Any, row: int) -> Any:
+    if isinstance(result, np.ndarray):
+        return result[row].tolist()
+    return {field: values[row].item() for field, values in result._asdict().items()}
 
 
-def _shrink(
-    function: Callable[[Array], Any], rule: _Rule, case: InputCase, example: Example
-) -> Example:
+def _shrink(theirs: Implementation, name: str, case: InputCase, example: Example) -> Example:
     """Cut a failing input down for as long as a part of it still fails."""
     rows, row = example.input, example.row
     parts = [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
@@ -202,23 +151,58 @@ def _shrink(
         parts = [rows[row : row + 1], rows[: row + 1], *parts]
     for part in parts:
         if 0 < len(part) < len(rows):
-            smaller = _try(function, rule, case._replace(rows=part)).example
+            smaller = _try(theirs, name, input_case(name, case.name, part, case.layout)).example
             if smaller:
-                return _shrink(function, rule, case, smaller)
+                return _shrink(theirs, name, case, smaller)
     return example
 
 
-def _speed(function: Callable[[Array], Any], rows: Array) -> float | None:
-    """Rows a second, in the best of five calls, or of fewer if they are slow."""
-    seconds: list[float] = []
-    while len(seconds) < 5 and (len(seconds) < 2 or sum(seconds) < 1):
-        given, began = rows.copy(), time.perf_counter()
-        try:
-            function(given)
-        except (Exception, SystemExit):
-            return None
-        seconds.append(time.perf_counter() - began)
-    return len(rows) / min(seconds)
+#: By what is wrong, each row's error. It is infinite for a fault that has no size.
+Errors = dict[str, Array]
+
+
+def _sphere_errors(patches: Array, found: Array, expected: Array) -> Errors:
+    return {"a coordinate is off": abs(found - expected).max(axis=1)}
+
+
+def _cell_errors(points: Array, found: Array, expected: Array) -> Errors:
+    sites, unit = reference.voronoi_sites(), normalise(points)
+    least = angle_between(unit, sites[expected])
+    return {"its site is further than the nearest": angle_between(unit, sites[found]) - least}
+
+
+def _edge_errors(points: Array, found: Any, expected: Any) -> Errors:
+    distance, angle, offset = found
+    outside = (angle < 0) | (angle > 360) | (abs(offset) > offset_limit(angle) + 1e-3)
+    edges = coordinates(reference.edge_patches(angle, offset))
+    edges /= np.maximum(length(edges), 1e-300)[:, None]  # a line that misses the patch has none
+    named = angle_between(normalise(points), edges)
+    return {
+        "the distance is off": abs(distance - expected.distance),
+        "the angle or offset is out of range": np.where(outside, np.inf, 0),
+        "the edge that it names is off that distance": abs(distance - named),
+    }
+
+
+def _binary_errors(points: Array, found: Any, expected: Any) -> Errors:
+    distance, index, symmetry_class = found
+    least = expected.distance
+    other_class = symmetry_class != reference.binary_classes()[index]
+    return {
+        "the distance is off": abs(distance - least),
+        "its patch is further than the nearest": distance_to_patch(points, index) - least,
+        "the class is not that of its patch": np.where(other_class, np.inf, 0),
+    }
+
+
+#: Each function's errors, their tolerance and its unit. All but the edges' leave room for
+#: arithmetic in float32, and no more.
+_RULES: dict[str, tuple[Callable[..., Errors], float, str]] = {
+    "to_sphere": (_sphere_errors, 1e-5, ""),
+    "voronoi_cell": (_cell_errors, 1e-3, "degrees"),
+    "nearest_edge": (_edge_errors, EDGE_TOLERANCE, "degrees"),
+    "nearest_binary": (_binary_errors, 1e-3, "degrees"),
+}
 
 
 def _is_d(theirs: Implementation) -> bool:
@@ -227,7 +211,7 @@ def _is_d(theirs: Implementation) -> bool:
 
 def _are_sites(theirs: Implementation) -> bool:
     sites, ours = theirs.voronoi_sites(), reference.voronoi_sites()
-    cells = reference.voronoi_cell(sites)
+    cells = standby.voronoi_cell(sites)
     once_each = np.array_equal(np.sort(cells), np.arange(len(ours)))
     return once_each and np.allclose(sites, ours[cells], rtol=0, atol=1e-6)
 
@@ -250,3 +234,67 @@ def _table_fault(theirs: Implementation, name: str) -> str | None:
         return None if is_right(theirs) else fault
     except (Exception, SystemExit) as error:
         return f"{fault} ({type(error).__name__}: {error})"
+
+
+@lru_cache(4)
+def input_cases(function: str, seed: int, many: int) -> list[InputCase]:
+    """So many random rows, then the hard ones, and then the random ones in awkward forms."""
+    draw = _patches if function == "to_sphere" else _points
+    named, case = draw(np.random.default_rng(seed), many), partial(input_case, function)
+    random = next(iter(named.values()))
+    return [
+        *(case(name, rows) for name, rows in named.items()),
+        case("one row", random[:1]),
+        case("no rows", random[:0]),
+        case("float32", random[:FEW], partial(np.ascontiguousarray, dtype=np.float32)),
+        case("Fortran order", random[:FEW], np.asfortranarray),
+    ]
+
+
+def _patches(rng: np.random.Generator, many: int) -> dict[str, Array]:
+    patches = rng.standard_normal((many, 3, 3))
+    return {
+        "random patches": patches,
+        "binary patches": reference.binary_patches().astype(float),
+        "step edges": reference.edge_patches(*_random_edges(rng)),
+        "patches with a large mean": 10 + patches[:FEW],
+    }
+
+
+def _points(rng: np.random.Generator, many: int) -> dict[str, Array]:
+    def near(points: Array) -> Array:
+        spread = 10 ** rng.uniform(-4, -0.7, (len(points), 1))
+        return normalise(points + spread * rng.standard_normal(points.shape))
+
+    uniform, (angle, offset) = uniform_points(many, rng), _random_edges(rng)
+    border = edge_points(angle, np.sign(offset) * offset_limit(angle))
+    apexes = edge_points(90 * rng.integers(4, size=FEW), rng.choice([-0.5, 0.5], FEW))
+    corners = edge_points(45 + 90 * rng.integers(4, size=FEW), rng.choice([-1, 1], FEW) * 2**0.5)
+    whole, levels = rng.integers(-2, 3, (FEW, 8)), rng.integers(0, 3, (FEW, 3, 3))
+    sites = reference.voronoi_sites()
+    return {
+        "uniform points": uniform,
+        "the axes": np.vstack([np.eye(8), -np.eye(8)]),
+        "sites of cells": rng.choice(sites, FEW),
+        "binary patches": binary_points(),
+        "ties between cells": _walls(sites, rng),
+        "ties between binary patches": _walls(binary_points(), rng),
+        "equal and zero coordinates": normalise(whole[whole.any(axis=1)]),
+        "patches of three grey levels": standby.to_sphere(levels[np.ptp(levels, (1, 2)) > 0]),
+        "points on the manifold": edge_points(angle, offset),
+        "points near the manifold": near(edge_points(angle, offset)),
+        "the manifold's border": np.vstack([border, near(border), near(corners)]),
+        "the manifold's apex": near(apexes),
+    }
+
+
+def _random_edges(rng: np.random.Generator) -> tuple[Array, Array]:
+    angle = rng.uniform(0, 360, FEW)
+    return angle, rng.uniform(-1, 1, FEW) * offset_limit(angle)
+
+
+def _walls(sites: Array, rng: np.random.Generator) -> Array:
+    """Points halfway between a site and its nearest neighbour."""
+    chosen = rng.choice(sites, FEW)
+    neighbours = [np.argpartition(sites @ site, -2)[-2] for site in chosen]
+    return normalise(chosen + sites[neighbours])

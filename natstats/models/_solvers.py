@@ -1,78 +1,121 @@
-"""Two ways to climb the likelihood over rotations, one round at a time.
+"""The two halves of a round of learning: climbing over rotations, and refitting the density."""
 
-The estimator refits the density between rounds, and tells the solver the likelihood so far.
-"""
-
+from collections.abc import Iterator
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import inv
 
 from natstats._base import Array
-from natstats._implementation.training import slope_function
-from natstats.reference.learning import BATCH, ascend, mini_batches, orthonormalise
+from natstats._fast.default import dependence, energies, slope_function
+from natstats._fast.standby import gradient_step
+from natstats.reference.learning import BATCHES_A_ROUND, orthonormalise
 from natstats.reference.mixture import Mixture
-from natstats.reference.tree import Density
+from natstats.reference.tree import Density, chow_liu, rooted
+
+Structure = Literal["none", "pairs", "tree"]
+
+#: The fast solver's angle and smoothing. It moves on whenever a round stalls, and ends at the last.
+STAGES = ((0.18, 0.1), (0.09, 0.03), (0.04, 0.005), (0.012, 0.0))
+STEPS_A_ROUND, MOMENTUM = 50, 0.7
 
 
-class Fast:
-    """Large batches, momentum and Cayley steps on a smoothed density.
-
-    The marginal's sharp peak makes the true gradient mostly noise. Adding a little to every
-    variance removes that noise and many poor optima with it. Whenever a round gains less than
-    `tol`, the step and the smoothing shrink; it has converged when that happens at the last stage.
-    """
-
-    BATCH, STEPS, MOMENTUM = 1500, 50, 0.7
-    #: Radians that a typical filter would turn in a step without momentum, and added variance.
-    STAGES = ((0.18, 0.1), (0.09, 0.03), (0.04, 0.005), (0.012, 0.0))
-
-    def __init__(self, x: Array, rng: np.random.Generator, tol: float) -> None:
-        self.batches, self.tol, self.stage = mini_batches(x, self.BATCH, rng), tol, 0
-
-    def climb(self, rotation: Array, density: Density) -> Array:
-        angle, smoothing = self.STAGES[self.stage]
-        mixture = Mixture(density.mixture.weights, density.mixture.variances + smoothing)
-        # At beta = 1 a pair looks the same however it is turned, and could never come apart.
-        slopes = slope_function(Density(mixture, density.edges, density.beta * (1 - smoothing)))
-        rotation, identity = rotation.astype(np.float32), np.eye(len(rotation), dtype=np.float32)
-        velocity, length = np.zeros_like(identity), 0.0
-        for batch in islice(self.batches, self.STEPS):
-            y = rotation @ batch.T
-            gradient = slopes(y) @ y.T
-            gradient = gradient - gradient.T
-            # A slowly fading maximum, so that steps shrink as the gradient does.
-            length = max(0.98 * length, float(np.linalg.norm(gradient)), 1e-12)
-            velocity += (1 - self.MOMENTUM) * (gradient / length - velocity)
-            half = velocity * (angle * len(rotation) ** 0.5 / 2)
-            # Cayley's (I - H)^-1 (I + H). SciPy inverts in float32, twice as fast as NumPy.
-            rotation = (2 * inv(identity - half, check_finite=False) - identity) @ rotation
-        return orthonormalise(rotation.astype(float))
-
-    def finished(self, history: list[float]) -> bool:
-        if history[-1] - history[-2] < self.tol:
-            self.stage += 1
-        return self.converged(history)
-
-    def converged(self, history: list[float]) -> bool:
-        return self.stage == len(self.STAGES)
-
-
-class Paper:
+def paper_round(rotation: Array, density: Density, batches: Iterator[Array]) -> Array:
     """The recipe of Zoran and Weiss, which has a fixed step and a fixed length."""
-
-    def __init__(self, x: Array, rng: np.random.Generator, tol: float) -> None:
-        self.batches, self.tol = mini_batches(x, BATCH, rng), tol
-
-    def climb(self, rotation: Array, density: Density) -> Array:
-        return ascend(rotation, density, self.batches)
-
-    def finished(self, history: list[float]) -> bool:
-        return False
-
-    def converged(self, history: list[float]) -> bool:
-        """Whether the last half of the run gained less than a round of the fast solver must."""
-        return len(history) > 1 and history[-1] - history[(len(history) - 1) // 2] < self.tol
+    for z in islice(batches, BATCHES_A_ROUND):
+        rotation = gradient_step(rotation, density, z)
+    return rotation
 
 
-SOLVERS: dict[str, type[Fast | Paper]] = {"fast": Fast, "paper": Paper}
+def fast_round(
+    rotation: Array, density: Density, batches: Iterator[Array], angle: float, smoothing: float
+) -> Array:
+    """Cayley steps with momentum, each of which turns a typical filter by `angle` radians.
+
+    The marginal's sharp peak makes the true gradient mostly noise. Adding `smoothing` to every
+    variance removes that noise, and many poor optima with it.
+    """
+    mixture = Mixture(density.mixture.weights, density.mixture.variances + smoothing)
+    # At beta = 1 a pair looks the same however it is turned, and could never come apart.
+    slopes = slope_function(Density(mixture, density.edges, density.beta * (1 - smoothing)))
+    rotation, identity = rotation.astype(np.float32), np.eye(len(rotation), dtype=np.float32)
+    velocity, length = np.zeros_like(identity), 0.0
+    for batch in islice(batches, STEPS_A_ROUND):
+        y = rotation @ batch.T
+        gradient = slopes(y) @ y.T
+        gradient = gradient - gradient.T
+        # A slowly fading maximum, so that steps shrink as the gradient does.
+        length = max(0.98 * length, float(np.linalg.norm(gradient)), 1e-12)
+        velocity += (1 - MOMENTUM) * (gradient / length - velocity)
+        half = velocity * (angle * len(rotation) ** 0.5 / 2)
+        # Cayley's (I - H)^-1 (I + H). SciPy inverts in float32, twice as fast as NumPy.
+        rotation = (2 * inv(identity - half, check_finite=False) - identity) @ rotation
+    return orthonormalise(rotation.astype(float))
+
+
+def fit_density(
+    y: Array, structure: Structure, previous: Density, *, refit_marginal: bool
+) -> tuple[Density, float]:
+    """Fit (n_filters, n) float32 outputs. Also return their mean log-likelihood, from bins."""
+    n_filters, n = y.shape
+    energy, counts = energies(y)
+    mixture = previous.mixture.em(energy, counts, steps=50 if refit_marginal else 0)
+    likelihood = mixture.log_density(energy) @ counts / n
+    if structure == "none" or n_filters == 1:
+        return Density(mixture), likelihood
+    if structure == "pairs":
+        pairs = np.arange(n_filters - n_filters % 2).reshape(-1, 2)
+        beta, information = dependence(y, pairs, mixture, learn_beta=False)
+        return Density(mixture, pairs, beta), likelihood + information.sum()
+    pairs = _candidates(y, previous.edges)
+    beta, information = dependence(y, pairs, mixture, learn_beta=True)
+    chosen = chow_liu(pairs, information, n_filters)
+    edges, order = rooted(pairs[chosen], n_filters)
+    return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
+
+
+def regroup(y: Array) -> Array:
+    """An order of the filters that makes better pairs, by swaps that no small turn could make."""
+    n_filters = len(y)
+    affinity = np.pad(_affinity(y), (0, n_filters % 2))  # An odd filter's partner is a blank.
+    order = np.arange(len(affinity))
+    partner = order ^ 1
+    while True:
+        moved = affinity[np.ix_(order[partner], order)]
+        change = moved - moved.diagonal()[:, None]
+        gain = change + change.T
+        gain[np.arange(len(order)), partner] = 0
+        a, b = np.unravel_index(gain.argmax(), gain.shape)
+        if gain[a, b] < 0.03:  # Less may be noise.
+            break
+        order[[a, b]] = order[[b, a]]
+    pairs = np.sort(order.reshape(-1, 2), axis=1)
+    return pairs[np.argsort(pairs[:, 1] == n_filters, kind="stable")].ravel()[:n_filters]
+
+
+def _affinity(y: Array) -> Array:
+    """The correlations of the log magnitudes: a guide to dependence from one matrix product."""
+    size = np.abs(y)
+    np.log(np.add(size, 0.2, out=size), out=size)
+    size -= size.mean(axis=1, keepdims=True)
+    covariance = (size @ size.T).astype(float)
+    spread = np.sqrt(covariance.diagonal()) + 1e-12
+    return covariance / np.outer(spread, spread)
+
+
+def _candidates(y: Array, edges: Array) -> Array:
+    """The pairs worth weighing: all of them up to 20 filters, and beyond that a shortlist.
+
+    The list has each filter's best partners by affinity, the best tree by affinity so that it
+    spans, and the present edges so that the new tree is never the worse one.
+    """
+    n_filters, affinity = len(y), _affinity(y)
+    np.fill_diagonal(affinity, -np.inf)
+    partners = np.argsort(-affinity, axis=1)[:, : max(3, 400 // n_filters)]
+    listed = np.zeros((n_filters, n_filters), bool)
+    np.put_along_axis(listed, partners, True, axis=1)
+    every = np.column_stack(np.triu_indices(n_filters, 1))
+    for tree in (edges, every[chow_liu(every, affinity[*every.T], n_filters)]):
+        listed[*tree.T] = True
+    return every[(listed | listed.T)[*every.T]]

@@ -1,15 +1,14 @@
 """Both papers in plain NumPy and SciPy, in float64. This code defines what is right.
 
-Lee, Pedersen and Mumford (2003) are in `sphere`, `e8`, `edges`, `symmetry`, `edge_distance` and
-`binary`, best read in that order. Equations, sections and figures there are that paper's.
-Zoran and Weiss (2009) are in `mixture`, `tree` and `learning`, which cite their slides of 2010
-by title. docs/walkthrough.md goes through both with examples.
+Lee, Pedersen and Mumford (2003) are in `sphere`, `e8`, `edges` and `binary`, best read in that
+order. Equations, sections and figures there are that paper's. Zoran and Weiss (2009) are in
+`mixture`, `tree` and `learning`, which cite their slides of 2010 by title. What goes beyond both is
+in `numerics`. docs/walkthrough.md matches each function to its equation.
 """
 
 from natstats.reference.binary import binary_classes, binary_patches, nearest_binary
 from natstats.reference.e8 import voronoi_cell, voronoi_sites
-from natstats.reference.edge_distance import nearest_edge
-from natstats.reference.edges import edge_patches
+from natstats.reference.edges import edge_patches, nearest_edge
 from natstats.reference.learning import learn_tree, paper_solver
 from natstats.reference.mixture import Mixture
 from natstats.reference.sphere import BASIS, D, to_sphere

@@ -1,11 +1,14 @@
-"""The manifold of blurred step edges (Sec. 5.1): its patches, its border and its metric."""
+"""The manifold of blurred step edges (Sec. 5): its patches, border and metric, and distance."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array, InputError
-from natstats.reference._arrays import built_once
-from natstats.reference.sphere import coordinates, normalise
+from natstats.reference import numerics
+from natstats.reference.numerics import as_points, built_once, in_chunks
+from natstats.reference.sphere import SYMMETRIES, angle_between, coordinates, normalise
 
 #: The bins of Fig. 12 and 16: 3.75 degrees by 1/16 pixel.
 ANGLE_EDGES = np.linspace(0, 360, 97)
@@ -15,17 +18,12 @@ OFFSET_EDGES = np.linspace(-1.5, 1.5, 49)
 def edge_patches(angle: ArrayLike, offset: ArrayLike) -> Array:
     """Ideal step edges: each pixel's area on the bright side of a line (Eq. 16-18).
 
-    Parameters
-    ----------
-    angle : array
-        The paper's alpha, in degrees. At 0 the top is bright, and at 90 the left.
-    offset : array
-        The paper's l, in pixels: how far the line lies from the centre, toward the bright side.
+    `angle` is the paper's alpha, in degrees: at 0 the top is bright, and at 90 the left. `offset`
+    is its l, in pixels: how far the line lies from the centre, toward the bright side. The result
+    has their broadcast shape, followed by (3, 3).
 
-    Returns
-    -------
-    (..., 3, 3) array
-        Areas between 0 and 1, for the broadcast shape of the arguments.
+    >>> edge_patches(angle=0, offset=0.25).tolist()
+    [[1.0, 1.0, 1.0], [0.25, 0.25, 0.25], [0.0, 0.0, 0.0]]
     """
     if not (np.isfinite(angle).all() and np.isfinite(offset).all()):
         raise InputError("angle and offset must be finite")
@@ -56,7 +54,7 @@ def offset_limit(angle: ArrayLike) -> Array:
     return 1.5 * np.minimum(sin, cos) + 0.5 * np.maximum(sin, cos)
 
 
-def position_bins(angle: Array, offset: Array) -> Array:
+def position_bins(angle: Array, offset: Array) -> Array:  # SHIM: it is in natstats._fast
     """The bin of Fig. 16 that holds each edge, as a flat index into (96, 48)."""
     # Many real edges are exactly horizontal or vertical, and so lie between two bins. Rounding
     # keeps floating-point error from choosing the bin.
@@ -90,3 +88,57 @@ def bin_metric() -> Array:
     f = np.where(abs(offset) < offset_limit(angle), area_element(angle, offset), 0)
     eighth = f.reshape(12, n, 48, n).mean(axis=(1, 3))
     return np.tile(np.vstack([eighth, eighth[::-1]]), (4, 1))
+
+
+class NearestEdge(NamedTuple):
+    """The distance to the nearest edge, and that edge's arguments for `edge_patches`."""
+
+    distance: Array  # degrees
+    angle: Array  # degrees, in [0, 360)
+    offset: Array  # pixels, within the non-degenerate region
+
+
+def nearest_edge(points: ArrayLike) -> NearestEdge:
+    """The nearest edge to each of (n, 8) points (Eq. 19). Of several equally near, any is right.
+
+    The paper takes the nearest centre of a mesh, which on the manifold itself is up to 3.5 degrees
+    away. Here the nearest points of a grid are then polished, to reach the nearest edge itself.
+
+    >>> found = nearest_edge(edge_points([30], [0.4]))
+    >>> np.round(found, 2).tolist()  # distance, angle and offset
+    [[0.0], [30.0], [0.4]]
+    """
+    return NearestEdge(*in_chunks(_nearest_edge, normalise(as_points(points)), 200).T)
+
+
+def _nearest_edge(points: Array) -> Array:
+    # The grid covers a sixteenth of the manifold, so it meets all 16 images of a point (Eq. 28).
+    images = (points @ SYMMETRIES).swapaxes(0, 1)
+    point, g, sector, *node = numerics.peaks(np.tensordot(images, _grid(), 1))
+    v = images[point, g]
+
+    def cosine(k: Array, place: Array) -> Array:
+        return np.einsum("nj,...nj->...n", v[k], edge_points(*numerics.edge_at(sector[k], place)))
+
+    angle, offset = numerics.edge_at(sector, numerics.polish(cosine, numerics.GRID[*node]))
+    distance = angle_between(v, edge_points(angle, offset))
+    # A point may have had several peaks. Keep the nearest of each.
+    order = np.argsort(distance, kind="stable")
+    best = order[np.unique(point[order], return_index=True)[1]]
+    return np.column_stack([distance, *_edge_before(g, angle, offset)])[best]
+
+
+@built_once
+def _grid() -> Array:
+    """The edges at the grid's places, in the shape (8, sectors, radii, turns)."""
+    edges = edge_points(*numerics.edge_at(np.arange(2)[:, None, None], numerics.GRID))
+    return np.moveaxis(edges, -1, 0).copy()
+
+
+def _edge_before(g: Array, angle: Array, offset: Array) -> tuple[Array, Array]:
+    """Undo symmetry g: the angle and offset (Eq. 18) of the edge that g maps to this one."""
+    angle = np.where(g & 1, -angle, angle)
+    angle = np.where(g & 2, 180 - angle, angle)
+    angle, offset = np.where(g & 4, angle + 180, angle), np.where(g & 4, -offset, offset)
+    angle = np.where(g & 8, 90 - angle, angle)
+    return (angle + 360) % 360, offset

@@ -1,13 +1,13 @@
 """Learning the tree model from whitened patches z: the betas, the tree and the filters y = R z."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from natstats._base import Array
-from natstats.reference._arrays import in_chunks
-from natstats.reference.mixture import Mixture, pooled
+from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import in_chunks, pooled
 from natstats.reference.tree import Density, chow_liu, rooted
 
 #: Patches in a batch, batches between two fits of the tree, and the Frobenius norm of a step. They
@@ -59,7 +59,13 @@ def dependence(
 
 
 def learn_tree(y: Array, mixture: Mixture) -> Density:
-    """The most likely tree and betas for (n, n_filters) outputs ("Learning tree structure")."""
+    """The most likely tree and betas for (n, n_filters) outputs ("Learning tree structure").
+
+    >>> mixture = Mixture(np.array([0.8, 0.2]), np.array([0.1, 4.6]))
+    >>> chain = Density(mixture, np.array([[0, 2], [2, 1]]), np.ones(2))
+    >>> learn_tree(chain.sample(2000, 3, np.random.default_rng(0)), mixture).edges.tolist()
+    [[0, 2], [2, 1]]
+    """
     n_filters = y.shape[1]
     pairs = np.column_stack(np.triu_indices(n_filters, 1))
     beta, information = dependence(y, pairs, mixture)
@@ -74,17 +80,10 @@ def orthonormalise(matrix: Array) -> Array:
     return left @ right
 
 
-def gradient_step(rotation: Array, y: Array, slope: Array) -> Array:
-    """orthonormalise(R + STEP G / |G|), for G = slope^T z (slides: "Learning the filter matrix").
-
-    `slope` is d log p / dy for the batch, so G is the gradient in R. Since z = y R, the step
-    multiplies R by a matrix that is the identity outside the span of the batch's slopes and
-    outputs. So only a small matrix, 20x20 for a batch of 10, needs to be orthonormalised.
-    """
-    span = np.linalg.qr(np.vstack([slope, y]).T)[0]
-    gradient, identity = (slope @ span).T @ (y @ span), np.eye(span.shape[1])
-    turn = orthonormalise(identity + STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
-    return rotation + span @ ((turn - identity) @ (span.T @ rotation))
+def gradient_step(rotation: Array, density: Density, z: Array) -> Array:
+    """Add the normalised gradient, and orthonormalise (slides: "Learning the filter matrix")."""
+    gradient = density.gradient(z @ rotation.T).T @ z  # d log p / dR, summed over the batch
+    return orthonormalise(rotation + STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
 
 
 def mini_batches(z: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:
@@ -94,14 +93,6 @@ def mini_batches(z: Array, size: int, rng: np.random.Generator) -> Iterator[Arra
         yield from (batches[k] for k in rng.permutation(len(batches)))
 
 
-def ascend(rotation: Array, density: Density, batches: Iterable[Array]) -> Array:
-    """One round of stochastic gradient ascent under a fixed tree (slides: "Learning details")."""
-    for z in islice(batches, BATCHES_A_ROUND):
-        y = z @ rotation.T
-        rotation = gradient_step(rotation, y, density.gradient(y))
-    return rotation
-
-
 def paper_solver(
     z: Array, rounds: int, rng: np.random.Generator, n_scales: int = 16
 ) -> tuple[Array, Density]:
@@ -109,10 +100,18 @@ def paper_solver(
 
     `natstats.models.TreeComponents(solver="paper", refit_marginal=False)` takes the same steps. It
     also checks its input, and weighs only the likelier pairs when there are many.
+
+    >>> rng = np.random.default_rng(0)
+    >>> filters = orthonormalise(rng.standard_normal((3, 3)))
+    >>> rotation, _ = paper_solver(rng.laplace(0, 0.7, (4000, 3)) @ filters, rounds=3, rng=rng)
+    >>> bool(abs(rotation @ filters.T).max(axis=1).min() > 0.95)  # up to order and sign
+    True
     """
     mixture = Mixture.fit(*pooled(z * z), n_scales=n_scales)
     rotation = orthonormalise(rng.standard_normal((z.shape[1], z.shape[1])))
     batches = mini_batches(rng.permutation(z), BATCH, rng)
     for _ in range(rounds):
-        rotation = ascend(rotation, learn_tree(z @ rotation.T, mixture), batches)
+        density = learn_tree(z @ rotation.T, mixture)
+        for batch in islice(batches, BATCHES_A_ROUND):
+            rotation = gradient_step(rotation, density, batch)
     return rotation, learn_tree(z @ rotation.T, mixture)

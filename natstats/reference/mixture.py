@@ -16,7 +16,12 @@ MIN_WEIGHT = 1e-12
 
 
 class Mixture(NamedTuple):
-    """Zero-mean isotropic Gaussians. The density depends on the energy, the sum of squares."""
+    """Zero-mean isotropic Gaussians. The density depends on the energy, the sum of squares.
+
+    >>> normal = Mixture(weights=np.ones(1), variances=np.ones(1))
+    >>> np.exp(normal.log_density(energy=np.array([0, 1]))).round(3).tolist()
+    [0.399, 0.242]
+    """
 
     weights: Array
     variances: Array
@@ -38,8 +43,7 @@ class Mixture(NamedTuple):
         heights = np.log(self.weights) + dim / 2 * np.log(precisions / (2 * np.pi))
         exponents = np.multiply.outer((precisions.min() - precisions) / 2, energy)
         exponents += heights.reshape(-1, *[1] * np.ndim(energy))
-        # An exponential that underflows is many times slower than one that does not.
-        return np.exp(np.maximum(exponents, -600, out=exponents), out=exponents)
+        return np.exp(np.maximum(exponents, -600))  # EM divides by each component's share
 
     def log_density(self, energy: Array, dim: int = 1) -> Array:
         """The logarithm of sum_k weights[k] N(y; 0, variances[k] I), where |y|^2 = energy."""
@@ -60,20 +64,9 @@ class Mixture(NamedTuple):
         """Take steps of EM on energies that were each seen `counts` times."""
         mixture = self
         for _ in range(steps):
-            posterior = mixture.posterior(energy, dim)
-            mass = posterior @ counts
+            posterior = mixture.posterior(energy, dim)  # the E step
+            mass = posterior @ counts  # the M step, from here on
             variances = posterior @ (counts * energy) / (dim * mass)
             weights = np.maximum(mass / mass.sum(), MIN_WEIGHT)
             mixture = Mixture(weights / weights.sum(), np.maximum(variances, MIN_VARIANCE))
         return mixture
-
-
-def pooled(values: Array) -> tuple[Array, Array]:
-    """Non-negative values in 32 bins an octave: each bin's mean, and its count.
-
-    EM on some hundred bins gives nearly what it gives on millions of values.
-    """
-    fraction, octave = np.frexp(np.maximum(values.ravel(), 2.0**-127))
-    bins = 32 * (octave + 126) + (64 * fraction).astype(int) - 32
-    counts, sums = np.bincount(bins), np.bincount(bins, values.ravel())
-    return sums[counts > 0] / counts[counts > 0], counts[counts > 0].astype(float)

@@ -1,10 +1,12 @@
-"""From 3x3 patches to the 7-sphere (Sec. 3), and volumes on it."""
+"""From 3x3 patches to the 7-sphere (Sec. 3), and the symmetries and volumes of that sphere."""
+
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natstats._base import Array, InputError
-from natstats.reference._arrays import as_floats, in_chunks
+from natstats._base import Array
+from natstats.reference.numerics import as_floats, check_contrast
 
 #: Below Eq. 12.
 SPHERE_VOLUME = np.pi**4 / 3
@@ -20,14 +22,15 @@ def unflatten(vectors: Array) -> Array:
     return vectors.reshape(*vectors.shape[:-1], 3, 3).swapaxes(-1, -2)
 
 
-def _neighbour_differences() -> Array:
-    """A (9, 12) matrix with a column for each pair of neighbours i ~ j in Eq. 2."""
-    pixels = unflatten(np.eye(9))
-    return np.hstack([np.diff(pixels, axis=axis).reshape(9, 6) for axis in (1, 2)])
-
-
+# A column for each of the 12 pairs of neighbours i ~ j in Eq. 2, which takes x_i - x_j.
+_PAIRS = np.hstack([np.diff(unflatten(np.eye(9)), axis=axis).reshape(9, 6) for axis in (1, 2)])
 #: Eq. 4: the Laplacian of the graph of 4-connected pixels.
-D = _neighbour_differences() @ _neighbour_differences().T
+D = _PAIRS @ _PAIRS.T
+
+
+def d_norm(patches: Array) -> Array:
+    """The contrast of Eq. 2, which is also the root of x^T D x (Eq. 3)."""
+    return length(flatten(patches) @ _PAIRS)
 
 
 def _dct_basis() -> Array:
@@ -39,32 +42,18 @@ def _dct_basis() -> Array:
 
 #: Eq. 6: the matrix A, whose columns e1..e8 have D-norm 1.
 BASIS = _dct_basis()
-#: Eq. 7: Lambda A^T, transposed.
+#: Eq. 7: Lambda A^T, transposed. Lambda is diagonal, and holds 1 / |e_i|^2.
 ANALYSIS = BASIS / (BASIS**2).sum(axis=0)
 
 
 def coordinates(patches: Array) -> Array:
-    """Eq. 7 without the normalisation: the length of each row is the patch's D-norm."""
-    vectors = in_chunks(_analyse, patches.reshape(-1, 3, 3), 1536)
-    return vectors.reshape(*patches.shape[:-2], 8)
-
-
-_BY_ROWS = unflatten(ANALYSIS.T).reshape(8, 9)  # for pixels in NumPy's order
-
-
-def _analyse(patches: Array) -> Array:
-    pixels = np.ascontiguousarray(patches.reshape(-1, 9).T, float)
-    # The basis ignores the mean of Eq. 1. Subtracting a pixel leaves a constant patch exactly zero.
-    # Unlike a matrix product, einsum starts no threads, and rounds alike on every processor.
-    return np.einsum("kj,jn->kn", _BY_ROWS[:, 1:], pixels[1:] - pixels[0]).T
-
-
-def d_norm(patches: Array) -> Array:
-    """The contrast of Eq. 2."""
-    return length(coordinates(patches))
+    """Eq. 1 and 7 without the division: the length of each row is the patch's D-norm."""
+    x = flatten(patches)
+    return (x - x.mean(axis=-1, keepdims=True)) @ ANALYSIS
 
 
 def length(vectors: Array) -> Array:
+    """The Euclidean length along the last axis."""
     return np.sqrt(np.einsum("...j,...j", vectors, vectors))
 
 
@@ -73,41 +62,18 @@ def normalise(vectors: Array) -> Array:
     return vectors / length(vectors)[..., None]
 
 
-def round_for_counting(points: Array) -> Array:
-    """Drop the last bits, which depend on the machine, before points are counted.
-
-    Quantised pixels put about one point in 200 exactly on a cell's wall, where they would decide.
-    """
-    return points.round(9)
-
-
 def to_sphere(patches: ArrayLike) -> Array:
-    """Remove each patch's mean and contrast, and express it in the DCT basis (Eq. 1-7).
+    """(n, 3, 3) logarithms as (n, 8) unit vectors, free of their mean and contrast (Eq. 1-7).
 
-    Parameters
-    ----------
-    patches : (n, 3, 3) array
-        Logarithms of intensity or range, indexed [row, column].
+    A patch that is constant or not finite has no place on the sphere, and raises a ValueError.
 
-    Returns
-    -------
-    (n, 8) array
-        Unit vectors in the basis e1..e8.
-
-    Raises
-    ------
-    ValueError
-        If a patch is constant or not finite, since it then has no place on the sphere.
+    >>> abs(to_sphere([[[9, 9, 9], [5, 5, 5], [1, 1, 1]]])).round(9)  # a ramp is e1
+    array([[1., 0., 0., 0., 0., 0., 0., 0.]])
     """
-    array = as_floats(patches, "patches", (3, 3))
+    x = as_floats(patches, "patches", (3, 3))
     with np.errstate(invalid="ignore", over="ignore"):
-        vectors = coordinates(array)
-        contrast = length(vectors)
-    for bad, cause in ((~np.isfinite(contrast), "not finite"), (contrast == 0, "constant")):
-        if bad.any():
-            raise InputError(f"patch {bad.argmax()} is {cause} ({bad.sum()} in all); drop those")
-    vectors /= contrast[:, None]
-    return vectors
+        check_contrast(np.ptp(x, axis=(1, 2)))
+    return normalise(coordinates(x))
 
 
 def to_patches(points: Array) -> Array:
@@ -115,14 +81,14 @@ def to_patches(points: Array) -> Array:
     return unflatten(points @ BASIS.T)
 
 
+def angle_between(a: Array, b: Array) -> Array:
+    """Eq. 9 in degrees. It is the arccosine of a . b, but the chord stays accurate near zero."""
+    return np.degrees(2 * np.arcsin(np.minimum(length(a - b) / 2, 1)))
+
+
 def uniform_points(n: int, rng: np.random.Generator) -> Array:
     """The uniform distribution on the sphere, as in the Monte Carlo volumes of Sec. 4."""
     return normalise(rng.standard_normal((n, 8)))
-
-
-def angle_between(a: Array, b: Array) -> Array:
-    """Eq. 9 in degrees, from the chord, which stays accurate near zero."""
-    return np.degrees(2 * np.arcsin(np.minimum(length(a - b) / 2, 1)))
 
 
 def cap_share(degrees: ArrayLike) -> Array:
@@ -130,3 +96,20 @@ def cap_share(degrees: ArrayLike) -> Array:
     from scipy.special import betainc
 
     return betainc(3.5, 0.5, np.sin(np.radians(degrees)) ** 2) / 2
+
+
+def images(patches: Array) -> Array:
+    """The 16 images of patches under the group G of Eq. 28, on a new first axis.
+
+    Image g is transposed (8), negated (4), upside down (2) and mirrored (1) as its bits say.
+    """
+    choices = product((patches, patches.swapaxes(-1, -2)), (1, -1), (1, -1), (1, -1))
+    return np.array([sign * x[..., ::rows, ::columns] for x, sign, rows, columns in choices])
+
+
+#: `points @ SYMMETRIES[g]` is image g of the points. Each is a signed permutation.
+SYMMETRIES = np.rint(coordinates(images(to_patches(np.eye(8)))))
+
+
+def round_for_counting(points: Array) -> Array:  # SHIM: it is in natstats._fast
+    return points.round(9)

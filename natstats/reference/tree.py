@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natstats._base import Array
-from natstats.reference._arrays import in_chunks
 from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import in_chunks
 
 
 class Density(NamedTuple):
@@ -17,16 +17,20 @@ class Density(NamedTuple):
     marginals ("Joint pairwise density function"). Both terms have the same marginals, so p(y) is
     normalised on any forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA. An
     edge here is a link of the tree between two filters, and not an edge in an image.
+
+    >>> mixture = Mixture(np.array([0.8, 0.2]), np.array([0.1, 4.6]))
+    >>> pair = Density(mixture, edges=np.array([[0, 1]]), beta=np.array([1.0]))
+    >>> y = np.array([[2.0, 2.0], [2.0, 0.0]])  # the edge favours outputs that are large together
+    >>> (pair.log_density(y) - Density(mixture).log_density(y)).round(1).tolist()
+    [1.6, -1.7]
     """
 
     mixture: Mixture
-    #: (n_edges, 2)
-    edges: Array = np.zeros((0, 2), np.int64)
-    #: (n_edges,)
-    beta: Array = np.zeros(0)
+    edges: Array = np.zeros((0, 2), np.int64)  # (n_edges, 2)
+    beta: Array = np.zeros(0)  # (n_edges,)
 
     def log_density(self, y: Array) -> Array:
-        """(n, n_filters) outputs -> (n,) nats."""
+        """(n, n_filters) outputs -> (n,) nats, by the formula above."""
         return in_chunks(self._log_density, y, max(1, 4096 // y.shape[1]))
 
     def _log_density(self, y: Array) -> Array:
@@ -103,6 +107,9 @@ def chow_liu(pairs: Array, weights: Array, n_filters: int) -> Array:
 
     With mutual information as the weight, it is the most likely tree (slides: "Learning tree
     structure").
+
+    >>> chow_liu(np.array([[0, 1], [0, 2], [1, 2]]), np.array([0.5, 0.1, 0.3]), 3).tolist()
+    [0, 2]
     """
     from scipy.sparse.csgraph import minimum_spanning_tree
 

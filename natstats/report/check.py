@@ -1,6 +1,6 @@
 """How a Check is shown."""
 
-from natstats._implementation.modules import FUNCTIONS
+from natstats._fast.implementation import FUNCTIONS
 from natstats.harness.check import Check, Example
 from natstats.harness.plot import Plot
 from natstats.report.tables import Block, Table, counted
@@ -46,16 +46,14 @@ def blocks(content: Document) -> list[Block]:
             f"{found['failures']:,}",
             _number(found["worst"], ".2g"),
             f"{found['tolerance']:g} {found['unit']}".rstrip(),
-            _number(found["points_per_second"], ",.0f"),
-            _number(found["ratio_to_fast"], ".2g"),
         ]
         for name, found in functions.items()
     ]
-    rows += [[name, "ok" if found["ok"] else "FAILED", *"------"] for name, found in tables.items()]
+    rows += [[name, "ok" if found["ok"] else "FAILED", *"----"] for name, found in tables.items()]
     verdict = "agrees" if content["ok"] else "does not agree"
     lacking = ", ".join(name for name in FUNCTIONS if name not in functions)
     return [
-        Table([*headers, "points a second", "speed / fast"], rows),
+        Table(headers, rows),
         *(_failure(name, found["example"]) for name, found in functions.items() if not found["ok"]),
         *(f"{name}: {found['cause']}." for name, found in tables.items() if not found["ok"]),
         f"Not checked, since it does not offer them: {lacking}." if lacking else "",

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from natstats._base import Array
+from natstats._fast.standby import nearest_binary
 from natstats.reference._arrays import built_once
-from natstats.reference.binary import nearest_binary
 from natstats.reference.e8 import voronoi_sites
 from natstats.stats.jensen_shannon import Groups
 

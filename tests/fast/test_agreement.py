@@ -1,24 +1,27 @@
 """Every kernel against the reference."""
 
-from collections import Counter
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from scipy.linalg import fractional_matrix_power
+from scipy.stats import ortho_group
 
 import natstats
 from natstats import reference
-from natstats._fast import binary, cells, edge_search, training
-from natstats._implementation import searches
-from natstats.harness.check_cases import point_cases
+from natstats._fast import FAST, edge_search, round_for_counting, searches, standby, training
+from natstats.harness.check import check_function, input_cases
 from natstats.reference import Density, Mixture, learning
 from natstats.reference.edges import edge_points, offset_limit
-from natstats.reference.mixture import pooled
-from natstats.reference.sphere import angle_between, round_for_counting
+from natstats.reference.numerics import pooled
+from natstats.reference.sphere import angle_between
 
 
 @pytest.fixture(scope="module")
 def points():
-    return np.vstack([case.rows[:3000] for case in point_cases(np.random.default_rng(1))])
+    return np.vstack([case.rows for case in input_cases("nearest_binary", 1, 3000)])
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +32,11 @@ def with_ties(points):
 
 
 def test_cells_are_the_same_even_on_ties(with_ties):
-    np.testing.assert_array_equal(cells.voronoi_cell(with_ties), reference.voronoi_cell(with_ties))
+    np.testing.assert_array_equal(searches.voronoi_cell(with_ties), standby.voronoi_cell(with_ties))
 
 
 def test_binary_patches_are_the_same_even_on_ties(with_ties):
-    found, expected = binary.nearest_binary(with_ties), reference.nearest_binary(with_ties)
+    found, expected = searches.nearest_binary(with_ties), standby.nearest_binary(with_ties)
     np.testing.assert_array_equal(found[1:], expected[1:])
     np.testing.assert_allclose(found.distance, expected.distance, rtol=0, atol=1e-9)
 
@@ -53,13 +56,23 @@ def test_no_bit_of_an_edge_depends_on_the_other_points(with_ties, rng):
     np.testing.assert_array_equal(edge_search.nearest_edge(with_ties[order]), expected)
 
 
-@pytest.mark.parametrize("name", ["voronoi_cell", "nearest_edge", "nearest_binary"])
-def test_no_bit_depends_on_the_work_done_before(name, points, monkeypatch):
-    monkeypatch.setattr(searches, "_work_done", Counter())
-    search = getattr(natstats, name)
-    first = search(points[-5000:])
-    search(np.tile(points, (searches.SMALL_JOB // len(points) + 1, 1)))
-    np.testing.assert_array_equal(search(points[-5000:]), first)
+@pytest.mark.parametrize("numba", ["0", "1"], ids=["with numba", "without"])
+def test_ties_fall_as_in_the_first_release_whatever_was_done_before(numba):
+    """Saved summaries are merged with new ones. These are all the patches of three grey levels."""
+    code = """
+import zlib, numpy as np, natstats as n
+patches = (np.arange(3**9)[:, None] // 3 ** np.arange(9) % 3).reshape(-1, 3, 3)
+points = n.to_sphere(patches[np.ptp(patches, (1, 2)) > 0]).round(9)
+before = n.nearest_binary(points[:5000]).distance
+for parts in (np.array_split(points, 4), [points]):  # small calls, and then a large one
+    cells = np.hstack([n.voronoi_cell(part) for part in parts])
+    index = np.hstack([n.nearest_binary(part).index for part in parts])
+    print(zlib.crc32(cells.astype("<i4")), zlib.crc32(index.astype("<i4")))
+assert (n.nearest_binary(points[:5000]).distance == before).all()
+"""
+    settings = os.environ | {"NUMBA_DISABLE_JIT": numba}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=settings, text=True)
+    assert printed == "4021068832 1101482641\n" * 2
 
 
 def test_training_kernels(rng):
@@ -76,9 +89,20 @@ def test_training_kernels(rng):
         np.testing.assert_allclose(found, expected, atol=5e-3)
 
 
-def test_a_loaded_kernel_takes_small_calls_too(monkeypatch):
-    """Or `natstats check fast` would hold the reference against itself on the hard cases."""
-    monkeypatch.setattr(searches, "_work_done", Counter())
-    sizes = 10, searches.SMALL_CALL + 1, 10
-    modules = [searches._module_for(n, "cells", searches._cells_agree) for n in sizes]
-    assert [module is reference for module in modules] == [True, False, False]
+def test_check_meets_the_kernel_on_the_hard_cases_too(monkeypatch):
+    right = searches.voronoi_cell
+    natstats.voronoi_cell(natstats.voronoi_sites())
+    monkeypatch.setattr(searches, "voronoi_cell", lambda x: right(x) * (len(x) != 16))
+    found = check_function(FAST, "voronoi_cell", input_cases("voronoi_cell", 0, 401))
+    assert found.example.case == "the axes"
+
+
+@pytest.mark.parametrize("d", [5, 40])
+@pytest.mark.parametrize("step", [learning.gradient_step, standby.gradient_step])
+def test_the_papers_step_is_the_printed_one(step, d, rng):
+    density = Density(Mixture(np.array([0.7, 0.3]), np.array([0.1, 3.1])))
+    rotation, z = ortho_group.rvs(d, random_state=0), rng.standard_normal((10, d))
+    gradient = sum(np.outer(density.gradient(x[None] @ rotation.T), x) for x in z)
+    moved = rotation + 0.1 * gradient / np.linalg.norm(gradient)
+    expected = fractional_matrix_power(moved @ moved.T, -0.5) @ moved
+    np.testing.assert_allclose(step(rotation, density, z), expected, atol=1e-10)

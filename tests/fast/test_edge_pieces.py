@@ -4,10 +4,10 @@ import numba
 import numpy as np
 import pytest
 
-from natstats._fast.edge_newton import _peak
-from natstats._fast.edge_pieces import line, powers, triangles
+from natstats._fast.edge_pieces import _peak, line, powers, triangles
 from natstats._fast.edge_search import _CODES
-from natstats._fast.lanes import WIDTH, load_points, store_points
+from natstats._fast.jit import WIDTH
+from natstats._fast.lanes import load_points, store_points
 from natstats.reference import edges
 from natstats.reference.sphere import angle_between, normalise
 

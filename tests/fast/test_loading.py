@@ -13,9 +13,8 @@ import pytest
 
 import natstats
 from natstats import reference
-from natstats._fast import binary, cells, edge_search, jit, training
-from natstats._implementation import kernels, searches
-from natstats._implementation.training import slope_function
+from natstats._fast import default, edge_search, jit, searches, standby, training
+from natstats._fast.default import slope_function
 
 ROOT = Path(natstats.__file__).parent
 EVERYTHING = """
@@ -34,24 +33,23 @@ def python(code, cwd=None, **environment):
     return subprocess.check_output(command, cwd=cwd, env=os.environ | environment, text=True)
 
 
-def copy_of_the_package(folder, *left_out):
-    ignore = shutil.ignore_patterns("__pycache__", *left_out)
+def copy_of_the_package(folder):
+    ignore = shutil.ignore_patterns("__pycache__")
     return shutil.copytree(ROOT, folder / "natstats", ignore=ignore)
 
 
-def test_everything_runs_without_the_fast_folder(tmp_path):
-    copy = copy_of_the_package(tmp_path, "_fast")
-    assert str(copy) in python(EVERYTHING + "print(n.__file__)", tmp_path)
+def test_everything_runs_without_numba():
+    assert python("import sys; sys.modules['numba'] = None" + EVERYTHING) == ""
 
 
 @pytest.mark.parametrize("absence", ["missing", "disabled"])
 def test_without_numba_no_kernel_is_loaded_and_nothing_is_said(absence, monkeypatch):
-    monkeypatch.setattr(kernels, "_loading", {})
+    monkeypatch.setattr(default, "_loading", {})
     if absence == "missing":
         monkeypatch.setitem(sys.modules, "numba", None)
     else:
         monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    assert kernels.load("cells", lambda module: True) is None
+    assert default.load("searches", lambda module: True) is None
 
 
 def test_a_small_job_for_cells_and_binary_patches_imports_no_numba():
@@ -65,33 +63,33 @@ print("numba" in sys.modules)
     assert python(code) == "False\n"
 
 
-def test_a_few_dozen_images_load_the_edge_kernel_alone():
+def test_a_few_dozen_images_compile_the_edge_kernel_alone():
     code = """
 import numpy as np, natstats
-from natstats._implementation import kernels
+from natstats._fast import searches
 walks = np.random.default_rng(0).normal(size=(44, 80, 80)).cumsum(1).cumsum(2)
 natstats.summarize(list(np.exp(walks / walks.std((1, 2), keepdims=True))))
-print(*kernels._loading)
+print(searches._cells.signatures + searches._binary.signatures)
 """
-    assert python(code) == "edge_search\n"
+    assert python(code) == "[]\n"
 
 
 @pytest.mark.parametrize(
     ("module", "name"),
-    [(cells, "voronoi_cell"), (edge_search, "nearest_edge"), (binary, "nearest_binary")],
+    [(searches, "voronoi_cell"), (edge_search, "nearest_edge"), (searches, "nearest_binary")],
 )
 @pytest.mark.parametrize(("scale", "message"), [(-1, "disagrees"), (None, "cannot be loaded")])
 def test_a_bad_kernel_gives_way_to_the_reference(module, name, scale, message, monkeypatch, rng):
-    right, points = getattr(reference, name), rng.standard_normal((20, 8))
-    monkeypatch.setattr(kernels, "_loading", {})
-    monkeypatch.setattr(searches, "SMALL_JOB", 0)
+    right, points = getattr(standby, name, reference.nearest_edge), rng.standard_normal((20, 8))
+    monkeypatch.setattr(default, "_loading", {})
+    monkeypatch.setattr(default, "SMALL_JOB", 0)
     monkeypatch.setattr(module, name, lambda x: right(x * scale))
     with pytest.warns(RuntimeWarning, match=message):
         np.testing.assert_array_equal(getattr(natstats, name)(points), right(points))
 
 
 def test_a_bad_training_kernel_gives_way_too(monkeypatch, rng):
-    monkeypatch.setattr(kernels, "_loading", {})
+    monkeypatch.setattr(default, "_loading", {})
     monkeypatch.setattr(training, "slopes", lambda y, *tables: -y)
     density, y = reference.Density(reference.Mixture(np.ones(1), np.full(1, 2))), rng.random((2, 5))
     with pytest.warns(RuntimeWarning, match="disagrees"):
@@ -100,7 +98,7 @@ def test_a_bad_training_kernel_gives_way_too(monkeypatch, rng):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs pthread_kill")
 def test_ctrl_c_never_reaches_the_compiler(monkeypatch):
-    monkeypatch.setattr(kernels, "_loading", {})
+    monkeypatch.setattr(default, "_loading", {})
     main, interrupted = threading.get_ident(), threading.Event()
 
     def compile_and_check(module):
@@ -110,10 +108,10 @@ def test_ctrl_c_never_reaches_the_compiler(monkeypatch):
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        kernels.load("cells", compile_and_check)
+        default.load("searches", compile_and_check)
     interrupted.set()
     signal.signal(signal.SIGINT, handler)
-    assert kernels.load("cells", compile_and_check) is cells
+    assert default.load("searches", compile_and_check) is searches
 
 
 def double(x):
@@ -166,3 +164,9 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked / "x"))
     code = "import natstats as n; print(n.__file__, n.voronoi_cell(n.voronoi_sites())[7])"
     assert python(code, tmp_path, **nowhere).strip() == f"{copy / '__init__.py'} 7"
+
+
+@pytest.mark.parametrize("private", ["__init__", "load_overload", "save_overload", "_index_key"])
+def test_a_change_in_numbas_cache_costs_only_the_cache(private, compile_again, monkeypatch):
+    monkeypatch.setattr(f"numba.core.caching.FunctionCache.{private}", lambda *_: [][0])
+    assert [compile_again(), compile_again()] == [False, False]

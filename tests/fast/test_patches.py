@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from natstats._implementation import patches as plain
+from natstats._fast import standby
 from natstats.stats.binning import CONTRAST_EDGES
 
 fast = pytest.importorskip("natstats._fast.patches")
@@ -11,10 +11,10 @@ fast = pytest.importorskip("natstats._fast.patches")
 def test_the_kernels_give_what_the_plain_versions_give(rng, shape):
     logs = np.log(rng.integers(1, 6, shape))
     logs[rng.random(shape) < 0.01] = np.nan
-    contrast = plain.plain_contrast_everywhere(logs)
+    contrast = standby.contrast_everywhere(logs)
     assert np.array_equal(fast.contrast_everywhere(logs), contrast, equal_nan=True)
     places = np.flatnonzero(contrast > 0)
-    assert np.array_equal(fast.points_at(logs, places), plain.plain_points_at(logs, places))
+    assert np.array_equal(fast.points_at(logs, places), standby.points_at(logs, places))
 
 
 def test_the_histogram_is_numpy_s_on_the_edges_too(rng):

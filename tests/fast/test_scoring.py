@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
+from natstats._fast import training
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
-
-scoring = pytest.importorskip("natstats._fast.scoring")
 
 
 @pytest.mark.parametrize("scale", [0, 1e-3, 1, 100, 1e140])
@@ -15,5 +14,5 @@ def test_the_kernel_gives_the_references_log_density(rng, scale, n_edges):
     density = Density(mixture, edges, np.array([1, 0.5, 0, 0.9])[:n_edges])
     y = scale * rng.laplace(size=(7001, 5))
     np.testing.assert_allclose(
-        scoring.log_density(density, y), density.log_density(y), 1e-12, 1e-12
+        training.log_density(density, y), density.log_density(y), 1e-12, 1e-12
     )

@@ -3,14 +3,16 @@ import pytest
 
 import natstats
 from natstats import reference
-from natstats._fast.search import CHUNK
+from natstats._fast import standby
+from natstats._fast.searches import CHUNK
 
 NAMES = ["voronoi_cell", "nearest_edge", "nearest_binary"]
 pytestmark = pytest.mark.parametrize(
     "search",
     [
         *(getattr(natstats, name) for name in NAMES),
-        reference.voronoi_cell,
+        standby.voronoi_cell,
+        standby.nearest_binary,
         reference.nearest_binary,
     ],
     ids=lambda search: f"{search.__module__}.{search.__name__}",

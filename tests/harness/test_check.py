@@ -9,9 +9,8 @@ import pytest
 import natstats
 from natstats import reference
 from natstats._base import InputError
-from natstats._implementation import FAST, load_implementation
+from natstats._fast.implementation import FAST, load_implementation
 from natstats.cli import main
-from natstats.harness import check_cases
 from natstats.harness.check import check
 from natstats.reference import e8
 from natstats.reference.edges import edge_points, offset_limit
@@ -24,8 +23,7 @@ ORDER = np.random.default_rng(0).permutation(len(SITES))
 
 @pytest.fixture
 def few_cases(monkeypatch):
-    monkeypatch.setattr(check_cases, "MANY", 211)
-    monkeypatch.setattr(check_cases, "FEW", 40)
+    monkeypatch.setattr("natstats.harness.check.MANY", 211)
 
 
 def module(**names):
@@ -51,7 +49,6 @@ def test_our_own_implementations_pass(name):
     result = check(name)
     assert result.ok
     assert list(result.functions) == ["to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary"]
-    assert all(found.ratio_to_fast > 0 for found in result.functions.values())
 
 
 @pytest.mark.usefixtures("few_cases")
@@ -189,7 +186,7 @@ def test_the_command(turn, status, tmp_path, capsys):
     content = json.loads(saved.read_text())
     found = content["functions"]["to_sphere"]
     assert content["ok"] is found["ok"] is (status == 0)
-    assert {"cases", "failures", "worst", "points_per_second", "ratio_to_fast"} < set(found)
+    assert {"cases", "failures", "worst"} < set(found)
     if status:
         assert str(found["example"]["input"]) in capsys.readouterr().out
     assert main(["check", str(source), "--json", str(source)]) == 2

@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from natstats._base import InputError
 from natstats.models import MarginalPCA, PatchMixture
-from natstats.models._elliptical import Elliptical, Quadratics
+from natstats.models._mixture import Elliptical, quadratic_forms
 
 ROOTS = np.random.default_rng(0).standard_normal((3, 8, 8)) * np.reshape([0.01, 1, 1], (3, 1, 1))
 WEIGHTS, MATRICES = np.array([0.2, 0.3, 0.5]), ROOTS @ ROOTS.swapaxes(1, 2)
@@ -69,7 +69,7 @@ def test_samples_follow_the_density(planted, rng):
 def test_forms_of_sign_changes_are_those_of_the_changed_vectors(rng):
     signs, x = rng.choice([-1.0, 1.0], (4, 8)), X[:20]
     expected = np.einsum("gi,ni,kij,gj,nj->gkn", signs, x, MATRICES, signs, x)
-    np.testing.assert_allclose(Quadratics(MATRICES, signs)(x), expected.reshape(12, 20))
+    np.testing.assert_allclose(quadratic_forms(MATRICES, signs)(x), expected.reshape(12, 20))
 
 
 def test_a_mirrored_fit_learns_the_mirror_images_of_one_gaussian(rng):

@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from natstats._fast.training import beta_em
-from natstats.models._structure import chow_liu, fit_density, regroup
+from natstats.models._solvers import fit_density, regroup
 from natstats.reference.mixture import Mixture
-from natstats.reference.tree import Density, is_forest
+from natstats.reference.tree import Density, chow_liu, is_forest
 
 MIXTURE = Mixture(np.array([0.5, 0.3, 0.2]), np.array([0.05, 0.75, 3.75]))
 

@@ -1,8 +1,10 @@
 from itertools import product
 
 import numpy as np
+import pytest
 
 from natstats import reference
+from natstats._fast import standby
 from natstats.reference.binary import class_patches, orbits
 from natstats.reference.sphere import normalise, uniform_points
 
@@ -36,12 +38,13 @@ def test_the_numbering_of_classes_is_fixed():
     )
 
 
-def test_nearest_matches_brute_force(rng, brute_force):
+@pytest.mark.parametrize("code", [reference, standby])
+def test_nearest_matches_brute_force(code, rng, brute_force):
     sites = reference.to_sphere(reference.binary_patches())
     whole = rng.integers(-1, 2, (2000, 8))
     points = np.vstack([uniform_points(20_000, rng), sites, normalise(whole[whole.any(axis=1)])])
     index, cosine, lead = brute_force(points, sites)
-    found = reference.nearest_binary(points)
+    found = code.nearest_binary(points)
     assert (lead < 1e-11).any()
     np.testing.assert_array_equal(found.index[lead > 1e-11], index[lead > 1e-11])
     np.testing.assert_allclose((sites[found.index] * points).sum(axis=1), cosine, atol=1e-11)

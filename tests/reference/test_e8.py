@@ -3,6 +3,7 @@ import pytest
 
 import natstats
 from natstats import reference
+from natstats._fast import standby
 from natstats.reference import e8
 from natstats.reference.sphere import normalise, uniform_points
 
@@ -35,16 +36,18 @@ def test_each_site_is_in_its_own_cell():
     )
 
 
-def test_cells_match_brute_force(rng, brute_force):
+@pytest.mark.parametrize("code", [reference, standby])
+def test_cells_match_brute_force(code, rng, brute_force):
     points = uniform_points(3000, rng)
     index, _, _ = brute_force(points, reference.voronoi_sites())
-    np.testing.assert_array_equal(reference.voronoi_cell(points), index)
+    np.testing.assert_array_equal(code.voronoi_cell(points), index)
 
 
-def test_ties_and_zeros_get_a_nearest_site(rng, brute_force):
+@pytest.mark.parametrize("code", [reference, standby])
+def test_ties_and_zeros_get_a_nearest_site(code, rng, brute_force):
     whole = np.vstack([rng.integers(-3, 4, (1500, 8)), rng.integers(-1, 2, (500, 8)), np.eye(8)])
     points = normalise(whole[whole.any(axis=1)] * -1.0)  # with negative zeros
     _, best, lead = brute_force(points, reference.voronoi_sites())
     assert (lead < 1e-12).mean() > 0.3
-    found = reference.voronoi_sites()[reference.voronoi_cell(points)]
+    found = reference.voronoi_sites()[code.voronoi_cell(points)]
     np.testing.assert_allclose((found * points).sum(axis=1), best, atol=1e-12)

@@ -3,8 +3,7 @@ import pytest
 
 from natstats import reference
 from natstats.reference import edges
-from natstats.reference.sphere import angle_between, normalise, uniform_points
-from natstats.reference.symmetry import SYMMETRIES
+from natstats.reference.sphere import SYMMETRIES, angle_between, normalise, uniform_points
 
 
 @pytest.mark.parametrize("angle", [0, 1e-7, 10, 45, 90, 133, 200, 270, 341])

@@ -5,7 +5,7 @@ from scipy.stats import ortho_group
 
 from natstats.reference import Density, Mixture, learn_tree, paper_solver
 from natstats.reference.learning import dependence, fit_beta
-from natstats.reference.mixture import pooled
+from natstats.reference.numerics import pooled
 
 MIXTURE = Mixture(np.array([0.5, 0.3, 0.2]), np.array([0.05, 0.75, 3.75]))
 TREE = Density(MIXTURE, np.array([[0, 1], [1, 2], [1, 3]]), np.array([1.0, 0.8, 0.5]))

@@ -8,7 +8,7 @@ from scipy.integrate import quad
 
 import natstats
 from natstats.reference import sphere
-from natstats.reference.symmetry import SYMMETRIES, images
+from natstats.reference.sphere import SYMMETRIES, images
 
 patches = arrays(float, (1, 3, 3), elements=st.integers(-50, 50).map(float))
 
@@ -23,7 +23,7 @@ def test_the_basis_diagonalises_d():
 
 def test_each_cosine_pattern_is_one_axis():
     units = np.eye(9).reshape(9, 3, 3)[[3, 1, 6, 2, 4, 5, 7, 8]]
-    points = natstats.to_sphere(idctn(units, axes=(1, 2), norm="ortho"))
+    points = sphere.to_sphere(idctn(units, axes=(1, 2), norm="ortho"))
     np.testing.assert_allclose(points, np.eye(8), atol=1e-14)
 
 
@@ -38,6 +38,7 @@ def test_gain_and_offset_change_nothing(patch, gain, offset):
     assume(np.ptp(patch) > 0)
     point = natstats.to_sphere(patch)
     np.testing.assert_allclose(natstats.to_sphere(gain * patch + offset), point, atol=1e-9)
+    np.testing.assert_allclose(sphere.to_sphere(gain * patch + offset), point, atol=1e-9)
     restored = sphere.to_patches(point) * sphere.d_norm(patch) + patch.mean()
     np.testing.assert_allclose(restored, patch, atol=1e-9)
 
@@ -69,9 +70,10 @@ def test_cap_volume_matches_quadrature(degrees):
         (np.ma.masked_equal([np.eye(3)], 1), "masked"),
     ],
 )
-def test_bad_patches_are_named(bad, message):
+@pytest.mark.parametrize("code", [natstats, natstats.reference])
+def test_bad_patches_are_named(code, bad, message):
     with pytest.raises(ValueError, match=message):
-        natstats.to_sphere(bad)
+        code.to_sphere(bad)
 
 
 def test_empty_and_unsigned_patches():

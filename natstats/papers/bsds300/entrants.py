@@ -9,7 +9,8 @@ from natstats._base import Array, thread_count
 from natstats._blas import one_blas_thread
 from natstats.images.windows import Windows
 from natstats.papers.bsds300.patches import PIXELS, SIZES, whole_patches
-from natstats.reference.mixture import Mixture, pooled
+from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import pooled
 from natstats.stats.likelihood import default_models, whiten
 
 

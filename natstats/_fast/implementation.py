@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from natstats import reference
 from natstats._base import Array, InputError, PathLike
-from natstats._implementation import searches
+from natstats._fast import default, standby
 from natstats._modules import import_user_module
-from natstats.reference._arrays import built_once
 from natstats.reference.binary import NearestBinary
-from natstats.reference.edge_distance import NearestEdge
+from natstats.reference.edges import NearestEdge
+from natstats.reference.numerics import built_once
 
 FUNCTIONS = ("to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary")
 TABLES = ("D", "voronoi_sites", "binary_classes")
@@ -42,28 +42,18 @@ class Implementation:
 
 FAST = Implementation(
     "fast",
-    reference.to_sphere,
-    searches.voronoi_cell,
-    searches.nearest_edge,
-    searches.nearest_binary,
+    standby.to_sphere,
+    default.voronoi_cell,
+    default.nearest_edge,
+    default.nearest_binary,
     reference.D,
     reference.voronoi_sites,
     reference.binary_classes,
 )
 
 
-class WrongResult(InputError):
-    """A module's function returned something of the wrong shape, type or range."""
-
-
 def load_implementation(source: PathLike | ModuleType | Implementation) -> Implementation:
-    """Load "fast", "reference", a dotted name, a .py file or a module.
-
-    Raises
-    ------
-    InputError
-        If it cannot be imported, or offers none of the functions.
-    """
+    """Load "fast", "reference", a dotted name, a .py file or a module, or raise InputError."""
     if isinstance(source, Implementation):
         return source
     if source == "fast":
@@ -83,13 +73,8 @@ def load_implementation(source: PathLike | ModuleType | Implementation) -> Imple
         own["D"] = np.asarray(own["D"])
     if "voronoi_cell" in own:
         own["voronoi_cell"] = partial(_cells, own["voronoi_cell"], own.get("voronoi_sites"))
-    for key, adapt in (
-        ("to_sphere", _points),
-        ("nearest_edge", _edges),
-        ("nearest_binary", _binary),
-    ):
-        if key in own:
-            own[key] = partial(adapt, own[key])
+    adapters = {"to_sphere": _points, "nearest_edge": _edges, "nearest_binary": _binary}
+    own |= {key: partial(adapt, own[key]) for key, adapt in adapters.items() if key in own}
     return replace(FAST, name=name, offers=offers, unwrapped=unwrapped, **own)
 
 
@@ -114,7 +99,7 @@ def _cells(
 @built_once
 def _our_cells(sites: Callable[[], Array]) -> Array:
     theirs = sites()
-    return reference.voronoi_cell(_numbers(theirs, "the result of voronoi_sites", (len(theirs), 8)))
+    return standby.voronoi_cell(_numbers(theirs, "the result of voronoi_sites", (len(theirs), 8)))
 
 
 def _edges(function: Callable[[Array], Any], points: ArrayLike) -> NearestEdge:
@@ -137,7 +122,7 @@ def _fields(result: Any, function: str, names: tuple[str, ...]) -> list[tuple[st
     """Each part of a tuple, after a label for messages."""
     if not isinstance(result, tuple | list) or len(result) != len(names):
         size = f" of {len(result)}" if isinstance(result, tuple | list) else ""
-        raise WrongResult(
+        raise InputError(
             f"{function} must return the tuple ({', '.join(names)}), "
             f"not a {type(result).__name__}{size}"
         )
@@ -147,18 +132,18 @@ def _fields(result: Any, function: str, names: tuple[str, ...]) -> list[tuple[st
 def _numbers(values: Any, label: str, shape: tuple[int, ...]) -> Array:
     array = np.asarray(values)
     if array.shape != shape:
-        raise WrongResult(f"{label} must have the shape {shape}, not {array.shape}")
+        raise InputError(f"{label} must have the shape {shape}, not {array.shape}")
     if array.dtype.kind not in "iuf":
-        raise WrongResult(f"{label} must be real numbers, not {array.dtype}")
+        raise InputError(f"{label} must be real numbers, not {array.dtype}")
     if not np.isfinite(array).all():
-        raise WrongResult(f"{label} must be finite, but holds NaN or infinity")
+        raise InputError(f"{label} must be finite, but holds NaN or infinity")
     return array.astype(float)
 
 
 def _indices(values: Any, label: str, n: int, count: int) -> Array:
     array = _numbers(values, label, (n,))
     if (wrong := (array < 0) | (array >= count) | (array % 1 != 0)).any():
-        raise WrongResult(
+        raise InputError(
             f"{label} must be whole numbers from 0 to {count - 1}, not {array[wrong][0]:g}"
         )
     return array.astype(np.int32)
