@@ -23,7 +23,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 def part(**options: Any) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS | options | {"no_cpython_wrapper": True})
+    options["no_cpython_wrapper"] = True
+    return numba.njit(**_OPTIONS, **options)
 
 
 #: For the parts of a kernel that work on lanes.

@@ -103,7 +103,8 @@ def paper_solver(
 
     >>> rng = np.random.default_rng(0)
     >>> filters = orthonormalise(rng.standard_normal((3, 3)))
-    >>> rotation, _ = paper_solver(rng.laplace(0, 0.7, (4000, 3)) @ filters, rounds=3, rng=rng)
+    >>> y = Density(Mixture(np.array([0.8, 0.2]), np.array([0.1, 4.6]))).sample(4000, 3, rng)
+    >>> rotation, _ = paper_solver(y @ filters, rounds=3, rng=rng)
     >>> bool(abs(rotation @ filters.T).max(axis=1).min() > 0.95)  # up to order and sign
     True
     """
