@@ -11,7 +11,7 @@ from PIL import Image
 
 from natstats._base import atomic_write
 from natstats.harness.plot import Plot
-from natstats.papers.bsds300 import figures
+from natstats.papers import bsds300 as figures
 from natstats.papers.bsds300.leaderboard import leaderboard
 from natstats.report import leaderboard as view
 from natstats.report.document import document

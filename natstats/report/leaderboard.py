@@ -9,7 +9,7 @@ from natstats.harness.plot import Plot
 from natstats.harness.wording import printable
 from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
-from natstats.papers.bsds300.published import PUBLISHED
+from natstats.papers.bsds300.patches import PUBLISHED
 from natstats.report.document import estimate_of, interval_of
 from natstats.report.tables import Block, Measured, Table, measured
 from natstats.report.views import Document

@@ -15,7 +15,8 @@ from natstats.harness import Verdict
 from natstats.harness.fetch import Fetcher
 from natstats.images import synthetic
 from natstats.papers import BSDS300
-from natstats.papers.bsds300 import entrants, patches
+from natstats.papers.bsds300 import leaderboard as entrants
+from natstats.papers.bsds300 import patches
 from natstats.papers.bsds300.leaderboard import leaderboard
 from natstats.papers.bsds300.patches import bsds300, draw, files_of, whole_patches
 from natstats.stats.likelihood import default_models

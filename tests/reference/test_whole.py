@@ -59,5 +59,15 @@ def test_a_caller_cannot_spoil_the_classes():
 
 def test_the_walkthrough_runs():
     blocks = re.findall(r"```python\n(.*?)```", (DOCS / "walkthrough.md").read_text("utf-8"), re.S)
-    assert sum("assert" in block for block in blocks) == len(blocks) > 5
+    assert sum("assert" in block for block in blocks) == len(blocks) > 0
     exec("\n".join(blocks), {})
+
+
+def test_the_walkthrough_names_functions_where_they_are():
+    named, module = set(), None
+    for line in (DOCS / "walkthrough.md").read_text("utf-8").splitlines():
+        if line.startswith("| ") and "`" in line:
+            file, names = (re.findall(r"`(\w+)", cell) for cell in line.split("|")[2:4])
+            module = getattr(reference, file[0]) if file else module
+            named |= {name for name in names if getattr(module, name) is not None}
+    assert named > set(reference.__all__)

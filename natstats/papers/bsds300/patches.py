@@ -1,9 +1,10 @@
-"""The benchmark's patches, by the protocol of Uria and others (JMLR 17, 2016, Sec. 7.3.2)."""
+"""The benchmark's patches, after Uria and others (JMLR 17, 2016, Sec. 7.3.2), and its scores."""
 
 import zlib
 from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -117,3 +118,35 @@ def _grey(file: Path) -> Array:
 
     with Image.open(file) as picture:
         return np.asarray(picture.convert("L"))
+
+
+class Published(NamedTuple):
+    name: str
+    #: Nats a patch, as printed.
+    printed: str
+    source: str
+    #: Whether we saw the figure quoted by others, and not in that source itself.
+    second_hand: bool = False
+
+
+_URIA_2014 = "Uria, Murray and Larochelle 2014, Table 4"
+_URIA_2016 = "Uria et al. 2016, Table 7"
+_MAF = "Papamakarios, Pavlakou and Murray 2017"
+_SPLINES = "Durkan et al. 2019"
+
+GAUSSIAN = Published("Gaussian", "96.67", _MAF, second_hand=True)
+MIXTURE = Published("Zoran and Weiss's mixture of 200", "152.8", _URIA_2016)
+PUBLISHED = (
+    Published("NAF", "157.73", _SPLINES, second_hand=True),
+    Published("RQ-NSF, coupling", "157.54", _SPLINES, second_hand=True),
+    Published("Ensemble of 32 deep RNADEs", "157.0", _URIA_2014),
+    Published("MAF MoG (5)", "156.36", _MAF, second_hand=True),
+    Published("MAF (5)", "155.69", _MAF, second_hand=True),
+    Published("Deep RNADE, six layers", "155.2", _URIA_2014),
+    Published("RNADE", "153.7", _URIA_2016),
+    MIXTURE,
+    Published("Mixture of 200 by minibatch EM", "150.4", _URIA_2016),
+    Published("MADE", "148.85", _MAF, second_hand=True),
+    Published("Mixture of 100 by minibatch EM", "144.7", _URIA_2016),
+    GAUSSIAN,
+)
