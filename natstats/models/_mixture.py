@@ -86,7 +86,7 @@ class PatchMixture(Model):
         self.batch_size = batch_size
         self.random_state = random_state
 
-    def _fit(self, x: Array) -> None:
+    def _train(self, x: Array) -> None:
         for name in ("n_components", "n_iter", "batch_size"):
             require(name, getattr(self, name), Integral, 1)
         self._check_shape(*x.shape)

@@ -28,7 +28,7 @@ class Model(DensityMixin, BaseEstimator, ABC):
     random_state: Seed
 
     @abstractmethod
-    def _fit(self, x: Array) -> None: ...
+    def _train(self, x: Array) -> None: ...
 
     @abstractmethod
     def _log_density(self, x: Array) -> Array: ...
@@ -44,7 +44,7 @@ class Model(DensityMixin, BaseEstimator, ABC):
         """Fit to X, of shape (n_samples, n_features). If that fails, the model stays as it was."""
         draft = copy.copy(self)
         with one_blas_thread():
-            draft._fit(draft._vectors(X, reset=True))
+            draft._train(draft._vectors(X, reset=True))
         self.__dict__ = draft.__dict__
         return self
 

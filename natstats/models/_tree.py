@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral, Real
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,6 +95,16 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self.verbose = verbose
         self.random_state = random_state
 
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Fit to centred, white X of shape (n_samples, n_features). A failure changes nothing."""
+        super().fit(X)
+        if not self.converged_:
+            message = f"{type(self).__name__} has not converged after {self.n_iter_} rounds"
+            warnings.warn(f"{message}: raise max_iter or tol", ConvergenceWarning, stacklevel=2)
+        return self
+
+    _fit = Model.fit  # SHIM
+
     def transform(self, X: ArrayLike) -> Array:
         """The filter outputs, of shape (n_samples, n_features)."""
         return self._vectors(X) @ self.components_.T
@@ -104,7 +114,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         check_is_fitted(self)
         return check_array(X) @ self.components_
 
-    def _fit(self, x: Array) -> None:
+    def _train(self, x: Array) -> None:
         require("n_scales", self.n_scales, Integral, 1)
         _check_training_data(x)
         x = np.ascontiguousarray(x, np.float32)
@@ -112,9 +122,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self.components_, density, history, self.converged_ = self._learn(x, start)
         (self.weights_, self.variances_), self.edges_, self.beta_ = density
         self.history_, self.n_iter_ = np.array(history), len(history) - 1
-        if not self.converged_:
-            message = f"{type(self).__name__} has not converged after {self.n_iter_} rounds"
-            warnings.warn(f"{message}: raise max_iter or tol", ConvergenceWarning, stacklevel=3)
 
     def _learn(self, x: Array, start: Density) -> tuple[Array, Density, list[float], bool]:
         """Alternate between climbing over rotations and refitting the density."""
@@ -217,6 +224,11 @@ class MarginalPCA(TreeComponents):
         return np.eye(x.shape[1]), start, [likelihood], True
 
 
+def fit_quietly(model: TreeComponents, X: ArrayLike) -> TreeComponents:
+    """Fit with no ConvergenceWarning, for a fit that is cut short on purpose."""
+    return Model.fit(model, X)
+
+
 def _check_training_data(x: Array) -> None:
     """Refuse (n, d) data that cannot be fitted, and warn if it is far from white."""
     n, d = x.shape
@@ -241,7 +253,7 @@ def _check_training_data(x: Array) -> None:
         warnings.warn(
             f"X is far from white: its second moments run from {moments[0]:.3g} to "
             f"{moments[-1]:.3g}, and the model can only rotate. To get a good fit, {WHITEN}",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 

@@ -119,8 +119,8 @@ def mixture(run: Run, dataset: Dataset) -> Measurement:
 
 @paper.figure(
     "samples",
-    caption="Samples of each model, in order of contrast. Each patch has its own grey scale, with zero at "
-    "mid-grey.",
+    caption="Samples of each model, in order of contrast. Each patch has its own grey scale, with"
+    " zero at mid-grey.",
 )
 def samples(figure: Figure, run: Run) -> None:
     models = {name: fitted(run, name) for name in ("gaussian", "mixture")}
@@ -129,8 +129,8 @@ def samples(figure: Figure, run: Run) -> None:
 
 @paper.figure(
     "eigenvectors",
-    caption="The leading eigenvectors of some of the mixture's components, one component a row. The rows "
-    "are evenly spaced in the order of total variance, from the flattest down.",
+    caption="The leading eigenvectors of some of the mixture's components, one component a row. "
+    "The rows are evenly spaced in the order of total variance, from the flattest down.",
 )
 def eigenvectors(figure: Figure, run: Run) -> None:
     draw_eigenvectors(figure, fitted(run, "mixture"))
