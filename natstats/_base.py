@@ -1,20 +1,24 @@
-"""What every layer shares: the array type, the error for bad input, and atomic writing."""
+"""What every layer shares: the array type, the error for bad input, and careful output."""
 
 import io
 import os
 import shutil
 import signal
+import sys
 import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # so that `natstats --help` need not load NumPy
+    from numpy.typing import NDArray
 
-Array = NDArray[Any]
+    Array = NDArray[Any]
+else:
+    Array = Any
 PathLike = str | os.PathLike[str]
 
 #: Workers hold this around any library call that uses `ast`. In early releases of Python 3.11, two
@@ -24,6 +28,15 @@ USING_AST = threading.Lock()
 
 class InputError(ValueError):
     """Bad input. The message names the file or argument, and the cause."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put the name of a file or a set before the cause of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {str(error).removeprefix(f'{subject}: ')}") from error
 
 
 @contextmanager
@@ -111,3 +124,18 @@ def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("NUMBA_NUM_THREADS", "")
     return max(1, int(asked) if asked.isdigit() else cores or 1)
+
+
+def printable(text: str) -> str:
+    """A file's name may hold escape codes, line breaks, or bytes that are no text at all."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # with standard error full, the exit status must still be right
+        print("natstats: " + "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)
+
+
+def number(value: float, digits: int = 4) -> str:
+    text = f"{value:,.0f}" if 1e4 <= abs(value) < 1e6 else f"{value + 0.0:.{digits}g}"
+    return text.replace("e+0", "e").replace("e-0", "e-")

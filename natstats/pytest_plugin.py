@@ -9,14 +9,14 @@ import pytest
 
 from natstats._base import InputError
 from natstats.cli import outputs
+from natstats.cli.claims import VALIDATE_OPTIONS, check_baseline_is_safe, suite_options
 from natstats.cli.options import OUTPUT_OPTIONS
-from natstats.cli.validate import VALIDATE_OPTIONS, check_baseline_is_safe, suite_options
 from natstats.harness import Verdict
 from natstats.harness.row import Case, Row
 from natstats.harness.runner import measure_all
 from natstats.papers.validate import prepare
-from natstats.report.document import document
 from natstats.report.text import as_text
+from natstats.report.validation import report
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -91,9 +91,9 @@ class Claims:
         try:
             listed = bool(self.option.keyword) or self.option.verbose > 0
             result = replace(self.suite.conclude(rows, listed=listed), _page=self.files[1])
-            content = document(result)
-            self.report = as_text(result, content, self.option.natstats_format)
-            outputs.write(result, content, *self.files)
+            content = report(result)
+            self.report = as_text(content, self.option.natstats_format)
+            outputs.write(content, *self.files)
         except InputError as error:
             self.report += f"\nnatstats: error: {error}"
             session.exitstatus = 2

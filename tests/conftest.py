@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from natstats.images import synthetic
+from natstats.images import builtin
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -25,7 +25,7 @@ def rng():
 def scenes():
     """Twelve small images with sharp edges, as linear values."""
     rng = np.random.default_rng(1)
-    return [synthetic.dead_leaves(96, rng, leaves=200) for _ in range(12)]
+    return [builtin.dead_leaves(96, rng, leaves=200) for _ in range(12)]
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import pytest
 
 from natstats import Summary, summarize
 from natstats._base import InputError, atomic_write
-from natstats.cli import main, outputs, reading
+from natstats.cli import images, main, outputs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, modes and signals")
 
@@ -100,7 +100,7 @@ def test_a_fault_of_the_machine_is_named(folder, monkeypatch, capsys, fault, wor
     def fail(*arguments):
         raise fault
 
-    monkeypatch.setattr(outputs, "document", fail)
+    monkeypatch.setattr(outputs, "as_text", fail)
     assert analyze(folder) == 2
     assert word in capsys.readouterr().err
 
@@ -121,10 +121,10 @@ def test_a_patch_size_past_the_limit_is_refused_before_reading(capsys):
 
 def test_a_cluster_that_loses_its_last_worker_says_so(monkeypatch, capsys):
     workers = {"only": 1}
-    watch = reading._WorkerWatch(SimpleNamespace(nthreads=lambda: workers), "the address")
+    watch = images._WorkerWatch(SimpleNamespace(nthreads=lambda: workers), "the address")
     watch.check()
     workers.clear()
-    monkeypatch.setattr(reading, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(images, "GRACE_SECONDS", -1)
     watch.check()
     assert "no worker is left" in capsys.readouterr().err
     with pytest.raises(InputError, match="no worker is left at the address"):

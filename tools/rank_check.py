@@ -16,17 +16,16 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import natstats
 from natstats.harness import Run
+from natstats.images.batch import Batch
 from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
-from natstats.report.tables import Table, measured
+from natstats.report import Table, measured
 from natstats.report.text import render
-from natstats.stats.batch import Batch
-from natstats.stats.census import Census
+from natstats.stats.census import Census, frequencies_of
 from natstats.stats.jensen_shannon import differ, divergence
 from natstats.stats.ranking import run_ranking
 from natstats.stats.summarize import gather
-from natstats.stats.tally import tally, tally_of_summary
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
 BATCH = Batch(Reader(transfer="srgb"))
@@ -97,7 +96,7 @@ def _census(images):
 
 
 def _tally(census, places):
-    return tally(census, {place: k for k, place in enumerate(places)}, len(places))
+    return census.histograms({place: k for k, place in enumerate(places)}, len(places))
 
 
 def coverage(trials):
@@ -116,7 +115,7 @@ def coverage(trials):
     def with_summary(first, second):
         order = rng.permutation(len(large))
         summary = sum(summaries[k] for k in order[:first])
-        return tally_of_summary(summary, "optical"), _tally(whole, order[first : first + second])
+        return frequencies_of(summary, "optical"), _tally(whole, order[first : first + second])
 
     def swapped(pairs):
         chosen, swaps = rng.permutation(len(large))[:pairs], rng.integers(0, 2, pairs)

@@ -1,7 +1,4 @@
-"""The command line. Each command is a module with `add_arguments` and `run`.
-
-Those modules import what they need inside `run`, so that `--help` is instant.
-"""
+"""The command line. Commands import what they need as they run, so that `--help` is instant."""
 
 import argparse
 import io
@@ -10,19 +7,11 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from importlib.metadata import version
 
-_COMMANDS = (
-    "validate",
-    "check",
-    "fetch",
-    "analyze",
-    "compare",
-    "rank",
-    "likelihood",
-    "leaderboard",
-)
+from natstats._base import InputError, say
+from natstats.cli import claims, code, images  # noqa: F401  (they declare the commands)
+from natstats.cli.options import COMMANDS
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,21 +20,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"natstats {version('natstats')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in _COMMANDS:
-        module = import_module(f"natstats.cli.{name}")
+    for name, (run, options) in COMMANDS.items():
         # An abbreviation that works today would break as soon as a similar flag is added.
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
         )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        for flags, settings in options.items():
+            command.add_argument(*flags.split(), **settings)
+        command.set_defaults(run=run)
     return parser
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from natstats._base import InputError
-    from natstats.cli.outputs import say
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

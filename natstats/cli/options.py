@@ -1,9 +1,15 @@
-"""The options that several commands share. Importing this loads nothing heavy."""
+"""How a command is declared, and the options that several share."""
 
-from argparse import ArgumentParser
+from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 Options = dict[str, dict[str, Any]]
+
+
+def flag(help: str) -> dict[str, Any]:
+    return {"action": "store_true", "help": help}
+
 
 FORMAT_OPTION: Options = {
     "--format": {
@@ -49,10 +55,7 @@ READ_OPTIONS: Options = {
         "metavar": ("LOW", "HIGH"),
         "help": "the stored values of black and white, such as -1 1",
     },
-    "--strict": {
-        "action": "store_true",
-        "help": "stop at an unusable file, instead of skipping it",
-    },
+    "--strict": flag("stop at an unusable file, instead of skipping it"),
     "--jobs": {
         "type": int,
         "metavar": "N",
@@ -62,7 +65,16 @@ READ_OPTIONS: Options = {
 }
 
 
-def add_options(parser: ArgumentParser, *groups: Options) -> None:
-    for options in groups:
-        for flag, settings in options.items():
-            parser.add_argument(flag, **settings)
+Command = Callable[[Namespace], int]
+#: By name, each command and its arguments.
+COMMANDS: dict[str, tuple[Command, Options]] = {}
+
+
+def command(*groups: Options) -> Callable[[Command], Command]:
+    """Declare the command of this function's name. Its docstring is the help."""
+
+    def register(run: Command) -> Command:
+        COMMANDS[run.__name__] = run, {k: v for group in groups for k, v in group.items()}
+        return run
+
+    return register

@@ -4,21 +4,16 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from natstats._base import Array, InputError, atomic_write, is_stream
-from natstats.harness.wording import printable
-from natstats.images.containers import is_saved_summary
-from natstats.images.formats import is_readable
-from natstats.images.paths import expand
-from natstats.report.document import document, write_json
-from natstats.report.text import as_text
-from natstats.report.views import Document, Result
-from natstats.stats.remarks import Remark, in_brief
+from natstats._base import Array, InputError, atomic_write, is_stream, say
+from natstats.images.arrays import is_saved_summary
+from natstats.images.files import expand, is_readable
+from natstats.report import Report
+from natstats.report.text import as_json, as_text
 
 Writer = Callable[[], None]
 
@@ -75,21 +70,18 @@ def check_writable(*files: str | None, folder: str | None) -> None:
             raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")
 
 
-def say(message: str) -> None:
-    with suppress(OSError):  # with standard error full, the exit status must still be right
-        print("natstats: " + "\n  ".join(map(printable, message.split("\n  "))), file=sys.stderr)
-
-
-def report(result: Result, arguments: Namespace, *others: Writer) -> None:
-    """Print the result, write the files that the arguments ask for, and call any other writers."""
-    content = document(result, arguments.seed)
+def show(report: Report, arguments: Namespace, *others: Writer) -> None:
+    """Print the report, write the files that the arguments ask for, and call any other writers."""
     # On a terminal the plain report, which lists these too, is in plain sight.
     if not (sys.stdout and sys.stdout.isatty() and arguments.format != "csv"):
-        for key, label in (("skipped", "skipped "), ("doubts", "")):
-            for line in in_brief(Remark(**remark) for remark in content.get(key, [])):
-                say(f"warning: {label}{line}")
-    files = partial(write, result, content, arguments.json, arguments.html, arguments.figures)
-    _attempt_all(*others, files, lambda: print_out(as_text(result, content, arguments.format)))
+        for line in report.warnings:
+            say(f"warning: {line}")
+    files = arguments.json, arguments.html, getattr(arguments, "figures", None)
+    _attempt_all(
+        *others,
+        partial(write, report, *files, seed=arguments.seed),
+        lambda: print_out(as_text(report, arguments.format)),
+    )
 
 
 def print_out(text: str) -> None:
@@ -119,17 +111,18 @@ def _attempt_all(*writers: Writer) -> None:
 
 
 def write(
-    result: Result, content: Document, json: str | None, html: str | None, figures: str | None
+    report: Report, json: str | None, html: str | None, figures: str | None, seed: int | None = None
 ) -> None:
-    writers: list[Writer] = [partial(write_json, content, json)] if json else []
-    if html or figures:
-        from natstats.report.figures import save_figures
-        from natstats.report.page import write_page
+    def write_json(path: str) -> None:
+        with atomic_write(path) as file:
+            file.write(as_json(report, seed).encode())
 
-        if html:
-            writers.append(partial(write_page, result, content, html))
-        if figures:
-            writers.append(partial(save_figures, result, figures))
+    writers: list[Writer] = [partial(write_json, json)] if json else []
+    if html or figures:  # this loads matplotlib
+        from natstats.report.page import save_figures, write_page
+
+        writers += [partial(write_page, report, html, seed)] if html else []
+        writers += [partial(save_figures, report, figures)] if figures else []
     _attempt_all(*writers)
 
 

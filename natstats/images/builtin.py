@@ -1,9 +1,12 @@
-"""The photographs that ship with scikit-image, which stand in when a data set is out of reach."""
+"""Images that need no download: scikit-image's photographs, and synthetic ones."""
 
 from pathlib import Path
 
+import numpy as np
+
 from natstats._base import Array, PathLike, atomic_write
 from natstats.images.read import Reader
+from natstats.images.stored import Source, Stored
 
 
 def stored_photographs() -> dict[str, Array]:
@@ -25,8 +28,8 @@ def stored_photographs() -> dict[str, Array]:
 
 def photographs() -> dict[str, Array]:
     """Linear light, with NaN for black pixels."""
-    reader = Reader(transfer="srgb")
-    return {name: reader.read(codes).values for name, codes in stored_photographs().items()}
+    stored = (Source(name, Stored(codes)) for name, codes in stored_photographs().items())
+    return {source.name: Reader().read(source).whole() for source in stored}
 
 
 def write_photographs(folder: PathLike) -> list[Path]:
@@ -39,3 +42,27 @@ def write_photographs(folder: PathLike) -> list[Path]:
         with atomic_write(paths[-1]) as file:
             file.write(imagecodecs.png_encode(codes, level=1))
     return paths
+
+
+def dead_leaves(size: int, rng: np.random.Generator, *, leaves: int = 3000) -> Array:
+    """A range image of tilted discs that hide one another, with radii of density r^-3."""
+    smallest, largest = 3.0, size / 4
+    radii = rng.uniform(largest**-2, smallest**-2, leaves) ** -0.5
+    depths = np.sort(rng.uniform(np.log(2), np.log(100), leaves))[::-1]
+    image, pixels = np.full((size, size), np.log(100.0)), np.arange(size)
+    for radius, depth in zip(radii, depths, strict=True):
+        centre, tilt = rng.uniform(0, size, 2), rng.normal(0, 0.003, 2)
+        box = tuple(slice(max(int(c - radius), 0), int(c + radius) + 1) for c in centre.tolist())
+        down, across = pixels[box[0], None] - centre[0], pixels[box[1]] - centre[1]
+        covered = down**2 + across**2 < radius**2
+        np.copyto(image[box], depth + tilt[0] * down + tilt[1] * across, where=covered)
+    return np.exp(image + rng.normal(0, 0.01, image.shape))
+
+
+def power_law_noise(size: int, rng: np.random.Generator, exponent: float = 1.0) -> Array:
+    """An image whose logarithm is Gaussian, with amplitudes that fall as 1 / f^exponent."""
+    frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size))
+    frequency[0, 0] = np.inf
+    spectrum = np.fft.rfft2(rng.standard_normal((size, size))) / frequency**exponent
+    logs = np.fft.irfft2(spectrum, (size, size))
+    return np.exp(logs / logs.std())

@@ -1,24 +1,36 @@
-"""PNG, WebP, AVIF and BMP files, and Pillow's own images.
+"""PNG, JPEG, TIFF, WebP, AVIF and BMP files, and Pillow's own images.
 
-Pillow reads the headers. The pixels come from imagecodecs, since Pillow cuts colour to 8 bits.
+Pillow reads the headers. The pixels come from imagecodecs and tifffile, since Pillow cuts colour
+to 8 bits.
 """
 
 import io
 import logging
+import math
 import os
+import re
 import struct
 import warnings
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from natstats._base import Array, InputError
-from natstats.images import encoding
-from natstats.images.encoding import Encoding
-from natstats.images.stored import Stored, check_single, check_size, upright
+from natstats.images import ReadLog
+from natstats.images.stored import (
+    SRGB,
+    Encoding,
+    Stored,
+    check_single,
+    check_size,
+    of_code_points,
+    of_gamma,
+    of_profile,
+    upright,
+)
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -69,10 +81,10 @@ def orientation_in(exif: bytes | None) -> object:
 
 def declared_encoding(picture: "Image") -> Encoding | None:
     if profile := picture.info.get("icc_profile"):
-        return encoding.of_profile(profile)
+        return of_profile(profile)
     if "srgb" in picture.info:
-        return encoding.SRGB
-    return encoding.of_gamma(picture.info["gamma"]) if "gamma" in picture.info else None
+        return SRGB
+    return of_gamma(picture.info["gamma"]) if "gamma" in picture.info else None
 
 
 def decode_png(data: bytes) -> Stored:
@@ -126,16 +138,16 @@ def _png_chunks(data: bytes) -> dict[bytes, bytes]:
 def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
     """The declaration that takes precedence under the PNG specification."""
     if b"cICP" in chunks:
-        return encoding.of_code_points(*chunks[b"cICP"][:2])
+        return of_code_points(*chunks[b"cICP"][:2])
     if b"iCCP" in chunks:
         packed = chunks[b"iCCP"].partition(b"\0")[2][1:]
         try:
-            return encoding.of_profile(zlib.decompressobj().decompress(packed, _MAX_PROFILE_BYTES))
+            return of_profile(zlib.decompressobj().decompress(packed, _MAX_PROFILE_BYTES))
         except zlib.error:
             return Encoding("unknown", "a colour profile that is damaged")
     if b"sRGB" in chunks:
-        return encoding.SRGB
-    return encoding.of_gamma(int.from_bytes(chunks[b"gAMA"]) / 1e5) if b"gAMA" in chunks else None
+        return SRGB
+    return of_gamma(int.from_bytes(chunks[b"gAMA"]) / 1e5) if b"gAMA" in chunks else None
 
 
 def decode_webp(data: bytes) -> Stored:
@@ -161,7 +173,7 @@ def decode_avif(data: bytes) -> Stored:
     return Stored(
         upright(imagecodecs.avif_decode(data), orientation),
         white=2**bits - 1,
-        encoding=declared or encoding.of_code_points(*struct.unpack(">HH", code_points)),
+        encoding=declared or of_code_points(*struct.unpack(">HH", code_points)),
         lossy=True,
     )
 
@@ -180,9 +192,9 @@ def from_pillow(picture: "Image") -> Stored:
     """A copy of the pixels of a Pillow image, to be read as those of a file."""
     picture.load()
     orientation, declared = orientation_in(picture.info.get("exif")), declared_encoding(picture)
-    lossy, doubts = picture.format in ("JPEG", "MPO", "AVIF"), []
+    lossy, log = picture.format in ("JPEG", "MPO", "AVIF"), ReadLog()
     if picture.mode == "CMYK":
-        doubts.append("it is in CMYK, whose conversion to light is only approximate")
+        log.doubt("it is in CMYK, whose conversion to light is only approximate")
     if picture.mode in ("LAB", "La"):
         raise InputError(f"its colour model, {picture.mode}, is not supported; save it as RGB")
     if not picture.mode.startswith(("I", "F")):
@@ -192,4 +204,129 @@ def from_pillow(picture: "Image") -> Stored:
     pixels = upright(np.asarray(picture), orientation)
     is_grey_key = pixels.ndim == 2 and "transparency" in picture.info
     masked = pixels == picture.info["transparency"] if is_grey_key else None
-    return Stored(pixels, encoding=declared, masked=masked, lossy=lossy, doubts=doubts)
+    return Stored(pixels, encoding=declared, masked=masked, lossy=lossy, log=log)
+
+
+_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+_START_OF_SCAN, _END = b"\xff\xda", b"\xff\xd9"
+#: Arbitrary data, with each of the eight restart markers in case the decoder is waiting for one.
+_FILLER = b"".join(bytes([*range(37, 250, 7), 0xFF, 0xD0 + k]) for k in range(8))
+
+
+def decode_jpeg(data: bytes) -> Stored:
+    import imagecodecs
+
+    header = open_header(data, "JPEG")
+    check_single(_full_size_frames(header))
+    end, coefficients = _walk(data)
+    # A decoder ignores what follows complete data, so filler changes only a picture that is cut.
+    with_filler = zlib.crc32(imagecodecs.jpeg8_decode(data[:end] + _FILLER + _END).data)
+    pixels = imagecodecs.jpeg8_decode(data[:end] + _END)
+    lacks_scans = header.info.get("progressive") and coefficients < 64 * len(header.getbands())
+    if lacks_scans or zlib.crc32(pixels.data) != with_filler:
+        raise InputError("it is truncated: its data end before the picture is complete")
+    if header.mode == "CMYK":
+        return from_pillow(header)
+    pixels = upright(pixels, orientation_in(header.info.get("exif")))
+    return Stored(pixels, encoding=declared_encoding(header), lossy=True)
+
+
+def _full_size_frames(header: Any) -> int:
+    """Cameras append previews and gain maps, which are smaller than the picture."""
+    sizes = []
+    for frame in reversed(range(getattr(header, "n_frames", 1))):
+        header.seek(frame)
+        sizes.append(header.width * header.height)
+    return sum(size >= sizes[-1] for size in sizes)
+
+
+def _walk(data: bytes) -> tuple[int, int]:
+    """Where the first picture's data end, and how many coefficients its scans bring to an end."""
+    position, coefficients = 2, 0
+    while (marker := _MARKER.search(data, position)) and marker[0] != _END:
+        position = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+        if marker[0] == _START_OF_SCAN:
+            components = data[marker.end() + 2]
+            first, last, bits_to_come = data[position - 3 : position]
+            coefficients += 0 if bits_to_come & 0x0F else components * (last - first + 1)
+    return marker.start() if marker else len(data), coefficients
+
+
+CAMERA_RAW = "it is a camera raw file; develop it to a linear 16-bit TIFF"
+_LOSSY = ("JPEG", "WEBP")
+
+
+def decode_tiff(path: Path) -> Stored:
+    import imagecodecs  # noqa: F401  (tifffile would report its absence as a fault of the file)
+    import tifffile
+
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    with tifffile.TiffFile(path) as tiff:
+        page = _picture(tiff)
+        check_size(page.shape)
+        compression = getattr(page.compression, "name", str(page.compression))
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise InputError(f"its compression, {compression}, is not supported; save it with zlib")
+        samples = np.atleast_3d(page.asarray())
+        if page.axes.startswith("S"):
+            samples = np.moveaxis(samples, 0, -1)
+        stored = _interpret(upright(samples, page.tags.valueof("Orientation")), page)
+        stored.lossy = any(name in compression for name in _LOSSY)
+        if profile := page.tags.valueof("InterColorProfile"):
+            stored.encoding = of_profile(bytes(profile))
+        if "GDAL_NODATA" in page.tags:
+            stored.masked = (stored.pixels == float(page.tags.valueof("GDAL_NODATA"))).all(axis=2)
+        return stored
+
+
+def _picture(tiff: Any) -> Any:
+    """The one directory that is neither a preview nor a mask."""
+    pages = [page.aspage() for page in tiff.pages]
+    pages += [child.aspage() for page in pages for child in page.pages or ()]
+    if not pages:
+        raise InputError("it is truncated or corrupt")
+    if any("DNGVersion" in page.tags or "CFAPattern" in page.tags for page in pages):
+        raise InputError(CAMERA_RAW)
+    pictures = [page for page in pages if not (page.is_reduced or page.is_mask)]
+    if not pictures:
+        raise InputError("it holds only a reduced preview, and not the picture itself")
+    check_single(sum(page.imagedepth for page in pictures))
+    if len(pages) == 1:  # ImageJ describes a long stack in a single directory
+        check_single(math.prod(tiff.series[0].shape) // max(pictures[0].size, 1))
+    return pictures[0]
+
+
+def _interpret(samples: Array, page: Any) -> Stored:
+    import tifffile
+
+    model = getattr(page.photometric, "name", str(page.photometric))
+    if model == "YCBCR" and page.compression == tifffile.COMPRESSION.JPEG:
+        model = "RGB"  # as which it is decoded
+    unsigned = samples.dtype.kind in "bu"
+    if model not in ("MINISBLACK", "RGB", *(("MINISWHITE", "PALETTE") if unsigned else ())):
+        raise InputError(f"its colour model, {model}, is not supported; save it as grey or RGB")
+    bands = 3 if model == "RGB" else 1
+    meanings = page.extrasamples[: samples.shape[2] - bands]
+    alphas = [bands + k for k, meaning in enumerate(meanings) if meaning]  # 0 is "unspecified"
+    unnamed = samples.shape[2] - bands - len(alphas)
+    if unnamed and bands == 1:
+        raise InputError(
+            f"it has {samples.shape[2]} bands and does not declare them to be RGB; "
+            "save it as RGB, or save one band alone"
+        )
+    stored = Stored(samples[..., :bands])
+    if unnamed:
+        stored.log.assume(
+            "channels that a TIFF file declares as neither colour nor alpha were ignored"
+        )
+    if model == "PALETTE":
+        colours = page.colormap.T  # the standard asks for 16 bits, and some writers give 8
+        table = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+        stored.pixels = table[samples[..., 0].astype(f"u{samples.itemsize}", copy=False)]
+    elif unsigned and isinstance(page.bitspersample, int):  # RGB565 is widened to 8 bits
+        stored.white = 2**page.bitspersample - 1
+        if model == "MINISWHITE":
+            stored.pixels = stored.white - stored.pixels
+    if alphas:
+        stored.pixels = np.dstack([stored.pixels, samples[..., alphas[0]]])
+    return stored

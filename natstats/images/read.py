@@ -1,44 +1,37 @@
 """From a file or an array to linear values, with what was assumed and what looks wrong."""
 
 import os
-import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import product
 from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natstats._base import Array, InputError, PathLike
-from natstats.images import encoding, formats, suspicion
-from natstats.images.encoding import Encoding
-from natstats.images.light import Conversion, either, linear_image, usual_white
-from natstats.images.linear import LinearImage
-from natstats.images.sources import Source, in_memory
-from natstats.images.stored import Stored
+from natstats._base import USING_AST, Array, InputError, PathLike, naming
+from natstats.images import ReadLog
+from natstats.images.files import decode
+from natstats.images.linear import Conversion, LinearImage, either, grid, linear_image, usual_white
+from natstats.images.stored import (
+    BY_NAME,
+    LINEAR,
+    REC_709,
+    SRGB,
+    Encoding,
+    Source,
+    Stored,
+    describe,
+)
+from natstats.reference.numerics import built_once
 
 KINDS = ("optical", "range", "disparity")
 TRANSFERS = ("auto", "srgb", "linear", "log")
-Image = PathLike | ArrayLike
-
-
-@dataclass
-class Notes:
-    """What was assumed in reading an image, and what looks wrong about it."""
-
-    assumed: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Reading:
-    image: LinearImage
-    notes: Notes
-
-    @property
-    def values(self) -> Array:
-        """The whole image as float64, with NaN for missing pixels."""
-        return self.image.whole()
+_COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
+_COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
+#: A colour within this distance of a map's counts as one of its own.
+_NEAR = 6
+_TYPE_LIMITS = (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
 
 
 @dataclass(frozen=True)
@@ -64,97 +57,94 @@ class Reader:
         if self.value_range is not None:
             _check_value_range(self.value_range, self.transfer)
 
-    def read(self, image: Image | Source) -> Reading:
-        """Read a single image. `sources` splits folders and batches into such."""
-        if isinstance(image, str | os.PathLike):
-            image = Source(os.fspath(image), Path(image))
-        elif not isinstance(image, Source):
-            image, *others = in_memory(image, self.channel_axis)
-            if others:
-                raise InputError(f"it is a batch of {1 + len(others)} images, where one is needed")
-        stored = image.content
+    def read(self, source: Source | PathLike, log: ReadLog | None = None) -> LinearImage:
+        """Read a single image. `Batch.sources` splits folders and batches into such."""
+        if not isinstance(source, Source):
+            source = Source(os.fspath(source), Path(source))
+        stored, log = source.content, log or ReadLog()
         if isinstance(stored, InputError):
             raise stored
         if isinstance(stored, Path):
-            stored = formats.decode(stored, self.variable, self.channel_axis)
-        notes = Notes(list(stored.assumed), list(stored.doubts))
-        if image.may_be_channel and self.kind == "optical":
-            notes.doubts.append(
+            stored = decode(stored, self.variable, self.channel_axis)
+        log.extend(stored.log)
+        if source.may_be_channel and self.kind == "optical":
+            log.doubt(
                 "an array of the shape (3, rows, columns) was taken for three grey images; "
                 "give channel_axis=0 (--channel-axis 0) if it is one colour image"
             )
-        return Reading(self._convert(stored, notes), notes)
+        return self._convert(stored, log)
 
-    def _convert(self, stored: Stored, notes: Notes) -> LinearImage:
-        pixels, missing = _split_alpha(stored, notes)
+    def _convert(self, stored: Stored, log: ReadLog) -> LinearImage:
+        pixels, missing = _split_alpha(stored, log)
         if pixels.shape[2] == 3 and self.kind != "optical":
             raise InputError("it is in colour, like a colour-mapped picture; give the depths")
         if self.missing is not None:
             missing = either(missing, (pixels == float(self.missing)).all(axis=2))
         if self.kind != "optical":
-            missing = self._missing_depths(pixels[..., 0], missing, stored.from_file, notes)
-        conversion = self._conversion(stored, pixels, notes)
+            missing = self._missing_depths(pixels[..., 0], missing, stored.from_file, log)
+        conversion = self._conversion(stored, pixels, log)
         image = linear_image(pixels, conversion, missing, self.kind)
-        if self.kind == "optical":
-            notes.doubts += self._optical_doubts(stored, pixels, image)
-        else:
-            notes.doubts += _depth_doubts(stored)
+        is_optical = self.kind == "optical"
+        for doubt in (
+            self._optical_doubts(stored, pixels, image) if is_optical else _depth_doubts(stored)
+        ):
+            log.doubt(doubt)
         return image
 
     def _missing_depths(
-        self, depths: Array, missing: Array | None, from_file: bool, notes: Notes
+        self, depths: Array, missing: Array | None, from_file: bool, log: ReadLog
     ) -> Array | None:
         if self.transfer == "log":
             missing = either(missing, depths == 0)
-        far = suspicion.far_plane(depths, missing, self.kind) if from_file else None
+        far = _far_plane(depths, missing, self.kind) if from_file else None
         if far is not None:
-            notes.assumed.append("the farthest value is a far plane, and counts as missing")
+            log.assume("the farthest value is a far plane, and counts as missing")
         return either(missing, far)
 
-    def _encoding(self, stored: Stored, notes: Notes) -> Encoding:
+    def _encoding(self, stored: Stored, log: ReadLog) -> Encoding:
         """The user's word comes first, then the file's, and then the custom for its type."""
         if self.transfer != "auto":
-            return encoding.BY_NAME[self.transfer]
+            return BY_NAME[self.transfer]
         declared, is_optical = stored.encoding, self.kind == "optical"
         is_photograph = is_optical and stored.from_file and stored.pixels.dtype == np.uint8
-        usual = encoding.SRGB if is_photograph else encoding.LINEAR
+        usual = SRGB if is_photograph else LINEAR
         if declared is None:
             return usual
         if declared.transfer == "linear" or (is_optical and declared.transfer != "unknown"):
             return declared
         what = declared.description if is_optical else "the encoding of a photograph"
-        notes.doubts.append(
+        log.doubt(
             f"it declares {what}, which was not applied: its values were {usual.description}. "
             "Give --transfer to say how they are encoded"
         )
         return usual
 
-    def _conversion(self, stored: Stored, pixels: Array, notes: Notes) -> Conversion:
-        chosen = self._encoding(stored, notes)
+    def _conversion(self, stored: Stored, pixels: Array, log: ReadLog) -> Conversion:
+        chosen = self._encoding(stored, log)
         black, white = 0.0, None
         if self.value_range is not None:
             black, white = map(float, self.value_range)
-            notes.assumed.append(f"the values from {black:g} to {white:g} were mapped to 0 to 1")
-            excess = abs(suspicion.grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
+            log.assume(f"the values from {black:g} to {white:g} were mapped to 0 to 1")
+            excess = abs(grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
             if np.mean(excess > 0.1) > 0.05:
-                notes.doubts.append(f"many of its values lie well outside {black:g} to {white:g}")
+                log.doubt(f"many of its values lie well outside {black:g} to {white:g}")
         elif chosen.transfer in ("srgb", "curve"):
             white = stored.white or usual_white(pixels)
         bits = stored.white.bit_length() if stored.white else 8 * pixels.itemsize
         value_type = "float" if pixels.dtype.kind == "f" else f"{bits}-bit"
-        notes.assumed.append(encoding.describe(chosen, value_type, white))
+        log.assume(describe(chosen, value_type, white))
         if pixels.shape[2] == 3:
-            whose = "the Rec. 709" if chosen.weights == encoding.REC_709 else "the declared"
-            notes.assumed.append(f"colour reduced to luminance with {whose} weights")
+            whose = "the Rec. 709" if chosen.weights == REC_709 else "the declared"
+            log.assume(f"colour reduced to luminance with {whose} weights")
         return Conversion(chosen, black, 1 if white is None else white)
 
     def _optical_doubts(self, stored: Stored, pixels: Array, image: LinearImage) -> list[str]:
         doubts, is_default = [], self.transfer == "auto" and stored.encoding is None
-        if pixels.shape[2] == 3 and (name := suspicion.colour_map(pixels)):
+        if pixels.shape[2] == 3 and (name := _colour_map(pixels)):
             doubts.append(f"it looks colour-mapped ({name}), not photographed")
-        if suspicion.looks_whitened(image):
+        if _looks_whitened(image):
             doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
-        if is_default and pixels.dtype.kind == "f" and suspicion.looks_logarithmic(image):
+        if is_default and pixels.dtype.kind == "f" and _looks_logarithmic(image):
             doubts.append(
                 "its values span so little that they may be logarithms; see --transfer log"
             )
@@ -186,7 +176,7 @@ def _depth_doubts(stored: Stored) -> list[str]:
     return doubts
 
 
-def _split_alpha(stored: Stored, notes: Notes) -> tuple[Array, Array | None]:
+def _split_alpha(stored: Stored, log: ReadLog) -> tuple[Array, Array | None]:
     """One grey channel or three colour ones, and the pixels that are masked or transparent."""
     pixels, missing = np.atleast_3d(stored.pixels), stored.masked
     rows, columns, channels = pixels.shape
@@ -199,14 +189,14 @@ def _split_alpha(stored: Stored, notes: Notes) -> tuple[Array, Array | None]:
     if channels % 2 == 0:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
         if not stored.names_its_channels:
-            remarks = notes.assumed if (alpha == alpha[0, 0]).all() else notes.doubts
-            remarks.append(
+            record = log.assume if (alpha == alpha[0, 0]).all() else log.doubt
+            record(
                 f"channel {channels} was taken for alpha, so that its zeros are missing pixels; "
                 "leave that channel out if it is something else"
             )
         if not alpha.all():
             missing = either(missing, alpha == 0)
-            notes.assumed.append("pixels whose alpha is zero count as missing")
+            log.assume("pixels whose alpha is zero count as missing")
     is_grey = channels > 2 and _is_grey(pixels[:1]) and _is_grey(pixels)
     return pixels[..., :1] if is_grey else pixels, missing
 
@@ -258,10 +248,102 @@ def read_image(
     reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
     if not os.fspath(path):
         raise InputError("the path is empty")
-    try:
-        reading = reader.read(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    if reading.notes.doubts:
-        warnings.warn("\n".join(f"{path}: {doubt}" for doubt in reading.notes.doubts), stacklevel=2)
-    return reading.values
+    own, log = ReadLog(), ReadLog()
+    with naming(path):
+        image = reader.read(path, own)
+    log.extend(own, os.fspath(path))
+    log.warn()
+    return image.whole()
+
+
+def _far_plane(stored: Array, missing: Array | None, kind: str) -> Array | None:
+    """The pixels that hold a renderer's or a sensor's "nothing there" value, if there are any."""
+    known = np.isfinite(stored) & (stored > 0)
+    if missing is not None:
+        known &= ~missing
+    values = stored[known]
+    if not values.size:
+        return None
+    farthest = values.max() if kind == "range" else values.min()
+    nearer = values[values != farthest]
+    if not nearer.size or nearer.min() == nearer.max():
+        return None
+    plateau = values.size - nearer.size >= max(9, 0.01 * values.size)
+    if kind == "range":
+        apart = float(farthest) in _TYPE_LIMITS or farthest / 10 > nearer.max()
+    else:
+        apart = nearer.min() / 10 > farthest
+    return known & (stored == farthest) if plateau or apart else None
+
+
+@built_once
+def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
+    """The maps, and for each cube of 4x4x4 colours, which maps may come near one of them.
+
+    The cubes spare nearly every photograph the distances, which take ten times as long as reading
+    a small one.
+    """
+    with USING_AST:  # matplotlib parses its settings as it is imported
+        from matplotlib import colormaps
+
+    ramp = np.arange(256, dtype=np.uint8)
+    maps = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]
+    # The jet of MATLAB and OpenCV is not quite that of matplotlib.
+    classic_jet = np.clip(1.5 - abs(ramp[:, None] / 63.75 - [3, 2, 1]), 0, 1)
+    maps.append(("jet", np.rint(255 * classic_jet).astype(np.uint8)))
+    near = np.zeros((64, 64, 64, len(maps)), np.uint8)
+    shifts = np.array(list(product(range(-2, 3), repeat=3)))
+    for k, (_, colours) in enumerate(maps):
+        cubes = np.clip(colours[:, None] // 4 + shifts, 0, 63)
+        gaps = np.maximum(abs(4 * cubes + 1.5 - colours[:, None]) - 1.5, 0)
+        near[(*cubes[np.linalg.norm(gaps, axis=2) < _NEAR].T, k)] = 1
+    return maps, near.reshape(-1, len(maps))
+
+
+def _colour_map(rgb: Array) -> str:
+    """The name of a common colour map that accounts for the picture's colours, or ""."""
+    if rgb.dtype != np.uint8:
+        return ""
+    pixels = grid(rgb, 14).reshape(-1, 3)
+    red, green, blue = pixels.T
+    coloured = (red != green) | (green != blue)  # holes and margins are black, white or grey
+    pixels = pixels.compress(coloured, axis=0)
+    if len(pixels) <= 20:
+        return ""
+    maps, near = _colour_maps()
+    enough, cubes = 0.8 * len(pixels), pixels // 4 @ (64 * 64, 64, 1)
+    for k in np.flatnonzero(near.take(cubes, axis=0).sum(axis=0, dtype=np.uint16) > enough):
+        from scipy.spatial.distance import cdist
+
+        name, colours = maps[k]
+        distance = cdist(pixels, colours)
+        entries = distance.argmin(axis=1)[distance.min(axis=1) < _NEAR]
+        if len(entries) > enough and np.ptp(entries) > 40:
+            return name
+    return ""
+
+
+def _looks_whitened(image: LinearImage) -> bool:
+    """Whitening removes the coarse scales, where photographs have much of their variance."""
+    rows, columns = (side // 16 for side in image.shape)
+    if rows * columns < 16:
+        return False
+    row_step = 4 if rows * columns > 1024 else 1  # a large image has enough tiles to spare rows
+    tiles = image.tiles(16)[:: rows // 12 + 1, :: columns // 12 + 1, ::row_step]
+    logs = np.log(tiles).reshape(-1, tiles[0, 0].size)
+    means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / logs.shape[1]
+    complete = ~np.isnan(means)
+    if complete.sum() < 16:
+        return False
+    coarse, total = means[complete].var(), squares[complete].mean() - means[complete].mean() ** 2
+    # Fine textures have little there too, but they have more contrast than a shifted residual.
+    return bool(coarse < (0.25 if rows * columns > 256 and total < 0.25**2 else 0.06) * total)
+
+
+def _looks_logarithmic(image: LinearImage) -> bool:
+    sample = grid(image, 48)
+    sample = sample[~np.isnan(sample)]
+    if not sample.size or sample.max() <= 1.5:
+        return False
+    middle, high = np.percentile(sample, [50, 99])
+    return bool(1.5 < high < 16 and middle > 0.4 * high)

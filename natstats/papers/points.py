@@ -8,14 +8,14 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Run, shared
-from natstats.images import builtin, synthetic
+from natstats.images import ReadLog, builtin, synthetic
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.batch import Batch
 from natstats.stats.summarize import image_points
-from natstats.stats.summary import GROUPS, Summary
+from natstats.stats.summary import GROUPS
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ def each_image(run: Run, dataset: Dataset, work: Callable[..., T]) -> list[T]:
         Batch(Reader(chosen.kind), strict=True),
         partial(work, protocol=chosen, seed=run.seed),
     )
-    return list(batch.map(work, images(run, dataset), Summary(chosen)))
+    return list(batch.map(work, images(run, dataset), ReadLog()))
 
 
 @shared

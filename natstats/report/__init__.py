@@ -1,1 +1,149 @@
-"""Tables, JSON, figures and the HTML page."""
+"""A `Report` is a result as JSON, tables, sentences and figures. Each kind has its builder here."""
+
+import math
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any, NamedTuple, Self
+
+from natstats._base import InputError, number
+from natstats.harness.plot import Plot
+from natstats.images import ReadLog, in_brief
+
+JSON_FORMAT = 1
+_PACKAGES = ("natstats", "numpy", "scipy", "numba", "scikit-learn", "scikit-image")
+#: Beyond this many remarks, those with the same reason share a line. The JSON lists them all.
+MANY = 30
+
+
+class Table(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+
+
+Block = Table | str
+#: What is written as JSON. Nothing reads it back.
+Json = dict[str, Any]
+
+
+@dataclass
+class Report:
+    #: The heading of the page.
+    title: str
+    #: The keys that are particular to this result, `command` among them.
+    json: Json
+    #: The tables and sentences, for the terminal and the page alike.
+    blocks: list[Block]
+    #: Gives the figures by their public names. It is called only if some are wanted.
+    plots: Callable[[], dict[str, Plot]] = dict
+    #: What a CSV file holds, if not the first table.
+    spreadsheet: Table | None = None
+    #: For standard error, where the blocks are not in plain sight.
+    warnings: list[str] = field(default_factory=list)
+    #: Sentences on the data, for the foot of the page.
+    provenance: list[str] = field(default_factory=list)
+    #: Sentences in plain text are wrapped at this many columns.
+    width: int | None = None
+    #: A page other than the blocks above the figures, and what that template is given.
+    template: str = "result.html"
+    context: dict[str, Any] = field(default_factory=dict)
+
+
+def report_of(result: object) -> Report:
+    """The report of anything that a public function returns."""
+    from natstats.report import check, leaderboard, ranking, sets, validation
+
+    builders: dict[type, Callable[[Any], Report]] = {
+        sets.Summary: sets.summary_report,
+        sets.Comparison: sets.comparison_report,
+        sets.LikelihoodTable: sets.likelihood_report,
+        ranking.Ranking: ranking.report,
+        validation.Validation: validation.report,
+        leaderboard.Leaderboard: leaderboard.report,
+        check.Check: check.report,
+    }
+    for kind, build in builders.items():
+        if isinstance(result, kind):
+            return build(result)
+    raise InputError(f"expected a result of natstats, not {type(result).__name__}")
+
+
+def versions() -> dict[str, str]:
+    def of(package: str) -> str:
+        try:
+            return version(package)
+        except PackageNotFoundError:
+            return "not installed"
+
+    return {"python": platform.python_version()} | {name: of(name) for name in _PACKAGES}
+
+
+def interval_of(estimate: Sequence[float]) -> list[float | None]:
+    """An end is null where one image is all there is, and so nothing bounds it."""
+    return [end if math.isfinite(end) else None for end in estimate[1:]]
+
+
+def estimate_of(estimate: Sequence[float] | None) -> Json:
+    if estimate is None or not math.isfinite(estimate[0]):
+        return {"value": None, "interval": None}
+    return {"value": estimate[0], "interval": interval_of(estimate)}
+
+
+def remarks_of(log: ReadLog) -> Json:
+    return {key: [each._asdict() for each in getattr(log, key)] for key in ("skipped", "doubts")}
+
+
+class Measured(str):
+    """A cell with a value and its interval, which a CSV file gives as three columns."""
+
+    numbers: tuple[float | None, ...]
+
+    def __new__(cls, text: str, *numbers: float | None) -> Self:
+        made = super().__new__(cls, text)
+        made.numbers = numbers
+        return made
+
+
+def cell(estimate: Sequence[float] | None) -> Measured:
+    """A (value, low, high), to the digits that the interval makes worth reading."""
+    if estimate is None or not math.isfinite(estimate[0]):
+        return Measured("too few patches", None, None, None)
+    value, (low, high) = estimate[0], interval_of(estimate)
+    return Measured(_with_interval(value, low, high), value, low, high)
+
+
+def measured(value: Any, interval: Any) -> Measured:  # SHIM
+    ends = [math.inf if end is None else end for end in interval or ()]
+    return cell(None if value is None or interval is None else [value, *ends])
+
+
+def _with_interval(value: float, low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return f"{number(value, 3)} [unbounded]"
+    if low == high:
+        return number(value)
+    places = min(max(math.ceil(-math.log10((high - low) / 6)), int(abs(value) < 1000)), 4)
+    shown, low_text, high_text = (f"{x:z.{places}f}" for x in (value, low, high))
+    return f"{shown} [{low_text}, {high_text}]"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def assumptions(assumed: Mapping[str, int]) -> list[str]:
+    return [f"Assumed for {counted(n, 'image')}: {text}." for text, n in assumed.items()]
+
+
+def remarks(log: ReadLog) -> list[str]:
+    """The files that were left out, and those that look wrong."""
+    lines = []
+    for label, found in (("Skipped", log.skipped), ("Check", log.doubts)):
+        in_full = (f"{path}: {reason}" for path, reason in found)
+        lines += [f"{label} {line}" for line in (in_brief(found) if len(found) > MANY else in_full)]
+    return lines
+
+
+def protocol_table(protocol: Mapping[str, object]) -> Table:
+    return Table(["protocol", ""], [[k.replace("_", " "), str(v)] for k, v in protocol.items()])

@@ -3,13 +3,12 @@
 from natstats._fast.implementation import FUNCTIONS
 from natstats.harness.check import Check, Example
 from natstats.harness.plot import Plot
-from natstats.report.tables import Block, Table, counted
-from natstats.report.views import Document
+from natstats.report import Block, Json, Report, Table, counted
 
 TITLE = "Your implementation against the reference"
 
 
-def body(result: Check) -> Document:
+def body(result: Check) -> Json:
     return {
         "command": "check",
         "implementation": result.implementation,
@@ -24,7 +23,7 @@ def body(result: Check) -> Document:
     }
 
 
-def _example(example: Example | None) -> Document | None:
+def _example(example: Example | None) -> Json | None:
     if example is None:
         return None
     return {
@@ -35,7 +34,7 @@ def _example(example: Example | None) -> Document | None:
     }
 
 
-def blocks(content: Document) -> list[Block]:
+def blocks(content: Json) -> list[Block]:
     functions, tables = content["functions"], content["tables"]
     headers = ["function", "result", "cases", "failures", "worst error", "tolerance"]
     rows = [
@@ -65,7 +64,7 @@ def _number(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 
-def _failure(name: str, example: Document) -> str:
+def _failure(name: str, example: Json) -> str:
     rows, row = example["input"], example["row"] or 0
     if len(rows) <= 2:
         smallest = f"is {rows}"
@@ -79,3 +78,8 @@ def _failure(name: str, example: Document) -> str:
 
 def plots(result: Check) -> dict[str, Plot]:
     return {}
+
+
+def report(result: Check) -> Report:
+    content = body(result)
+    return Report(TITLE, content, blocks(content), lambda: plots(result))

@@ -10,9 +10,7 @@ from natstats.harness.wording import printable
 from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
-from natstats.report.document import estimate_of, interval_of
-from natstats.report.tables import Block, Measured, Table, measured
-from natstats.report.views import Document
+from natstats.report import Block, Json, Measured, Report, Table, estimate_of, interval_of, measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
 TITLE = "The BSDS300 leaderboard"
 
 
-def body(result: Leaderboard) -> Document:
+def body(result: Leaderboard) -> Json:
     return {
         "command": "leaderboard",
         "models": {name: _model(entry) for name, entry in result.models.items()},
@@ -41,7 +39,7 @@ def body(result: Leaderboard) -> Document:
     }
 
 
-def _model(entry: Entry) -> Document:
+def _model(entry: Entry) -> Json:
     return {
         **estimate_of(entry.score),
         "interval_over_images": interval_of(entry.over_images),
@@ -54,7 +52,7 @@ def _model(entry: Entry) -> Document:
     }
 
 
-def blocks(content: Document) -> list[Block]:
+def blocks(content: Json) -> list[Block]:
     protocol = content["protocol"]
     size = "A quick run, with smaller fits than the full one's. " if protocol["quick"] else ""
     paired = [
@@ -83,7 +81,7 @@ def blocks(content: Document) -> list[Block]:
     ]
 
 
-def _ranking(content: Document) -> Table:
+def _ranking(content: Json) -> Table:
     rows: list[tuple[float, list[str]]] = []
     for name, model in content["models"].items():
         seconds, normaliser = model["seconds"], model["log_normaliser"]
@@ -100,7 +98,7 @@ def _ranking(content: Document) -> Table:
         cell = Measured(score.printed, value, None, None)
         rows.append((value, [score.name, cell, "-", "-", f"not rerun: {source}"]))
     headers = ["model", "nats [95%]", "seconds", "log normaliser", "source"]
-    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])], main=True)
+    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])])
 
 
 def plots(result: Leaderboard) -> dict[str, Plot]:
@@ -159,3 +157,8 @@ def _draw_marks(ax: "Axes", marks: list[_Mark], gap: float, **style: Any) -> Non
             va="center",
             **drawing.PLAIN,
         )
+
+
+def report(result: Leaderboard) -> Report:
+    content = body(result)
+    return Report(TITLE, content, blocks(content), lambda: plots(result))

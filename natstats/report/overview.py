@@ -9,8 +9,10 @@ import numpy as np
 from natstats.harness.claim import Verdict
 from natstats.harness.wording import printable
 from natstats.papers import plots
-from natstats.report import rows
-from natstats.report.views import Document
+from natstats.report import (
+    Json,
+    rows,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,10 +34,10 @@ _STYLES = {
 }
 _BAND = "#cfe3f1"
 #: A row, or the title of a paper.
-Line = Document | str
+Line = Json | str
 
 
-def scaled(claim: Document) -> tuple[float, float, float, float, float]:
+def scaled(claim: Json) -> tuple[float, float, float, float, float]:
     """The value, its interval and the band, as distances from the paper's figure in [-1, 1].
 
     Rows share no unit and a bound has no tolerance, so each is stretched to fill its line.
@@ -50,7 +52,7 @@ def scaled(claim: Document) -> tuple[float, float, float, float, float]:
     return value, low, high, *band
 
 
-def _lines(content: Document, *, headlines: bool) -> list[Line]:
+def _lines(content: Json, *, headlines: bool) -> list[Line]:
     lines: list[Line] = []
     for name, paper in content["papers"].items():
         mine = [claim for claim in content["claims"] if claim["paper"] == name]
@@ -124,9 +126,9 @@ def _chart(figure: Figure, lines: list[Line], size: float, spacing: float) -> No
     )
 
 
-def draw_scorecard(content: Document, figure: Figure) -> None:
+def draw_scorecard(content: Json, figure: Figure) -> None:
     _chart(figure, _lines(content, headlines=True), size=9, spacing=1.7)
 
 
-def draw_overview(content: Document, figure: Figure) -> None:
+def draw_overview(content: Json, figure: Figure) -> None:
     _chart(figure, _lines(content, headlines=False), size=7.5, spacing=1.42)

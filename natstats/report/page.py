@@ -1,18 +1,77 @@
-"""One HTML page for any result. It holds its own pictures and styles, and has no scripts."""
+"""Figures, and one HTML page for any report, with its own pictures and styles and no scripts."""
 
 import base64
 import io
+from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from natstats._base import PathLike, atomic_write
+from natstats._base import InputError, PathLike, atomic_write, number, printable
 from natstats.harness.plot import Plot
-from natstats.harness.wording import number, printable
-from natstats.report import rows
-from natstats.report.figures import draw
-from natstats.report.tables import measured
-from natstats.report.views import Document, Result, view_of
+from natstats.images.pictures import check_is_ours
+from natstats.report import Report, cell, report_of, versions
+
+
+def figure(result: object, name: str) -> Figure:
+    """Draw one figure of a result.
+
+    Parameters
+    ----------
+    result : what `validate`, `summarize`, `compare`, `rank` or the like returned
+    name : str
+        For instance "overview" of a validation, "statistics" of a summary, "differences" of a
+        comparison, or "likelihood". The HTML page gives each figure's name in its caption.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A new figure, which pyplot does not know of. Keep it with its `savefig`.
+
+    Raises
+    ------
+    ValueError
+        If this result has no such figure. The message lists those that it has.
+    """
+    found = report_of(result).plots()
+    if name not in found:
+        raise InputError(f"this result has no figure named {name!r}; it has {', '.join(found)}")
+    return draw(found[name])
+
+
+def save_figures(report: Report, folder: PathLike) -> None:
+    """Write every figure of the report as NAME.pdf and NAME.png."""
+    plots = report.plots()
+    pictures = (Path(folder, f"{name}.png") for name in plots)
+    # The figures of earlier releases bear no mark, but each has its PDF beside it.
+    check_is_ours(path for path in pictures if not path.with_suffix(".pdf").exists())
+    for name, plot in plots.items():
+        drawn = draw(plot)
+        with atomic_write(Path(folder, f"{name}.png")) as file:
+            drawn.savefig(file, format="png", dpi=200, metadata={"Software": "natstats"})
+        drawn.set_layout_engine("none")  # it is laid out already
+        # Publishers refuse the default Type 3 fonts. Without a date, a rerun gives the same bytes.
+        with atomic_write(Path(folder, f"{name}.pdf")) as file, rc_context({"pdf.fonttype": 42}):
+            drawn.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
+
+
+def draw(plot: Plot) -> Figure:
+    drawn = Figure(layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.06))
+    plot.draw(drawn)
+    if plot.stand_ins:
+        drawn.set_figheight(drawn.get_figheight() + 0.35)
+        drawn.suptitle(
+            f"STAND-IN DATA in place of {', '.join(plot.stand_ins)}",
+            size=10,
+            weight="bold",
+            parse_math=False,
+            bbox={"facecolor": "#ffe066", "edgecolor": "black", "pad": 3},
+        )
+    return drawn
+
 
 _DPI = 150
 
@@ -40,8 +99,7 @@ def _as_text(value: object) -> object:
     )
 
 
-def write_page(result: Result, content: Document, path: PathLike) -> None:
-    """Write the page for a result, whose `document` is `content`."""
+def write_page(report: Report, path: PathLike, seed: int | None = None) -> None:
     environment = Environment(
         loader=PackageLoader("natstats.report"),
         autoescape=True,
@@ -50,11 +108,13 @@ def write_page(result: Result, content: Document, path: PathLike) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(rows=rows, measured=measured, number=number)
-    view = view_of(result)
-    pictures = {name: _picture(name, plot) for name, plot in view.plots(result).items()}
-    page = environment.get_template(getattr(view, "TEMPLATE", "result.html")).render(
-        content, content=content, view=view, pictures=pictures
+    environment.globals.update(cell=cell, number=number)
+    page = environment.get_template(report.template).render(
+        report.context,
+        report=report,
+        pictures={name: _picture(name, plot) for name, plot in report.plots().items()},
+        seed=report.json.get("seed", seed),
+        versions=versions(),
     )
     with atomic_write(path) as file:
         file.write(page.encode())

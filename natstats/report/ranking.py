@@ -5,21 +5,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from natstats._base import printable
 from natstats.harness.plot import Plot
-from natstats.harness.wording import printable
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
-from natstats.report.document import estimate_of, remarks_of
-from natstats.report.tables import Block, Table, assumptions, counted, measured, remarks
-from natstats.report.views import Document
+from natstats.report import (
+    Block,
+    Json,
+    Report,
+    Table,
+    assumptions,
+    cell,
+    counted,
+    estimate_of,
+    remarks,
+    remarks_of,
+)
 from natstats.stats import maps
-from natstats.stats.patterns import Pattern
+from natstats.stats.jensen_shannon import Pattern
 from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TITLE = "Sets of images, ranked"
 #: With fewer high-contrast patches than this, most cells hold only a few.
 _AMPLE_PATCHES = 100_000
 #: How many patterns the table names on each side, and how many the figure shows.
@@ -34,13 +42,11 @@ def _deficit(candidate: Candidate) -> list[Pattern]:
     return [p for p in reversed(candidate.patterns) if p.candidate < p.reference]
 
 
-def body(result: Ranking) -> Document:
-    texts = [as_text(patch) for patch in class_patches()]
-
-    def described(patterns: list[Pattern]) -> list[Document]:
+def _json(result: Ranking) -> Json:
+    def described(patterns: list[Pattern]) -> list[Json]:
         return [
-            {"class": k, "pattern": texts[k], "reference": before, "candidate": after}
-            for k, before, after in patterns
+            {"class": p[0], "pattern": _text(p), "reference": p.reference, "candidate": p.candidate}
+            for p in patterns
         ]
 
     return {
@@ -74,88 +80,95 @@ def body(result: Ranking) -> Document:
     }
 
 
-def _ranks(content: Document) -> Table:
-    rank_of = {c["name"]: str(c["rank"]) for c in content["candidates"]}
+def report(result: Ranking) -> Report:
+    ranks, departures = _ranks(result), _departures(result)
+    blocks: list[Block] = [
+        f"Jensen-Shannon divergences in bits from a reference of "
+        f"{counted(result.images, 'image')}: 0 is alike, and 1 is wholly unlike.",
+        ranks,
+        "The distance compares the shapes of high-contrast 3x3 patches, and the contrast compares "
+        "the strength of all patches. Tied candidates cannot be told apart by distance. Both "
+        "measure local statistics, and neither is a model of perceived quality.",
+        *_cautions(result),
+        departures,
+        "A pattern is written row by row, and stands for its rotations, mirror images and "
+        "negatives too.",
+        *_assumptions(result),
+        *remarks(result),
+    ]
+    rows = [left + right[1:] for left, right in zip(ranks.rows, departures.rows, strict=True)]
+    return Report(
+        "Sets of images, ranked",
+        _json(result),
+        blocks,
+        partial(_plots, result),
+        spreadsheet=Table(ranks.headers + departures.headers[1:], rows),
+        warnings=result.warnings(),
+    )
+
+
+def _ranks(result: Ranking) -> Table:
+    rank_of = {c.name: str(c.rank) for c in result.candidates}
     rows = [
         [
-            str(c["rank"]),
-            c["name"],
-            measured(**c["distance"]),
-            measured(**c["contrast"]),
-            ", ".join(rank_of[name] for name in c["tied_with"]) or "-",
-            str(c["images"]),
+            str(c.rank),
+            c.name,
+            cell(c.distance),
+            cell(c.contrast),
+            ", ".join(rank_of[name] for name in c.tied_with) or "-",
+            str(c.images),
         ]
-        for c in content["candidates"]
+        for c in result.candidates
     ]
-    used = "pairs" if content["paired"] else "images"
+    used = "pairs" if result.paired else "images"
     return Table(["rank", "candidate", "distance [95%]", "contrast [95%]", "tied with", used], rows)
 
 
-def _departures(content: Document) -> Table:
+def _departures(result: Ranking) -> Table:
+    def named(patterns: list[Pattern]) -> str:
+        return ", ".join(map(_text, patterns[:_NAMED])) or "-"
+
     rows = [
-        [
-            c["name"],
-            *(
-                ", ".join(pattern["pattern"] for pattern in c[side][:_NAMED]) or "-"
-                for side in ("too_many", "too_few")
-            ),
-            "{image} ({bits:+z.2f})".format(**c["scores"][0]),
-        ]
-        for c in content["candidates"]
+        [c.name, named(_excess(c)), named(_deficit(c)), "{} ({:+z.2f})".format(*c.scores[0])]
+        for c in result.candidates
     ]
     return Table(["candidate", "too many", "too few", "worst image (bits)"], rows)
 
 
-def spreadsheet(content: Document) -> Table:
-    first, second = _ranks(content), _departures(content)
-    rows = [left + right[1:] for left, right in zip(first.rows, second.rows, strict=True)]
-    return Table(first.headers + second.headers[1:], rows)
+def _text(pattern: Pattern) -> str:
+    return as_text(class_patches()[pattern.symmetry_class])
 
 
-def _cautions(content: Document) -> list[str]:
-    lines, candidates = [], content["candidates"]
-    if few := [c["name"] for c in candidates if not c["decidable"]]:
+def _cautions(result: Ranking) -> list[str]:
+    lines, candidates = [], result.candidates
+    if few := [c.name for c in candidates if not c.decidable]:
         lines.append(
             f"Too few images to decide for {', '.join(few)}: that takes {LEAST_IMAGES} images and "
             f"{LEAST_PATCHES:,} high-contrast patches on each side."
         )
-    if min(side["patches"] for side in (content["reference"], *candidates)) < _AMPLE_PATCHES:
+    if min(result.patches, *(c.patches for c in candidates)) < _AMPLE_PATCHES:
         lines.append(
             f"With fewer than {_AMPLE_PATCHES:,} high-contrast patches in a set, a distance reads "
             "low, and its interval reaches further upwards."
         )
-    if content["paired"] and any(c["images"] < content["reference"]["images"] for c in candidates):
+    if result.paired and any(c.images < result.images for c in candidates):
         lines.append("Some candidates lack images, and each is judged on the pairs that it has.")
     return lines
 
 
-def _assumptions(content: Document) -> list[str]:
-    """Candidates that were read alike share their lines."""
+def _assumptions(result: Ranking) -> list[str]:
+    """Sets that were read alike share their lines."""
     sets: dict[str, list[str]] = {}
-    for side in ({"name": "Reference", **content["reference"]}, *content["candidates"]):
-        for line in assumptions(side):
-            sets.setdefault(line, []).append(side["name"])
+    for name, assumed in [
+        ("Reference", result.assumed),
+        *((c.name, c.assumed) for c in result.candidates),
+    ]:
+        for line in assumptions(assumed):
+            sets.setdefault(line, []).append(name)
     return [f"{', '.join(names)}: {line}" for line, names in sets.items()]
 
 
-def blocks(content: Document) -> list[Block]:
-    return [
-        f"Jensen-Shannon divergences in bits from a reference of "
-        f"{counted(content['reference']['images'], 'image')}: 0 is alike, and 1 is wholly unlike.",
-        _ranks(content),
-        "The distance compares the shapes of high-contrast 3x3 patches, and the contrast compares "
-        "the strength of all patches. Tied candidates cannot be told apart by distance. Both "
-        "measure local statistics, and neither is a model of perceived quality.",
-        *_cautions(content),
-        _departures(content),
-        "A pattern is written row by row, and stands for its rotations, mirror images and "
-        "negatives too.",
-        *_assumptions(content),
-        *remarks(content),
-    ]
-
-
-def plots(result: Ranking) -> dict[str, Plot]:
+def _plots(result: Ranking) -> dict[str, Plot]:
     found = {
         "ranking": Plot(
             partial(_draw_ranking, result), "Each candidate's divergences, with 95% intervals."
@@ -166,7 +179,7 @@ def plots(result: Ranking) -> dict[str, Plot]:
             "in their share of the high-contrast patches, in percentage points.",
         ),
     }
-    if any(candidate._worst for candidate in result.candidates):
+    if any(candidate.worst for candidate in result.candidates):
         found["maps"] = Plot(
             partial(_draw_maps, result),
             "Each candidate's worst image. Red patches are of a kind that is more common in the "
@@ -207,13 +220,13 @@ def _draw_maps(result: Ranking, figure: "Figure") -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-    shown = [(c, c._worst) for c in result.candidates if c._worst]
+    shown = [(c, c.worst) for c in result.candidates if c.worst]
     columns = min(len(shown), 3)
     axes = drawing.panels(figure, -(-len(shown) // columns), columns, min(7.2 / columns, 4.5))
     for ax in axes:
         ax.set_axis_off()
     for ax, (candidate, image) in zip(axes, shown, strict=False):
-        ax.imshow(maps.painted(image, result.kind, candidate._ratios))
+        ax.imshow(maps.painted(image, result.kind, candidate.ratios))
         names = (printable(name) for name in (candidate.name, candidate.scores[0].image))
         title = "\n".join(name if len(name) <= 30 else f"…{name[-29:]}" for name in names)
         ax.set_title(title, loc="left", size=drawing.SMALL, **drawing.PLAIN)

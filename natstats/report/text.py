@@ -1,19 +1,26 @@
-"""Reports as plain text, Markdown, LaTeX or CSV. In each, a user's names stay text."""
+"""Reports as plain text, Markdown, LaTeX, CSV or JSON. In each, a user's names stay text."""
 
 import csv
 import io
+import json
 import re
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tabulate import tabulate
 
-from natstats._base import InputError
-from natstats.harness.wording import printable
-from natstats.report.document import document
-from natstats.report.tables import Block, Measured, Table
-from natstats.report.views import Document, Result, view_of
+from natstats._base import InputError, printable
+from natstats.report import (
+    JSON_FORMAT,
+    Block,
+    Measured,
+    Report,
+    Table,
+    report_of,
+    versions,
+)
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -25,7 +32,7 @@ _NUMBER = re.compile(r"[-+]?\d[\d,]*(\.\d+)?(e[-+]?\d+)?%?")
 
 def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
     headers, *rows = (
-        [cell if isinstance(cell, Measured) else escape(printable(cell)) for cell in row]
+        [text if isinstance(text, Measured) else escape(printable(text)) for text in row]
         for row in (table.headers, *table.rows)
     )
     return tabulate(rows, headers, style, disable_numparse=True)
@@ -34,7 +41,7 @@ def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
 def _plain(blocks: list[Block], width: int | None = None) -> str:
     def shown(block: Block) -> str:
         if isinstance(block, Table):
-            return f"\n{_fitted(block, width) if width else _grid(block, str, 'simple')}\n"
+            return f"\n{_grid(block, str, 'simple')}\n"
         if not width:
             return printable(block)
         whole_words: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
@@ -43,39 +50,19 @@ def _plain(blocks: list[Block], width: int | None = None) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(map(shown, blocks))).strip("\n")
 
 
-def _fitted(table: Table, width: int) -> str:
-    """If the table is too wide, its longest first cells get a line to themselves."""
-    rule = _grid(table, str, "simple").splitlines()[1]
-    room = max(len(rule.split()[0]) - max(len(rule) - width, 0), 20)
-    rows, own_lines = [], {}
-    for number, (first, *rest) in enumerate([table.headers, *table.rows]):
-        if len(first) + 2 * (number == 0) > room:  # tabulate pads a header
-            own_lines[number + (number > 0)], first = printable(first) + "\n", ""
-        rows.append([first, *rest])
-    lines = _grid(Table(rows[0], rows[1:]), str, "simple").splitlines()
-    return "\n".join(own_lines.get(number, "") + line for number, line in enumerate(lines))
+def _markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
-def _markdown(blocks: list[Block]) -> str:
-    def escape(text: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", text)
+def _latex_text(text: str) -> str:
+    # After the end of a row, LaTeX would read a bracket or a star as an option.
+    return "{}" * text.startswith(("[", "*")) + text.translate(str.maketrans(_LATEX))
 
+
+def _marked_up(escape: Callable[[str], str], style: str, blocks: list[Block]) -> str:
     return "\n\n".join(
-        _grid(b, escape, "github") if isinstance(b, Table) else escape(printable(b))
-        for b in blocks
-        if b
-    )
-
-
-def _latex(blocks: list[Block]) -> str:
-    def escape(text: str) -> str:
-        # After the end of a row, LaTeX would read a bracket or a star as an option.
-        return "{}" * text.startswith(("[", "*")) + text.translate(str.maketrans(_LATEX))
-
-    return "\n\n".join(
-        _grid(b, escape, "latex_raw") if isinstance(b, Table) else escape(printable(b))
-        for b in blocks
-        if b
+        _grid(block, escape, style) if isinstance(block, Table) else escape(printable(block))
+        for block in filter(None, blocks)
     )
 
 
@@ -85,7 +72,7 @@ def _csv(blocks: list[Block]) -> str:
         is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
         return "'" * (is_formula and text != "-") + text
 
-    table = max((block for block in blocks if isinstance(block, Table)), key=lambda t: t.main)
+    table = next(block for block in blocks if isinstance(block, Table))
     columns: list[list[object]] = []
     for header, *cells in zip(table.headers, *table.rows, strict=True):
         if not any(isinstance(cell, Measured) for cell in cells):
@@ -100,8 +87,8 @@ def _csv(blocks: list[Block]) -> str:
 
 _FORMATS: dict[str, Callable[[list[Block]], str]] = {
     "plain": _plain,
-    "markdown": _markdown,
-    "latex": _latex,
+    "markdown": partial(_marked_up, _markdown_text, "github"),
+    "latex": partial(_marked_up, _latex_text, "latex_raw"),
     "csv": _csv,
 }
 
@@ -112,17 +99,20 @@ def render(blocks: list[Block], format: str = "plain") -> str:
     return _FORMATS[format](blocks)
 
 
-def as_text(result: Result, content: Document, format: str = "plain") -> str:
-    """The report of a result, whose `document` is `content`."""
-    view = view_of(result)
-    if format == "csv" and hasattr(view, "spreadsheet"):
-        return _csv([view.spreadsheet(content)])
-    if format == "plain":
-        return _plain(view.blocks(content), getattr(view, "WIDTH", None))
-    return render(view.blocks(content), format)
+def as_text(report: Report, format: str = "plain") -> str:
+    if format == "csv" and report.spreadsheet:
+        return _csv([report.spreadsheet])
+    return (
+        _plain(report.blocks, report.width) if format == "plain" else render(report.blocks, format)
+    )
 
 
-def table(result: Result, *, format: str = "plain") -> str:
+def as_json(report: Report, seed: int | None = None) -> str:
+    content = {"format": JSON_FORMAT, "versions": versions(), "seed": seed, **report.json}
+    return json.dumps(content, indent=1, allow_nan=False) + "\n"
+
+
+def table(result: object, *, format: str = "plain") -> str:
     """The text that the command prints for this result.
 
     Parameters
@@ -131,4 +121,4 @@ def table(result: Result, *, format: str = "plain") -> str:
     format : {"plain", "markdown", "latex", "csv"}
         CSV holds the main table alone, with each interval's ends in columns of their own.
     """
-    return as_text(result, document(result), format)
+    return as_text(report_of(result), format)

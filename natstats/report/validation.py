@@ -10,10 +10,18 @@ from natstats.harness.claim import Alternatives, Kind, Verdict
 from natstats.harness.plot import Plot
 from natstats.harness.row import Row
 from natstats.harness.validation import Validation, paper_plots
-from natstats.report import overview, rows
-from natstats.report.document import estimate_of, interval_of
-from natstats.report.tables import Block, Table, counted
-from natstats.report.views import Document
+from natstats.report import (
+    Block,
+    Json,
+    Report,
+    Table,
+    counted,
+    estimate_of,
+    interval_of,
+    measured,
+    overview,
+    rows,
+)
 
 TITLE = "Do the published results hold?"
 WIDTH = 100
@@ -25,7 +33,7 @@ _KINDS = {
 }
 
 
-def body(result: Validation) -> Document:
+def body(result: Validation) -> Json:
     run, drift = result._run, result._drift
     read = {dataset for row in result._rows for dataset in row.read - row.unreached}
     data = {
@@ -64,7 +72,7 @@ def _finite(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
 
 
-def _row(row: Row) -> Document:
+def _row(row: Row) -> Json:
     (paper, claim, dataset), measurement = row.case, row.measurement
     estimate, has_control = measurement.overall, claim.control or measurement.control
     return {
@@ -98,12 +106,12 @@ def _row(row: Row) -> Document:
     }
 
 
-def _alternatives(tried: Alternatives) -> Document:
+def _alternatives(tried: Alternatives) -> Json:
     values = {name: [_finite(value) for value in values] for name, values in tried.rows.items()}
     return tried._asdict() | {"headers": list(tried.headers), "rows": values}
 
 
-def blocks(content: Document) -> list[Block]:
+def blocks(content: Json) -> list[Block]:
     claims, found = content["claims"], []
     for name, paper in content["papers"].items():
         mine = [claim for claim in claims if claim["paper"] == name]
@@ -122,8 +130,8 @@ def blocks(content: Document) -> list[Block]:
     ]
 
 
-def _table(title: str, claims: list[Document], listed: bool) -> Table:
-    def published(claim: Document) -> str:
+def _table(title: str, claims: list[Json], listed: bool) -> Table:
+    def published(claim: Json) -> str:
         return rows.published(claim) + rows.unit(claim)
 
     if listed:
@@ -135,7 +143,7 @@ def _table(title: str, claims: list[Document], listed: bool) -> Table:
     return Table(headers, [[cell(claim) for cell in cells] for claim in claims])
 
 
-def spreadsheet(content: Document) -> Table:
+def spreadsheet(content: Json) -> Table:
     """Every row in one table, for a CSV file."""
     words = ["id", "dataset", "kind", "statement", "unit", "relation", "printed"]
     lines = [
@@ -151,7 +159,7 @@ def spreadsheet(content: Document) -> Table:
     return Table([*words, "measured", "tolerance", "verdict", "reason"], lines)
 
 
-def counts(content: Document) -> Table:
+def counts(content: Json) -> Table:
     """The rows of each verdict, by paper and kind. Kinds weigh differently, so none is summed."""
     found = Counter((c["paper"], c["kind"], c["verdict"]) for c in content["claims"])
     verdicts = [verdict.value for verdict in Verdict if any(key[2] == verdict for key in found)]
@@ -164,14 +172,14 @@ def counts(content: Document) -> Table:
     return Table(["rows by kind", *verdicts], lines)
 
 
-def repeats(claims: list[Document]) -> str:
+def repeats(claims: list[Json]) -> str:
     extra = len(claims) - len({claim["id"] for claim in claims})
     return f"These counts include {counted(extra, 'repeat')} of a claim on a second data set." * (
         extra > 0
     )
 
 
-def _pointers(content: Document) -> list[str]:
+def _pointers(content: Json) -> list[str]:
     page = f"The page is {content['_page']}." if content["_page"] else ""
     if content["_listed"]:
         return [page] if page else []
@@ -179,7 +187,7 @@ def _pointers(content: Document) -> list[str]:
     return [f"{page} -v lists every row with its note."]
 
 
-def _notes(claims: list[Document]) -> list[str]:
+def _notes(claims: list[Json]) -> list[str]:
     return [
         f"{rows.name(claim)} ({rows.verdict(claim)}): {claim['note']}"
         for claim in claims
@@ -189,7 +197,7 @@ def _notes(claims: list[Document]) -> list[str]:
     ]
 
 
-def _alternative_tables(claims: list[Document]) -> list[Block]:
+def _alternative_tables(claims: list[Json]) -> list[Block]:
     found: list[Block] = []
     for claim in filter(lambda claim: claim["alternatives"], claims):
         lead = f"{rows.name(claim)} was published as {rows.published(claim)}{rows.unit(claim)}."
@@ -198,7 +206,7 @@ def _alternative_tables(claims: list[Document]) -> list[Block]:
     return found
 
 
-def problems(content: Document) -> dict[str, str]:
+def problems(content: Json) -> dict[str, str]:
     """What makes a row fail, by its name."""
     moved = content["drift"]["moved"] if content["drift"] else {}
     found = {name: f"DRIFT: {change}" for name, change in moved.items()}
@@ -208,7 +216,7 @@ def problems(content: Document) -> dict[str, str]:
     return found
 
 
-def status(content: Document) -> list[str]:
+def status(content: Json) -> list[str]:
     """What the run left out, and how far its rows were gated."""
     lines = []
     if content["implementation"] != "fast":
@@ -255,3 +263,26 @@ def plots(result: Validation) -> dict[str, Plot]:
         ),
     }
     return found | paper_plots(result)
+
+
+def report(result: Validation) -> Report:
+    content = body(result)
+    import sys
+
+    context = content | {
+        "content": content,
+        "view": sys.modules[__name__],
+        "rows": rows,
+        "measured": measured,
+    }
+    content = {key: value for key, value in content.items() if not key.startswith("_")} | {}
+    return Report(
+        TITLE,
+        content,
+        blocks(context),
+        lambda: plots(result),
+        spreadsheet(content),
+        width=WIDTH,
+        template=TEMPLATE,
+        context=context,
+    )

@@ -1,8 +1,7 @@
 """Histograms of every patch of each image, where a Summary draws a sample."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any, NamedTuple
@@ -10,35 +9,23 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natstats._base import Array, InputError
-from natstats._implementation import voronoi_cell
-from natstats._implementation.patches import contrast_everywhere, histogram, points_at
+from natstats._fast import contrast_everywhere, histogram, points_at, voronoi_cell
+from natstats.images import Copies, ReadLog
+from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
 from natstats.images.sampling import Protocol
-from natstats.images.sources import Source
-from natstats.images.stored import Stored
-from natstats.reference._arrays import in_chunks
-from natstats.stats.batch import Batch
-from natstats.stats.binning import CONTRAST_EDGES, SHAPES
-from natstats.stats.remarks import Copies, Remark, nothing_usable
+from natstats.images.stored import Source, Stored
+from natstats.reference.numerics import in_chunks
+from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Histograms
 from natstats.stats.summarize import is_summary
+from natstats.stats.summary import Summary
 
 (CELLS,), (BINS,) = SHAPES["cell"], SHAPES["contrast"]
+FOLDS = 64
 
 
-class Survey(NamedTuple):
-    """The patches of one image."""
-
-    #: At each top left corner. It is NaN where a pixel is missing.
-    contrast: Array
-    #: How many patches are in each bin of `contrast_bins`.
-    bins: Array
-    #: The flat indices of the high-contrast patches, their cells, and how much each counts.
-    places: Array
-    cells: Array
-    weights: Array
-
-
-def survey(image: LinearImage, kind: str) -> Survey:
+def survey(image: LinearImage, kind: str) -> tuple[Array, Array, Array, Array, Array]:
+    """The contrast at each corner and its histogram; the top patches' places, cells and weights."""
     logs = image.whole()
     np.log(logs, out=logs)
     if kind == "disparity":  # range is inverse to disparity
@@ -53,7 +40,7 @@ def survey(image: LinearImage, kind: str) -> Survey:
         )
     places, weights = _highest(contrast, bins, kept)
     cells = in_chunks(lambda some: voronoi_cell(points_at(logs, some)), places, 16_000)
-    return Survey(contrast, bins, places, cells, weights)
+    return contrast, bins, places, cells, weights
 
 
 def _highest(contrast: Array, bins: Array, kept: int) -> tuple[Array, Array]:
@@ -75,14 +62,14 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, kind: str, image: LinearImage) -> "Counts":
-        found = survey(image, kind)
-        cells = np.bincount(found.cells, found.weights)
+        _, bins, _, found, weights = survey(image, kind)
+        cells = np.bincount(found, weights)
         occupied = np.flatnonzero(cells > 0)
-        return cls(found.bins.astype(float), occupied, cells[occupied])
+        return cls(bins.astype(float), occupied, cells[occupied])
 
 
 @dataclass
-class Census:
+class Census(ReadLog):
     """A set of images. Their counts wait in a temporary file, so that memory stays flat."""
 
     file: IO[bytes]
@@ -90,9 +77,6 @@ class Census:
     sources: list[Source] = field(default_factory=list)
     #: Where the file holds the counts of each usable image, by its place among `sources`.
     extents: dict[int, tuple[int, int]] = field(default_factory=dict)
-    assumed: Counter[str] = field(default_factory=Counter)
-    skipped: list[Remark] = field(default_factory=list)
-    doubts: list[Remark] = field(default_factory=list)
 
     def read(self, items: Iterable[Any], batch: Batch) -> None:
         copies, count = Copies(), partial(Counts.of, batch.reader.kind)
@@ -103,7 +87,7 @@ class Census:
             self.file.write(record)
             copies.add(name, hashlib.sha256(record).digest())
         if not self.extents:
-            raise nothing_usable(self.skipped)
+            raise self.nothing_usable()
         self.doubts += copies.doubts("which makes the intervals too narrow")
 
     def _noted(self, sources: Iterable[Source]) -> Iterator[Source]:
@@ -119,6 +103,38 @@ class Census:
         record = np.frombuffer(self.file.read(size))
         occupied, cells = record[BINS:].reshape(2, -1)
         return Counts(record[:BINS], occupied.astype(np.intp), cells)
+
+    def histograms(self, numbers: Mapping[int, int], total: int) -> Histograms:
+        """Count the images at these places. Each one's number, below `total`, sets its group.
+
+        Every image has the same weight, whatever its size.
+        """
+        groups = min(total, FOLDS)
+        cells, bins, patches = (np.zeros((groups, width)) for width in (CELLS, BINS, 2))
+        sizes = np.zeros(groups, int)
+        for place, number in numbers.items():
+            image, group = self.counts(place), number % groups
+            high, every = image.cells.sum(), image.bins.sum()
+            cells[group][image.occupied] += image.cells / high
+            bins[group] += image.bins / every
+            patches[group] += round(high), round(every)
+            sizes[group] += 1
+        return Histograms({"cell": cells, "contrast": bins, "patches": patches}, sizes)
+
+
+def frequencies_of(summary: Summary, kind: str) -> Histograms:
+    """A summary's random patches have the distribution of all the patches, with more noise."""
+    if summary.kind != kind:
+        raise InputError(f"cannot rank {kind} data against {summary.kind} data; see --kind")
+    if "contrast" not in summary.counts:
+        raise InputError(
+            "a summary in format 1 has no histogram of contrast, so it cannot be the reference; "
+            "give its images, or summarise them again with this release"
+        )
+    counts = {name: summary.counts[name] for name in ("cell", "contrast")}
+    patches = np.column_stack([x.sum(axis=1) for x in counts.values()])
+    scaled = {name: x * (summary.sizes / x.sum(axis=1))[:, None] for name, x in counts.items()}
+    return Histograms(scaled | {"patches": patches}, summary.sizes).dealt(FOLDS)
 
 
 def _no_summary(item: Any) -> Any:

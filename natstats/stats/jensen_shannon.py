@@ -10,43 +10,41 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from natstats._base import Array
+from natstats._fast.standby import nearest_binary
+from natstats.reference.e8 import voronoi_sites
+from natstats.reference.numerics import built_once
 from natstats.stats.estimate import Estimate
+from natstats.stats.histograms import Histograms
 
 _TINY = 1e-12
 
 
-class Groups(NamedTuple):
-    """Histograms of images, each scaled to a total of 1, and summed within groups."""
+def mean(side: Histograms, name: str) -> Array:
+    """Here each image's histograms are scaled to a total of 1, so these are frequencies."""
+    return side.total(name) / side.images
 
-    #: (groups, bins)
-    sums: Array
-    #: The number of images in each group, which may be none.
-    sizes: Array
 
-    def mean(self) -> Array:
-        return self.sums.sum(axis=0) / self.sizes.sum()
+def _splits(side: Histograms, name: str) -> Iterator[tuple[Array, Array]]:
+    """The mean of each group that has images, and the mean of all the others."""
+    total = side.total(name)
+    for own, size in zip(side.counts[name], side.sizes, strict=True):
+        if size:
+            yield own / size, (total - own) / (side.images - size)
 
-    def splits(self) -> Iterator[tuple[Array, Array]]:
-        """The mean of each group that has images, and the mean of all the others."""
-        total, images = self.sums.sum(axis=0), self.sizes.sum()
-        for own, size in zip(self.sums, self.sizes, strict=True):
-            if size:
-                yield own / size, (total - own) / (images - size)
 
-    def errors(self) -> Array:
-        """What each group adds to the error of the mean. Their squares sum to its variance."""
-        n, errors = np.count_nonzero(self.sizes), np.outer(-self.sizes, self.mean())
-        errors += self.sums
-        errors *= np.sqrt(n / (n - 1)) / self.sizes.sum()
-        return errors
+def _errors(sums: Array, sizes: Array) -> Array:
+    """What each group adds to the error of the mean. Their squares sum to its variance."""
+    n, images = np.count_nonzero(sizes), sizes.sum()
+    return (sums - np.outer(sizes, sums.sum(axis=0) / images)) * (np.sqrt(n / (n - 1)) / images)
 
-    def dealt(self, folds: int) -> "Groups":
-        """Group k goes to fold k modulo `folds`."""
-        if folds == len(self.sizes):
-            return self
-        return Groups(*(np.array([x[k::folds].sum(axis=0) for k in range(folds)]) for x in self))
+
+def _errors_of_difference(a: Histograms, b: Histograms, name: str, paired: bool) -> Array:
+    if paired:
+        return _errors(b.counts[name] - a.counts[name], a.sizes)
+    return np.vstack([_errors(side.counts[name], side.sizes) for side in (a, b)])
 
 
 class Divergence(NamedTuple):
@@ -74,16 +72,18 @@ def plug_in(p: Array, q: Array) -> float:
     return float(((q - p) * witness(p, q)).sum())
 
 
-def divergence(a: Groups, b: Groups, *, paired: bool) -> Divergence:
+def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Divergence:
     """Estimate it for reference `a` and candidate `b`. If paired, their groups correspond."""
-    p, q, folds = a.mean(), b.mean(), min(len(a.sizes), len(b.sizes))
+    p, q, folds = mean(a, name), mean(b, name), min(len(a.sizes), len(b.sizes))
     folds_a, folds_b, whole = a.dealt(folds), b.dealt(folds), plug_in(p, q)
     used, shared = np.flatnonzero(folds_a.sizes), np.zeros(len(a.sizes))
     if (n := len(used)) < 2:
         return Divergence(Estimate(whole, -np.inf, np.inf), shared, 0, np.inf, n)
 
     held_out, rest = [], []
-    for (p_fold, p_rest), (q_fold, q_rest) in zip(folds_a.splits(), folds_b.splits(), strict=True):
+    for (p_fold, p_rest), (q_fold, q_rest) in zip(
+        _splits(folds_a, name), _splits(folds_b, name), strict=True
+    ):
         g = witness(p_rest, q_rest)
         held_out.append(((q_fold - p_fold) * g).sum())
         rest.append(((q_rest - p_rest) * g).sum())
@@ -93,9 +93,9 @@ def divergence(a: Groups, b: Groups, *, paired: bool) -> Divergence:
     if paired:
         shared[used], own = _jackknife_errors(rest), 0.0
     else:
-        shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in a.splits()])
-        own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in b.splits()]) ** 2).sum()
-    null = _null_variance(a, b, paired)
+        shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in _splits(a, name)])
+        own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in _splits(b, name)]) ** 2).sum()
+    null = _null_variance(_errors_of_difference(a, b, name, paired), p + q)
     estimate = Estimate.from_error(value, np.sqrt(max((shared**2).sum() + own, null)), n)
     # Where bins are seldom filled, a true divergence is read low. The jackknife then reads high.
     corrected = whole + (n - 1) * (whole - np.mean(rest))
@@ -108,14 +108,9 @@ def _jackknife_errors(rest: list[float]) -> Array:
     return (np.mean(rest) - np.array(rest)) * np.sqrt(1 - 1 / len(rest))
 
 
-def _null_variance(a: Groups, b: Groups, paired: bool) -> float:
+def _null_variance(errors: Array, frequencies: Array) -> float:
     """Near zero the divergence is a quadratic form, whose variance the jackknife may miss."""
-    p, q = a.mean(), b.mean()
-    if paired:
-        noise = Groups(b.sums - a.sums, a.sizes).errors()
-    else:
-        noise = np.vstack([a.errors(), b.errors()])
-    noise /= np.sqrt(4 * np.log(2) * (p + q) + _TINY)
+    noise = errors / np.sqrt(4 * np.log(2) * frequencies + _TINY)
     products = noise @ noise.T
     np.fill_diagonal(products, 0)
     return float(2 * (products**2).sum())
@@ -130,3 +125,38 @@ def differ(first: Divergence, second: Divergence) -> bool:
     )
     gap = abs(first.estimate.value - second.estimate.value)
     return Estimate.from_error(gap, np.sqrt(variance), min(first.folds, second.folds)).low > 0
+
+
+class Pattern(NamedTuple):
+    """A class of binary patches, and its share of each set's high-contrast patches, in percent."""
+
+    symmetry_class: int
+    reference: float
+    candidate: float
+
+
+def changed_patterns(a: Histograms, b: Histograms, *, paired: bool) -> list[Pattern]:
+    """Those whose change is clear at 5%, allowing for all 50, from greatest gain to worst loss."""
+    folds = min(np.count_nonzero(side.sizes) for side in (a, b))
+    if folds < 2:
+        return []
+    a, b = _by_class(a), _by_class(b)
+    before, after = mean(a, "class"), mean(b, "class")
+    errors = _errors_of_difference(a, b, "class", paired)
+    margin = stdtrit(folds - 1, 1 - 0.025 / 50) * np.sqrt((errors**2).sum(axis=0))
+    return [
+        Pattern(int(k), float(before[k]), float(after[k]))
+        for k in np.argsort(before - after, kind="stable")
+        if abs(after[k] - before[k]) > margin[k] + 1e-9
+    ]
+
+
+def _by_class(side: Histograms) -> Histograms:
+    sums = np.array([np.bincount(_class_of_cell(), row, 50) for row in side.counts["cell"]])
+    return Histograms({"class": 100 * sums}, side.sizes)
+
+
+@built_once
+def _class_of_cell() -> Array:
+    """A cell counts as the binary patch that is nearest to its centre."""
+    return nearest_binary(voronoi_sites()).symmetry_class

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from natstats._base import Array, InputError
-from natstats.images.windows import Windows
+from natstats.images.sampling import Windows
 from natstats.stats.estimate import Estimate, grouped_mean
 
 

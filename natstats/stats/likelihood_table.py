@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -13,32 +12,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natstats._base import Array, InputError, check_seed
+from natstats.images import Copies, ReadLog, Remark
+from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import draw_patches, generator
-from natstats.images.sources import listed
-from natstats.images.windows import Windows
-from natstats.stats.batch import Batch, Images
+from natstats.images.sampling import Windows, draw_patches, generator
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
-from natstats.stats.remarks import Copies, Remark, in_brief, nothing_usable, warn_of
 
 #: The pixels in all the patches of one half: 50,000 patches of 32x32, which take about 2 GB.
 MAX_VALUES = 50_000 * 32**2
 
 
 @dataclass
-class LikelihoodTable:
+class LikelihoodTable(ReadLog):
     """What `likelihood_table` returns. Estimates are (value, low, high), in nats a patch."""
 
     models: dict[str, Estimate] = field(default_factory=dict)
     #: Each model's lead over the Gaussian, paired by patch, and so far more precise.
     gains: dict[str, Estimate] = field(default_factory=dict)
     protocol: dict[str, Any] = field(default_factory=dict)
-    assumed: Counter[str] = field(default_factory=Counter, repr=False)
-    skipped: list[Remark] = field(default_factory=list, repr=False)
-    doubts: list[Remark] = field(default_factory=list, repr=False)
-    _digest: str = field(default="", repr=False)
+    #: A hash of the patches that were drawn.
+    digest: str = field(default="", repr=False)
 
 
 class _Drawn(NamedTuple):
@@ -78,7 +73,7 @@ def _draw_from_each(
         copies.add(name, digest)
     table.doubts += copies.doubts("so only one of them was used")
     if not by_digest:
-        raise nothing_usable(table.skipped)
+        raise table.nothing_usable()
     return sorted((by_digest[digest] for digest in sorted(by_digest)), key=lambda d: d.place)
 
 
@@ -140,8 +135,7 @@ def tabulate_likelihoods(
     if len(drawn) < 2:
         raise InputError(
             "one image is too few: models are fitted on some and scored on the others"
-            + "".join(f"\n  skipped {line}" for line in in_brief(table.skipped))
-            + "".join(f"\n  {line}" for line in in_brief(table.doubts))
+            + "".join(f"\n  {line}" for line in table.warnings())
         )
     constant_percent = 100 * constant / (constant + sum(map(len, drawn)))
     if constant_percent >= 5:
@@ -156,7 +150,7 @@ def tabulate_likelihoods(
     scores = {name: data.fit(model).scores for name, model in chosen.items()}
     table.models = {name: data.mean(scores[name]) for name in chosen}
     table.gains = {name: data.mean(scores[name] - scores["gaussian"]) for name in chosen}
-    table._digest = hashlib.sha256(b"".join(values.tobytes() for values in drawn)).hexdigest()
+    table.digest = hashlib.sha256(b"".join(values.tobytes() for values in drawn)).hexdigest()
     table.protocol = {
         "values": "logarithms, less each patch's mean",
         "patch_size": patch_size,
@@ -224,5 +218,5 @@ def likelihood_table(
         patches=patches,
         models=models,
     )
-    warn_of(table.skipped, table.doubts)
+    table.warn()
     return table

@@ -13,8 +13,8 @@ import numpy as np
 from natstats._base import Array, PathLike
 from natstats.images.linear import LinearImage
 from natstats.images.pictures import encode_figure
-from natstats.stats.binning import contrast_bins
 from natstats.stats.census import Counts, survey
+from natstats.stats.histograms import contrast_bins
 
 #: A log ratio of this many bits, either way, has the full colour.
 FULL_COLOUR = 2
@@ -38,11 +38,11 @@ def log_ratio(reference: Array, candidate: Array, patches: float) -> Array:
 
 def ratio_map(image: LinearImage, kind: str, ratios: LogRatios) -> Array:
     """The log ratio of each patch's cell or, at low contrast, of its bin. NaN if incomplete."""
-    found = survey(image, kind)
-    values = ratios.bins[contrast_bins(np.nan_to_num(found.contrast))]
-    values[np.isnan(found.contrast)] = np.nan
-    low = values.flat[found.places]
-    values.flat[found.places] = low + found.weights * (ratios.cells[found.cells] - low)
+    contrast, _, places, cells, weights = survey(image, kind)
+    values = ratios.bins[contrast_bins(np.nan_to_num(contrast))]
+    values[np.isnan(contrast)] = np.nan
+    low = values.flat[places]
+    values.flat[places] = low + weights * (ratios.cells[cells] - low)
     return values
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from natstats._base import InputError
-from natstats.images.formats import is_readable
-from natstats.images.sources import Source, listed
-from natstats.stats.batch import Batch
-from natstats.stats.remarks import Remark
+from natstats.images import Remark
+from natstats.images.batch import Batch, listed
+from natstats.images.files import is_readable
+from natstats.images.stored import Source
 from natstats.stats.summarize import gather, is_summary
 from natstats.stats.summary import Summary
 

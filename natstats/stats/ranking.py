@@ -10,23 +10,30 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-from natstats._base import InputError, PathLike, atomic_write
+import numpy as np
+
+from natstats._base import InputError, PathLike, atomic_write, naming
+from natstats.images import ReadLog, Remark
+from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
 from natstats.images.pictures import check_is_ours
 from natstats.images.read import Reader
-from natstats.images.sources import listed
-from natstats.stats.batch import Batch, Images
-from natstats.stats.census import Census
+from natstats.stats.census import Census, frequencies_of
 from natstats.stats.comparison import decoding_doubt
 from natstats.stats.estimate import Estimate
-from natstats.stats.jensen_shannon import Divergence, differ, divergence
+from natstats.stats.histograms import Histograms
+from natstats.stats.jensen_shannon import (
+    Divergence,
+    Pattern,
+    changed_patterns,
+    differ,
+    divergence,
+    mean,
+)
 from natstats.stats.maps import LogRatios, as_png, log_ratio, map_paths, mean_of_map
 from natstats.stats.pairing import match_sources
-from natstats.stats.patterns import Pattern, changed_patterns
-from natstats.stats.remarks import Notebook, Remark, warn_of
 from natstats.stats.summarize import gather, is_summary
 from natstats.stats.summary import Summary
-from natstats.stats.tally import Tally, tally, tally_of_summary
 
 #: With fewer images or high-contrast patches on either side, hardly any difference could show.
 LEAST_IMAGES, LEAST_PATCHES = 6, 2000
@@ -57,19 +64,19 @@ class Candidate:
     scores: list[Score] = field(repr=False)
     assumed: Counter[str] = field(repr=False)
     _divergence: Divergence = field(repr=False)
-    _ratios: LogRatios = field(repr=False)
+    ratios: LogRatios = field(repr=False)
     #: The names of the images that were used, by their places among all that were given.
     _used: dict[int, str] = field(repr=False)
     #: The image with the highest score, unless the images could be read only once.
-    _worst: LinearImage | None = field(repr=False)
+    worst: LinearImage | None = field(repr=False)
     #: From 1, by distance.
     rank: int = 0
     #: The candidates whose distance cannot be told from this one's.
     tied_with: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Ranking:
+@dataclass
+class Ranking(ReadLog):
     """What `rank` returns."""
 
     #: Nearest to the reference first.
@@ -79,16 +86,12 @@ class Ranking:
     #: The reference's images and high-contrast patches, and what was assumed in reading it.
     images: int
     patches: int
-    assumed: Counter[str] = field(repr=False)
-    #: Of the reference and of all the candidates.
-    skipped: list[Remark] = field(repr=False)
-    doubts: list[Remark] = field(repr=False)
 
 
 class _Reference(NamedTuple):
     given: Any
     census: Census
-    tally: Tally
+    tally: Histograms
 
 
 def _read_reference(given: Any, census: Census, batch: Batch, paired: bool) -> _Reference:
@@ -100,11 +103,13 @@ def _read_reference(given: Any, census: Census, batch: Batch, paired: bool) -> _
         raise InputError("a summary keeps no names to pair by; give the images")
     summary = gather(items, batch, seed=0)
     census.assumed, census.skipped, census.doubts = summary.assumed, summary.skipped, summary.doubts
-    return _Reference(given, census, tally_of_summary(summary, batch.reader.kind))
+    return _Reference(given, census, frequencies_of(summary, batch.reader.kind))
 
 
-def _tally_of_all(census: Census) -> Tally:
-    return tally(census, {place: k for k, place in enumerate(census.extents)}, len(census.extents))
+def _tally_of_all(census: Census) -> Histograms:
+    return census.histograms(
+        {place: k for k, place in enumerate(census.extents)}, len(census.extents)
+    )
 
 
 def _partners(
@@ -139,42 +144,43 @@ def _judge(
         census.skipped += left_out
         # A pair's group is that of its original, which makes all the candidates comparable.
         number, n = {p: k for k, p in enumerate(reference.census.extents)}, reference.tally.images
-        b = tally(census, {ours: number[theirs] for ours, theirs in partners.items()}, n)
+        b = census.histograms({ours: number[theirs] for ours, theirs in partners.items()}, n)
         some = {theirs: number[theirs] for theirs in partners.values()}
-        a = reference.tally if len(some) == n else tally(reference.census, some, n)
+        a = reference.tally if len(some) == n else reference.census.histograms(some, n)
     else:
         partners, a, b = {}, reference.tally, _tally_of_all(census)
+    kept, every = np.minimum(a.total("patches"), b.total("patches"))
     ratios = LogRatios(
-        log_ratio(a.cells.mean(), b.cells.mean(), min(a.kept, b.kept)),
-        log_ratio(a.bins.mean(), b.bins.mean(), min(a.patches, b.patches)),
+        log_ratio(mean(a, "cell"), mean(b, "cell"), kept),
+        log_ratio(mean(a, "contrast"), mean(b, "contrast"), every),
     )
     used = {place: census.sources[place].name for place in partners or census.extents}
     bits = {place: mean_of_map(census.counts(place), ratios) for place in used}
     for ours, theirs in partners.items():
         bits[ours] -= mean_of_map(reference.census.counts(theirs), ratios)
     worst_first = sorted(bits, key=lambda place: -bits[place])
-    distance = divergence(a.cells, b.cells, paired=paired)
+    distance = divergence(a, b, "cell", paired=paired)
     return Candidate(
         name,
         distance.estimate,
-        divergence(a.bins, b.bins, paired=paired).estimate,
+        divergence(a, b, "contrast", paired=paired).estimate,
         images=b.images,
-        patches=b.kept,
-        decidable=all(x.images >= LEAST_IMAGES and x.kept >= LEAST_PATCHES for x in (a, b)),
-        patterns=changed_patterns(a.cells, b.cells, paired=paired),
+        patches=int(b.total("patches")[0]),
+        decidable=bool(min(a.images, b.images) >= LEAST_IMAGES and kept >= LEAST_PATCHES),
+        patterns=changed_patterns(a, b, paired=paired),
         scores=[Score(used[place], bits[place]) for place in worst_first],
         assumed=census.assumed,
         _divergence=distance,
-        _ratios=ratios,
+        ratios=ratios,
         _used=used,
-        _worst=_read_again(items, worst_first[0], batch),
+        worst=_read_again(items, worst_first[0], batch),
     )
 
 
 def _read_again(items: Iterable[Any], place: int, batch: Batch) -> LinearImage | None:
     if isinstance(items, list):
         with suppress(InputError):  # a cluster's workers may see files that this machine cannot
-            return batch.reader.read(next(islice(batch.sources(items), place, None))).image
+            return batch.reader.read(next(islice(batch.sources(items), place, None)))
     return None
 
 
@@ -189,11 +195,8 @@ def run_ranking(
         for name, given in candidates.items():
             with TemporaryFile() as other_file:
                 other = Census(other_file)
-                try:
+                with naming(name):
                     found.append(_judge(name, given, known, other, batch, paired))
-                except InputError as error:
-                    is_named = str(error).startswith(f"{name}: ")
-                    raise InputError(error if is_named else f"{name}: {error}") from error
             skipped += _told_apart(name, other.skipped)
             doubts += _told_apart(name, other.doubts)
             if reason := decoding_doubt(census, other, "the reference", "the candidate"):
@@ -205,7 +208,14 @@ def run_ranking(
         ours.tied_with = [c.name for c in others if not differ(ours._divergence, c._divergence)]
     total = known.tally
     return Ranking(
-        found, paired, batch.reader.kind, total.images, total.kept, census.assumed, skipped, doubts
+        found,
+        paired,
+        batch.reader.kind,
+        total.images,
+        int(total.total("patches")[0]),
+        assumed=census.assumed,
+        skipped=skipped,
+        doubts=doubts,
     )
 
 
@@ -230,9 +240,9 @@ def write_maps(
         check_is_ours(paths[name])
     strictly = Batch(batch.reader, batch.executor, True, batch.check_workers)
     for name, given in candidates.items():
-        used, paint = by_name[name]._used, partial(as_png, ranking.kind, by_name[name]._ratios)
+        used, paint = by_name[name]._used, partial(as_png, ranking.kind, by_name[name].ratios)
         sources = (s for k, s in enumerate(batch.sources(given)) if k in used)
-        for png, path in zip(strictly.map(paint, sources, Notebook()), paths[name], strict=True):
+        for png, path in zip(strictly.map(paint, sources, ReadLog()), paths[name], strict=True):
             with atomic_write(path) as file:
                 file.write(png)
 
@@ -287,7 +297,7 @@ def rank(
     reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
     batch = Batch(reader, executor, strict)
     result = run_ranking(reference, named, batch, paired=paired)
-    warn_of(result.skipped, result.doubts)
+    result.warn()
     if maps is not None:
         write_maps(result, again, batch, maps)
     return result

@@ -1,7 +1,7 @@
 """From images to a Summary."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from itertools import accumulate, groupby, pairwise
@@ -10,30 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, check_seed
-from natstats._implementation import FAST, Implementation
-from natstats.images.containers import is_saved_summary
+from natstats._base import Array, InputError, check_seed, naming
+from natstats._fast import FAST, Implementation
+from natstats.images import Copies, ReadLog
+from natstats.images.arrays import is_saved_summary
+from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, contrast_of, log_patches, top_fraction
-from natstats.images.sources import listed
-from natstats.stats.batch import Batch, Images
-from natstats.stats.binning import contrast_bins, histograms_in, histograms_of_each
-from natstats.stats.remarks import Copies, nothing_usable, warn_of
-from natstats.stats.summary import Summary, add_image, protocol_of
+from natstats.stats.histograms import COLUMNS, Entries, columns_of, contrast_bins
+from natstats.stats.summary import Summary, merged, summary_of
 
 #: A summary may have any other name. Searching every picture for one would take time.
 _NEVER_SUMMARIES = {".png", ".jpg", ".jpeg", ".iml", ".imc"}
 
 
-class _Drawn(NamedTuple):
-    #: The high-contrast patches of one image.
-    patches: Array
-    #: The contrasts of all the patches that were drawn from it.
-    contrast: Array
-
-
-def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> _Drawn:
+def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> tuple[Array, Array]:
+    """The high-contrast patches of one image, and the contrasts of all that were drawn."""
     patches = log_patches(image, protocol, seed)
     contrast = contrast_of(patches)
     kept = top_fraction(contrast, protocol.kept)
@@ -41,32 +34,32 @@ def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> _Drawn:
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return _Drawn(np.ascontiguousarray(patches[kept]), contrast)
+    return np.ascontiguousarray(patches[kept]), contrast
 
 
 def image_points(
     image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
 ) -> Array:
     """The high-contrast patches of one image, on the sphere."""
-    return implementation.to_sphere(_draw(protocol, seed, image).patches)
+    return implementation.to_sphere(_draw(protocol, seed, image)[0])
 
 
 class _Counted(NamedTuple):
-    row: Array
+    entries: Entries
     #: The same for two images only if they gave the same patches.
     digest: bytes
     points: Array | None
 
 
-def _count(keep_points: bool, images: list[_Drawn]) -> list[_Counted]:
+def _count(keep_points: bool, images: list[tuple[Array, Array]]) -> list[_Counted]:
     patches, contrasts = zip(*images, strict=True)
     points = _together(FAST.to_sphere, patches)
-    rows, counted = histograms_of_each(points), []
+    columns, counted = _together(columns_of, points), []
     for k, bins in enumerate(_together(contrast_bins, contrasts)):
-        histogram = histograms_in(rows[k])["contrast"]
-        histogram[:] = np.bincount(bins, minlength=len(histogram))
+        found = np.append(columns[k], bins + COLUMNS["contrast"].start)
+        entries = Entries(found, np.ones(len(found), np.int32))
         digest = hashlib.sha256(patches[k].data).digest()
-        counted.append(_Counted(rows[k], digest, points[k] if keep_points else None))
+        counted.append(_Counted(entries, digest, points[k] if keep_points else None))
     return counted
 
 
@@ -91,36 +84,37 @@ def gather(
     """Summarise images, and merge in any summaries among them."""
     check_seed(seed)
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
-    total: Summary | None = None
+    draw, count = partial(_draw, protocol, seed), partial(_count, bool(on_points))
     copies = Copies()
-    for stored, group in groupby(items, is_summary):
-        run = list(group) if isinstance(items, list) else group  # noqa: B031  (a list has a total)
-        if stored:
-            for item in run:
-                name = item if isinstance(item, Path) else "a Summary"
-                part = Summary.load(item) if isinstance(item, Path) else item
-                if on_points:
-                    raise InputError(f"{name}: a summary keeps no points; give its images")
-                total = _merge(total, part, f"{name}: ")
-            continue
-        part = Summary(protocol, _seeds=[int(seed)])
-        draw, count = partial(_draw, protocol, seed), partial(_count, bool(on_points))
-        for source, counted in batch.named_map(draw, run, part, count):
-            add_image(part, counted.row)
-            copies.add(source, counted.digest)
+
+    def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Entries]:
+        for name, counted in batch.named_map(draw, run, log, count):
+            copies.add(name, counted.digest)
             if on_points and counted.points is not None:
                 on_points(counted.points)
-        total = _merge(total, part, "")
+            yield counted.entries
+
+    def each_part() -> Iterator[tuple[str, Summary]]:
+        for stored, group in groupby(items, is_summary):
+            run = list(group) if isinstance(items, list) else group  # noqa: B031  (it has a total)
+            if not stored:
+                part = summary_of(each_image(run, log := ReadLog()), protocol, seed)
+                part.extend(log)
+                yield "the images", part
+            for item in run if stored else ():
+                name = str(item) if isinstance(item, Path) else "a Summary"
+                if on_points:
+                    raise InputError(f"{name}: a summary keeps no points; give its images")
+                yield name, Summary.load(item) if isinstance(item, Path) else item
+
+    total = None
+    for name, part in each_part():
+        with naming(name):
+            total = merged([part] if total is None else [total, part])
     if total is None or not total.images:
-        raise nothing_usable(total.skipped if total else [])
+        raise (total or ReadLog()).nothing_usable()
     total.doubts += copies.doubts("which makes the intervals too narrow")
     return total
-
-
-def _merge(total: Summary | None, part: Summary, name: str) -> Summary:
-    if total is not None and protocol_of(total) != protocol_of(part):
-        raise InputError(f"{name}cannot merge {part.kind} data with {total.kind} data; see --kind")
-    return part if total is None else total + part
 
 
 def summarize(
@@ -158,5 +152,5 @@ def summarize(
     """
     reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
     summary = gather(images, Batch(reader, executor, strict), seed)
-    warn_of(summary.skipped, summary.doubts)
+    summary.warn()
     return summary

@@ -3,11 +3,10 @@ import zlib
 import numpy as np
 import pytest
 
-from natstats.images import synthetic
+from natstats.images import builtin
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, _nth_true, contrast_of, log_patches, top_fraction
-from natstats.images.sources import Source
-from natstats.images.stored import Stored
+from natstats.images.stored import Source, Stored
 from natstats.reference.sphere import d_norm
 
 
@@ -73,7 +72,7 @@ def test_the_top_fifth_is_chosen_by_d_norm(rng):
 
 
 def test_power_law_noise_has_its_spectrum(rng):
-    power = abs(np.fft.fft(np.log(synthetic.power_law_noise(256, rng)), axis=1)) ** 2
+    power = abs(np.fft.fft(np.log(builtin.power_law_noise(256, rng)), axis=1)) ** 2
     # Summed over the other axis, 1 / f^2 leaves 1 / f.
     slope = np.polyfit(np.log(np.arange(4, 20)), np.log(power.mean(axis=0)[4:20]), 1)[0]
     assert slope == pytest.approx(-1, abs=0.2)
@@ -83,7 +82,7 @@ def test_power_law_noise_has_its_spectrum(rng):
 @pytest.mark.parametrize("view", [np.asarray, np.flip, np.asfortranarray])
 def test_unconverted_images_give_the_patches_of_whole_ones(rng, kind, view):
     codes = view(rng.integers(0, 60, (700, 500)).astype(">u2"))
-    image = Reader(kind, "srgb").read(Source("", Stored(codes, from_file=False))).image
+    image = Reader(kind, "srgb").read(Source("", Stored(codes, from_file=False)))
     whole, protocol = image.whole(), Protocol.of_paper(kind)
     assert image.stored.dtype == codes.dtype
     step = 1 if kind == "optical" else 3

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from natstats._base import InputError
-from natstats.images.windows import draw_windows
+from natstats.images.sampling import draw_windows
 
 
 def every_patch(image, size):

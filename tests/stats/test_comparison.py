@@ -5,8 +5,8 @@ from scipy.ndimage import gaussian_filter
 from sklearn.mixture import GaussianMixture
 
 from natstats import compare, likelihood_table, summarize, table
-from natstats.stats import features
-from natstats.stats.permutation import differences
+from natstats.stats import summary as summaries
+from natstats.stats.comparison import differences
 
 
 @pytest.fixture
@@ -24,8 +24,8 @@ def test_a_blur_is_found_and_located(scenes, blurred):
 
 
 def test_the_binary_classes_alone_can_decide(scenes, blurred, monkeypatch):
-    measure, is_class = features.features, np.arange(features.COUNT) >= len(features.NAMES)
-    monkeypatch.setattr(features, "features", lambda found: measure(found) * is_class)
+    measure, is_class = summaries.features, np.arange(70) >= len(summaries.FEATURES)
+    monkeypatch.setattr(summaries, "features", lambda found: measure(found) * is_class)
     result = compare(scenes[:6], blurred[6:])
     assert result.statistics["within_10_of_binary"].p_value == 1
     assert result.p_value == min(d.p_value for d in result.classes) < 0.01

@@ -10,14 +10,16 @@ from natstats import Summary, compare, summarize, table
 from natstats.images.sampling import Protocol
 from natstats.reference.sphere import normalise
 from natstats.stats import summary as summaries
-from natstats.stats.summary import counts, has_contrast, merged, of_points, single_features
+from natstats.stats.histograms import OF_POINTS, Entries, columns_of
+from natstats.stats.summary import merged, summary_of
 
 
 def images(n, rng, stretch=1):
     """Summaries of one image each. As with photographs, a few differ greatly from the rest."""
     spreads = rng.lognormal(0, 0.7, (n, 8)) * [stretch, stretch, 1, 1, 1, 1, 1, 1]
     points = (normalise(rng.standard_normal((60, 8)) * spread) for spread in spreads)
-    return [of_points([each], Protocol.of_paper("optical")) for each in points]
+    entries = (Entries(columns_of(each).ravel(), np.ones(360, np.int32)) for each in points)
+    return [summary_of([each], Protocol.of_paper("optical"), 0) for each in entries]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def population():
 def in_format_1(summary, path):
     summary.save(path)
     with np.load(path) as stored:
-        arrays = {name: stored[name] for name in stored if name in summaries.SHAPES}
+        arrays = {name: stored[name] for name in stored if name in OF_POINTS}
         header = json.loads(str(stored["natstats_summary"])) | {"format": 1}
     np.savez(path, natstats_summary=json.dumps(header), **arrays)
     return Summary.load(path)
@@ -46,16 +48,16 @@ def test_a_large_set_against_a_small_one_raises_few_false_alarms(population, rng
 def test_the_sample_is_bounded_and_survives_merging_and_saving(population, tmp_path):
     whole = merged(population)
     sum([merged(population[700:]), merged(population[:700])]).save(tmp_path / "a.npz")
-    sample = single_features(Summary.load(tmp_path / "a.npz"))
+    sample = Summary.load(tmp_path / "a.npz").single_features()
     assert sample.shape == (summaries.SAMPLE, 70)
-    np.testing.assert_array_equal(sample, single_features(whole))
-    each = {tuple(single_features(image)[0].astype("f4")) for image in population}
+    np.testing.assert_array_equal(sample, whole.single_features())
+    each = {tuple(image.single_features()[0].astype("f4")) for image in population}
     assert {tuple(row) for row in sample} < each
 
 
 def test_streamed_images_give_the_same_sample(scenes, monkeypatch):
     monkeypatch.setattr(summaries, "SAMPLE", 5)
-    assert summarize(scenes)._sample == sum(map(summarize, scenes[::-1]))._sample
+    assert summarize(scenes).sample == sum(map(summarize, scenes[::-1])).sample
 
 
 @pytest.mark.parametrize(("large", "small", "pool"), [(400, 12, 2), (1000, 50, 5), (1200, 11, 0)])
@@ -69,7 +71,7 @@ def test_format_1_decides_where_pooling_leaves_enough(population, tmp_path, larg
         with pytest.warns(UserWarning, match="summarise those images again"):
             result = compare(old, other)
     assert (result.decidable, result.different) == (bool(pool), False)
-    assert single_features(old + other) is None
+    assert (old + other).single_features() is None
 
 
 def test_the_released_summary_opens_whole(tmp_path):
@@ -80,9 +82,9 @@ def test_the_released_summary_opens_whole(tmp_path):
         header = json.loads(str(stored["natstats_summary"]))
         for loaded in (summary, Summary.load(tmp_path / "again.npz")):
             assert (loaded.images, loaded.assumed) == (header["images"], header["assumed"])
-            assert not has_contrast(loaded)
+            assert "contrast" not in loaded.counts
             for name in set(stored) - {"natstats_summary"}:
-                np.testing.assert_array_equal(counts(loaded, name), stored[name])
+                np.testing.assert_array_equal(loaded.counts[name], stored[name])
 
 
 def test_the_contrast_of_every_drawn_patch_is_kept(tmp_path):
@@ -90,6 +92,5 @@ def test_the_contrast_of_every_drawn_patch_is_kept(tmp_path):
     image[:, 6:] = np.exp(3**-0.5)  # each patch across this edge has a D-norm of 1
     summarize(100 * image).save(tmp_path / "a.npz")
     summary = Summary.load(tmp_path / "a.npz")
-    (histogram,) = counts(summary, "contrast")
-    assert has_contrast(summary)
+    (histogram,) = summary.counts["contrast"]
     assert (histogram[0], histogram[1 + 8 * 16], histogram.sum()) == (80, 20, 100)

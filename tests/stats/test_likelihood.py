@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from natstats._base import InputError
-from natstats.images.windows import Windows
+from natstats.images.sampling import Windows
 from natstats.stats.likelihood import default_models, whiten
 
 RNG = np.random.default_rng(0)

@@ -16,14 +16,14 @@ from scipy.spatial.distance import jensenshannon
 import natstats
 from natstats import reference
 from natstats.cli import main
+from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import contrast_of
 from natstats.stats import maps
-from natstats.stats.batch import Batch
-from natstats.stats.binning import contrast_bins
 from natstats.stats.census import Census, Counts, survey
-from natstats.stats.jensen_shannon import Groups, differ, divergence, plug_in
+from natstats.stats.histograms import Histograms, contrast_bins
+from natstats.stats.jensen_shannon import differ, divergence, plug_in
 from natstats.stats.ranking import rank
 from tools import rank_check
 
@@ -46,7 +46,7 @@ def run(*arguments):
 def sample(rng, frequencies, images, patches):
     """Histograms of images that each have frequencies of their own around these."""
     counts = rng.multinomial(patches, rng.dirichlet(20 * frequencies, images))
-    return Groups(counts / patches, np.ones(images, int))
+    return Histograms({"cell": counts / patches}, np.ones(images, int))
 
 
 def test_the_plug_in_value_is_scipy_s(rng):
@@ -61,7 +61,7 @@ def test_the_plug_in_value_is_scipy_s(rng):
 )
 def test_one_population_gives_zero(rng, sizes, bins, paired):
     draws = ([sample(rng, np.full(bins, 1 / bins), n, 30) for n in sizes] for _ in range(150))
-    value, low, high = np.transpose([divergence(*x, paired=paired).estimate for x in draws])
+    value, low, high = np.transpose([divergence(*x, "cell", paired=paired).estimate for x in draws])
     assert np.mean((low <= 0) & (high >= 0)) >= 0.93
     assert abs(value.mean()) < 3 * value.std() / np.sqrt(len(value))
 
@@ -70,7 +70,7 @@ def test_one_population_gives_zero(rng, sizes, bins, paired):
 def test_the_interval_covers_a_known_divergence(rng, patches):
     p, q = rng.dirichlet(np.ones(100), 2)
     draws = ((sample(rng, p, 30, patches), sample(rng, q, 15, patches)) for _ in range(60))
-    _, low, high = np.transpose([divergence(*x, paired=False).estimate for x in draws])
+    _, low, high = np.transpose([divergence(*x, "cell", paired=False).estimate for x in draws])
     assert np.mean((low < plug_in(p, q)) & (plug_in(p, q) < high)) >= 0.9
     assert low.min() > 0
 
@@ -80,7 +80,7 @@ def test_candidates_of_one_population_are_tied(rng):
     told_apart = 0
     for _ in range(60):
         a, *others = (sample(rng, x, 15, 500) for x in (p, q, q))
-        told_apart += differ(*(divergence(a, b, paired=False) for b in others))
+        told_apart += differ(*(divergence(a, b, "cell", paired=False) for b in others))
     assert told_apart <= 6
 
 
@@ -91,18 +91,18 @@ def test_every_patch_is_counted_as_the_reference_would(scenes):
     patches = patches[np.isfinite(patches).all(axis=(1, 2))]
     contrast = contrast_of(patches)
     top = patches[np.argsort(-contrast)[: round(0.2 * len(patches))]]
-    found = survey(LinearImage.of(image), "range")
-    assert np.array_equal(found.bins, np.bincount(contrast_bins(contrast), minlength=161))
-    assert found.bins[0] == 18 * 18
-    assert sorted(found.cells) == sorted(reference.voronoi_cell(reference.to_sphere(top)))
-    assert np.array_equal(survey(LinearImage.of(1 / image), "disparity").cells, found.cells)
+    _, bins, _, cells, _ = survey(LinearImage.of(image), "range")
+    assert np.array_equal(bins, np.bincount(contrast_bins(contrast), minlength=161))
+    assert bins[0] == 18 * 18
+    assert sorted(cells) == sorted(reference.voronoi_cell(reference.to_sphere(top)))
+    assert np.array_equal(survey(LinearImage.of(1 / image), "disparity")[3], cells)
 
 
 def test_ties_share_the_last_places_and_a_score_is_the_mean_of_the_map(rng):
     image = LinearImage.of(rng.integers(1, 3, (42, 52)).astype(float))
     counts, ratios = Counts.of("optical", image), maps.LogRatios(rng.random(17520), rng.random(161))
     assert counts.cells.sum() == pytest.approx(400)
-    assert len(survey(image, "optical").places) > 400
+    assert len(survey(image, "optical")[2]) > 400
     assert maps.mean_of_map(counts, ratios) == pytest.approx(
         maps.ratio_map(image, "optical", ratios).mean()
     )
@@ -138,7 +138,7 @@ def test_the_score_and_the_map_find_the_damage(scenes):
     (found,) = rank(scenes, {"one": damaged}, paired=True).candidates
     assert found.scores[0].image == "array 7"
     assert [score.bits > 0 for score in found.scores] == [True] + [False] * 11
-    values = maps.ratio_map(found._worst, "optical", found._ratios)
+    values = maps.ratio_map(found.worst, "optical", found.ratios)
     assert values[:, 48:].mean() > max(values[:, :46].mean(), 0)
 
 

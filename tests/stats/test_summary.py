@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 
 from natstats import Summary, read_image, summarize, to_sphere, voronoi_cell
-from natstats.stats.binning import cell_counts, histograms
-from natstats.stats.summary import GROUPS, counts
+from natstats.stats.histograms import GROUPS, cell_counts, columns_of
 
 
 def test_paths_arrays_and_gains_give_one_summary(folder, scenes):
@@ -32,7 +31,7 @@ def test_rounding_errors_do_not_choose_the_side_of_a_wall():
     points = to_sphere(np.log(rng.integers(1, 5, (3000, 3, 3))))
     shaken = points + 2e-16 * rng.standard_normal(points.shape)
     assert (voronoi_cell(points) != voronoi_cell(shaken)).sum() > 30
-    for count in (histograms, cell_counts):
+    for count in (columns_of, cell_counts):
         np.testing.assert_array_equal(count(points), count(shaken))
 
 
@@ -41,12 +40,12 @@ def test_the_logarithm_is_taken_in_full_precision(scenes):
     with pytest.warns(UserWarning, match="only 8 bits"):
         assert summarize([whole.astype(np.uint8)], kind="range") == summarize(whole, kind="range")
     # A power law scales the logarithm, which leaves every point where it is.
-    np.testing.assert_array_equal(*(counts(summarize(scenes[0] ** k), "cell") for k in (1, 2)))
+    np.testing.assert_array_equal(*(summarize(scenes[0] ** k).counts["cell"] for k in (1, 2)))
 
 
 def test_each_image_gives_its_own_top_fifth(scenes):
     faint = scenes[1] ** 0.01 * 100
-    assert counts(summarize([scenes[0], faint]), "cell").sum(axis=1).tolist() == [1000, 1000]
+    assert summarize([scenes[0], faint]).counts["cell"].sum(axis=1).tolist() == [1000, 1000]
 
 
 def test_merging_is_exact_and_the_size_bounded(scenes):
@@ -54,7 +53,7 @@ def test_merging_is_exact_and_the_size_bounded(scenes):
     parts = [summarize(part, kind="range") for part in (tiles[:30], tiles[30:260], tiles[260:])]
     whole = summarize(tiles, kind="range")
     assert parts[0] + parts[1] + parts[2] == whole == summarize(parts)
-    assert (whole.images, len(counts(whole, "cell"))) == (480, GROUPS)
+    assert (whole.images, len(whole.counts["cell"])) == (480, GROUPS)
     assert parts[0].images == 30
     with pytest.raises(ValueError, match="cannot merge"):
         whole + summarize(scenes[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,7 +86,7 @@ def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
         every, reader = images(run, dataset), Reader(kind_of(dataset))
         stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
         for ax, image in zip(axes[4 * k :], every[:: -(-len(every) // 4)], strict=False):
-            values = reader.read(image).values
+            values = reader.read(image).whole() if isinstance(image, Path) else image
             step = len(values) // 200 + 1
             logs = np.log(values[::step, ::step])
             low, high = np.nanpercentile(logs, [0.5, 99.5])

@@ -1,9 +1,9 @@
-"""Rerun the claims of the papers."""
+"""The commands that concern the papers: validate and fetch."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
-from natstats.cli.options import OUTPUT_OPTIONS, Options, add_options
+from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag
 
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {
@@ -36,16 +36,6 @@ VALIDATE_OPTIONS: Options = {
 }
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-k", dest="keyword", default="", metavar="TEXT", help="only rows with this in their name"
-    )
-    parser.add_argument(
-        "-v", "--verbose", action="store_true", help="list every row, with its note"
-    )
-    add_options(parser, VALIDATE_OPTIONS, OUTPUT_OPTIONS)
-
-
 def suite_options(arguments: Namespace) -> dict[str, Any]:
     """Those of VALIDATE_OPTIONS that `validate` takes."""
     names = ["papers", "implementation", "baseline", "update_baseline"]
@@ -61,13 +51,29 @@ def check_baseline_is_safe(baseline: str | None, *outputs: str | None) -> None:
         raise InputError(f"{baseline}: an output would overwrite the baseline")
 
 
-def run(arguments: Namespace) -> int:
+@command(
+    {
+        "-k": {
+            "dest": "keyword",
+            "default": "",
+            "metavar": "TEXT",
+            "help": "only rows with this in their name",
+        },
+        "-v --verbose": flag("list every row, with its note"),
+    },
+    VALIDATE_OPTIONS,
+    OUTPUT_OPTIONS,
+)
+def validate(arguments: Namespace) -> int:
+    """Rerun the claims of the papers."""
     import sys
     from contextlib import redirect_stdout
     from dataclasses import replace
 
-    from natstats.cli.outputs import check_paths, check_writable, report, say
+    from natstats._base import say
+    from natstats.cli.outputs import check_paths, check_writable, show
     from natstats.papers.validate import validate
+    from natstats.report.validation import report
 
     check_paths(arguments)
     check_baseline_is_safe(arguments.baseline, arguments.json, arguments.html)
@@ -83,5 +89,37 @@ def run(arguments: Namespace) -> int:
     if not result.ok:
         say("a row has drifted, or its verdict is not the one that its claim expects")
     listed = result._listed or arguments.verbose
-    report(replace(result, _listed=listed, _page=arguments.html), arguments)
+    show(report(replace(result, _listed=listed, _page=arguments.html)), arguments)
     return int(lacking or not result.ok)
+
+
+@command({"names": {"nargs": "*", "metavar": "NAME"}}, FORMAT_OPTION)
+def fetch(arguments: Namespace) -> int:
+    """List the data sets, or fetch those named."""
+    from natstats._base import InputError
+    from natstats.cli.outputs import print_out
+    from natstats.harness.fetch import Fetcher
+    from natstats.papers.collection import COLLECTION, fetch_collection, image_folder
+    from natstats.papers.datasets import DOWNLOADABLE, megabytes
+    from natstats.report import Table
+    from natstats.report.text import render
+
+    known = {dataset.name: dataset for dataset in (*DOWNLOADABLE, COLLECTION)}
+    if unknown := [name for name in arguments.names if name not in known]:
+        raise InputError(f"no data set is named {unknown[0]}; try {', '.join(known)}")
+    fetcher = Fetcher()
+    fetched = {
+        name: fetch_collection(fetcher) if known[name] is COLLECTION else fetcher.fetch(known[name])
+        for name in arguments.names
+    }
+    facts = [(d, f"{megabytes(d):.1f} MB", not fetcher.lacking(d)) for d in DOWNLOADABLE]
+    facts.append((COLLECTION, "13 GB", image_folder(fetcher).is_dir()))
+    rows = [
+        [d.name, size, "yes" if cached else "no", d.contents, d.terms] for d, size, cached in facts
+    ]
+    table = Table(["data set", "size", "cached", "contents", "terms"], rows)
+    places = [
+        f"{name}: {files[0].parent if files else 'out of reach'}" for name, files in fetched.items()
+    ]
+    print_out(render([table, f"The cache is {fetcher.cache}", *places], arguments.format))
+    return 0 if all(fetched.values()) else 1

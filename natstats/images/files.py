@@ -1,44 +1,44 @@
-"""Which decoder a file needs, and what to say of a file that has none.
+"""Finding the files that people name, and the decoder that each needs.
 
 A decoder raises InputError with the cause alone, and its caller adds the file's name.
 """
 
 import errno
+import fnmatch
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from natstats._base import InputError
-from natstats.images import containers, pictures, rasters
-from natstats.images.jpeg import decode_jpeg
+from natstats._base import InputError, PathLike
+from natstats.images import arrays, pictures
+from natstats.images.arrays import is_saved_summary
 from natstats.images.stored import Stored
-from natstats.images.tiff import CAMERA_RAW, decode_tiff
 
 Decoder = Callable[[bytes], Stored]
 
 #: Pictures are told apart by how they begin, whatever they are named.
 _BY_SIGNATURE: dict[bytes, Decoder] = {
     rb"\x89PNG": pictures.decode_png,
-    rb"\xff\xd8\xff": decode_jpeg,
+    rb"\xff\xd8\xff": pictures.decode_jpeg,
     rb"RIFF....WEBP": pictures.decode_webp,
     rb"....ftyp(....){0,8}avi[fs]": pictures.decode_avif,
     rb"BM.{12}[\x0c-\x7c]\0\0\0": pictures.decode_bmp,
-    rb"P[2356Ff]\s*[\s#][\d#\s]": rasters.decode_netpbm,
+    rb"P[2356Ff]\s*[\s#][\d#\s]": arrays.decode_netpbm,
 }
 _TIFF = rb"II[*+]\0|MM\0[*+]"
 _BY_SUFFIX: dict[str, Decoder] = {
-    ".iml": rasters.decode_van_hateren,
-    ".imc": rasters.decode_van_hateren,
-    ".bin": rasters.decode_brown,
-    ".dpt": rasters.decode_sintel,
+    ".iml": arrays.decode_van_hateren,
+    ".imc": arrays.decode_van_hateren,
+    ".bin": arrays.decode_brown,
+    ".dpt": arrays.decode_sintel,
 }
 #: A file with one of these names is meant to be an image that natstats reads.
 SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".webp"}
 SUFFIXES |= {".avif", ".bmp", ".dib", ".pgm", ".ppm", ".pnm", ".pfm", ".exr", ".mat"}
-SUFFIXES |= {*containers.NUMPY_SUFFIXES, *_BY_SUFFIX}
+SUFFIXES |= {*arrays.NUMPY_SUFFIXES, *_BY_SUFFIX}
 
 _PICTURE = "it is in the {} format, which natstats does not read; convert it to PNG or TIFF"
 _ARRAYS = "it is in the {} format, which natstats does not read; save its images as .npy"
@@ -50,7 +50,7 @@ _ADVICE = {
     _ARCHIVE: "zip tar tgz gz bz2 xz zst 7z rar",
     _VIDEO: "mp4 mov avi mkv webm mpg y4m",
     "it is a point cloud ({}); project it to a range image first": "ply pcd las laz e57",
-    CAMERA_RAW: "dng cr2 cr3 crw nef nrw arw sr2 raf orf rw2 pef srw 3fr iiq erf",
+    pictures.CAMERA_RAW: "dng cr2 cr3 crw nef nrw arw sr2 raf orf rw2 pef srw 3fr iiq erf",
 }
 _UNSUPPORTED = {
     f".{name}": advice.format(name.upper())
@@ -131,18 +131,18 @@ def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored
         suffix = path.suffix.lower()
         if suffix in _BY_SUFFIX:
             return _BY_SUFFIX[suffix](path.read_bytes())
-        if suffix in containers.NUMPY_SUFFIXES:
+        if suffix in arrays.NUMPY_SUFFIXES:
             return _single_array(path, variable, channel_axis)
         if suffix == ".mat":
-            return containers.decode_mat(path, variable, channel_axis)
+            return arrays.decode_mat(path, variable, channel_axis)
         if suffix == ".exr":
-            return containers.decode_exr(path, variable)
+            return arrays.decode_exr(path, variable)
         start = path.read_bytes() if size < 2**16 else _start(path)
         for signature, decoder in _BY_SIGNATURE.items():
             if _begins(start, signature):
                 return decoder(start if len(start) == size else path.read_bytes())
         if _begins(start, _TIFF) and suffix not in _UNSUPPORTED:  # most raw formats are TIFFs
-            return decode_tiff(path)
+            return pictures.decode_tiff(path)
         raise InputError(_why_unreadable(suffix, start))
 
 
@@ -159,7 +159,7 @@ def _size_of_regular_file(path: Path) -> int:
 
 
 def _single_array(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
-    with containers.open_numpy(path, variable, channel_axis) as (layout, images):
+    with arrays.open_numpy(path, variable, channel_axis) as (layout, images):
         if layout.images != 1:
             raise InputError(
                 f"its shape is that of a batch of {layout.images} images, where one is needed"
@@ -177,3 +177,93 @@ def _why_unreadable(suffix: str, start: bytes) -> str:
     if suffix in SUFFIXES:
         return f"it is corrupt, or is not the {suffix} file that its name promises"
     return "it is in no format that natstats reads; if it is an image, save it as PNG, TIFF or .npy"
+
+
+#: What a NAS, Windows or macOS hides from its users, without a dot before the name.
+_HIDDEN = {"@eaDir", "@__thumb", "@Recycle", "@Recently-Snapshot", "#recycle", "#snapshot"}
+_HIDDEN |= {"$RECYCLE.BIN", "System Volume Information", "Thumbs.db", "__MACOSX"}
+
+
+def expand(name: PathLike) -> list[Path]:
+    """A file itself, or the files below a folder or among a pattern's matches, in name order.
+
+    Text and hidden files are passed over. Whatever else cannot be read, be it a file or a folder,
+    stays in the list, so that the attempt to read it gives the reason.
+    """
+    if not os.fspath(name):
+        raise InputError(
+            'a path is empty, perhaps from an unset variable; the working folder is "."'
+        )
+    path = Path(os.path.expanduser(name))
+    if os.path.isdir(path):
+        return _in_order(_below(path)) or [path]
+    if os.path.lexists(path) or not _has_wildcard(str(path)):
+        return [path]
+    found: set[Path] = set()
+    for match in _matches(Path(), path.parts):
+        if os.path.isdir(match):
+            found.update(_below(match))
+        elif not is_plainly_no_image(match):
+            found.add(match)
+    return _in_order(found) or [path]
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: path.parts)  # much quicker than comparing the paths
+
+
+def _has_wildcard(text: str) -> bool:
+    return re.search(r"[*?[]", text) is not None
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _HIDDEN
+
+
+def _walk(top: Path) -> Iterator[tuple[Path, list[str] | None]]:
+    """Each folder once, with the names of its files, or with None if it cannot be read."""
+    seen, failures = set(), list[OSError]()
+    for parent, folders, files in os.walk(top, onerror=failures.append, followlinks=True):
+        if os.path.realpath(parent) in seen:  # links may form a loop
+            folders.clear()
+            continue
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        yield Path(parent), [name for name in files if not _is_hidden(name)]
+    yield from ((Path(failure.filename), None) for failure in failures)
+
+
+def _below(top: Path) -> Iterator[Path]:
+    for folder, names in _walk(top):
+        if names is None:
+            yield folder
+        for path in (folder / name for name in names or ()):
+            # A summary that was saved beside its images would count them twice.
+            is_summary = path.suffix.lower() == ".npz" and is_saved_summary(path)
+            if not (is_summary or is_plainly_no_image(path)):
+                yield path
+
+
+def _matches(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    """As `glob`, which however follows loops of links and hides folders that it cannot read."""
+    if not parts or (parts == ("**",) and os.path.isdir(base)):
+        yield base
+    elif not os.path.isdir(base):
+        return
+    elif parts[0] == "**":
+        for folder, names in _walk(base):
+            yield from [folder] if names is None else _matches(folder, parts[1:])
+    elif not _has_wildcard(parts[0]):
+        if os.path.lexists(base / parts[0]):
+            yield from _matches(base / parts[0], parts[1:])
+        elif not os.access(base, os.X_OK):
+            yield base
+    else:
+        try:
+            names = fnmatch.filter(os.listdir(base), parts[0])
+        except OSError:
+            yield base
+            return
+        for name in names:
+            if not _is_hidden(name) or parts[0].startswith("."):
+                yield from _matches(base / name, parts[1:])

@@ -1,19 +1,82 @@
-"""Files that hold arrays, perhaps several: .npy, .npz, .mat and EXR."""
+"""Bare arrays: what a shape declares, and the files that hold little more than the values."""
 
 import math
 import re
+import struct
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import USING_AST, InputError, PathLike
-from natstats.images.layout import Layout, layout_of
+from natstats._base import USING_AST, Array, InputError, PathLike
 from natstats.images.stored import Stored, check_size
+
+_MAX_CHANNELS = 4
+
+
+class Layout(NamedTuple):
+    images: int
+    #: The three axes of one image, in their stored order.
+    shape: tuple[int, ...]
+    channel_axis: int = 2
+    #: The shape is (3, rows, columns), which could as well be one colour image.
+    may_be_colour: bool = False
+
+    def image(self, values: Array, *, from_file: bool) -> Stored:
+        """One of the images, from its values. A masked array's mask marks missing pixels."""
+        values = np.moveaxis(values.reshape(self.shape), self.channel_axis, 2)
+        masked: Any = np.ma.getmaskarray(values).any(axis=2) if np.ma.is_masked(values) else None
+        return Stored(np.asarray(values), from_file, masked=masked, names_its_channels=False)
+
+
+def layout_of(shape: tuple[int, ...], channel_axis: int | None) -> Layout:
+    if len(shape) == 2:
+        if shape[1] <= 9 and shape[0] > 100:
+            raise InputError(f"its shape {shape} is that of a list of points, not of an image")
+        return Layout(1, (*shape, 1))
+    if len(shape) in (3, 4) and channel_axis is not None:
+        return _as_told(shape, channel_axis)
+    if len(shape) == 3 and shape[1] > 1:
+        return Layout(1, shape) if shape[2] <= _MAX_CHANNELS else _grey_stack(shape)
+    if len(shape) == 4 and shape[1] <= _MAX_CHANNELS < min(shape[2:]):
+        return Layout(shape[0], shape[1:], channel_axis=0)
+    if len(shape) == 4 and shape[3] <= _MAX_CHANNELS and min(shape[1:3]) > 1:
+        return Layout(shape[0], shape[1:])
+    if len(shape) > 2 and 1 in shape:
+        axis = shape.index(1)
+        return layout_of(shape[:axis] + shape[axis + 1 :], channel_axis)
+    raise InputError(
+        f"its shape {shape} is not (rows, columns) or (rows, columns, 3), "
+        "nor a batch such as (n, rows, columns), (n, rows, columns, 3) or (n, 3, rows, columns)"
+    )
+
+
+def _as_told(shape: tuple[int, ...], channel_axis: int) -> Layout:
+    is_batch = len(shape) == 4
+    # A batch's first axis counts its images, so there 0 can only mean each image's first axis.
+    axis = max(channel_axis - is_batch, 0) if channel_axis >= 0 else channel_axis + 3
+    if axis > 2 or shape[-3:][axis] > _MAX_CHANNELS:
+        raise InputError(
+            f"its shape {shape} has no axis {channel_axis} of at most {_MAX_CHANNELS} channels; "
+            "see channel_axis (--channel-axis)"
+        )
+    return Layout(shape[0] if is_batch else 1, shape[-3:], axis)
+
+
+def _grey_stack(shape: tuple[int, ...]) -> Layout:
+    count, rows, columns = shape
+    if columns < min(count, rows) and (rows > 2 * columns or rows == count):
+        raise InputError(
+            f"its shape {shape} is ambiguous. If it holds {columns} images along its last axis, "
+            "move that axis to the front with np.moveaxis(array, -1, 0). "
+            f"If it holds {count} images of {rows} x {columns}, give array[..., None]"
+        )
+    return Layout(count, (rows, columns, 1), may_be_colour=count == 3)
+
 
 #: The member that marks an .npz file as a saved Summary.
 SUMMARY_KEY = "natstats_summary"
@@ -144,3 +207,68 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
     shapes = {name: pixels.shape for name, (pixels, _) in channels.items()}
     pixels, compression = channels[_choose(shapes, variable)]
     return Stored(pixels, lossy=compression.startswith(("B44", "DWA")))
+
+
+_GAP = rb"(?:\s|#[^\r\n]*+)++"
+_NETPBM = re.compile(rb"P([2356Ff])%s(\d+)%s(\d+)%s([^\s#]+)(?:#[^\r\n]*+)?" % (_GAP, _GAP, _GAP))
+
+
+def decode_netpbm(data: bytes) -> Stored:
+    header = _NETPBM.match(data)
+    if not header:
+        raise InputError("its header is truncated or corrupt")
+    form, body = header[1], memoryview(data)[header.end() :]
+    shape = int(header[3]), int(header[2]), 3 if form in b"36F" else 1
+    check_size(shape[:2])
+    if form in b"Ff":  # the sign of the scale is the byte order, and the rows run upwards
+        return Stored(_binary(body, "<f4" if float(header[4]) < 0 else ">f4", shape)[::-1])
+    white = int(header[4])
+    if not 0 < white < 65536:
+        raise InputError(f"it is corrupt: its maximum value is given as {white}")
+    dtype = "u1" if white < 256 else ">u2"
+    if form in b"56":
+        return Stored(_binary(body, dtype, shape), white=white)
+    numbers = np.array(re.sub(rb"#[^\r\n]*", b"", body).split(), int)
+    if numbers.min() < 0 or numbers.max() > white:
+        raise InputError(f"it is corrupt: it has values outside 0 to {white}")
+    return Stored(numbers.astype(dtype).reshape(shape), white=white)
+
+
+def _binary(body: memoryview, dtype: str, shape: tuple[int, int, int]) -> Array:
+    size = np.dtype(dtype).itemsize * shape[0] * shape[1] * shape[2]
+    # One blank ends the header, but some writers put a line break of two, or a comment, there.
+    gap = bytes(body[: max(len(body) - size, 1)][:4096])
+    start = len(gap) if re.fullmatch(rb"[ \r]*\n|\s(#[^\n]*\n)+", gap) else 1
+    if re.match(rb"\s*P[1-7Ff]\s", body[start + size : start + size + 16]):
+        raise InputError("it is a stack of several images; save each in a file of its own")
+    return np.frombuffer(body[start : start + size], dtype).reshape(shape)
+
+
+def _check_length(data: bytes, expected: int, what: str) -> None:
+    if len(data) != expected:
+        raise InputError(
+            f"it is truncated, or is not {what}: it has {len(data):,} bytes, not {expected:,}"
+        )
+
+
+def decode_van_hateren(data: bytes) -> Stored:
+    _check_length(data, 2 * 1024 * 1536, "a van Hateren image")
+    # The two outer pixels on each side are filler.
+    return Stored(np.frombuffer(data, ">u2").reshape(1024, 1536)[2:-2, 2:-2])
+
+
+def decode_brown(data: bytes) -> Stored:
+    rows, columns = struct.unpack_from(">HH", data.ljust(4))
+    _check_length(data, 4 + 8 * rows * columns, "a Brown range scan")
+    check_size((rows, columns))
+    first_plane = np.frombuffer(data, ">u2", count=rows * columns, offset=4)
+    return Stored(0.008 * first_plane.reshape(columns, rows).T, holds_depth=True)
+
+
+def decode_sintel(data: bytes) -> Stored:
+    tag, columns, rows = struct.unpack_from("<4sII", data)
+    if tag != b"PIEH":
+        raise InputError("it is corrupt, or is not a Sintel depth map")
+    _check_length(data, 12 + 4 * rows * columns, "a Sintel depth map")
+    check_size((rows, columns))
+    return Stored(np.frombuffer(data, "<f4", offset=12).reshape(rows, columns), holds_depth=True)

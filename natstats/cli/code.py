@@ -1,45 +1,71 @@
-"""Score density models on the BSDS300 benchmark."""
+"""The commands that take a user's code: check and leaderboard."""
 
-from argparse import ArgumentParser, Namespace
+import os
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
 from typing import Any
 
-from natstats.cli.options import OUTPUT_OPTIONS, add_options
+from natstats.cli.options import OUTPUT_OPTIONS, command, flag
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model",
-        action="append",
-        default=[],
-        metavar="MODULE:OBJECT",
-        help="add an unfitted object with fit and score_samples, from a module or a .py file; "
-        "may be repeated",
-    )
-    parser.add_argument(
-        "--scores",
-        action="append",
-        default=[],
-        metavar="NAME=FILE.npy",
-        help="add log densities of natstats.bsds300('test'), computed elsewhere; may be repeated",
-    )
-    parser.add_argument("--quick", action="store_true", help="fewer patches and a smaller mixture")
-    parser.add_argument(
-        "--patches",
-        type=int,
-        metavar="N",
-        help="training patches (default: 2000000, or 200000 with --quick)",
-    )
-    parser.add_argument("--offline", action="store_true", help="fetch nothing; use the cache")
-    add_options(parser, OUTPUT_OPTIONS)
+@command(
+    {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"},
+    {"module": {"metavar": "MODULE", "help": "a dotted name, a .py file, fast or reference"}},
+)
+def check(arguments: Namespace) -> int:
+    """Check your implementation of the searches against the reference."""
+    from natstats._base import InputError
+    from natstats.cli.outputs import check_paths, show
+    from natstats.harness.check import check
+    from natstats.report.check import report
+
+    check_paths(arguments)
+    for output in filter(None, (arguments.json, arguments.html)):
+        if os.path.realpath(output) == os.path.realpath(arguments.module):
+            raise InputError(f"{output}: the output would overwrite the module")
+    with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
+        result = check(arguments.module, seed=arguments.seed)
+    show(report(result), arguments)
+    return 0 if result.ok else 1
 
 
-def run(arguments: Namespace) -> int:
+@command(
+    {
+        "--model": {
+            "action": "append",
+            "default": [],
+            "metavar": "MODULE:OBJECT",
+            "help": "add an unfitted object with fit and score_samples, from a module or a .py "
+            "file; may be repeated",
+        },
+        "--scores": {
+            "action": "append",
+            "default": [],
+            "metavar": "NAME=FILE.npy",
+            "help": "add log densities of natstats.bsds300('test'), computed elsewhere; may be "
+            "repeated",
+        },
+        "--quick": flag("fewer patches and a smaller mixture"),
+        "--patches": {
+            "type": int,
+            "metavar": "N",
+            "help": "training patches (default: 2000000, or 200000 with --quick)",
+        },
+        "--offline": flag("fetch nothing; use the cache"),
+    },
+    OUTPUT_OPTIONS,
+)
+def leaderboard(arguments: Namespace) -> int:
+    """Score density models on the BSDS300 benchmark."""
     import sys
     import warnings
     from contextlib import redirect_stdout
 
-    from natstats.cli.outputs import check_paths, report, say
+    from natstats._base import say
+    from natstats.cli.outputs import check_paths, show
     from natstats.papers.bsds300.leaderboard import ModelFailure, leaderboard
+    from natstats.report.leaderboard import report
 
     files = _score_files(arguments.scores)
     check_paths(Namespace(**vars(arguments), paths=list(dict.fromkeys(files.values()))))
@@ -55,7 +81,7 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "csv":  # which holds the table alone
         for caution in result.cautions:
             say(f"warning: {caution}")
-    report(result, arguments)
+    show(report(result), arguments)
     return 2 if result.failures else 0
 
 

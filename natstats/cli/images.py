@@ -1,0 +1,228 @@
+"""The commands that read images: analyze, compare, rank and likelihood."""
+
+import math
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from natstats._base import Array, InputError, check_seed, say
+from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag
+
+if TYPE_CHECKING:
+    from natstats.images.batch import Batch
+
+_SET = "a file, folder, quoted glob or summary"
+_PAIRED: Options = {"--paired": flag("match the files by name")}
+
+
+@command(
+    READ_OPTIONS,
+    OUTPUT_OPTIONS,
+    {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, globs or summaries"},
+        "--save": {"metavar": "FILE", "help": "save the summary, to merge or compare later"},
+        "--points": {"metavar": "FILE", "help": "export the sphere points as .npy or .mat"},
+    },
+)
+def analyze(arguments: Namespace) -> int:
+    """Hold your images against the published statistics."""
+    from natstats.cli.outputs import check_paths, show, write_points
+    from natstats.report.sets import summary_report
+    from natstats.stats.summarize import gather
+
+    check_paths(arguments)
+    if arguments.points and Path(arguments.points).suffix.lower() not in (".npy", ".mat"):
+        raise InputError(f"{arguments.points}: --points writes .npy or .mat")
+    points: list[Array] = []
+    with _batch(arguments) as batch:
+        on_points = points.append if arguments.points else None
+        summary = gather(arguments.paths, batch, arguments.seed, on_points)
+    writers = [partial(summary.save, arguments.save)] if arguments.save else []
+    writers += [partial(write_points, points, arguments.points)] if arguments.points else []
+    show(summary_report(summary), arguments, *writers)
+    return 0
+
+
+@command(
+    READ_OPTIONS,
+    OUTPUT_OPTIONS,
+    {side.lower(): {"metavar": side, "help": _SET} for side in "AB"},
+    _PAIRED,
+    {"--fail-if-different": flag("exit with 1 if they differ")},
+)
+def compare(arguments: Namespace) -> int:
+    """Test whether two sets of images differ."""
+    from natstats.cli.outputs import check_paths, show
+    from natstats.report.sets import comparison_report
+    from natstats.stats.comparison import run_comparison, why_undecidable
+
+    check_paths(arguments)
+    with _batch(arguments) as batch:
+        result = run_comparison(
+            arguments.a, arguments.b, batch, paired=arguments.paired, seed=arguments.seed
+        )
+    show(comparison_report(result), arguments)
+    if arguments.fail_if_different and not result.decidable:
+        raise InputError(
+            f"there are too few images to decide, so this gate could never fail: "
+            f"{why_undecidable(result)}"
+        )
+    return int(arguments.fail_if_different and result.different)
+
+
+@command(
+    READ_OPTIONS,
+    OUTPUT_OPTIONS,
+    _PAIRED,
+    {
+        "reference": {"metavar": "REFERENCE", "help": _SET},
+        "candidates": {
+            "nargs": "+",
+            "metavar": "CANDIDATE",
+            "help": "a file, folder or quoted glob",
+        },
+        "--maps": {
+            "metavar": "DIR",
+            "help": "save a map of where each image departs from the reference",
+        },
+        "--fail-above": {
+            "type": float,
+            "metavar": "BITS",
+            "help": "exit with 1 if the whole interval of a distance or a contrast lies above this",
+        },
+    },
+)
+def rank(arguments: Namespace) -> int:
+    """Rank sets of images by their distance from a reference."""
+    from natstats.cli.outputs import check_paths, check_writable, show
+    from natstats.images.batch import listed
+    from natstats.report.ranking import report
+    from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking, write_maps
+
+    limit, candidates = arguments.fail_above, {name: name for name in arguments.candidates}
+    if limit is not None and not 0 <= limit < math.inf:
+        raise InputError(f"--fail-above takes a number of bits that is 0 or more, not {limit}")
+    if len(candidates) < len(arguments.candidates):
+        raise InputError("a candidate is given twice")
+    check_seed(arguments.seed)
+    check_paths(arguments)
+    check_writable(folder=arguments.maps)
+    with _batch(arguments) as batch:
+        result = run_ranking(arguments.reference, candidates, batch, paired=arguments.paired)
+
+    def save_maps() -> None:
+        with _batch(arguments) as batch:
+            write_maps(result, {name: listed(name) for name in candidates}, batch, arguments.maps)
+
+    show(report(result), arguments, *([save_maps] if arguments.maps else []))
+    if limit is None:
+        return 0
+    if few := [candidate.name for candidate in result.candidates if not candidate.decidable]:
+        raise InputError(
+            f"{', '.join(few)}: there are too few images to decide: the gate needs at least "
+            f"{LEAST_IMAGES} images and {LEAST_PATCHES:,} high-contrast patches on each side"
+        )
+    failed = [c.name for c in result.candidates if max(c.distance.low, c.contrast.low) > limit]
+    for name in failed:
+        say(f"{name} is more than {limit:g} bits from the reference")
+    return int(bool(failed))
+
+
+@command(
+    READ_OPTIONS,
+    OUTPUT_OPTIONS,
+    {
+        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders or globs"},
+        "--patch-size": {
+            "type": int,
+            "default": 16,
+            "metavar": "N",
+            "help": "at most 32 (default: 16)",
+        },
+        "--components": {"type": int, "metavar": "N", "help": "default: half the pixels"},
+    },
+)
+def likelihood(arguments: Namespace) -> int:
+    """Score density models on your images."""
+    from natstats.cli.outputs import check_paths, show
+    from natstats.report.sets import likelihood_report
+    from natstats.stats.likelihood_table import tabulate_likelihoods
+
+    check_paths(arguments)
+    sizes = {"patch_size": arguments.patch_size, "components": arguments.components}
+    with _batch(arguments) as batch:
+        result = tabulate_likelihoods(arguments.paths, batch, seed=arguments.seed, **sizes)
+    show(likelihood_report(result), arguments)
+    return 0
+
+
+#: How long a cluster that has lost all its workers is given to restart one.
+GRACE_SECONDS = 20
+
+
+@contextmanager
+def _batch(arguments: Namespace) -> Iterator["Batch"]:
+    """From the options for reading images to the workers that read them."""
+    from natstats.images.batch import Batch
+    from natstats.images.read import Reader
+
+    if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
+        raise InputError("--jobs must be at least 1, and does not go with --scheduler")
+    reader = Reader(**{option.name: getattr(arguments, option.name) for option in fields(Reader)})
+    batch = Batch(reader, strict=arguments.strict)
+    if arguments.scheduler:
+        with _cluster(arguments.scheduler) as client:
+            watch = _WorkerWatch(client, arguments.scheduler)
+            yield replace(
+                batch, executor=client.get_executor(pure=False), check_workers=watch.check
+            )
+    elif arguments.jobs:
+        with ThreadPoolExecutor(arguments.jobs) as pool:
+            yield replace(batch, executor=pool)
+    else:
+        yield batch
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise InputError("--scheduler needs the extra `dask`: pip install distributed") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        try:
+            yield client
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"the cluster at {address} failed: {error!r}") from error
+
+
+class _WorkerWatch:
+    """Dask waits in silence and for ever once its last worker has gone."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._had_workers = bool(client.nthreads())
+        self._deadline: float | None = None
+        if not self._had_workers:  # a new cluster's may still be starting
+            say(f"waiting for a worker to join {address}")
+
+    def check(self) -> None:
+        if self._client.nthreads():
+            self._had_workers, self._deadline = True, None
+        elif self._had_workers and self._deadline is None:
+            say(f"no worker is left at {self._address}; waiting {GRACE_SECONDS} s for one to join")
+            self._deadline = time.monotonic() + GRACE_SECONDS
+        elif self._deadline is not None and time.monotonic() > self._deadline:
+            raise InputError(f"no worker is left at {self._address}")

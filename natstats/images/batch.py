@@ -1,0 +1,266 @@
+"""Splitting what a user gives into single images, and streaming those through workers in order."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm import tqdm
+
+from natstats._base import InputError, PathLike, thread_count
+from natstats.images import ReadLog, Remark, arrays, files
+from natstats.images.arrays import layout_of
+from natstats.images.files import expand
+from natstats.images.linear import LinearImage
+from natstats.images.pictures import from_pillow
+from natstats.images.read import Reader
+from natstats.images.stored import Source, Stored
+
+
+def listed(images: Any) -> Iterable[Any]:
+    """The items that were given, with folders and patterns expanded. An iterator stays lazy."""
+    if _is_one_item(images) or not isinstance(images, Iterable):
+        images = [images]
+    found = (
+        image
+        for item in images
+        for image in (expand(item) if isinstance(item, str | os.PathLike) else [item])
+    )
+    # A data loader has a length too, but it makes its batches as it goes.
+    return list(found) if isinstance(images, list | tuple | set) else found
+
+
+def _is_one_item(item: Any) -> bool:
+    if isinstance(item, str | os.PathLike | Source):
+        return True
+    is_array = hasattr(item, "__array__") or hasattr(item, "__array_interface__")
+    # A column of file names or of arrays is a list, though it has __array__.
+    return is_array and not (getattr(item, "ndim", None) == 1 and isinstance(item, Sized))
+
+
+def _sources(
+    items: Iterable[Any], variable: str | None, channel_axis: int | None
+) -> Iterator[Source]:
+    """Split the items into single images. Those without a name are numbered."""
+    every = (source for item in items for source in _split(item, variable, channel_axis))
+    for number, source in enumerate(every):
+        yield source if source.name else source._replace(name=f"array {number}")
+
+
+def _split(item: Any, variable: str | None, channel_axis: int | None) -> Iterator[Source]:
+    if isinstance(item, Source):
+        yield item
+    elif isinstance(item, str | os.PathLike):
+        yield from _in_file(Path(item), variable, channel_axis)
+    elif isinstance(item, list | tuple) and any(map(_is_one_item_of_a_batch, item)):
+        for member in listed(item):
+            yield from _split(member, variable, channel_axis)
+    else:
+        yield from _in_memory(item, channel_axis)
+
+
+def _is_one_item_of_a_batch(member: Any) -> bool:
+    return _is_one_item(member) and getattr(member, "ndim", 2) >= 2
+
+
+def _in_file(path: Path, variable: str | None, channel_axis: int | None) -> Iterator[Source]:
+    # The path is made absolute because a worker elsewhere has another working folder.
+    whole = Source(str(path), path.absolute(), path)
+    if path.suffix.lower() not in arrays.NUMPY_SUFFIXES or not os.path.isfile(path):
+        yield whole
+        return
+    frame = None
+    try:
+        with (
+            files.blaming_the_file(),
+            arrays.open_numpy(path, variable, channel_axis) as (layout, images),
+        ):
+            if layout.images > 1:
+                for frame, stored in enumerate(images):
+                    yield Source(f"{path}[{frame}]", stored, path, frame, layout.may_be_colour)
+    except InputError as error:
+        if frame is not None:
+            yield Source(f"{path}[{frame + 1}:]", error, path, frame + 1)
+    if frame is None:  # a worker will read it, or give the reason why it cannot
+        yield whole
+
+
+def _in_memory(item: Any, channel_axis: int | None) -> Iterator[Source]:
+    """The images in an array, in anything that converts to one, or in a Pillow image."""
+    try:
+        pillow = sys.modules.get("PIL.Image")  # without it loaded, nobody holds one of its images
+        if pillow and isinstance(item, pillow.Image):
+            yield _of_pillow(item)
+            return
+        array = _as_array(item)
+        layout = layout_of(array.shape, channel_axis)
+        if not layout.images:
+            raise InputError("it is an empty batch")
+        for values in array.reshape(layout.images, *layout.shape):
+            stored = layout.image(values.copy(), from_file=False)
+            yield Source("", stored, may_be_channel=layout.may_be_colour)
+    except InputError as error:
+        yield Source("", error)
+
+
+def _as_array(item: Any) -> Any:
+    try:
+        array = item if isinstance(item, np.ma.MaskedArray) else np.asarray(item)
+    except ValueError:
+        raise InputError("its rows are not all of one length") from None
+    except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that tracks gradients
+        raise InputError(f"it cannot be converted to an array: {error}") from error
+    if array.dtype == object and not array.ndim:
+        raise InputError(f"it is a {type(item).__name__}, and not an image, an array or a path")
+    return array
+
+
+def _of_pillow(picture: Any) -> Source:
+    name = os.fsdecode(getattr(picture, "filename", ""))
+    with files.blaming_the_file():
+        frames = getattr(picture, "n_frames", 1)
+        is_unloaded = getattr(picture, "tile", None) and frames == 1
+        if is_unloaded and os.path.isfile(name) and files.is_readable(Path(name)):
+            return Source(name, Path(name).absolute())  # Pillow would cut 16-bit colour to 8 bits
+        stored = from_pillow(picture)
+    if frames > 1:
+        stored.log.doubt(f"it has {frames} frames, and only the one that Pillow is at was read")
+    return Source(name, stored)
+
+
+T = TypeVar("T")
+Images = PathLike | ArrayLike | Iterable[PathLike | ArrayLike]
+Finish = Callable[[list[Any]], list[Any]]
+
+#: An image counts as small if its file or its array is no larger than this.
+_SMALL_BYTES = 32_768
+#: A worker takes up to this many small images at once, or this many larger files.
+_SMALL_RUN, _FILE_RUN = 64, 16
+#: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+#: What a worker made of an image and the log of reading it, or the reason why it is unusable.
+Outcome = tuple[Any, ReadLog] | str
+
+
+def _task(
+    reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
+) -> list[Outcome]:
+    def attempt(source: Source) -> Outcome:
+        log = ReadLog()
+        try:
+            return work(reader.read(source, log)), log
+        except InputError as error:
+            return str(error)
+
+    with _ONE_AT_A_TIME if len(run) > 1 and _is_small(run[0]) else nullcontext():
+        outcomes = [attempt(source) for source in run]
+    usable = [outcome[0] for outcome in outcomes if not isinstance(outcome, str)]
+    finished = iter(finish(usable) if finish and usable else usable)
+    return [o if isinstance(o, str) else (next(finished), o[1]) for o in outcomes]
+
+
+def _is_small(source: Source) -> bool:
+    """The size of its file or its array says roughly how much work it is."""
+    if isinstance(source.content, Stored):
+        return source.content.pixels.nbytes <= _SMALL_BYTES
+    with suppress(OSError):
+        return not isinstance(source.content, Path) or source.content.stat().st_size <= _SMALL_BYTES
+    return True
+
+
+def _runs(images: Iterable[Source], files_at_once: int, total: int) -> Iterator[list[Source]]:
+    """Runs are short enough to keep all workers busy. Without a known `total`, they grow."""
+
+    def longest(image: Source) -> int:
+        if _is_small(image):
+            return _SMALL_RUN
+        return files_at_once if isinstance(image.content, Path) else 1
+
+    sent, threads = 0, thread_count()
+    for most, alike in groupby(images, longest):
+        while run := list(islice(alike, min(most, 1 + max(sent, total - 1) // (2 * threads)))):
+            sent += len(run)
+            yield run
+
+
+@dataclass(frozen=True)
+class Batch:
+    reader: Reader
+    executor: Executor | None = None
+    strict: bool = False
+    #: Called once a second while a result is awaited. It may raise if none can ever come.
+    check_workers: Callable[[], None] | None = None
+
+    def sources(self, items: Iterable[Any]) -> Iterator[Source]:
+        """The single images among files, arrays and batches. Folders must be `listed` first."""
+        return _sources(items, self.reader.variable, self.reader.channel_axis)
+
+    def map(self, work: Callable[[Any], T], items: Iterable[Any], log: ReadLog) -> Iterator[T]:
+        """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
+        return (result for _, result in self.named_map(work, items, log))
+
+    def named_map(
+        self,
+        work: Callable[[LinearImage], Any],
+        items: Iterable[Any],
+        log: ReadLog,
+        finish: Finish | None = None,
+    ) -> Iterator[tuple[str, Any]]:
+        """The same, with the name of each image.
+
+        `finish` is a second step for the workers. It turns a list of results of `work` into a
+        list of final ones, and so can treat many small images in a few calls.
+        """
+        total = len(items) if isinstance(items, list) else None
+        task = partial(_task, self.reader, work, finish)
+        images, is_local = self.sources(items), isinstance(self.executor, ThreadPoolExecutor | None)
+        singly = ([image] for image in images)
+        runs = _runs(images, _FILE_RUN if is_local else 1, total or 0) if finish else singly
+        with closing(self._in_order(task, runs)) as outcomes:
+            for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
+                if not isinstance(done, str):
+                    log.extend(done[1], name)
+                    yield name, done[0]
+                elif self.strict:
+                    raise InputError(f"{name}: {done}")
+                else:
+                    log.skipped.append(Remark(name, done))
+
+    def _in_order(
+        self, task: Callable[[list[Source]], list[T]], runs: Iterable[list[Source]]
+    ) -> Generator[tuple[str, T], None, None]:
+        pending: deque[tuple[list[str], Future[list[T]]]] = deque()
+
+        def oldest() -> Iterator[tuple[str, T]]:
+            names, future = pending[0]
+            while self.check_workers and not wait([future], timeout=1).done:
+                self.check_workers()
+            yield from zip(names, future.result(), strict=True)
+            pending.popleft()
+
+        threads = thread_count()
+        with ExitStack() as stack:
+            pool = self.executor or stack.enter_context(ThreadPoolExecutor(threads))
+            stack.callback(lambda: [future.cancel() for _, future in pending])
+            for run in runs:
+                pending.append(([source.name for source in run], pool.submit(task, run)))
+                # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
+                is_cheap = isinstance(run[0].content, Path) and self.executor
+                while len(pending) > max(
+                    min(256, 1024 // len(run)) if is_cheap else 0, 4 * threads
+                ):
+                    yield from oldest()
+            while pending:
+                yield from oldest()

@@ -1,0 +1,125 @@
+"""Counts of where patches lie on the sphere, kept for a bounded number of groups of images."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from natstats._base import Array
+from natstats._fast import FAST, Implementation, position_bins, round_for_counting
+from natstats.stats.estimate import Estimate, jackknife
+from natstats.stats.statistics import distance_bins
+
+GROUPS = 200
+#: The histograms of one image or group lie side by side in a row, in this order.
+SHAPES = {
+    "cell": (17520,),
+    "edge": (900,),  # distance to the edge manifold
+    "binary": (900,),  # distance to the nearest binary patch
+    "patch": (510,),  # which binary patch that is
+    "class_binary": (50, 100),  # its class by that distance, below 10 degrees
+    "position": (96, 48),  # angle by offset of the nearest edge, within 20 degrees of it
+    "contrast": (161,),  # of all patches, high in contrast or not, in the bins of `contrast_bins`
+}
+#: Those that follow from the points alone.
+OF_POINTS = list(SHAPES)[:6]
+_ENDS = list(accumulate(map(math.prod, SHAPES.values()), initial=0))
+COLUMNS = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise(_ENDS), strict=True)}
+#: A row ends with a spare column, for the points that are too far for some histogram.
+_SPARE, WIDTH = _ENDS[-1], _ENDS[-1] + 1
+#: Bin k of `contrast_bins` runs from edge k up to edge k + 1.
+CONTRAST_EDGES = np.array([0, 1e-300, *2 ** ((np.arange(2, 161) - 129 - 1e-6) / 8), np.inf])
+
+
+class Entries(NamedTuple):
+    """What one image adds to a row: each amount to its column. Columns may repeat."""
+
+    columns: Array
+    amounts: Array
+
+    def row(self) -> Array:
+        return np.bincount(self.columns, self.amounts, WIDTH)
+
+
+@dataclass(eq=False)
+class Histograms:
+    """Named counts for each group of images. Intervals resample the groups."""
+
+    #: name -> (groups, *bins)
+    counts: dict[str, Array]
+    #: The number of images in each group.
+    sizes: Array
+
+    @staticmethod
+    def of_rows(rows: Array, sizes: Array, names: Iterable[str]) -> "Histograms":
+        counts = {name: rows[:, COLUMNS[name]].reshape(-1, *SHAPES[name]) for name in names}
+        return Histograms(counts, sizes)
+
+    @staticmethod
+    def of_points(groups: Iterable[Array], implementation: Implementation = FAST) -> "Histograms":
+        """Count arrays of points, each as one image. Image k goes to group k modulo GROUPS."""
+        rows, images = np.zeros((GROUPS, WIDTH), int), 0
+        for images, points in enumerate(groups, 1):
+            np.add.at(rows[(images - 1) % GROUPS], columns_of(points, implementation).ravel(), 1)
+        return Histograms.of_rows(rows[:images], group_sizes(images), OF_POINTS)
+
+    @property
+    def images(self) -> int:
+        return int(self.sizes.sum())
+
+    def total(self, name: str) -> Array:
+        return self.counts[name].sum(axis=0)
+
+    def estimate(self, name: str, statistic: Callable[[Array], float]) -> Estimate:
+        return jackknife(statistic, self.counts[name])
+
+    def pooled(self, pools: Array) -> "Histograms":
+        """Fewer groups: group k goes to the one numbered `pools[k]`."""
+
+        def pool(groups: Array) -> Array:
+            return np.array([groups[pools == k].sum(axis=0) for k in range(pools.max() + 1)])
+
+        return Histograms({name: pool(x) for name, x in self.counts.items()}, pool(self.sizes))
+
+    def dealt(self, groups: int) -> "Histograms":
+        """At most this many groups: group k goes to k modulo that."""
+        n = len(self.sizes)
+        return self if n <= groups else self.pooled(np.arange(n) % groups)
+
+
+def group_sizes(images: int) -> Array:
+    return np.bincount(np.arange(images) % GROUPS)
+
+
+def columns_of(points: Array, implementation: Implementation = FAST) -> Array:
+    """The (n, 6) columns of a row in which these points are counted."""
+    points = round_for_counting(points)
+    edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
+    binary_bin = distance_bins(binary.distance)
+    bins = {
+        "cell": implementation.voronoi_cell(points),
+        "edge": distance_bins(edge.distance),
+        "binary": binary_bin,
+        "patch": binary.index,
+        "class_binary": binary.symmetry_class * 100 + binary_bin,
+        "position": position_bins(edge.angle, edge.offset),
+    }
+    columns = {name: found + COLUMNS[name].start for name, found in bins.items()}
+    columns["class_binary"][binary_bin >= 100] = _SPARE
+    columns["position"][~(edge.distance <= 20)] = _SPARE
+    return np.column_stack(list(columns.values()))
+
+
+def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:
+    """How many of the points lie in each E8 cell."""
+    cells = implementation.voronoi_cell(round_for_counting(points))
+    return np.bincount(cells, minlength=SHAPES["cell"][0])
+
+
+def contrast_bins(contrast: Array) -> Array:
+    """Bin 0 is for flat patches. The others are eighths of an octave, from 2^-16 to 2^4."""
+    steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + (129 + 1e-6)
+    return steps.astype(np.intp) * (contrast > 0)
