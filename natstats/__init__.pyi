@@ -21,5 +21,5 @@ from .report.text import table as table
 from .stats.comparison import compare as compare
 from .stats.likelihood_table import likelihood_table as likelihood_table
 from .stats.ranking import rank as rank
-from .stats.summarize import summarize as summarize
 from .stats.summary import Summary as Summary
+from .stats.summary import summarize as summarize

@@ -25,7 +25,7 @@ from natstats.report.text import render
 from natstats.stats.census import Census, frequencies_of
 from natstats.stats.jensen_shannon import differ, divergence
 from natstats.stats.ranking import run_ranking
-from natstats.stats.summarize import gather
+from natstats.stats.summary import gather
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
 BATCH = Batch(Reader(transfer="srgb"))

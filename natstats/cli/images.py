@@ -34,7 +34,7 @@ def analyze(arguments: Namespace) -> int:
     """Hold your images against the published statistics."""
     from natstats.cli.outputs import check_paths, show, write_points
     from natstats.report.sets import summary_report
-    from natstats.stats.summarize import gather
+    from natstats.stats.summary import gather
 
     check_paths(arguments)
     if arguments.points and Path(arguments.points).suffix.lower() not in (".npy", ".mat"):

@@ -21,7 +21,7 @@ from natstats.report import (
     remarks,
     remarks_of,
 )
-from natstats.stats import maps
+from natstats.stats.census import BLUE, FULL_COLOUR, RED, painted
 from natstats.stats.jensen_shannon import Pattern
 from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
 
@@ -226,13 +226,13 @@ def _draw_maps(result: Ranking, figure: "Figure") -> None:
     for ax in axes:
         ax.set_axis_off()
     for ax, (candidate, image) in zip(axes, shown, strict=False):
-        ax.imshow(maps.painted(image, result.kind, candidate.ratios))
+        ax.imshow(painted(image, result.kind, candidate.ratios))
         names = (printable(name) for name in (candidate.name, candidate.scores[0].image))
         title = "\n".join(name if len(name) <= 30 else f"…{name[-29:]}" for name in names)
         ax.set_title(title, loc="left", size=drawing.SMALL, **drawing.PLAIN)
-    colours = np.array([maps.BLUE, (225, 225, 225), maps.RED]) / 255
+    colours = np.array([BLUE, (225, 225, 225), RED]) / 255
     scale = ScalarMappable(
-        Normalize(-maps.FULL_COLOUR, maps.FULL_COLOUR),
+        Normalize(-FULL_COLOUR, FULL_COLOUR),
         LinearSegmentedColormap.from_list("log ratio", colours),
     )
     drawing.colour_bar(figure, scale, axes, "log ratio (bits)", shrink=0.7, aspect=30)

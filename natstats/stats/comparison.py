@@ -16,8 +16,7 @@ from natstats.images.stored import described_in
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS
 from natstats.stats.pairing import gather_pairs
-from natstats.stats.summarize import gather
-from natstats.stats.summary import FEATURES, SAMPLE, Summary, group_features
+from natstats.stats.summary import FEATURES, SAMPLE, Summary, gather, group_features
 
 _RESAMPLES = 1999
 

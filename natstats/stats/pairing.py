@@ -11,8 +11,7 @@ from natstats.images import Remark
 from natstats.images.batch import Batch, listed
 from natstats.images.files import is_readable
 from natstats.images.stored import Source
-from natstats.stats.summarize import gather, is_summary
-from natstats.stats.summary import Summary
+from natstats.stats.summary import Summary, gather, is_summary
 
 
 class Side(NamedTuple):

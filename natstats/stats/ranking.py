@@ -18,7 +18,15 @@ from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
 from natstats.images.pictures import check_is_ours
 from natstats.images.read import Reader
-from natstats.stats.census import Census, frequencies_of
+from natstats.stats.census import (
+    Census,
+    LogRatios,
+    as_png,
+    frequencies_of,
+    log_ratio,
+    map_paths,
+    mean_of_map,
+)
 from natstats.stats.comparison import decoding_doubt
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import Histograms
@@ -30,10 +38,8 @@ from natstats.stats.jensen_shannon import (
     divergence,
     mean,
 )
-from natstats.stats.maps import LogRatios, as_png, log_ratio, map_paths, mean_of_map
 from natstats.stats.pairing import match_sources
-from natstats.stats.summarize import gather, is_summary
-from natstats.stats.summary import Summary
+from natstats.stats.summary import Summary, gather, is_summary
 
 #: With fewer images or high-contrast patches on either side, hardly any difference could show.
 LEAST_IMAGES, LEAST_PATCHES = 6, 2000

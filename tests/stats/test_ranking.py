@@ -20,7 +20,7 @@ from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import contrast_of
-from natstats.stats import maps
+from natstats.stats import census as maps
 from natstats.stats.census import Census, Counts, survey
 from natstats.stats.histograms import Histograms, contrast_bins
 from natstats.stats.jensen_shannon import differ, divergence, plug_in
