@@ -13,10 +13,9 @@ from natstats._base import atomic_write
 from natstats.harness.plot import Plot
 from natstats.papers import bsds300 as figures
 from natstats.papers.bsds300.leaderboard import leaderboard
-from natstats.report import leaderboard as view
-from natstats.report.document import document
-from natstats.report.figures import draw
-from natstats.report.tables import Table
+from natstats.report import Table
+from natstats.report.leaderboard import report
+from natstats.report.page import draw
 from natstats.report.text import render
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -36,7 +35,7 @@ def main():
         f"The run took {time.perf_counter() - start:.0f} s, for {time.process_time():.0f} s of CPU "
         "time. Other jobs on the machine lengthen the first figure and the table's seconds."
     )
-    ranking, paired, _ = (b for b in view.blocks(document(result)) if isinstance(b, Table))
+    ranking, paired, _ = (b for b in report(result).blocks if isinstance(b, Table))
     text = (DOCS / "bsds300.md").read_text(encoding="utf-8")
     for name, block in (("cost", cost), ("ranking", ranking), ("paired", paired)):
         before, _, after = re.split(f"<!-- /?{name} -->", text)
@@ -46,7 +45,7 @@ def main():
     sampled = {name: result._fitted[name] for name in ("gaussian", "tree", "mixture")}
     samples = partial(figures.draw_samples, models=sampled, rng=np.random.default_rng(0))
     eigenvectors = partial(figures.draw_eigenvectors, mixture=sampled["mixture"])
-    save_picture("scores", view.plots(result)["leaderboard"])
+    save_picture("scores", report(result).plots()["leaderboard"])
     save_picture("samples", Plot(samples, ""))
     save_picture("eigenvectors", Plot(eigenvectors, ""))
 

@@ -18,7 +18,7 @@ def check(arguments: Namespace) -> int:
     from natstats._base import InputError
     from natstats.cli.outputs import check_paths, show
     from natstats.harness.check import check
-    from natstats.report.check import report
+    from natstats.report.code import check_report
 
     check_paths(arguments)
     for output in filter(None, (arguments.json, arguments.html)):
@@ -26,7 +26,7 @@ def check(arguments: Namespace) -> int:
             raise InputError(f"{output}: the output would overwrite the module")
     with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
         result = check(arguments.module, seed=arguments.seed)
-    show(report(result), arguments)
+    show(check_report(result), arguments)
     return 0 if result.ok else 1
 
 

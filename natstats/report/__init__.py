@@ -52,7 +52,7 @@ class Report:
 
 def report_of(result: object) -> Report:
     """The report of anything that a public function returns."""
-    from natstats.report import check, leaderboard, ranking, sets, validation
+    from natstats.report import code, leaderboard, ranking, sets, validation
 
     builders: dict[type, Callable[[Any], Report]] = {
         sets.Summary: sets.summary_report,
@@ -61,7 +61,7 @@ def report_of(result: object) -> Report:
         ranking.Ranking: ranking.report,
         validation.Validation: validation.report,
         leaderboard.Leaderboard: leaderboard.report,
-        check.Check: check.report,
+        code.Check: code.check_report,
     }
     for kind, build in builders.items():
         if isinstance(result, kind):

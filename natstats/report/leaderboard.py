@@ -10,33 +10,88 @@ from natstats.harness.wording import printable
 from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
-from natstats.report import Block, Json, Measured, Report, Table, estimate_of, interval_of, measured
+from natstats.report import (
+    Block,
+    Json,
+    Measured,
+    Report,
+    Table,
+    cell,
+    estimate_of,
+    interval_of,
+    protocol_table,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-TITLE = "The BSDS300 leaderboard"
 
-
-def body(result: Leaderboard) -> Json:
-    return {
+def report(result: Leaderboard) -> Report:
+    json = {
         "command": "leaderboard",
         "models": {name: _model(entry) for name, entry in result.models.items()},
         "failures": result.failures,
         "cautions": result.cautions,
         "published": [
             {
-                "name": score.name,
-                "value": float(score.printed),
-                "source": score.source,
-                "second_hand": score.second_hand,
+                "name": name,
+                "value": float(printed),
+                "source": source,
+                "second_hand": quoted,
                 "rerun": False,
             }
-            for score in PUBLISHED
+            for name, printed, source, quoted in PUBLISHED
         ],
         "protocol": result.protocol,
     }
+    protocol = result.protocol
+    size = "A quick run, with smaller fits than the full one's. " if protocol["quick"] else ""
+    paired = [
+        [name, *map(cell, (entry.over_images, entry.over_gaussian, entry.over_mixture))]
+        for name, entry in result.models.items()
+    ]
+    blocks: list[Block] = [
+        f"{size}The mean log density of {protocol['test_patches']:,} test patches of 63 pixels, "
+        "with intervals over patches as in the literature.",
+        _ranking(result),
+        "(*) Seen quoted by others, and not in the source itself.",
+        *(f"{name} has no score: {cause}" for name, cause in result.failures.items()),
+        *result.cautions,
+        "The log normaliser is 0 for a normalised model. The check is one-sided: it misses mass "
+        "far from the built-in models, whose samples it uses, so it cannot clear a model, and is "
+        "no test of those.",
+        f"Other images would give other scores. These intervals are over the "
+        f"{protocol['test_images']} test images, and the differences are paired by patch.",
+        Table(["model", "nats [95%]", "less the Gaussian [95%]", "less the mixture [95%]"], paired),
+        protocol_table(protocol),
+    ]
+    caption = (
+        "Test score against the time to fit; higher is better. The published scores have no time, "
+        "and were not rerun. The intervals over patches are about as small as the marks."
+    )
+    plots = {"leaderboard": Plot(partial(_draw, result), caption)}
+    return Report("The BSDS300 leaderboard", json, blocks, plots.copy)
+
+
+def _ranking(result: Leaderboard) -> Table:
+    rows: list[tuple[float, list[str]]] = []
+    for name, entry in result.models.items():
+        seconds, normaliser = entry.seconds, entry.log_normaliser
+        cells = [
+            name,
+            cell(entry.score),
+            "-" if seconds is None else f"{seconds:.1f}",
+            "-" if normaliser is None else f"{normaliser:z.2f}" + " SUSPECT" * entry.suspect,
+            "given scores" if seconds is None else "built in" if entry.built_in else "yours",
+        ]
+        rows.append((entry.score.value, cells))
+    for score in PUBLISHED:
+        value, source = float(score.printed), score.source + " (*)" * score.second_hand
+        printed = Measured(score.printed, value, None, None)
+        rows.append((value, [score.name, printed, "-", "-", f"not rerun: {source}"]))
+    headers = ["model", "nats [95%]", "seconds", "log normaliser", "source"]
+    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])])
 
 
 def _model(entry: Entry) -> Json:
@@ -50,63 +105,6 @@ def _model(entry: Entry) -> Json:
         "suspect": entry.suspect,
         "built_in": entry.built_in,
     }
-
-
-def blocks(content: Json) -> list[Block]:
-    protocol = content["protocol"]
-    size = "A quick run, with smaller fits than the full one's. " if protocol["quick"] else ""
-    paired = [
-        [
-            name,
-            measured(model["value"], model["interval_over_images"]),
-            measured(**model["over_gaussian"]),
-            measured(**model["over_mixture"]),
-        ]
-        for name, model in content["models"].items()
-    ]
-    return [
-        f"{size}The mean log density of {protocol['test_patches']:,} test patches of 63 pixels, "
-        "with intervals over patches as in the literature.",
-        _ranking(content),
-        "(*) Seen quoted by others, and not in the source itself.",
-        *(f"{name} has no score: {cause}" for name, cause in content["failures"].items()),
-        *content["cautions"],
-        "The log normaliser is 0 for a normalised model. The check is one-sided: it misses mass "
-        "far from the built-in models, whose samples it uses, so it cannot clear a model, and is "
-        "no test of those.",
-        f"Other images would give other scores. These intervals are over the "
-        f"{protocol['test_images']} test images, and the differences are paired by patch.",
-        Table(["model", "nats [95%]", "less the Gaussian [95%]", "less the mixture [95%]"], paired),
-        Table(["protocol", ""], [[k.replace("_", " "), str(v)] for k, v in protocol.items()]),
-    ]
-
-
-def _ranking(content: Json) -> Table:
-    rows: list[tuple[float, list[str]]] = []
-    for name, model in content["models"].items():
-        seconds, normaliser = model["seconds"], model["log_normaliser"]
-        cells = [
-            name,
-            measured(model["value"], model["interval"]),
-            "-" if seconds is None else f"{seconds:.1f}",
-            "-" if normaliser is None else f"{normaliser:z.2f}" + " SUSPECT" * model["suspect"],
-            "given scores" if seconds is None else "built in" if model["built_in"] else "yours",
-        ]
-        rows.append((model["value"], cells))
-    for score in PUBLISHED:
-        value, source = float(score.printed), score.source + " (*)" * score.second_hand
-        cell = Measured(score.printed, value, None, None)
-        rows.append((value, [score.name, cell, "-", "-", f"not rerun: {source}"]))
-    headers = ["model", "nats [95%]", "seconds", "log normaliser", "source"]
-    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])])
-
-
-def plots(result: Leaderboard) -> dict[str, Plot]:
-    caption = (
-        "Test score against the time to fit; higher is better. The published scores have no time, "
-        "and were not rerun. The intervals over patches are about as small as the marks."
-    )
-    return {"leaderboard": Plot(partial(_draw, result), caption)}
 
 
 class _Mark(NamedTuple):
@@ -157,8 +155,3 @@ def _draw_marks(ax: "Axes", marks: list[_Mark], gap: float, **style: Any) -> Non
             va="center",
             **drawing.PLAIN,
         )
-
-
-def report(result: Leaderboard) -> Report:
-    content = body(result)
-    return Report(TITLE, content, blocks(content), lambda: plots(result))

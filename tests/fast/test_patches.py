@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from natstats._fast import standby
-from natstats.stats.binning import CONTRAST_EDGES
+from natstats.stats.histograms import CONTRAST_EDGES
 
 fast = pytest.importorskip("natstats._fast.patches")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Measurement, Paper, Run, shared
-from natstats.images.windows import Windows
+from natstats.images.sampling import Windows
 from natstats.papers import plots
 from natstats.papers.bsds300.leaderboard import FULL, IndependentPixels, built_in_models
 from natstats.papers.bsds300.patches import (

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from natstats._base import Array, InputError, check_seed, thread_count
 from natstats._blas import one_blas_thread
-from natstats.images.windows import Windows
+from natstats.images.sampling import Windows
 from natstats.papers.bsds300.patches import (
     PIXELS,
     SIZES,

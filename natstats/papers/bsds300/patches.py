@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError, check_seed
 from natstats.harness.fetch import Fetcher
-from natstats.images.windows import Windows
+from natstats.images.sampling import Windows
 from natstats.papers.datasets import BSDS300
 from natstats.stats.estimate import Estimate
 
