@@ -3,14 +3,14 @@
 The harness fetches the data, judges each claim and gates its drift. It knows no paper by name.
 """
 
-from natstats.harness.claim import Alternatives, Measurement, Verdict
-from natstats.harness.dataset import Dataset
-from natstats.harness.paper import Paper
+from natstats.harness.claim import Alternatives, Claim, Measurement, Paper, Verdict
+from natstats.harness.fetch import Dataset
 from natstats.harness.run import NotRun, Run, shared
 from natstats.stats.estimate import Estimate
 
 __all__ = [
     "Alternatives",
+    "Claim",
     "Dataset",
     "Estimate",
     "Measurement",

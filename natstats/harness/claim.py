@@ -1,16 +1,22 @@
-"""What a claim is, and the one rule that turns a measurement into a verdict."""
+"""Papers and their claims, and the one rule that turns a measurement into a verdict."""
 
+import inspect
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from natstats.harness.dataset import Dataset
+from natstats._base import InputError
+from natstats.harness.fetch import Dataset
 from natstats.stats.estimate import Estimate
 
 Relation = Literal["=", "<", ">"]
 Kind = Literal["printed", "exact", "qualitative"]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Verdict(StrEnum):
@@ -79,27 +85,78 @@ class Measurement:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A published statement and the function that measures it. `Paper.claim` has the details."""
+    """A published statement, and the function that measures it.
+
+    Parameters
+    ----------
+    where, statement, unit : str
+        Its place in the paper, and what is measured.
+    published : str
+        The figure as printed, since its digits say how it was rounded, or a bound's threshold.
+    relation : {"=", "<", ">"}
+    kind : {"printed", "exact", "qualitative"}
+        A number from data or Monte Carlo, mathematics with no sampling, or a statement in words
+        for which the statistic and the threshold are yours.
+    headline : bool
+        Whether the scorecard shows it, on its first data set.
+    control : str
+        Names the data on which the claim must come out false.
+    rounding : float, optional
+        Replaces half a unit of the last printed digit in the tolerance.
+    precision : float, optional
+        Replaces 5% of the published value as the largest half-width that can earn a pass.
+    seed_margin : float
+        How far the value moves with the seed, beyond its interval. A verdict must survive that.
+    data : sequence of Dataset
+        Each gives a row.
+    expected : Verdict, or a mapping from data sets to verdicts
+        A row fails if it gets another.
+    explanation : str
+        Shown when the first data set gives the expected verdict.
+    drift : float, optional
+        How far the value may move from a baseline. The default is 0.1% of it.
+    """
 
     id: str
-    where: str
-    statement: str
-    published: str
     measure: Callable[..., Measurement] = field(repr=False)
-    relation: Relation = "="
+    topic: str
+    _: KW_ONLY
+    where: str = ""
+    statement: str
     unit: str = ""
+    published: str
+    relation: Relation = "="
     kind: Kind = "printed"
     headline: bool = False
-    topic: str = ""
     control: str = ""
     rounding: float | None = None
     precision: float | None = None
     seed_margin: float = 0.0
     # The fields below are about our own runs. The verdict never depends on them.
-    data: tuple[Dataset, ...] = ()
+    data: Sequence[Dataset] = ()
     expected: Verdict | Mapping[Dataset, Verdict] = Verdict.REPRODUCED
     explanation: str = ""
     drift: float | None = None
+
+    def __post_init__(self) -> None:
+        by_data = self.expected if isinstance(self.expected, Mapping) else {}
+        verdicts = by_data.values() if self.expected is by_data else [self.expected]
+        sizes = self.rounding, self.precision, self.seed_margin, self.drift
+        needs = {
+            "published must be one number, such as '0.31'": _is_number(self.published),
+            f"relation must be one of {get_args(Relation)}": self.relation in get_args(Relation),
+            f"kind must be one of {get_args(Kind)}": self.kind in get_args(Kind),
+            "data must be a list of Dataset objects": all(
+                isinstance(dataset, Dataset) for dataset in self.data
+            ),
+            "expected must be a Verdict": all(verdict in list(Verdict) for verdict in verdicts),
+            "expected has a key that is not in data": all(key in self.data for key in by_data),
+            "rounding, precision, seed_margin and drift must not be negative": all(
+                size is None or size >= 0 for size in sizes
+            ),
+        }
+        if mistakes := [text for text, is_met in needs.items() if not is_met]:
+            raise InputError(f"{self.id}: {mistakes[0]}")
 
     @property
     def value(self) -> float:
@@ -153,3 +210,127 @@ class Claim:
         if measurement.gaussian and self.test(measurement.gaussian, tolerance) is not False:
             earned = False
         return Verdict.REPRODUCED if holds and earned else Verdict.INCONCLUSIVE
+
+
+class Plot(NamedTuple):
+    """A figure that is yet to be drawn."""
+
+    #: Draws on an empty matplotlib figure.
+    draw: Callable[..., object]
+    #: A sentence or two on what it shows.
+    caption: str
+    #: The data sets that were out of reach, and for which it shows stand-ins.
+    stand_ins: tuple[str, ...] = ()
+    #: The paper's name and the topic that it belongs to, in a validation.
+    topic: tuple[str, str] | None = None
+
+
+@dataclass(eq=False)
+class Paper:
+    """Collects claims and figures through its decorators, in the order of its report.
+
+    Parameters
+    ----------
+    name : str
+        Begins the id of each of its claims.
+    title, citation : str
+        For reports.
+    thread_safe : bool
+        Whether its topics may be measured at the same time, in threads.
+    """
+
+    name: str
+    title: str = ""
+    citation: str = ""
+    thread_safe: bool = False
+    #: Its claims and figures by their names, and the summary of each topic by its title.
+    declared: dict[str, Claim] = field(default_factory=dict, init=False, repr=False)
+    plots: dict[str, Plot] = field(default_factory=dict, init=False, repr=False)
+    topics: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_name(self.name, "a paper")
+        self.title = self.title or self.name
+
+    def topic(self, title: str, summary: str = "") -> None:
+        """Begin a section of the report. The claims and figures declared next belong to it."""
+        if title in self.topics:
+            raise InputError(f"{self.name} has two topics named {title!r}")
+        self.topics[title] = summary
+
+    def claim(self, name: str, published: str, **settings: Any) -> Callable[[Function], Function]:
+        """Decorate `measure(run, dataset)`, or `measure(run)` for a claim without data.
+
+        The claim's id is the paper's name, a dot, and `name`. `published` is the figure as printed,
+        such as "0.31", or a bound, such as "> 0.5". `help(Claim)` lists the settings. Without a
+        `statement`, that is the docstring's first paragraph, and the rest is the `explanation`.
+        """
+        _check_name(name, "a claim")
+        claim_id, published_as = f"{self.name}.{name}", str(published).strip()
+        if isinstance(published, float):
+            raise InputError(f"{claim_id}: published must be in quotes, which keep its rounding")
+        if published_as.startswith(("<", ">")):
+            settings["relation"], published_as = published_as[0], published_as[1:].strip()
+        data = settings.get("data", ())
+        settings["data"] = (data,) if isinstance(data, Dataset) else tuple(data)
+
+        def register(measure: Function) -> Function:
+            if name in self.declared:
+                raise InputError(f"{claim_id} is declared twice")
+            first, *rest = _paragraphs(measure) if "statement" not in settings else [""]
+            texts = {"statement": first.removesuffix(".") or name, "explanation": " ".join(rest)}
+            self.declared[name] = Claim(
+                claim_id, measure, self._last_topic(), published=published_as, **texts | settings
+            )
+            return measure
+
+        return register
+
+    def claims(self, **shared: Any) -> Callable[..., Callable[[Function], Function]]:
+        """`claim` with these settings filled in. Each claim may still override them."""
+        return partial(self.claim, **shared)
+
+    def figure(self, name: str, *, caption: str = "") -> Callable[[Function], Function]:
+        """Decorate `draw(figure)`, which draws on an empty matplotlib figure.
+
+        It may take the run as a second argument, and as a third the data sets of its topic's rows.
+        A report holds it if a row of that topic was measured. The default caption is its docstring.
+        """
+        _check_name(name, "a figure")
+
+        def register(draw: Function) -> Function:
+            if name in self.plots:
+                raise InputError(f"{self.name} has two figures named {name}")
+            topic = self.name, self._last_topic()
+            self.plots[name] = Plot(draw, caption or _paragraphs(draw)[0], topic=topic)
+            return draw
+
+        return register
+
+    def _last_topic(self) -> str:
+        if not self.topics:
+            self.topic(self.title)
+        return list(self.topics)[-1]
+
+
+def unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function that someone wrote, behind `partial` and any decorators."""
+    return inspect.unwrap(getattr(function, "func", function))
+
+
+def _paragraphs(function: Callable[..., Any]) -> list[str]:
+    docstring = inspect.getdoc(unwrapped(function)) or ""
+    return [" ".join(paragraph.split()) for paragraph in docstring.split("\n\n")]
+
+
+def _check_name(name: str, what: str) -> None:
+    """Names end up in file names, anchors and pytest's ids."""
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        raise InputError(f"{name!r} cannot name {what}: use letters, digits, '_', '-' and '.'")
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False

@@ -1,26 +1,110 @@
-"""Filling the cache from a data set's URLs or from a mirror, with every hash checked."""
+"""Data sets, and filling the cache from their URLs or from a mirror, with every hash checked."""
 
 import os
 import re
+import shutil
 import sys
+import threading
+import time
 from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlsplit
 
 import pooch
 from tqdm import tqdm
 
 from natstats._base import InputError
-from natstats.harness.dataset import Dataset, file_under
+
+if TYPE_CHECKING:
+    from requests import Response
+
+
+#: Seconds that may pass in all, over the retries, without any answer from a server.
+PATIENCE = 7.0
+#: Seconds that one file may wait in all for a server that says it is busy.
+LONGEST_WAIT = 120.0
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A set of files that claims read through `Run.files`.
+
+    Parameters
+    ----------
+    name : str
+        Names its rows, and its folder in the cache and in a mirror.
+    files : mapping
+        The SHA-256 hash of each file, by its name.
+    base_url : str
+        The folder on the web that holds the files.
+    urls : mapping
+        The address of any file that is elsewhere.
+    credit, contents, terms : str
+        Who made the data, what they are, and how they may be used. Reports repeat these.
+    has_stand_in : bool
+        Whether its claims ask `Run.reaches`, and go on with other data if it is out of reach.
+        Their rows are then `stand-in`. Otherwise they are `not run`.
+    own_copy_only : bool
+        Whether it has rows only when the user brings a copy, because no download is known.
+    unit, size, whole_size
+        The set holds `size` such units, by default one for each file, out of a collection of
+        `whole_size`. An imprecise row uses these to say how much data would decide it.
+    """
+
+    name: str
+    _: KW_ONLY
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    base_url: str = ""
+    urls: Mapping[str, str] = field(default_factory=dict, repr=False)
+    credit: str = ""
+    contents: str = ""
+    terms: str = ""
+    has_stand_in: bool = False
+    own_copy_only: bool = False
+    unit: str = "files"
+    size: int | None = None
+    whole_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w. -]*", self.name):
+            raise InputError(f"{self.name!r} cannot name a data set: it is no plain folder name")
+        for file, sha256 in self.files.items():
+            if {"", ".", ".."} & set(re.split(r"[/\\:]", file)):
+                raise InputError(f"{self.name}: {file!r} is not a path within the set's folder")
+            if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", str(sha256)):
+                raise InputError(f"{self.name}: the hash of {file} is not 64 hexadecimal digits")
+        hashes = {file: h.removeprefix("sha256:").lower() for file, h in self.files.items()}
+        object.__setattr__(self, "files", hashes)
+
+    def url(self, file: str) -> str:
+        return self.urls.get(file) or file_under(self.base_url, file)
+
+
+def file_under(base: str, file: str) -> str:
+    """The place of a file below a URL or a folder."""
+    return f"{base.rstrip('/')}/{quote(file) if '://' in base else file}"
+
+
+def looks_like_html(path: Path) -> bool:
+    """As a proxy's request to log in does."""
+    with path.open("rb") as file:
+        start = file.read(1024).lower()
+    return b"<!doctype html" in start or b"<html" in start
 
 
 class Fetcher:
     """Fetches data sets for one run. A host that has failed is not asked again."""
 
     def __init__(self, *, offline: bool = False) -> None:
-        self.cache = Path(os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats"))
-        self.cache = Path(os.path.expanduser(self.cache))
+        cache = os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats")
+        self.cache = Path(os.path.expanduser(cache))
         self._offline, self._advised = offline, False
+        # Of the present file: the patience that is left, and whether it began as a web page does.
+        self._patience, self._got_html = PATIENCE, False
         self._failed_hosts: set[str] = set()
         self._mirror = "" if offline else os.environ.get("NATSTATS_MIRROR", "")
         if self._mirror and not self._mirror.lower().startswith(("http://", "https://")):
@@ -74,9 +158,7 @@ class Fetcher:
     def _download_file(self, store: pooch.Pooch, file: str, progress: tqdm) -> bool:
         import requests
 
-        from natstats.harness.download import Busy, Downloader
-
-        url, downloader = store.get_url(file), Downloader(progress)
+        url, self._patience, self._got_html = store.get_url(file), PATIENCE, False
         name, host = f"{store.path.name}/{file}", urlsplit(url).netloc
         if host in self._failed_hosts:
             return False
@@ -85,9 +167,9 @@ class Fetcher:
             return False
         try:
             (store.path / file).parent.mkdir(parents=True, exist_ok=True)  # pooch's own mkdir races
-            store.fetch(file, downloader=downloader)
+            store.fetch(file, downloader=partial(self._transfer, progress))
             return True
-        except Busy as error:
+        except BlockingIOError as error:
             self._failed_hosts.add(host)
             self._explain(
                 f"{name} was not fetched: {error}. The files so far are kept, so a rerun resumes"
@@ -98,7 +180,7 @@ class Fetcher:
             self._failed_hosts.add(host)
             self._explain(f"{url} is out of reach ({type(error).__name__})")
         except ValueError as error:
-            if downloader.got_html:
+            if self._got_html:
                 raise InputError(
                     f"{name}: {url} gave a page of HTML in place of the file. A proxy or a network "
                     "that wants a login may have sent it, or the address is that of a web page."
@@ -111,6 +193,62 @@ class Fetcher:
         except OSError as error:
             raise self.unusable(error) from error
         return False
+
+    def _transfer(self, progress: tqdm, url: str, output: str, store: object) -> None:
+        """A downloader for pooch that reads folders too."""
+        Path(output).unlink()  # pooch made it private, and the cache may serve as others' mirror
+        if "://" in url:
+            with self._when_ready(url) as response, open(output, "xb") as file:
+                response.raise_for_status()
+                for chunk in response.iter_content(1 << 16):
+                    progress.update(file.write(chunk))
+        else:
+            shutil.copyfile(url, output)
+            progress.update(Path(output).stat().st_size)
+        self._got_html = looks_like_html(Path(output))
+
+    def _when_ready(self, url: str) -> "Response":
+        """Wait for a busy server as long as it asks, in seconds or until a date."""
+        from urllib3.exceptions import InvalidHeader
+        from urllib3.util import Retry
+
+        waited = 0.0
+        for default_pause in (1, 2, 4, 0):
+            response = self._request(url)
+            if response.status_code not in (429, 503):
+                return response
+            response.close()
+            try:
+                pause = Retry().parse_retry_after(response.headers.get("Retry-After", ""))
+            except InvalidHeader:
+                pause = default_pause
+            if not default_pause or (waited := waited + pause) > LONGEST_WAIT:
+                break
+            time.sleep(pause)
+        busy = f"the server is busy or limits requests (status {response.status_code})"
+        asked = f", and asks for a pause of {pause:,.0f} s" if pause else ""
+        raise BlockingIOError(busy + asked)  # which pooch does not retry
+
+    def _request(self, url: str) -> "Response":
+        import requests
+
+        # The timeout of requests skips the name look-up, and starts anew for each address.
+        answer: Future[Response] = Future()
+
+        def ask() -> None:
+            try:
+                answer.set_result(requests.get(url, stream=True, timeout=20))
+            except Exception as error:
+                answer.set_exception(error)
+
+        start = time.monotonic()
+        threading.Thread(target=ask, daemon=True).start()
+        try:
+            response = answer.result(timeout=max(self._patience, 0))
+        finally:
+            self._patience -= time.monotonic() - start
+        self._patience = PATIENCE
+        return response
 
     def _explain(self, reason: str, *, again: bool = True) -> None:
         """Say why a data set is out of reach, and the first time also what to do."""

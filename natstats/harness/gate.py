@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from natstats._base import InputError, PathLike, atomic_write
 from natstats.harness.claim import Verdict
-from natstats.harness.row import Case, Row
+from natstats.harness.row import Row
 
 FORMAT = 1
 _SECTIONS = ("real", "stand-in")
@@ -79,9 +79,9 @@ class Baseline:
         with atomic_write(path) as file:
             file.write(text.encode() + b"\n")
 
-    def compare(self, rows: list[Row], cases: list[Case]) -> Drift:
-        """How these rows, out of all the `cases` of their papers, stand to the baseline."""
-        drift = Drift(dropped=self._dropped(cases))
+    def compare(self, rows: list[Row], planned: list[Row]) -> Drift:
+        """How these rows, out of all those of their papers, stand to the baseline."""
+        drift = Drift(dropped=self._dropped(planned))
         for row in rows:
             could_run = not (row.unreached or row.own_files)
             if could_run and not row.was_measured and row.name in self.sections["real"]:
@@ -97,15 +97,15 @@ class Baseline:
                     drift.moved[row.name] = change
         return drift
 
-    def update(self, rows: list[Row], cases: list[Case]) -> None:
-        """Record these rows, out of all the `cases` of their papers.
+    def update(self, rows: list[Row], planned: list[Row]) -> None:
+        """Record these rows, out of all those of their papers.
 
         Rows that did not run are kept, unless their paper no longer has the claim.
         """
         for row in rows:
             if section := _section(row):
                 self.sections[section][row.name] = Record.of(row)
-        names, dropped = [case.name for case in cases], self._dropped(cases)
+        names, dropped = [row.name for row in planned], self._dropped(planned)
         for section, records in self.sections.items():
             kept = [name for name in records if name not in dropped]
             # By paper, as they first came, and within a paper in the order of its claims.
@@ -115,10 +115,10 @@ class Baseline:
             )
             self.sections[section] = {name: records[name] for name in kept}
 
-    def _dropped(self, cases: list[Case]) -> list[str]:
-        papers = tuple({f"{case.paper.name}." for case in cases})
+    def _dropped(self, planned: list[Row]) -> list[str]:
+        papers = tuple({f"{row.paper.name}." for row in planned})
         recorded = {name for records in self.sections.values() for name in records}
-        return sorted(n for n in recorded - {case.name for case in cases} if n.startswith(papers))
+        return sorted(n for n in recorded - {row.name for row in planned} if n.startswith(papers))
 
 
 def _record(entry: dict[str, Any]) -> Record:

@@ -2,41 +2,27 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from natstats.harness.claim import Claim, Measurement, Verdict
-from natstats.harness.dataset import Dataset
-from natstats.harness.paper import Paper
+from natstats.harness.claim import Claim, Measurement, Paper, Verdict
+from natstats.harness.fetch import Dataset
 from natstats.stats.estimate import Estimate
 
-
-class Reason(StrEnum):
-    IMPRECISE = "imprecise"
-    CONTROL_PASSES = "control passes"
-    UNSPECIFIED = "unspecified"
-
-
-class Case(NamedTuple):
-    """A row that is yet to be measured."""
-
-    paper: Paper
-    claim: Claim
-    dataset: Dataset | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{self.claim.id}:{self.dataset.name}" if self.dataset else self.claim.id
+Reason = Literal["imprecise", "control passes", "unspecified"]
 
 
 @dataclass(frozen=True)
 class Row:
-    case: Case
-    measurement: Measurement
-    verdict: Verdict
+    """The first three fields say what to measure, and `measure` fills in the others."""
+
+    paper: Paper
+    claim: Claim
+    dataset: Dataset | None = None
+    measurement: Measurement = Measurement(Estimate.exact(math.nan))  # noqa: RUF009  # frozen
+    verdict: Verdict = Verdict.NOT_RUN
     #: The verdict that the claim is known to get, or None on other data than the default.
     expected: Verdict | None = None
     #: The data sets that were read, and those of them that were out of reach.
@@ -47,11 +33,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return self.case.name
-
-    @property
-    def claim(self) -> Claim:
-        return self.case.claim
+        return f"{self.claim.id}:{self.dataset.name}" if self.dataset else self.claim.id
 
     @property
     def headline(self) -> bool:
@@ -59,7 +41,7 @@ class Row:
 
     @property
     def _on_first_data(self) -> bool:
-        return self.case.dataset in (None, *self.claim.data[:1])
+        return self.dataset in (None, *self.claim.data[:1])
 
     @property
     def was_measured(self) -> bool:
@@ -77,7 +59,7 @@ class Row:
     def control_is_sound(self) -> bool:
         """Whether the claim comes out false on its control, unless the verdict says it does not."""
         control = self.measurement.control
-        if control is None or self.reason == Reason.CONTROL_PASSES:
+        if control is None or self.reason == "control passes":
             return True
         return self.claim.test(control, self.tolerance) is False
 
@@ -89,21 +71,21 @@ class Row:
         controls = filter(None, (self.measurement.control, self.measurement.gaussian))
         a_control_passes = any(self.claim.test(control, self.tolerance) for control in controls)
         if a_control_passes or self.claim.holds(self.measurement):
-            return Reason.CONTROL_PASSES
+            return "control passes"
         is_open = self.measurement.readings or self.claim.seed_margin
-        return Reason.UNSPECIFIED if is_open and not self._decides(math.inf) else Reason.IMPRECISE
+        return "unspecified" if is_open and not self._decides(math.inf) else "imprecise"
 
     @cached_property
     def needs(self) -> str | None:
         """About how much data would decide an imprecise row, if its value stayed where it is."""
-        if self.reason != Reason.IMPRECISE:
+        if self.reason != "imprecise":
             return None
         if not math.isfinite(self.measurement.overall.half_width):
             return "enough data for a bounded interval: at least two independent samples"
         factor = next((f for f in np.geomspace(1.1, 1e6, 300) if self._decides(f)), None)
         if factor is None:
             return "over a million times the data, since the value lies on the threshold"
-        dataset = self.case.dataset
+        dataset = self.dataset
         if dataset is None:
             return f"about {_rounded_up(factor):,} times as many samples"
         size = self.own_files or dataset.size or len(dataset.files)
@@ -137,10 +119,8 @@ class Row:
         """What a reader needs to understand the verdict."""
         measurement = self.measurement
         if self.verdict == Verdict.STAND_IN:
-            lead = (
-                "This row was not checked: its data are out of reach, so stand-ins were measured."
-            )
-            return f"{lead} {measurement.note}".strip()
+            cause = "its data are out of reach, so stand-ins were measured"
+            return f"This row was not checked: {cause}. {measurement.note}".strip()
         parts = [
             self._why_inconclusive(),
             measurement.not_run,
@@ -155,16 +135,16 @@ class Row:
 
     def _why_inconclusive(self) -> str:
         match self.reason:
-            case Reason.IMPRECISE:
+            case "imprecise":
                 return f"The interval is too wide to decide. That would take {self.needs}."
-            case Reason.UNSPECIFIED:
+            case "unspecified":
                 return (
                     "The verdict depends on a choice that the paper leaves open. Settling it needs "
                     "the authors' own choice."
                 )
-            case Reason.CONTROL_PASSES if self.measurement.control is None:
+            case "control passes" if self.measurement.control is None:
                 return "No control was measured to show that this test can fail."
-            case Reason.CONTROL_PASSES:
+            case "control passes":
                 return (
                     "Data that lack the structure in question may pass this test too, so only a "
                     "sharper test would settle it."

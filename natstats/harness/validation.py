@@ -3,131 +3,149 @@
 import inspect
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
+
+from tqdm import tqdm
 
 from natstats._base import InputError, PathLike
-from natstats.harness.dataset import Dataset
+from natstats.harness.claim import Paper, Plot
+from natstats.harness.fetch import Dataset
 from natstats.harness.gate import Baseline, Drift
-from natstats.harness.paper import Paper, PaperFigure
-from natstats.harness.plot import Plot
-from natstats.harness.row import Case, Row
-from natstats.harness.run import NotRun, Run
-from natstats.harness.runner import blame, plan
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from natstats.harness.row import Row
+from natstats.harness.run import NotRun, Run, blame, measure_all
 
 
 @dataclass(frozen=True)
 class Validation:
-    """What `validate` returns."""
+    """What `validate` returns. Its public attributes are `ok`, `verdicts`, `seed` and `full`."""
 
-    _rows: list[Row] = field(repr=False)
-    _run: Run = field(repr=False)
-    _drift: Drift | None = field(default=None, repr=False)
-    #: Whether its table lists every row, and not the headlines alone.
-    _listed: bool = field(default=False, repr=False)
-    #: Where its page is written, and the baseline that it was recorded in.
-    _page: str | None = field(default=None, repr=False)
-    _recorded_in: str = field(default="", repr=False)
+    run: Run = field(repr=False)
+    #: Every row of the papers, and those of them that have been measured.
+    planned: list[Row] = field(repr=False)
+    rows: list[Row] = field(default_factory=list, repr=False)
+    #: The baseline that the rows are held against, or the file that they are recorded in.
+    baseline: Baseline | None = field(default=None, repr=False)
+    recorded_in: str = field(default="", repr=False)
+    #: Whether its table lists every row, and not the headlines alone, and where its page goes.
+    listed: bool = field(default=False, repr=False)
+    page: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def plan(
+        cls, papers: Sequence[Paper], run: Run, path: PathLike | None = None, update: bool = False
+    ) -> "Validation":
+        """Check the papers and the baseline at `path`, and measure nothing yet."""
+        planned = _rows_of(papers, run)
+        if path is None:
+            if update:
+                raise InputError("--update-baseline needs --baseline FILE")
+            return cls(run, planned)
+        if run.full:
+            raise InputError(f"{path}: a baseline holds for the default sizes, not for --full")
+        is_new = update and bool(os.fspath(path)) and not os.path.exists(path)
+        baseline = Baseline(run.seed) if is_new else Baseline.load(path)
+        if baseline.seed != run.seed:
+            raise InputError(f"{path}: it was recorded at seed {baseline.seed}, not at {run.seed}")
+        return cls(run, planned, baseline=baseline, recorded_in=os.fspath(path) if update else "")
+
+    def fetch(self, rows: Sequence[Row]) -> None:
+        """Fetch before measuring, so that the downloads' progress can be seen."""
+        for dataset in dict.fromkeys(row.dataset for row in rows if row.dataset):
+            self.run.reaches(dataset)
+
+    def complete(self, keyword: str = "") -> "Validation":
+        """Measure the rows that have this text in their name."""
+        if not self.planned:
+            raise InputError("these papers have no claim that could run")
+        if not (chosen := [row for row in self.planned if keyword.lower() in row.name.lower()]):
+            raise InputError(f"no claim has {keyword!r} in its id or data set")
+        self.fetch(chosen)
+        rows = []
+        with closing(measure_all(self.run, chosen)) as outcomes:
+            for outcome in tqdm(outcomes, total=len(chosen), unit="row", disable=None, leave=False):
+                if isinstance(outcome, Exception):
+                    raise outcome
+                rows.append(outcome)
+        return self.conclude(rows, listed=bool(keyword))
+
+    def conclude(self, rows: list[Row], *, listed: bool) -> "Validation":
+        if self.baseline and self.recorded_in:
+            self.baseline.update(rows, self.planned)
+            self.baseline.save(self.recorded_in)
+        return replace(self, rows=rows, listed=listed)
 
     @property
     def seed(self) -> int:
-        return self._run.seed
+        return self.run.seed
 
     @property
     def full(self) -> bool:
-        return self._run.full
+        return self.run.full
 
     @property
     def verdicts(self) -> dict[str, str]:
         """The verdict of each row, by the claim's id, or by id:dataset if it has data."""
-        return {row.name: row.verdict.value for row in self._rows}
+        return {row.name: row.verdict.value for row in self.rows}
+
+    @property
+    def drift(self) -> Drift | None:
+        if self.baseline is None or self.recorded_in:
+            return None
+        return self.baseline.compare(self.rows, self.planned)
 
     @property
     def ok(self) -> bool:
         """Whether each row got the verdict that it expects, and none has left its baseline."""
-        drifted = self._drift and self._drift.moved
-        return not (drifted or any(row.unexpected for row in self._rows))
+        return not ((self.drift and self.drift.moved) or any(row.unexpected for row in self.rows))
+
+    def plots(self) -> dict[str, Plot]:
+        """The figures of each topic with a measured row. A name that is taken gains its paper's."""
+        found: dict[str, Plot] = {}
+        measured = [row for row in self.rows if row.was_measured]
+        for paper in dict.fromkeys(row.paper for row in measured):
+            for name, plot in paper.plots.items():
+                rows = [row for row in measured if (row.paper.name, row.claim.topic) == plot.topic]
+                datasets = list(dict.fromkeys(row.dataset for row in rows if row.dataset))
+                arity = len(inspect.signature(plot.draw).parameters)
+                if rows and (datasets or arity < 3):
+                    key = (
+                        f"{paper.name}.{name}" * (name in (*found, "overview", "scorecard")) or name
+                    )
+                    found[key] = plot._replace(
+                        draw=partial(self._draw, key, plot, datasets, arity),
+                        stand_ins=tuple(sorted({d.name for row in rows for d in row.unreached})),
+                    )
+        return found
+
+    def _draw(self, name: str, plot: Plot, data: list[Dataset], arity: int, figure: Any) -> None:
+        try:
+            plot.draw(*(figure, self.run, data)[:arity])
+        except NotRun as error:
+            figure.clear()
+            figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)
+        except (Exception, SystemExit) as error:
+            raise blame(f"the figure {name}", plot.draw, error, self.run)  # noqa: B904  # may be it
+        if figure.get_children() == [figure.patch]:
+            raise InputError(f"the figure {name} is blank: draw on the figure that it is given")
 
 
-class Suite:
-    """Some papers, a run of them, and the baseline that it is held against or recorded in."""
-
-    def __init__(
-        self, papers: Sequence[Paper], run: Run, baseline: PathLike | None, update: bool
-    ) -> None:
-        self.run, self.cases = run, plan(papers, run)
-        self._path, self._update, self._baseline = baseline, update, None
-        if baseline is None:
-            if update:
-                raise InputError("--update-baseline needs --baseline FILE")
-            return
-        if run.full:
-            raise InputError(f"{baseline}: a baseline holds for the default sizes, not for --full")
-        is_new = update and bool(os.fspath(baseline)) and not os.path.exists(baseline)
-        self._baseline = Baseline(run.seed) if is_new else Baseline.load(baseline)
-        if self._baseline.seed != run.seed:
-            raise InputError(
-                f"{baseline}: it was recorded at seed {self._baseline.seed}, not at {run.seed}"
-            )
-
-    def conclude(self, rows: list[Row], *, listed: bool) -> Validation:
-        if self._baseline and self._path and self._update:
-            self._baseline.update(rows, self.cases)
-            self._baseline.save(self._path)
-            return Validation(rows, self.run, None, listed, _recorded_in=os.fspath(self._path))
-        return Validation(rows, self.run, self.drift(rows), listed)
-
-    def drift(self, rows: list[Row]) -> Drift | None:
-        if self._baseline is None or self._update:
-            return None
-        return self._baseline.compare(rows, self.cases)
-
-    def select(self, keyword: str) -> list[Case]:
-        if not self.cases:
-            raise InputError("these papers have no claim that could run")
-        if chosen := [case for case in self.cases if keyword.lower() in case.name.lower()]:
-            return chosen
-        raise InputError(f"no claim has {keyword!r} in its id or data set")
-
-
-def paper_plots(result: Validation) -> dict[str, Plot]:
-    """The figures of each topic that has a measured row. A name that is taken gains its paper's."""
-    found: dict[str, Plot] = {}
-    for paper in dict.fromkeys(row.case.paper for row in result._rows):
-        for name, figure in paper._figures.items():
-            rows = [
-                row
-                for row in result._rows
-                if (row.case.paper, row.claim.topic) == (paper, figure.topic) and row.was_measured
-            ]
-            datasets = list(dict.fromkeys(row.case.dataset for row in rows if row.case.dataset))
-            if not rows or (_arity(figure) == 3 and not datasets):
-                continue
-            stand_ins = sorted({dataset.name for row in rows for dataset in row.unreached})
-            unique = f"{paper.name}.{name}" if name in (*found, "overview", "scorecard") else name
-            draw = partial(_draw, unique, figure, result._run, datasets)
-            found[unique] = Plot(draw, figure.caption, tuple(stand_ins), (paper.name, figure.topic))
-    return found
-
-
-def _arity(figure: PaperFigure) -> int:
-    return len(inspect.signature(figure.draw).parameters)
-
-
-def _draw(
-    name: str, declared: PaperFigure, run: Run, datasets: list[Dataset], figure: "Figure"
-) -> None:
-    arguments = (figure, run, datasets)[: _arity(declared)]
-    try:
-        declared.draw(*arguments)
-    except NotRun as error:
-        figure.clear()
-        figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)
-    except (Exception, SystemExit) as error:
-        raise blame(f"the figure {name}", declared.draw, error, run)  # noqa: B904  # it may be `error`
-    if figure.get_children() == [figure.patch]:
-        raise InputError(f"the figure {name} is blank: draw on the figure that it is given")
+def _rows_of(papers: Sequence[Paper], run: Run) -> list[Row]:
+    """Every claim with each of its data sets."""
+    rows = [
+        Row(paper, claim, dataset)
+        for paper in papers
+        for claim in paper.declared.values()
+        for dataset in list(claim.data) or [None]
+        if dataset is None or not dataset.own_copy_only or run.has_own_copy(dataset)
+    ]
+    files = {row.dataset.name: row.dataset.files for row in rows if row.dataset}
+    names = [row.name for row in rows]
+    for row in rows:
+        if names.count(row.name) > 1:
+            raise InputError(f"two rows are named {row.name}; give each paper its own name")
+        if row.dataset and row.dataset.files != files[row.dataset.name]:
+            raise InputError(f"two different data sets are named {row.dataset.name}")
+    return rows

@@ -89,9 +89,8 @@ def betti_numbers(core: Array, *, reach: float = 1 / 4, seed: int = 0) -> tuple[
     barcodes = [barcode(core, reach, rng) for _ in range(DRAWS)]
     b0, b1 = (sorted(each.count(dimension) for each in barcodes) for dimension in (0, 1))
     # The 6th and the 15th of 20 values hold the true median with a chance of 96%.
-    return Estimate(float(np.median(b0)), b0[5], b0[14]), Estimate(
-        float(np.median(b1)), b1[5], b1[14]
-    )
+    components, loops = (Estimate(float(np.median(b)), b[5], b[14]) for b in (b0, b1))
+    return components, loops
 
 
 Source = Literal["data", "Gaussian", "uniform"]
@@ -175,14 +174,12 @@ def betti_number(dimension: int, k: int, run: Run, dataset: Dataset) -> Measurem
 
 
 def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> None:
-    shown: dict[str, tuple[Dataset, Source]] = {
-        dataset.name: (dataset, "data") for dataset in datasets
-    }
+    """The longest loops for one draw of landmarks. A bar counts if it spans the shaded half."""
+    shown: dict[str, tuple[Dataset, Source]] = {each.name: (each, "data") for each in datasets}
     shown |= {"Gaussian": (datasets[0], "Gaussian"), "uniform points": (datasets[0], "uniform")}
     figure.set_size_inches(8, 3)
-    for ax, (name, (dataset, source)) in zip(
-        figure.subplots(1, len(shown)), shown.items(), strict=True
-    ):
+    axes = figure.subplots(1, len(shown))
+    for ax, (name, (dataset, source)) in zip(axes, shown.items(), strict=True):
         found = barcode(cores(run, dataset, source)[k], _reach(dataset), run.rng("carlsson figure"))
         birth, death = np.minimum(found.bars[1], found.end).T
         longest = np.argsort(birth - death)[:20]
@@ -195,6 +192,7 @@ def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> Non
 def draw_core(
     k: int, planes: list[tuple[int, int]], figure: Any, run: Run, datasets: list[Dataset]
 ) -> None:
+    """The core of the first data set, with the patches that lie on each plane's unit circle."""
     core = cores(run, datasets[0], "data")[k]
     if datasets[0] is RANGE_5X5:  # its rows are pixels, so its axes are their principal components
         name, patterns = "component ", np.linalg.svd(core, full_matrices=False).Vh
@@ -224,33 +222,25 @@ def declare(
     explanation: str = "",
 ) -> None:
     """The claims b1 = `loops` and b0 = 1 about one core, with its two figures."""
-    common: dict[str, Any] = {"where": "JavaPlex tutorial, Sec. 6", "rounding": 0}
-    common |= {"data": list(expected), "control": "uniform points", "drift": 1}
-    paper.claim(
+    counted = paper.claims(where="JavaPlex tutorial, Sec. 6", rounding=0, drift=1)
+    counted = partial(counted, data=list(expected), control="uniform points")
+    counted(
         name,
+        str(loops),
         statement=f"The number of loops in {what}",
-        published=str(loops),
         headline=True,
         expected=expected,
         explanation=explanation,
-        **common,
     )(partial(betti_number, 1, k))
-    paper.claim(
+    counted(
         f"{name}.components",
+        "1",
         statement=f"The number of connected components of {what}",
-        published="1",
         expected=Verdict.INCONCLUSIVE,
         explanation="The core is connected, but so are those of the controls.",
-        **common,
     )(partial(betti_number, 0, k))
-    caption = (
-        "The core of the first data set, with the patches that lie on each plane's unit circle."
-    )
-    paper.figure(f"{name}_core", caption=caption)(partial(draw_core, k, planes))
-    caption = (
-        "The longest loops for one draw of landmarks. A bar counts if it spans the shaded half."
-    )
-    paper.figure(f"{name}_barcodes", caption=caption)(partial(draw_barcodes, k))
+    paper.figure(f"{name}_core")(partial(draw_core, k, planes))
+    paper.figure(f"{name}_barcodes")(partial(draw_barcodes, k))
 
 
 paper.topic(

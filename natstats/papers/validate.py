@@ -11,8 +11,7 @@ from natstats._implementation import load_implementation
 from natstats._modules import import_user_module
 from natstats.harness import Paper, Run
 from natstats.harness.fetch import Fetcher
-from natstats.harness.runner import blame, measure_all
-from natstats.harness.validation import Suite, Validation
+from natstats.harness.validation import Validation
 from natstats.images.paths import expand
 from natstats.papers.datasets import BROWN, VAN_HATEREN
 
@@ -28,44 +27,39 @@ def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
         if isinstance(name, Paper):
             papers.append(name)
             continue
-        is_ours = name in BUILT_IN
         try:
-            module = (
-                import_module(f"natstats.papers.{name}") if is_ours else import_user_module(name)
-            )
+            ours = f"natstats.papers.{name}"
+            module = import_module(ours) if name in BUILT_IN else import_user_module(name)
         except InputError as error:
             if isinstance(error.__cause__, ModuleNotFoundError) and error.__cause__.name == name:
-                raise InputError(
-                    f"{error}. The built-in papers are {', '.join(BUILT_IN)}"
-                ) from error
+                error.args = (f"{error}. The built-in papers are {', '.join(BUILT_IN)}",)
             raise
         found = [value for value in vars(module).values() if isinstance(value, Paper)]
-        if not any(paper._claims for paper in found):
+        if not any(paper.declared for paper in found):
             raise InputError(f"{name}: it declares no Paper with a claim")
         papers += found
     return list(dict.fromkeys(papers))
 
 
 def prepare(
-    papers: PaperName | Sequence[PaperName] | None = None,
-    *,
-    offline: bool = False,
-    full: bool = False,
-    seed: int = 0,
-    van_hateren: PathLike | None = None,
-    brown: PathLike | None = None,
-    implementation: Any = "fast",
-    baseline: PathLike | None = None,
-    update_baseline: bool = False,
-) -> Suite:
-    """Check every option, and measure nothing yet. The arguments are those of `validate`."""
+    papers: PaperName | Sequence[PaperName] | None,
+    seed: int,
+    full: bool,
+    offline: bool,
+    implementation: Any,
+    van_hateren: PathLike | None,
+    brown: PathLike | None,
+    baseline: PathLike | None,
+    update_baseline: bool,
+) -> Validation:
+    """Check the arguments of `validate`, and measure nothing yet."""
     own = {}
     if van_hateren is not None:
         own[VAN_HATEREN] = _own_files(van_hateren, ".iml", ".imc")
     if brown is not None:
         own[BROWN] = _own_files(brown, ".bin")
     run = Run(seed, full, load_implementation(implementation), Fetcher(offline=offline), own)
-    return Suite(load_papers(papers), run, baseline, update_baseline)
+    return Validation.plan(load_papers(papers), run, baseline, update_baseline)
 
 
 def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
@@ -118,20 +112,7 @@ def validate(
     -------
     Validation
     """
-    suite = prepare(
-        papers,
-        offline=offline,
-        full=full,
-        seed=seed,
-        van_hateren=van_hateren,
-        brown=brown,
-        implementation=implementation,
-        baseline=baseline,
-        update_baseline=update_baseline,
+    result = prepare(
+        papers, seed, full, offline, implementation, van_hateren, brown, baseline, update_baseline
     )
-    cases, rows = suite.select(keyword), []
-    for case, outcome in zip(cases, measure_all(suite.run, cases), strict=True):
-        if isinstance(outcome, Exception):
-            raise blame(case.name, case.claim.measure, outcome, suite.run)
-        rows.append(outcome)
-    return suite.conclude(rows, listed=bool(keyword))
+    return result.complete(keyword)

@@ -1,7 +1,8 @@
-"""The binary patches, and range data seen from the edge manifold (Sec. 5.4)."""
+"""The binary patches, and range data around them (Sec. 5.4 and 6)."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,24 +12,49 @@ from natstats._base import Array
 from natstats._implementation import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.lpm2003 import drawing, evidence
+from natstats.papers.lpm2003.common import (
+    Source,
+    binned_slope,
+    counted,
+    data,
+    exact,
+    gaussian,
+    groups,
+    measured,
+    noted,
+    paper,
+    paper_error,
+    paper_size,
+    range_in_words,
+    ranged,
+    share,
+    unbinned_slope,
+)
 from natstats.papers.lpm2003.drawing import (
+    DEGREES,
+    Curve,
     Sample,
+    claim,
+    cumulative,
+    draw_edge_histograms,
+    draw_power_law,
     summary_figure,
 )
-from natstats.papers.lpm2003.evidence import (
-    GAUSSIAN,
-    RANGE,
-    paper,
+from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
+from natstats.reference.sphere import (
+    cap_share,
 )
-from natstats.reference.binary import binary_patches, class_patches, orbits
 from natstats.stats.distances import (
+    BINARY_DENSITY,
     STEP,
+    class_counts,
+    share_within,
 )
-from natstats.stats.estimate import resampled_totals
+from natstats.stats.estimate import jackknife, resampled_totals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
 
 paper.topic(
     "The binary patches, and range data seen from the edge manifold (Sec. 5.4)",
@@ -37,28 +63,16 @@ paper.topic(
 )
 
 
-@paper.claim(
-    "binary.count",
-    where="Sec. 5.4",
-    statement="The number of distinct binary patches",
-    published="510",
-    kind="exact",
-    rounding=0,
-)
+@counted("binary.count", "510", where="Sec. 5.4")
 def binary_count(run: Run) -> Measurement:
+    """The number of distinct binary patches."""
     points = run.implementation.to_sphere(binary_patches()).round(9)
     return Measurement(Estimate.exact(len(np.unique(points, axis=0))))
 
 
-@paper.claim(
-    "binary.classes",
-    where="Sec. 5.4",
-    statement="The number of classes that they form under the 16 symmetries",
-    published="50",
-    kind="exact",
-    rounding=0,
-)
+@counted("binary.classes", "50", where="Sec. 5.4")
 def class_count(run: Run) -> Measurement:
+    """The number of classes that they form under the 16 symmetries."""
     sizes = np.unique(run.implementation.binary_classes(), return_counts=True)[1]
     listed = ", ".join(f"{n} classes of {size}" for size, n in enumerate(np.bincount(sizes)) if n)
     burnside = (orbits() == np.arange(510)).sum(axis=1).mean()
@@ -77,13 +91,12 @@ def class_distance(rank: int, run: Run) -> Measurement:
 
 
 for rank, degrees in {1: 0, 2: 0, 3: 11, 4: 22, 5: 24, 14: 45, 18: 45, 25: 50, 42: 57}.items():
-    paper.claim(
+    exact(
         f"binary.edge_distance.{rank}",
+        str(degrees),
         where="Fig. 17-18",
         statement=f"The distance of class {rank}' from the edge manifold",
-        published=str(degrees),
         unit="degrees",
-        kind="exact",
         rounding=None if degrees else 0.02,  # "exactly", to the accuracy of the search
         drift=0.005,
     )(partial(class_distance, rank))
@@ -96,58 +109,50 @@ _TAIL = 0.005
 
 
 @shared
-def _peaks(run: Run, dataset: Dataset, source: evidence.Source, width: float) -> list[Array]:
+def _peaks(run: Run, dataset: Dataset, source: Source, width: float) -> list[Array]:
     """The middles of the bins that stand above their surroundings by 0.1% of all points.
 
     They are given for the data, and then for each bootstrap resample.
     """
     from scipy.signal import find_peaks
 
-    groups = evidence.groups(run, dataset, "edge", source)
-    groups = groups.reshape(len(groups), -1, round(width / STEP)).sum(axis=2)
-    totals = np.pad(resampled_totals(groups, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
+    counts = groups(run, dataset, "edge", source)
+    counts = counts.reshape(len(counts), -1, round(width / STEP)).sum(axis=2)
+    totals = np.pad(resampled_totals(counts, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
     return [width * (find_peaks(t, prominence=t.sum() / 1000)[0] - 0.5) for t in totals]
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
-    def in_bins(source: evidence.Source, width: float) -> Estimate:
+    def in_bins(source: Source, width: float) -> Estimate:
         nearest = [
             min(places.tolist(), key=lambda place: abs(place - degrees), default=90.0)
             for places in _peaks(run, dataset, source, width)
         ]
         return Estimate.from_resamples(nearest, _TAIL).widen(width / 2)
 
-    real, control = (
-        in_bins(source, 1.0).envelope([in_bins(source, 0.5)])
-        for source in (evidence.data, evidence.gaussian)
-    )
+    real, control = (in_bins(s, 1.0).envelope([in_bins(s, 0.5)]) for s in (data, gaussian))
     return Measurement(real, control)
 
 
 for degrees in _PEAKS:
-    paper.claim(
+    ranged(
         f"range.edge_peaks.{degrees}",
+        str(degrees),
         where="Fig. 17",
         statement="The distances of range patches from the edge manifold have a peak near "
         f"{degrees} degrees",
-        published=str(degrees),
         unit="degrees",
         precision=None if degrees else 0.5,  # 5% of nothing is nothing; this is half a bin
-        data=RANGE,
-        control=GAUSSIAN,
         expected=Verdict.INCONCLUSIVE if degrees in _FAINT_PEAKS else Verdict.REPRODUCED,
     )(partial(nearest_peak, degrees))
 
 
-@summary_figure(
-    "After Fig. 17. Range patches by distance from the manifold of edges, with the distances at "
-    "which the binary patches lie.",
-    needs="within_26_of_edge",
-    range_only=True,
-)
+@summary_figure("within_26_of_edge")
 def edge_peaks(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 17. Range patches by distance from the manifold of edges, with the distances at
+    which the binary patches lie."""
     (ax,) = plots.panels(figure, 1, 1, 3.6)
-    drawing.draw_edge_histograms(ax, samples)
+    draw_edge_histograms(ax, samples)
     top, label = ax.get_ylim()[1], "the 50 binary classes"
     ax.vlines(_class_distances(), 0, top, color=plots.PALE, lw=1, zorder=0, label=label)
     plots.mark(ax, _PEAKS, np.full(len(_PEAKS), top), "paper, range: peaks")
@@ -155,12 +160,270 @@ def edge_peaks(figure: Figure, samples: list[Sample]) -> None:
     plots.legend_below(figure, ax)
 
 
-@paper.figure(
-    "binary_classes",
-    caption="After Fig. 18. The 50 classes of binary patches, each with its distance from the "
-    "manifold of edges. Classes at the same distance may be in another order than the paper's.",
-)
+@paper.figure("binary_classes")
 def draw_binary_classes(figure: Figure) -> None:
+    """After Fig. 18. The 50 classes of binary patches, each with its distance from the manifold of
+    edges. Classes at the same distance may be in another order than the paper's."""
     (ax,) = plots.panels(figure, 1, 1, 4.4)
     captions = [f"{k}'\n{degrees:.1f}°" for k, degrees in enumerate(_class_distances(), 1)]
     plots.mosaic(ax, class_patches(), 10, captions)
+
+
+paper.topic(
+    "Range patches around the binary patches, and across their classes (Sec. 6)",
+    "Range patches cluster tightly around the patches of two values, and most of them around a "
+    "few simple patterns.",
+)
+
+
+@ranged("range.density_slope", "-6.4", where="Fig. 19, Eq. 35", headline=True)
+def density_slope(run: Run, dataset: Dataset) -> Measurement:
+    """The exponent of the range density near binary patches, over 0.6 to 10 degrees."""
+    return binned_slope(run, dataset, "binary", BINARY_DENSITY)
+
+
+@ranged("range.density_slope.unbinned", "-6.4", where="Fig. 19, Eq. 35", expected=Verdict.DIFFERS)
+def unbinned_density_slope(run: Run, dataset: Dataset) -> Measurement:
+    """The exponent of the range density near binary patches, by maximum likelihood and without
+    bins.
+
+    This is not the paper's method, which gives every bin the same weight. Maximum likelihood gives
+    every patch the same weight, and the density is no exact power law. The conclusion, that it has
+    no bound at the binary patches, stands.
+    """
+    real, control = (
+        [run.implementation.nearest_binary(points).distance for points in source(run, dataset)]
+        for source in (data, gaussian)
+    )
+    return unbinned_slope(BINARY_DENSITY, real, control, paper_size(dataset))
+
+
+@ranged("range.within_30", "80", where="Sec. 6.1, Fig. 20", unit="%", headline=True, rounding=2.5)
+def within_30(run: Run, dataset: Dataset) -> Measurement:
+    """The share of range patches within 30 degrees of a binary patch."""
+    close = share_within(groups(run, dataset, "binary").sum(axis=0), 10)
+    caps = f"The caps of 10 degrees take {100 * 510 * cap_share(10):.3f}% of the sphere"
+    return noted(share(run, dataset, "binary", 30), f"{caps} and hold {close:.0f}% of the patches.")
+
+
+@paper.claim(
+    "binary.volume",
+    "0.14",
+    where="Eq. 37, Fig. 20",
+    unit="%",
+    headline=True,
+    control="the share within 30 degrees of the edge manifold",
+    expected=Verdict.ERRATUM,
+)
+def union_of_caps(run: Run) -> Measurement:
+    """The share of the sphere within 30 degrees of a binary patch.
+
+    So 80% of range patches in this region is about twice chance, not 570 times. The clustering is
+    real all the same, but shows at smaller distances: see lpm.range.within_30 and
+    lpm.range.density_slope.
+    """
+    union, (cap, wider) = share(run, None, "binary", 30), 100 * cap_share([30, 30.5])
+    return replace(
+        union,
+        band={name: part for name, part in union.band.items() if "rounding" in name},
+        proof="The printed figure is the volume of one cap, not of all 510.",
+        note=f"One cap is {cap:.3f}% at 30 degrees and {wider:.3f}% at 30.5. Eq. 37 adds the caps "
+        f"up to {510 * cap:.1f}%, but they overlap, and cover {union.estimate.value:.1f}%.",
+    )
+
+
+@summary_figure("within_30_of_binary")
+def binary_density(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 19. The density by distance from the nearest binary patch. Only the slope of the
+    dashed line is the paper's, not its height. Beyond the fitted range the caps around the patches
+    come to overlap, and the density reads low."""
+    (ax,), law = plots.panels(figure, 1, 1, 3.8), BINARY_DENSITY
+    curves = [
+        Curve.of(s, law, s.total("binary"), 1 / 510, fitted=s.suffices_for("binary_density_slope"))
+        for s in samples
+    ]
+    draw_power_law(ax, curves, law, claim("range.density_slope"), "paper, range")
+    ax.set(xlabel="distance from a binary patch (degrees)", ylabel="density (uniform = 1)")
+
+
+@summary_figure("within_30_of_binary")
+def binary_volume(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 20. The share of the patches near a binary patch: by distance, by the volume of
+    one cap, and by the volume that all the caps cover. The grey line is at 30 degrees. The
+    published volume is that of one cap."""
+    axes = plots.panels(figure, 1, 3, 3.4, sharey=True)
+    near, volume = claim("range.within_30"), claim("binary.volume")
+    one_cap, union = 100 * cap_share(DEGREES), cumulative(samples[0].volume("binary"))
+    for sample in samples:
+        for ax, x in zip(axes, (DEGREES, one_cap, union), strict=True):
+            ax.plot(x, cumulative(sample.total("binary")), color=sample.colour, label=sample.label)
+    axes[0].plot(DEGREES, union, ":", color=plots.GREY, label="uniform points")
+    axes[2].plot(union, union, ":", color=plots.GREY)
+    label = f"paper, range: {near.printed}% within 30°, in {volume.printed}% of the volume"
+    plots.mark(axes[0], 30, near.value, label)
+    axes[0].set(xlabel="distance (degrees)", ylabel="patches within it (%)", xlim=(0, 50))
+    plots.title(axes[0], "To the nearest binary patch")
+    for ax, volumes, name in ((axes[1], one_cap, "One cap"), (axes[2], union, "All 510 caps")):
+        at_30 = np.interp(30, DEGREES, volumes)
+        plots.mark(ax, volume.value, near.value, "")
+        ax.axvline(at_30, color=plots.PALE, zorder=0)
+        plots.title(ax, f"{name}: {at_30:#.3g}% at 30°")
+        plots.logarithmic(ax, "x")
+        ax.set(xlabel="volume (% of the sphere)", xlim=(1e-4, 100), xticks=[1e-4, 0.01, 1, 100])
+    axes[0].set_ylim(0, 101)
+    plots.legend_below(figure, axes[0], 2)
+
+
+_LEVEL_EDGE = [[1, 1, 1], [0, 0, 0], [0, 0, 0]]
+_CHECKERBOARD = [[1, 0, 1], [0, 1, 0], [1, 0, 1]]
+_CROSS = [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
+_RANK = "class, from the commonest to the rarest"
+
+
+def _index(patch: list[list[int]]) -> int:
+    return int((binary_patches() == patch).all(axis=(1, 2)).argmax())
+
+
+def _classes(run: Run, dataset: Dataset, source: Source = data) -> Array:
+    return class_counts(groups(run, dataset, "patch", source))
+
+
+def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Array:
+    """The same, with each patch that is equally near to two classes given to either at random."""
+    shaken = (p + 1e-8 * rng.standard_normal(p.shape) for p in data(run, dataset))
+    classes = (run.implementation.nearest_binary(points).symmetry_class for points in shaken)
+    return np.array([np.bincount(group, minlength=50) for group in classes])
+
+
+def _top_seven(counts: Array) -> float:
+    return 100 * np.sort(counts)[-7:].sum() / counts.sum()
+
+
+@ranged("range.top_classes", "70", where="Sec. 6.2, Fig. 21", unit="%", expected=Verdict.DIFFERS)
+def top_classes(run: Run, dataset: Dataset) -> Measurement:
+    """The share of patches nearest to the seven commonest classes.
+
+    The paper gives the 70% without an 'about', so it is read to the unit. Rounded to the nearest 5
+    it would hold. Either way a few classes take most of the patches, as concluded.
+    """
+    counts = _classes(run, dataset)
+    band = paper_error(_top_seven, counts, dataset)
+    return Measurement(
+        jackknife(_top_seven, counts), jackknife(_top_seven, _classes(run, dataset, gaussian)), band
+    )
+
+
+@range_in_words("range.class_order", "> 0", where="Sec. 6.2, Fig. 21", unit="%")
+def commonest_class(run: Run, dataset: Dataset) -> Measurement:
+    """Horizontal and vertical edges are the commonest class. We measure their lead over the next."""
+    patch = _index(_LEVEL_EDGE)
+    first = binary_classes()[patch]
+    patches = groups(run, dataset, "patch").sum(axis=0)
+    halves = orbits()[:, patch].reshape(2, 8)  # without and with the transposition
+    level, upright = (100 * patches[np.unique(half)].sum() / patches.sum() for half in halves)
+
+    def lead(counts: Array) -> float:
+        return 100 * (counts[first] - np.delete(counts, first).max()) / counts.sum()
+
+    ranked = class_patches()[np.argsort(-class_counts(patches), kind="stable")]
+    return replace(
+        measured(run, dataset, "patch", lambda counts: jackknife(lead, class_counts(counts))),
+        note=f"Horizontal edges have {level:.1f}% and vertical ones {upright:.1f}%, if the patches "
+        f"are stored as in the paper. Next come {', '.join(map(as_text, ranked[1:7]))}.",
+    )
+
+
+@range_in_words(
+    "range.class_order.last",
+    "< 0",
+    where="Sec. 6.2, Fig. 21",
+    unit="%",
+    control="the same counts, each given to the next class in the order of Fig. 18",
+    expected=Verdict.INCONCLUSIVE,
+)
+def rarest_classes(run: Run, dataset: Dataset) -> Measurement:
+    """The checkerboard and the cross are the rarest classes. We measure the share of the commoner
+    of the two, minus that of the rarest other class.
+
+    They do come last in this sample, by too few patches to be sure of the order. The interval also
+    holds other ways to share out the patches that lie between two classes.
+    """
+    last = binary_classes()[[_index(_CHECKERBOARD), _index(_CROSS)]]
+
+    def lag(counts: Array) -> float:
+        return 100 * (counts[last].max() - np.delete(counts, last).min()) / counts.sum()
+
+    rng = run.rng("ties")
+    others = [jackknife(lag, _with_other_ties(run, dataset, rng)) for _ in range(10)]
+    return Measurement(
+        jackknife(lag, _classes(run, dataset)),
+        jackknife(lag, np.roll(_classes(run, dataset), 1, axis=1)),
+        readings=others,
+        gaussian=jackknife(lag, _classes(run, dataset, gaussian)),
+    )
+
+
+@range_in_words(
+    "range.class_slopes",
+    "> 0.25",
+    where="Fig. 22",
+    control="the same distances, dealt out to the classes at random",
+    expected=Verdict.INCONCLUSIVE,
+)
+def flatter_classes(run: Run, dataset: Dataset) -> Measurement:
+    """Rarer classes have flatter densities. We measure the exponent of the 43 rarer classes, minus
+    that of the 7 commonest.
+
+    The rarer classes are flatter beyond doubt, but only by about our threshold.
+    """
+    common = np.argsort(-_classes(run, dataset).sum(axis=0), kind="stable")[:7]
+    by_class = groups(run, dataset, "class_binary")
+    everything, first = by_class.sum(axis=1), by_class[:, common].sum(axis=1)
+
+    def flattening(first: Array) -> Estimate:
+        return jackknife(
+            lambda total: BINARY_DENSITY.likeliest(total[1]) - BINARY_DENSITY.likeliest(total[0]),
+            np.stack([first, everything - first], axis=1),
+        )
+
+    dealt = run.rng("classes").binomial(everything, first.sum() / max(everything.sum(), 1))
+    return Measurement(flattening(first), flattening(dealt))
+
+
+def _by_frequency(sample: Sample) -> Array:
+    return np.argsort(-class_counts(sample.total("patch")), kind="stable")
+
+
+@summary_figure("within_30_of_binary")
+def class_shares(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 21. The binary classes from the commonest down, each shown by its commonest patch,
+    with its share of the patches and the running total."""
+    heights = [4.4] * len(samples) + [2.3]
+    *axes, last = plots.panels(figure, len(heights), 1, heights)
+    for ax, sample in zip(axes, samples, strict=True):
+        found, order = sample.total("patch"), _by_frequency(sample)
+        shares = 100 * class_counts(found)[order] / found.sum()
+        commonest = [np.where(binary_classes() == k, found, -1).argmax() for k in order]
+        captions = [f"{a:.2f}%\n{b:.1f}%" for a, b in zip(shares, shares.cumsum(), strict=True)]
+        plots.mosaic(ax, binary_patches()[commonest], 10, captions)
+        plots.title(ax, sample.label, stand_in=sample.stand_in)
+        last.plot(range(1, 51), shares.cumsum(), ".-", color=sample.colour, label=sample.label)
+    printed = claim("range.top_classes")
+    plots.mark(last, 7, printed.value, f"paper, range: {printed.printed}% in 7 classes")
+    last.set(xlabel=_RANK, ylabel="running total (%)", ylim=(0, 105))
+    plots.legend_below(figure, last)
+
+
+@summary_figure("within_30_of_binary")
+def class_slopes(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 22. The exponent of the density around each class, by maximum likelihood. Classes
+    with fewer than 20 patches in the fitted range are left out."""
+    (ax,), printed = plots.panels(figure, 1, 1, 3.2), claim("range.density_slope")
+    for sample, marker in zip(samples, "os^v", strict=False):
+        by_class = sample.total("class_binary")[_by_frequency(sample)]
+        slopes = [BINARY_DENSITY.likeliest(h) if h[6:].sum() >= 20 else np.nan for h in by_class]
+        ax.plot(range(1, 51), slopes, marker, ms=4, color=sample.colour, label=sample.label)
+    label = f"paper, range, all classes together: {printed.printed}"
+    ax.axhline(printed.value, color="black", ls="--", lw=1.2, label=label)
+    ax.set(xlabel=_RANK, ylabel="exponent of the density", xlim=(0, 51))
+    plots.legend_below(figure, ax)

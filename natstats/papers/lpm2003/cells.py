@@ -1,8 +1,9 @@
-"""How the data fill the E8 cells (Sec. 4)."""
+"""The E8 cells, and how the data fill them (Sec. 4)."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,28 +12,32 @@ from natstats._base import Array
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import VAN_HATEREN
-from natstats.papers.lpm2003 import evidence
-from natstats.papers.lpm2003.drawing import (
-    Sample,
-    claim,
-    summary_figure,
-)
-from natstats.papers.lpm2003.evidence import (
-    GAUSSIAN,
+from natstats.papers.lpm2003.common import (
     OPTICAL,
-    PAPER_PATCHES,
     RANGE,
+    counted,
+    data,
+    groups,
+    measured,
+    nearest_of,
+    optical,
+    optical_in_words,
     paper,
+    range_in_words,
+    ranged,
 )
-from natstats.papers.lpm2003.kl_alternatives import kl_alternatives
+from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
 from natstats.papers.points import (
     is_patch_file,
-    kind_of,
 )
-from natstats.reference.e8 import cell_shares, voronoi_sites
+from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
 from natstats.reference.sphere import (
+    SPHERE_VOLUME,
+    normalise,
     to_patches,
+    uniform_points,
 )
+from natstats.reference.symmetry import SYMMETRIES
 from natstats.stats import divergence
 from natstats.stats.binning import cell_counts
 from natstats.stats.distances import (
@@ -46,21 +51,139 @@ from natstats.stats.divergence import (
     kl_estimate,
     plug_in_kl,
 )
-from natstats.stats.estimate import resampled_totals
-from natstats.stats.summary import GROUPS
+from natstats.stats.estimate import Z95, resampled_totals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+
+paper.topic(
+    "The E8 sites and the volumes of their cells (Sec. 4)",
+    "The fourth shell of the E8 lattice divides the sphere into cells, in which patches are "
+    "counted.",
+)
+_PAPER_POINTS = 5_000_000
+_PRINTED_VOLUMES = ["6.3e-3", "1.8e-3", "4.1e-3", "1.8e-3", "1.8e-3"]
+of_e8 = partial(counted, where="Sec. 4")
+
+
+@of_e8("e8.kissing", "240")
+def kissing_number(run: Run) -> Measurement:
+    """The first shell of E8 holds 240 points."""
+    return Measurement(Estimate.exact(len(shell(1))))
+
+
+def _doubled_sites(run: Run) -> Array:
+    """The implementation's distinct sites, scaled to the whole numbers of `TYPES`."""
+    sites = np.sqrt(32) * normalise(run.implementation.voronoi_sites())
+    return np.unique(sites.round(4) + 0.0, axis=0)
+
+
+@of_e8("e8.sites", "17520")
+def site_count(run: Run) -> Measurement:
+    """The fourth shell holds 17,520 points."""
+    return Measurement(Estimate.exact(len(_doubled_sites(run))))
+
+
+def type_count(kind: int, run: Run) -> Measurement:
+    sites = _doubled_sites(run)
+    members = sites[(-np.sort(-abs(sites), axis=1) == TYPES[kind]).all(axis=1)]
+    # The paper admits only an odd number of minus signs in type 4, and an even one in type 5.
+    parity = (members < 0).sum(axis=1) % 2
+    return Measurement(Estimate.exact(len(members) if kind < 3 else (parity == 4 - kind).sum()))
+
+
+@shared
+def _monte_carlo(run: Run) -> Array:
+    rng, batches = run.rng("cell volumes"), _PAPER_POINTS // 100_000 if run.full else 10
+    samples = (uniform_points(100_000, rng) for _ in range(batches))
+    return np.sum([cell_counts(points, run.implementation) for points in samples], axis=0)
+
+
+def cell_volume(kind: int, run: Run) -> Measurement:
+    members, hits = site_types() == kind, _monte_carlo(run)
+    volumes, part = cell_shares()[members] * SPHERE_VOLUME, cell_shares()[members].sum()
+    sizes, number = np.unique(volumes, return_counts=True)
+    by_counting = hits[members].mean() / hits.sum() * SPHERE_VOLUME
+    error = Z95 * volumes.mean() * np.sqrt((1 - part) / part / _PAPER_POINTS)
+    cells = " and ".join(f"{n} cells of {size:.3e}" for n, size in zip(number, sizes, strict=True))
+    return Measurement(
+        Estimate.exact(volumes.mean()),
+        band={"paper's sampling error": error},
+        note=f"By quadrature, this type has {cells}. Counting {hits.sum():,} uniform points gives "
+        f"a mean of {by_counting:.3e}.",
+    )
+
+
+for k, count in enumerate(["112", "8960", "256", "7168", "1024"], 1):
+    statement = f"The number of sites of type {k}"
+    of_e8(f"e8.type_count.{k}", count, statement=statement)(partial(type_count, k - 1))
+
+for k, volume in enumerate(_PRINTED_VOLUMES, 1):
+    statement = f"The mean volume of a cell of type {k}"
+    claimed = paper.claim(f"e8.cell_volume.{k}", volume, where="Sec. 4", statement=statement)
+    claimed(partial(cell_volume, k - 1))
+
+
+_KL_CONCLUSION = "The paper's conclusion, that the data are far from uniform, stands."
+
+
+def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
+    """Under --full, the divergence as one choice at a time departs from the judged protocol."""
+    if not (run.full and is_patch_file(run, dataset)):
+        return None
+    from scipy.stats import ortho_group
+
+    def bits(moved: Array) -> float:
+        return kl_bits(cell_counts(moved, run.implementation))
+
+    points = np.vstack(data(run, dataset))
+    rng, cells = run.rng("kl alternatives"), cell_counts(points, run.implementation)
+    printed = np.array(_PRINTED_VOLUMES, float)[site_types()]
+    permuted = [bits(points[:, rng.permutation(8)] * rng.choice([1, -1], 8)) for _ in range(20)]
+    rotated = [bits(points @ rotation) for rotation in ortho_group.rvs(8, 400, rng)]
+    even = uniform_points(500_000, rng)
+    tried = {
+        "as judged": kl_bits(cells),
+        "no correction for bias": plug_in_kl(cells),
+        "the five printed cell volumes": kl_bits(cells, printed / printed.sum()),
+        "equal cell volumes": kl_bits(cells, np.full(len(cells), 1 / len(cells))),
+        "20 signed permutations of the axes, lowest": min(permuted),
+        "20 signed permutations of the axes, highest": max(permuted),
+        "400 random rotations of the lattice, lowest": min(rotated),
+        "400 random rotations of the lattice, highest": max(rotated),
+        "patches pooled with their negatives": bits(np.vstack([points, -points])),
+        "patches pooled over all 16 symmetries": bits(np.concatenate(points @ SYMMETRIES)),
+        "nats in place of bits": kl_bits(cells) * np.log(2),
+        **{f"the sites of shell {k}": _on_shell(points, k) for k in (1, 2, 3)},
+        **{f"without the sites of type {k}": _without_type(points, even, k - 1) for k in (4, 5)},
+    }
+    rows = {name: [value] for name, value in tried.items()}
+    return Alternatives(["protocol", "KL (bits)"], rows, _KL_CONCLUSION, decimals=3)
+
+
+def _counts(points: Array, sites: Array) -> Array:
+    return np.bincount(nearest_of(sites, points), minlength=len(sites))
+
+
+def _on_shell(points: Array, k: int) -> float:
+    """Each of the first three shells is one orbit of the reflections, so its cells are equal."""
+    sites = shell(k)
+    return kl_bits(_counts(points, sites), np.full(len(sites), 1 / len(sites)))
+
+
+def _without_type(points: Array, even: Array, dropped: int) -> float:
+    """The other cells grow, so their volumes are counted anew, for each type and former size."""
+    kept = site_types() != dropped
+    is_large = cell_shares() > cell_shares().mean()
+    alike = np.unique((2 * site_types() + is_large)[kept], return_inverse=True)[1]
+    hits = np.bincount(alike, _counts(even, shell(4)[kept])) / np.bincount(alike)
+    return kl_bits(_counts(points, shell(4)[kept]), hits[alike] / len(even))
+
+
 paper.topic(
     "How the data fill the E8 cells (Sec. 4)",
     "Patches are far from uniform on the sphere: a few percent of its volume hold half of them.",
-)
-_KL_CONCLUSION = "The paper's conclusion, that the data are far from uniform, stands."
-_KL_DIFFERS = (
-    "The sample is farther from uniform than the paper says. The bias of a small sample is "
-    "removed, and the interval holds what is left of it and both mirror images of the lattice. The "
-    f"cause is not known; --full lists what was tried. {_KL_CONCLUSION}"
 )
 
 
@@ -70,167 +193,122 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
 
     Some symmetries of a patch swap the two, and the files do not say which way up they are.
     """
-    groups, flip = evidence.pooled(evidence.data(run, dataset), GROUPS), [-1, 1, 1, 1, 1, 1, 1, 1]
-    return np.array([cell_counts(points * flip, run.implementation) for points in groups])
+    flip = [-1, 1, 1, 1, 1, 1, 1, 1]
+    return np.array([cell_counts(p * flip, run.implementation) for p in data(run, dataset)])
 
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
-    cells, mirrored = evidence.groups(run, dataset, "cell"), kl_estimate(_mirrored(run, dataset))
-    alternatives = None
-    if run.full and is_patch_file(run, dataset):
-        tried = kl_alternatives(run, np.vstack(evidence.data(run, dataset)))
-        rows = {name: [bits] for name, bits in tried.items()}
-        alternatives = Alternatives(["protocol", "KL (bits)"], rows, _KL_CONCLUSION, decimals=3)
-    return Measurement(
-        kl_estimate(cells),
-        kl_estimate(evidence.groups(run, dataset, "cell", evidence.gaussian)),
-        evidence.paper_error(kl_bits, cells, PAPER_PATCHES[kind_of(dataset)]),
-        f"Without the correction for bias it is {plug_in_kl(cells.sum(axis=0)):.2f} bits, and with "
-        f"the mirror image of the lattice {mirrored.value:.2f}.",
+    plug_in = plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
+    mirrored = kl_estimate(_mirrored(run, dataset))
+    return measured(
+        run,
+        dataset,
+        "cell",
+        kl_estimate,
+        printed=kl_bits,
+        note=f"Without the correction for bias it is {plug_in:.2f} bits, and with the mirror image "
+        f"of the lattice {mirrored.value:.2f}.",
         readings=[mirrored],
-        alternatives=alternatives,
+        alternatives=kl_alternatives(run, dataset),
     )
 
 
-for kind, bits, data in (("optical", "1.62", OPTICAL), ("range", "2.59", RANGE)):
-    paper.claim(
+_KL_DIFFERS = (
+    "The sample is farther from uniform than the paper says. The bias of a small sample is "
+    "removed, and the interval holds what is left of it and both mirror images of the lattice. The "
+    f"cause is not known; --full lists what was tried. {_KL_CONCLUSION}"
+)
+for kind, bits, sets in (("optical", "1.62", OPTICAL), ("range", "2.59", RANGE)):
+    optical(
         f"{kind}.kl",
+        bits,
         where="Sec. 4, Eq. 15",
         statement=f"The KL divergence of {kind} patches from uniform",
-        published=bits,
         unit="bits",
         headline=True,
-        data=data,
-        control=GAUSSIAN,
-        expected={data[0]: Verdict.DIFFERS, data[1]: Verdict.INCONCLUSIVE},
+        data=sets,
+        expected={sets[0]: Verdict.DIFFERS, sets[1]: Verdict.INCONCLUSIVE},
         explanation=_KL_DIFFERS,
     )(kl_divergence)
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
-    cells = evidence.groups(run, dataset, "cell")
-    naive = half_volume(cells.sum(axis=0), held_out=False)
-    return Measurement(
-        half_volume_estimate(cells),
-        half_volume_estimate(evidence.groups(run, dataset, "cell", evidence.gaussian)),
-        readings=[half_volume_estimate(_mirrored(run, dataset))],
-        note="Each patch is left out when its cell is ranked. Without that, the share is "
-        f"{naive:.2f}%.",
+    naive = half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
+    note = (
+        f"Each patch is left out when its cell is ranked. Without that, the share is {naive:.2f}%."
     )
+    mirrored = half_volume_estimate(_mirrored(run, dataset))
+    return measured(run, dataset, "cell", half_volume_estimate, readings=[mirrored], note=note)
 
 
-for kind, data in (("optical", OPTICAL), ("range", RANGE)):
-    paper.claim(
+for kind, declare in (("optical", optical), ("range", ranged)):
+    declare(
         f"{kind}.half_volume",
+        "< 6",
         where="Sec. 4, Fig. 5-6",
         statement=f"The share of the sphere taken by the densest cells that hold half the {kind} "
         "patches",
-        published="6",
-        relation="<",
         unit="%",
-        data=data,
-        control=GAUSSIAN,
-        expected={VAN_HATEREN: Verdict.INCONCLUSIVE} if kind == "optical" else Verdict.REPRODUCED,
+        expected={VAN_HATEREN: Verdict.INCONCLUSIVE} if kind == "optical" else {},
     )(volume_of_half)
 
 
-@shared
-def _top_cells(run: Run, dataset: Dataset, source: evidence.Source) -> list[Array]:
-    """The 25 densest cells of the data, and then of each bootstrap resample."""
-    cells = evidence.groups(run, dataset, "cell", source)
-    return [
-        divergence.densest_cells(total) for total in resampled_totals(cells, run.rng("top cells"))
-    ]
-
-
 def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float]) -> Measurement:
-    estimate, control = (
-        Estimate.from_resamples([statistic(top) for top in _top_cells(run, dataset, source)])
-        for source in (evidence.data, evidence.gaussian)
-    )
-    return Measurement(estimate, control)
+    """A statistic of the 25 densest cells. It jumps, so its interval is the bootstrap's."""
+
+    def estimate(cells: Array) -> Estimate:
+        totals = resampled_totals(cells, run.rng("top cells"))
+        return Estimate.from_resamples([statistic(divergence.densest_cells(t)) for t in totals])
+
+    return measured(run, dataset, "cell", estimate)
 
 
-@paper.claim(
+@optical_in_words(
     "optical.top_cells",
+    "< 20",
     where="Fig. 7",
-    statement="The 25 densest optical cells are near blurred edges. We measure the mean distance "
-    "of their sites from the edge manifold",
-    published="20",
-    relation="<",
     unit="degrees",
-    kind="qualitative",
-    data=OPTICAL,
-    control=GAUSSIAN,
     expected={VAN_HATEREN: Verdict.INCONCLUSIVE},
 )
 def top_cells_near_edges(run: Run, dataset: Dataset) -> Measurement:
+    """The 25 densest optical cells are near blurred edges. We measure the mean distance of their
+    sites from the edge manifold."""
     distance = run.implementation.nearest_edge(voronoi_sites()).distance
     return _of_top_cells(run, dataset, lambda top: distance[top].mean())
 
 
-@paper.claim(
-    "range.top_cells",
-    where="Fig. 8",
-    statement="The 25 densest range cells resemble binary patches. We measure the mean distance "
-    "of their sites from the nearest one",
-    published="20",
-    relation="<",
-    unit="degrees",
-    kind="qualitative",
-    data=RANGE,
-    control=GAUSSIAN,
-)
+@range_in_words("range.top_cells", "< 20", where="Fig. 8", unit="degrees")
 def top_cells_near_binary_patches(run: Run, dataset: Dataset) -> Measurement:
+    """The 25 densest range cells resemble binary patches. We measure the mean distance of their
+    sites from the nearest one."""
     distance = run.implementation.nearest_binary(voronoi_sites()).distance
     return _of_top_cells(run, dataset, lambda top: distance[top].mean())
 
 
-@paper.claim(
-    "range.top_cells.named",
-    where="Sec. 4, Fig. 8",
-    statement="The classes 1', 2' and 5' are among the 25 densest range cells. We count the cells "
-    "of the class that has fewest",
-    published="0",
-    relation=">",
-    unit="cells",
-    kind="qualitative",
-    data=RANGE,
-    control=GAUSSIAN,
-)
+@range_in_words("range.top_cells.named", "> 0", where="Sec. 4, Fig. 8", unit="cells")
 def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
+    """The classes 1', 2' and 5' are among the 25 densest range cells. We count the cells of the
+    class that has fewest."""
     classes = run.implementation.nearest_binary(voronoi_sites()).symmetry_class
-    return _of_top_cells(
-        run, dataset, lambda top: np.bincount(classes[top], minlength=5)[[0, 1, 4]].min()
-    )
+    named = classes[:, None] == [0, 1, 4]
+    return _of_top_cells(run, dataset, lambda top: named[top].sum(axis=0).min())
 
 
-@paper.claim(
-    "range.top_cells.commonest",
-    where="Sec. 6.2",
-    statement="Most of the 25 densest range cells are within 20 degrees of a patch of the five "
-    "commonest classes",
-    published="12.5",
-    relation=">",
-    unit="cells",
-    kind="qualitative",
-    data=RANGE,
-    control=GAUSSIAN,
-)
+@range_in_words("range.top_cells.commonest", "> 12.5", where="Sec. 6.2", unit="cells")
 def top_cells_of_common_classes(run: Run, dataset: Dataset) -> Measurement:
-    shares = class_counts(evidence.groups(run, dataset, "patch").sum(axis=0))
+    """Most of the 25 densest range cells are within 20 degrees of a patch of the five commonest
+    classes."""
+    shares = class_counts(groups(run, dataset, "patch").sum(axis=0))
     nearest = run.implementation.nearest_binary(voronoi_sites())
     resembles = np.isin(nearest.symmetry_class, np.argsort(-shares)[:5]) & (nearest.distance < 20)
     return _of_top_cells(run, dataset, lambda top: resembles[top].sum())
 
 
-@summary_figure(
-    "After Fig. 5-6. The density in the sphere's Voronoi cells, from the densest down, and how "
-    "little volume holds most of the patches. On the right each patch is left out when its cell is "
-    "ranked, so with few patches the curve reads low.",
-    needs="kl_bits",
-)
+@summary_figure("kl_bits")
 def cell_density(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 5-6. The density in the sphere's Voronoi cells, from the densest down, and how
+    little volume holds most of the patches. On the right each patch is left out when its cell is
+    ranked, so with few patches the curve reads low."""
     left, right = plots.panels(figure, 1, 2, 3.4)
     for sample in samples:
         cells = sample.total("cell")
@@ -251,17 +329,14 @@ def cell_density(figure: Figure, samples: list[Sample]) -> None:
     plots.legend_below(figure, right, 3)
 
 
-@summary_figure(
-    "After Fig. 7-8. The centres of the 25 densest cells, with the running total of the patches in "
-    "them.",
-    needs="kl_bits",
-)
+@summary_figure("kl_bits")
 def densest_cells(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 7-8. The centres of the 25 densest cells, with the running total of the patches in
+    them."""
     for ax, sample in zip(plots.panels(figure, len(samples), 1, 1.7), samples, strict=True):
         cells = sample.total("cell")
         top = divergence.densest_cells(cells)
         captions = [f"{share:.1f}%" for share in 100 * cells[top].cumsum() / cells.sum()]
-        plots.mosaic(
-            ax, plots.stretched(to_patches(voronoi_sites()[top]), signed=False), 13, captions
-        )
+        greys = plots.stretched(to_patches(voronoi_sites()[top]), signed=False)
+        plots.mosaic(ax, greys, 13, captions)
         plots.title(ax, sample.label, stand_in=sample.stand_in)

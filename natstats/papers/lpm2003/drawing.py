@@ -1,4 +1,4 @@
-"""Figures that are drawn from a Summary, and so serve the paper's data and a user's alike."""
+"""Figures that are drawn from histograms, and so serve the paper's data and a user's alike."""
 
 from __future__ import annotations
 
@@ -10,15 +10,14 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Run
-from natstats.harness.claim import Claim
-from natstats.harness.plot import Plot
+from natstats.harness.claim import Claim, Plot
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_RANGE, VAN_HATEREN
-from natstats.papers.lpm2003 import evidence
-from natstats.papers.lpm2003.evidence import Uniform, paper
+from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
 from natstats.stats.distances import STEP, PowerLaw
+from natstats.stats.histograms import Histograms
 from natstats.stats.statistics import STATISTICS
-from natstats.stats.summary import Summary, counts
+from natstats.stats.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +30,7 @@ _COLOURS = {VAN_HATEREN: plots.ORANGE, LPM_RANGE: plots.GREEN, BROWN: plots.PINK
 
 
 def claim(name: str) -> Claim:
-    return paper._claims[f"{paper.name}.{name}"]
+    return paper.declared[name]
 
 
 def published(kind: str) -> dict[str, Claim]:
@@ -44,14 +43,17 @@ class Sample(NamedTuple):
     """One set of images in a figure."""
 
     label: str
-    summary: Summary
+    histograms: Histograms
     colour: str
     #: Gives uniform points for comparison, which take a moment to draw.
-    uniform: Callable[[], Uniform]
+    uniform: Callable[[], Histograms]
     stand_in: bool = False
 
     def total(self, histogram: str) -> Array:
-        return counts(self.summary, histogram).sum(axis=0)
+        return self.histograms.counts[histogram].sum(axis=0)
+
+    def volume(self, histogram: str) -> Array:
+        return self.uniform().counts[histogram].sum(axis=0)
 
     def suffices_for(self, statistic: str) -> bool:
         return STATISTICS[statistic].enough(self.total(STATISTICS[statistic].histogram))
@@ -60,26 +62,19 @@ class Sample(NamedTuple):
 Draw = Callable[["Figure", list[Sample]], None]
 
 
-class _SummaryFigure(NamedTuple):
-    draw: Draw
-    caption: str
-    #: A user's sample is shown only if it has enough patches for this statistic.
-    needs: str
-    range_only: bool
+#: For each figure that users get, the statistic for which a sample must have enough patches.
+_NEEDS: dict[Draw, str] = {}
 
 
-_SUMMARY_FIGURES: dict[str, _SummaryFigure] = {}
-
-
-def summary_figure(caption: str, *, needs: str, range_only: bool = False) -> Callable[[Draw], Draw]:
+def summary_figure(needs: str) -> Callable[[Draw], Draw]:
     """Declare a figure of the paper, named as its function, that users' summaries get too."""
 
     def register(draw: Draw) -> Draw:
         def of_datasets(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
             draw(figure, [_sample(run, dataset) for dataset in datasets])
 
-        paper.figure(draw.__name__, caption=caption)(of_datasets)
-        _SUMMARY_FIGURES[draw.__name__] = _SummaryFigure(draw, caption, needs, range_only)
+        of_datasets.__doc__, _NEEDS[draw] = draw.__doc__, needs
+        paper.figure(draw.__name__)(of_datasets)
         return draw
 
     return register
@@ -91,15 +86,13 @@ def label(dataset: Dataset, stand_in: bool) -> str:
 
 def _sample(run: Run, dataset: Dataset) -> Sample:
     stand_in, colour = not run.reaches(dataset), _COLOURS.get(dataset, plots.BLUE)
-    summary = evidence.summary(run, dataset, evidence.data)
-    return Sample(
-        label(dataset, stand_in), summary, colour, partial(evidence.uniform, run), stand_in
-    )
+    name, volume = label(dataset, stand_in), partial(uniform, run)
+    return Sample(name, histograms(run, dataset), colour, volume, stand_in)
 
 
 @cache
-def _uniform_for_users() -> Uniform:
-    return Uniform.draw(1_000_000, np.random.default_rng(0))
+def _uniform_for_users() -> Histograms:
+    return draw_uniform(1_000_000, np.random.default_rng(0))
 
 
 def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
@@ -109,15 +102,13 @@ def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
         for (name, summary), colour in zip(summaries.items(), plots.COLOURS, strict=False)
     ]
     found = {}
-    for name, (draw, caption, needs, range_only) in _SUMMARY_FIGURES.items():
-        shown = [sample for sample in samples if sample.suffices_for(needs)]
-        if shown and not (range_only and shown[0].summary.kind == "optical"):
-            found[name] = Plot(partial(_with_samples, draw, shown), caption)
+    for draw, needs in _NEEDS.items():
+        if shown := [sample for sample in samples if sample.suffices_for(needs)]:
+            caption = paper.plots[draw.__name__].caption
+            found[draw.__name__] = Plot(partial(draw, samples=shown), caption)  # type: ignore[call-arg]
+    if any(summary.kind == "optical" for summary in summaries.values()):
+        found.pop("edge_peaks", None)  # which is about range data alone
     return found
-
-
-def _with_samples(draw: Draw, samples: list[Sample], figure: Figure) -> None:
-    draw(figure, samples)
 
 
 def cumulative(histogram: Array) -> Array:
@@ -141,9 +132,8 @@ class Curve(NamedTuple):
         """From the start of the law's range to 30 degrees."""
         middles, found, volumes = law._replace(high=30).bins(histogram)
         values = scale * found / volumes / histogram.sum()
-        return cls(
-            sample.label, sample.colour, middles, values, law.slope(histogram) if fitted else None
-        )
+        slope = law.slope(histogram) if fitted else None
+        return cls(sample.label, sample.colour, middles, values, slope)
 
 
 def draw_power_law(
@@ -184,9 +174,9 @@ def draw_edge_histograms(ax: Axes, samples: list[Sample]) -> None:
     def per_degree(histogram: Array) -> Array:
         return 100 * histogram.reshape(180, -1).sum(axis=1) / histogram.sum() / 0.5
 
-    middles, uniform = 0.5 * np.arange(180) + 0.25, samples[0].uniform().edge.sum(axis=0)
+    middles, volume = 0.5 * np.arange(180) + 0.25, samples[0].volume("edge")
     for sample in samples:
         ax.plot(middles, per_degree(sample.total("edge")), color=sample.colour, label=sample.label)
-    ax.plot(middles, per_degree(uniform), ":", color=plots.GREY, label="uniform points")
+    ax.plot(middles, per_degree(volume), ":", color=plots.GREY, label="uniform points")
     ax.set(xlabel=EDGE_DISTANCE, ylabel="share (% per degree)", xlim=(-1, 70))
     ax.set_ylim(bottom=0)

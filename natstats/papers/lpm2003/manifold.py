@@ -1,23 +1,111 @@
-"""The shape of the edge manifold (Sec. 5.1)."""
+"""The edge manifold: its shape, the paper's mesh, and the volume around it (Sec. 5.1-5.2)."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.lpm2003 import drawing
-from natstats.papers.lpm2003.evidence import (
+from natstats.papers.lpm2003.common import (
+    binned_slope,
+    counted,
+    exact,
+    measured,
+    nearest_of,
     paper,
+    share,
+    uniform,
 )
-from natstats.papers.lpm2003.mesh import REFINEMENTS, paper_mesh
+from natstats.papers.lpm2003.drawing import EDGE_PLANE, label_edge_plane
 from natstats.reference import edges
+from natstats.reference.edges import (
+    ANGLE_EDGES,
+    OFFSET_EDGES,
+    edge_points,
+    offset_limit,
+    position_bins,
+)
+from natstats.reference.sphere import (
+    angle_between,
+    normalise,
+    uniform_points,
+)
+from natstats.stats.distances import (
+    EDGE_VOLUME,
+    STEP,
+)
+from natstats.stats.estimate import jackknife
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Mesh(NamedTuple):
+    corners: Array  # (triangles, 3, 2): angle and offset
+    points: Array  # (triangles, 3, 8)
+
+    def sides(self) -> Array:
+        """In degrees. Side k joins the corners k and k + 1."""
+        return angle_between(self.points, np.roll(self.points, -1, axis=1))
+
+    def centres(self) -> Array:
+        """The edges at the triangles' centres, to which the paper measures distance (Eq. 19)."""
+        return edge_points(*self.corners.mean(axis=1).T)
+
+    def bins(self) -> Array:
+        """Each triangle's flat index in the (96, 48) bins."""
+        return position_bins(*self.corners.mean(axis=1).T)
+
+    def areas(self) -> Array:
+        """The spherical excess (note 6), by L'Huilier's formula."""
+        sides = np.radians(self.sides())
+        half = sides.sum(axis=1) / 2
+        product = np.tan(half / 2) * np.tan((half[:, None] - sides) / 2).prod(axis=1)
+        return 4 * np.arctan(np.sqrt(np.maximum(product, 0)))
+
+
+REFINEMENTS = ("quarter", "halve", "quarter the bin")
+
+
+@cache
+def paper_mesh(refinement: str = "quarter") -> Mesh:
+    """Four triangles for each bin that is not wholly degenerate, refined to sides under 8 degrees.
+
+    The paper does not say how it refines. Here a long triangle is quartered at the middles of its
+    sides, or halved across its longest side, or quartered along with all the others in its bin.
+    """
+    grid = np.stack(np.meshgrid(ANGLE_EDGES, OFFSET_EDGES, indexing="ij"), axis=-1)
+    bins = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
+    bins = bins[(abs(bins[..., 1]) < offset_limit(bins[..., 0]) - 1e-9).any(axis=2)]
+    middle = np.broadcast_to(bins.mean(axis=1, keepdims=True), bins.shape)
+    corners = np.stack([bins, np.roll(bins, -1, axis=1), middle], axis=2).reshape(-1, 3, 2)
+    while len(corners) < 100_000:
+        mesh = Mesh(corners, edge_points(corners[..., 0], corners[..., 1]))
+        sides = mesh.sides().round(9)  # so that rounding errors never choose among equal sides
+        long = sides.max(axis=1) >= 8
+        if not long.any():
+            return mesh
+        if refinement == "quarter the bin":
+            long = np.isin(mesh.bins(), mesh.bins()[long])
+        order = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).swapaxes(0, 1)
+        ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
+        halves = [(a, ab, c), (ab, b, c)]
+        quarters = [(a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca)]
+        split = [np.stack(t, axis=1) for t in (halves if refinement == "halve" else quarters)]
+        corners = np.concatenate([corners[~long], *split])
+    raise RuntimeError("the mesh never gets fine, so the edge patches are not continuous")
+
+
+def mesh_distance(points: Array) -> Array:
+    """Eq. 19, in degrees: the paper's stand-in for the distance to the manifold."""
+    centres = paper_mesh().centres()
+    return angle_between(points, centres[nearest_of(centres, points)])
+
 
 paper.topic(
     "The shape of the edge manifold (Sec. 5.1)",
@@ -38,16 +126,10 @@ def _has_full_rank(run: Run) -> Array:
     return singular[..., 1] > 1e-5 * np.maximum(singular[..., 0], 1)
 
 
-@paper.claim(
-    "edge.degenerate",
-    where="Sec. 5.1, Fig. 10",
-    statement="The Jacobian has rank 2 in the printed region, and only there. We count the grid "
-    "points that disagree",
-    published="0",
-    kind="exact",
-    rounding=0,
-)
+@counted("edge.degenerate", "0", where="Sec. 5.1, Fig. 10")
 def degenerate_points(run: Run) -> Measurement:
+    """The Jacobian has rank 2 in the printed region, and only there. We count the grid points that
+    disagree."""
     room = _printed_limit(_ANGLES) - abs(_OFFSETS)
     clear = abs(room) > 1e-3  # on the border itself, the rank is a matter of rounding
     return Measurement(
@@ -56,17 +138,10 @@ def degenerate_points(run: Run) -> Measurement:
     )
 
 
-@paper.claim(
-    "edge.degenerate.smooth",
-    where="Sec. 5.1",
-    statement="The manifold is continuously differentiable. We measure the largest relative jump "
-    "of the Jacobian where an edge passes a pixel's corner",
-    published="0.01",
-    relation="<",
-    kind="exact",
-    drift=1e-4,
-)
+@exact("edge.degenerate.smooth", "< 0.01", where="Sec. 5.1", drift=1e-4)
 def largest_jump(run: Run) -> Measurement:
+    """The manifold is continuously differentiable. We measure the largest relative jump of the
+    Jacobian where an edge passes a pixel's corner."""
     x, y, angle = np.meshgrid(np.arange(-1.5, 2), np.arange(-1.5, 2), np.arange(2.5, 45, 2.5))
     offset = y * np.cos(np.radians(angle)) - x * np.sin(np.radians(angle))
     inside = abs(offset) < edges.offset_limit(angle) - 1e-3
@@ -79,71 +154,57 @@ def largest_jump(run: Run) -> Measurement:
     )
 
 
-@paper.claim(
+@counted(
     "edge.mesh",
+    "14376",
     where="Sec. 5.1",
-    statement="The number of triangles in the mesh, once all sides are under 8 degrees",
-    published="14376",
     unit="triangles",
-    kind="exact",
-    rounding=0,
     precision=0,
     expected=Verdict.INCONCLUSIVE,
-    explanation="The paper does not give its rule of refinement, so the count cannot be checked.",
 )
 def triangle_count(run: Run) -> Measurement:
+    """The number of triangles in the mesh, once all sides are under 8 degrees.
+
+    The paper does not give its rule of refinement, so the count cannot be checked.
+    """
     readings = [Estimate.exact(len(paper_mesh(rule).corners)) for rule in REFINEMENTS]
     counts = ", ".join(f"{reading.value:,.0f}" for reading in readings)
     return Measurement(readings[0], readings=readings, note=f"Three plausible rules give {counts}.")
 
 
-@paper.claim(
-    "edge.metric",
-    where="Fig. 12",
-    statement="Spherical triangles give the area element. We measure their error against the "
-    "Jacobian, summed over all bins",
-    published="5",
-    relation="<",
-    unit="%",
-    kind="exact",
-)
+@exact("edge.metric", "< 5", where="Fig. 12", unit="%")
 def metric_error(run: Run) -> Measurement:
+    """Spherical triangles give the area element. We measure their error against the Jacobian,
+    summed over all bins."""
     mesh, metric = paper_mesh(), edges.bin_metric()
-    exact = metric.ravel() * (np.pi / 48) / 16
-    meshed = np.bincount(mesh.bins(), mesh.areas(), len(exact))
+    areas = metric.ravel() * (np.pi / 48) / 16
+    meshed = np.bincount(mesh.bins(), mesh.areas(), len(areas))
     return Measurement(
-        Estimate.exact(100 * abs(meshed - exact).sum() / exact.sum()),
-        note=f"The manifold's area is {exact.sum():.2f}, and the mesh's {meshed.sum():.2f}.",
+        Estimate.exact(100 * abs(meshed - areas).sum() / areas.sum()),
+        note=f"The manifold's area is {areas.sum():.2f}, and the mesh's {meshed.sum():.2f}.",
     )
 
 
-@paper.figure(
-    "degenerate_region",
-    caption="After Fig. 10. Where angle and offset give distinct patches, by the rank of the "
-    "Jacobian.",
-)
+@paper.figure("degenerate_region")
 def draw_degenerate_region(figure: Figure, run: Run) -> None:
+    """After Fig. 10. Where angle and offset give distinct patches, by the rank of the Jacobian."""
     from matplotlib.colors import ListedColormap
 
     (ax,), angles = plots.panels(figure, 1, 1, 3), _ANGLES[:, 0]
     shades = {"rank 2": "#a9d3ee", "degenerate": "#f2f2f2"}
-    plots.heat(
-        ax, ~_has_full_rank(run).T, drawing.EDGE_PLANE, cmap=ListedColormap(list(shades.values()))
-    )
+    plots.heat(ax, ~_has_full_rank(run).T, EDGE_PLANE, cmap=ListedColormap(list(shades.values())))
     for label, colour in shades.items():
         ax.fill([], [], fc=colour, ec=plots.GREY, label=label)
     ax.plot(angles, _printed_limit(angles), "k--", lw=1.2, label="paper's border")
     ax.plot(angles, -_printed_limit(angles), "k--", lw=1.2)
-    drawing.label_edge_plane(ax)
+    label_edge_plane(ax)
     plots.legend_below(figure, ax)
 
 
-@paper.figure(
-    "edge_patches",
-    caption="After Fig. 11. Ideal step edges, averaged over each pixel, before their contrast is "
-    "normalised.",
-)
+@paper.figure("edge_patches")
 def draw_edge_patches(figure: Figure) -> None:
+    """After Fig. 11. Ideal step edges, averaged over each pixel, before their contrast is
+    normalised."""
     (ax,) = plots.panels(figure, 1, 1, 5)
     angles, offsets = np.arange(0, 181, 15), np.arange(1.25, -1.3, -0.25)
     plots.mosaic(ax, edges.edge_patches(angles, offsets[:, None]).reshape(-1, 3, 3), len(angles))
@@ -154,12 +215,91 @@ def draw_edge_patches(figure: Figure) -> None:
     ax.set(xlabel="angle of the edge (degrees)", ylabel="offset (pixels)")
 
 
-@paper.figure(
-    "edge_metric",
-    caption="After Fig. 12. The area that each angle and offset takes up on the sphere.",
-)
+@paper.figure("edge_metric")
 def draw_edge_metric(figure: Figure) -> None:
+    """After Fig. 12. The area that each angle and offset takes up on the sphere."""
     (ax,), metric = plots.panels(figure, 1, 1, 2.8), edges.bin_metric()
-    image = plots.heat(ax, np.where(metric > 0, metric, np.nan).T, drawing.EDGE_PLANE, vmin=0)
+    image = plots.heat(ax, np.where(metric > 0, metric, np.nan).T, EDGE_PLANE, vmin=0)
     plots.colour_bar(figure, image, ax, "area per radian and pixel")
-    drawing.label_edge_plane(ax)
+    label_edge_plane(ax)
+
+
+paper.topic(
+    "The volume around the edge manifold, from uniform points (Sec. 5.2)",
+    "Uniform points measure how much of the sphere lies at each distance from the edges.",
+)
+_CONTROL = "distances to the 510 binary patches, which are points and not a surface"
+by_volume = paper.claims(control=_CONTROL)
+
+
+@by_volume("edge.volume_slope", "4.0", where="Fig. 13b", headline=True, drift=0.01)
+def volume_slope(run: Run) -> Measurement:
+    """The exponent of the volume near edges, over 5 to 15 degrees."""
+    return binned_slope(run, None, "edge", EDGE_VOLUME)
+
+
+def _mode(histogram: Array, reach: int) -> float:
+    """The top of a parabola through the bins within `reach` degrees of the smoothed peak."""
+    offsets = np.arange(-round(reach / STEP), round(reach / STEP) + 1)
+    peak = np.convolve(histogram, np.ones(41), "same").argmax()
+    curve, tilt, _ = np.polyfit(offsets, histogram[peak + offsets], 2)
+    return STEP * (peak + 0.5 - tilt / (2 * curve))
+
+
+@by_volume("edge.volume_mode", "43", where="Sec. 5.2", unit="degrees")
+def volume_mode(run: Run) -> Measurement:
+    """The distance from the manifold at which there is most volume."""
+
+    def estimate(counts: Array) -> Estimate:
+        first, *others = (jackknife(partial(_mode, reach=reach), counts) for reach in (4, 2, 6))
+        return first.envelope(others)
+
+    note = (
+        "The top is flat. The interval holds parabolas fitted over 2, 4 and 6 degrees either side."
+    )
+    return measured(run, None, "edge", estimate, printed=partial(_mode, reach=4), note=note)
+
+
+def _climb(run: Run, centre: Array, rng: np.random.Generator) -> tuple[Array, float]:
+    """Hill climbing with steps that learn their shape, since the distance is all sharp ridges."""
+    spread = 0.1**2 * np.eye(8)
+    for _ in range(120):
+        trials = normalise(rng.multivariate_normal(centre, spread, 200, method="cholesky"))
+        distance = run.implementation.nearest_edge(trials).distance
+        steps = trials[np.argsort(-distance)[:30]] - centre
+        spread = 0.6 * spread + 0.4 * steps.T @ steps / len(steps) + 1e-12 * np.eye(8)
+        centre = centre + steps.mean(axis=0)
+    return trials[distance.argmax()], distance.max()
+
+
+@paper.claim(
+    "edge.farthest", "60", where="Sec. 5.2", unit="degrees", expected=Verdict.DIFFERS, drift=0.05
+)
+def farthest_point(run: Run) -> Measurement:
+    """The greatest distance of any point of the sphere from the manifold.
+
+    Some points, including three classes of binary patches, lie well over 60 degrees from the
+    manifold. So little volume lies beyond 60 degrees that a histogram seems to end there. The
+    paper's conclusion, that the manifold is far from flat, stands.
+    """
+    rng = run.rng("farthest")
+    points = uniform_points(100_000, rng)
+    starts = points[np.argsort(-run.implementation.nearest_edge(points).distance)[:8]]
+    best, distance = max((_climb(run, start, rng) for start in starts), key=lambda found: found[1])
+    witness = ", ".join(f"{x:g}" for x in best.round(3) + 0.0)
+    histogram = uniform(run).counts["edge"].sum(axis=0)
+    bulk = STEP * (1 + np.searchsorted(histogram.cumsum(), 0.999 * histogram.sum()))
+    return Measurement(
+        Estimate.exact(distance),
+        note=f"The farthest point that hill climbing finds is ({witness}). "
+        f"99.9% of the sphere is within {bulk:.1f} degrees.",
+    )
+
+
+@by_volume("edge.tube_volume", "9", where="Fig. 15", unit="%", headline=True)
+def tube_volume(run: Run) -> Measurement:
+    """The share of the sphere within 26 degrees of an edge.
+
+    The 9% holds only through the rounding of the 26 degrees.
+    """
+    return share(run, None, "edge", 26)

@@ -1,35 +1,62 @@
-"""Optical patches by their distance from the edge manifold (Sec. 5.2)."""
+"""Optical patches around and along the edge manifold (Sec. 5.2-5.3, and the notes)."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
+from natstats.images.sampling import Protocol, generator
 from natstats.papers import plots
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
-from natstats.papers.lpm2003 import drawing, evidence, measures
+from natstats.papers.lpm2003.common import (
+    GAUSSIAN,
+    OPTICAL,
+    Source,
+    binned_slope,
+    data,
+    gaussian,
+    groups,
+    in_words,
+    measured,
+    noted,
+    optical,
+    optical_in_words,
+    paper,
+    paper_size,
+    pooled,
+    share,
+    unbinned_slope,
+)
 from natstats.papers.lpm2003.drawing import (
     DEGREES,
+    EDGE_DISTANCE,
+    EDGE_PLANE,
     Curve,
     Sample,
     claim,
     cumulative,
+    draw_edge_histograms,
+    draw_power_law,
+    label_edge_plane,
     summary_figure,
 )
-from natstats.papers.lpm2003.evidence import (
-    GAUSSIAN,
-    OPTICAL,
-    PAPER_PATCHES,
-    paper,
+from natstats.papers.lpm2003.manifold import mesh_distance
+from natstats.papers.points import (
+    each_image,
+    gaussian_like,
 )
-from natstats.papers.lpm2003.mesh import mesh_distance
 from natstats.reference import edges
+from natstats.reference.e8 import cell_shares
+from natstats.reference.symmetry import SYMMETRIES
+from natstats.stats.binning import cell_counts
 from natstats.stats.distances import (
+    BIN_WIDTHS,
     EDGE_COUNT,
     EDGE_DENSITY,
     EDGE_VOLUME,
@@ -38,38 +65,33 @@ from natstats.stats.distances import (
     share_estimate,
     share_within,
 )
-from natstats.stats.summary import GROUPS
+from natstats.stats.divergence import (
+    kl_bits,
+)
+from natstats.stats.estimate import jackknife
+from natstats.stats.summarize import image_points
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
 
 paper.topic(
     "Optical patches around and along the edge manifold (Sec. 5.2-5.3)",
     "Half of the optical patches lie in a thin tube around the edges, and their density rises "
     "without bound toward them.",
 )
-_PATCHES = PAPER_PATCHES["optical"]
-
-
-def _histograms(run: Run, dataset: Dataset) -> tuple[Array, Array]:
-    """Of distance, for the data and for the control."""
-    control = evidence.groups(run, dataset, "edge", evidence.gaussian)
-    return evidence.groups(run, dataset, "edge"), control
 
 
 @shared
-def _distances(run: Run, dataset: Dataset, source: evidence.Source) -> list[Array]:
-    groups = evidence.pooled(source(run, dataset), GROUPS)
-    return [run.implementation.nearest_edge(points).distance for points in groups]
+def _distances(run: Run, dataset: Dataset, source: Source) -> list[Array]:
+    return [run.implementation.nearest_edge(points).distance for points in source(run, dataset)]
 
 
 @shared
 def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
     """The paper's distance, to the centres of its triangles."""
-    found = [distance.copy() for distance in _distances(run, dataset, evidence.data)]
-    for points, distance in zip(
-        evidence.pooled(evidence.data(run, dataset), GROUPS), found, strict=True
-    ):
+    found = [distance.copy() for distance in _distances(run, dataset, data)]
+    for points, distance in zip(data(run, dataset), found, strict=True):
         near = distance < 26  # the mesh is never nearer, and no claim looks farther
         distance[near] = mesh_distance(points[near])
     return found
@@ -79,64 +101,58 @@ def _mesh_histograms(run: Run, dataset: Dataset) -> Array:
     return np.array([distance_histogram(group) for group in _mesh_distances(run, dataset)])
 
 
-def _with_mesh(measurement: Measurement, *meshed: Estimate) -> Measurement:
+def _with_mesh(measurement: Measurement, meshed: Estimate) -> Measurement:
     """The paper's mesh is not fully specified, so it is one more reading."""
-    return replace(
-        measurement,
-        readings=[*measurement.readings, *meshed],
-        note=f"{measurement.note} Distances to the paper's mesh give {meshed[0].value:.2f}.",
-    )
+    return noted(measurement, f"Distances to the paper's mesh give {meshed.value:.2f}.")
 
 
-@paper.claim(
+@optical(
     "optical.within_26",
+    "50",
     where="Sec. 5.2, Fig. 15",
-    statement="The share of optical patches within 26 degrees of an edge",
-    published="50",
     unit="%",
     headline=True,
     rounding=2.5,
-    data=OPTICAL,
-    control=GAUSSIAN,
     expected={VAN_HATEREN: Verdict.INCONCLUSIVE},
 )
 def within_26(run: Run, dataset: Dataset) -> Measurement:
-    share = measures.share(*_histograms(run, dataset), 26, _PATCHES)
-    return _with_mesh(share, share_estimate(_mesh_histograms(run, dataset), 26))
+    """The share of optical patches within 26 degrees of an edge."""
+    meshed = share_estimate(_mesh_histograms(run, dataset), 26)
+    return _with_mesh(share(run, dataset, "edge", 26, meshed), meshed)
 
 
-@paper.claim(
+@optical(
     "optical.within_20",
+    "30.95",
     where="Sec. 5.3, Eq. 27",
-    statement="1.3 million of the 4.2 million patches lie within 20 degrees of the manifold",
-    published="30.95",
     unit="%",
     rounding=100 * (1.35 / 4.15 - 1.25 / 4.25) / 2,
-    data=OPTICAL,
-    control=GAUSSIAN,
     expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
-    explanation="The share lies just above what the two rounded counts allow. The mesh explains "
-    "little of that. The paper's count may leave out the bins whose area element f is under 0.5, "
-    "as its figure does. No conclusion rests on it.",
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
-    groups, control = _histograms(run, dataset)
-    band = evidence.paper_error(partial(share_within, degrees=20), groups, _PATCHES)
-    shown = evidence.groups(run, dataset, "position")[:, edges.bin_metric() > 0.5].sum()
-    note = f"The bins with f over 0.5 alone hold {100 * shown / groups.sum():.2f}%."
-    share = Measurement(share_estimate(groups, 20), share_estimate(control, 20), band, note)
-    return _with_mesh(share, share_estimate(_mesh_histograms(run, dataset), 20))
+    """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold.
+
+    The share lies just above what the two rounded counts allow. The mesh explains little of that.
+    The paper's count may leave out the bins whose area element f is under 0.5, as its figure does.
+    No conclusion rests on it.
+    """
+    estimate, printed = partial(share_estimate, degrees=20), partial(share_within, degrees=20)
+    meshed = estimate(_mesh_histograms(run, dataset))
+    shown = groups(run, dataset, "position")[:, edges.bin_metric() > 0.5].sum()
+    percent = 100 * shown / groups(run, dataset, "edge").sum()
+    note = f"The bins with f over 0.5 alone hold {percent:.2f}%."
+    found = measured(run, dataset, "edge", estimate, printed=printed, note=note, readings=[meshed])
+    return _with_mesh(found, meshed)
 
 
-def binned_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
-    slope = measures.binned_slope(law, *_histograms(run, dataset), _PATCHES)
-    meshed = _mesh_histograms(run, dataset)
-    return _with_mesh(slope, *(law.estimate(meshed, width) for width in (0.5, 0.2, 1.0)))
+def edge_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
+    meshed = [law.estimate(_mesh_histograms(run, dataset), width) for width in BIN_WIDTHS]
+    return _with_mesh(binned_slope(run, dataset, "edge", law, *meshed), meshed[1])
 
 
-def unbinned_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
-    real, control = (_distances(run, dataset, s) for s in (evidence.data, evidence.gaussian))
-    slope = measures.unbinned_slope(law, real, control, _PATCHES)
+def unbinned_edge_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
+    real, control = (_distances(run, dataset, s) for s in (data, gaussian))
+    slope = unbinned_slope(law, real, control, paper_size(dataset))
     meshed = "{:.2f} [{:.2f}, {:.2f}]".format(*law.unbinned(_mesh_distances(run, dataset)))
     return replace(slope, note=f"{slope.note} Distances to the paper's mesh would give {meshed}.")
 
@@ -165,7 +181,7 @@ for name, law, where, exponent, quantity, from_pixels in (
         expected=Verdict.INCONCLUSIVE,
         drift=0.01,
         **common,
-    )(partial(binned_slope, law))
+    )(partial(edge_slope, law))
     paper.claim(
         f"optical.{name}.unbinned",
         statement=f"The exponent of {quantity} near edges, by maximum likelihood and without bins",
@@ -175,19 +191,17 @@ for name, law, where, exponent, quantity, from_pixels in (
         "power law. The conclusion, that the density has no bound at the edges, stands.",
         drift=0.01,
         **common,
-    )(partial(unbinned_slope, law))
+    )(partial(unbinned_edge_slope, law))
 
 
-@summary_figure(
-    "After Fig. 13. Patches and volume by distance from the manifold of edges. Lines span the "
-    "fitted range. Only the slope of a dashed line is the paper's, not its height.",
-    needs="within_26_of_edge",
-)
+@summary_figure("within_26_of_edge")
 def edge_distance(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 13. Patches and volume by distance from the manifold of edges. Lines span the
+    fitted range. Only the slope of a dashed line is the paper's, not its height."""
     top, spare, left, right = plots.panels(figure, 2, 2, 3.2)
     spare.remove()
     top.set_subplotspec(figure.axes[0].get_gridspec()[0, :])  # type: ignore[index]
-    drawing.draw_edge_histograms(top, samples)
+    draw_edge_histograms(top, samples)
     for name, text, style in (("volume_mode", "most volume", "--"), ("farthest", "farthest", "-.")):
         printed = claim(f"edge.{name}")
         label = f"paper: {text} at {printed.printed}°"
@@ -197,60 +211,227 @@ def edge_distance(figure: Figure, samples: list[Sample]) -> None:
         Curve.of(s, EDGE_COUNT, s.total("edge"), 100, fitted=s.suffices_for("edge_density_slope"))
         for s in samples
     ]
-    drawing.draw_power_law(left, counts, EDGE_COUNT, claim("optical.count_slope"), "paper, optical")
-    left.set(xlabel=drawing.EDGE_DISTANCE, ylabel="patches (% per degree)")
-    uniform = samples[0]._replace(label="uniform points", colour=plots.GREY)
-    volume = Curve.of(uniform, EDGE_VOLUME, uniform.uniform().edge.sum(axis=0), 100, fitted=True)
-    drawing.draw_power_law(right, [volume], EDGE_VOLUME, claim("edge.volume_slope"), "paper")
-    right.set(xlabel=drawing.EDGE_DISTANCE, ylabel="volume (% per degree)", xlim=(4, 35))
+    draw_power_law(left, counts, EDGE_COUNT, claim("optical.count_slope"), "paper, optical")
+    left.set(xlabel=EDGE_DISTANCE, ylabel="patches (% per degree)")
+    even = samples[0]._replace(label="uniform points", colour=plots.GREY)
+    volume = Curve.of(even, EDGE_VOLUME, even.volume("edge"), 100, fitted=True)
+    draw_power_law(right, [volume], EDGE_VOLUME, claim("edge.volume_slope"), "paper")
+    right.set(xlabel=EDGE_DISTANCE, ylabel="volume (% per degree)", xlim=(4, 35))
 
 
 def _density_curve(sample: Sample) -> Curve:
-    total, uniform = sample.total("edge"), sample.uniform().edge.sum(axis=0)
-    scale = EDGE_DENSITY.volume(np.array(15.0)) / (share_within(uniform, 15) / 100)
+    total, even = sample.total("edge"), sample.volume("edge")
+    scale = EDGE_DENSITY.volume(np.array(15.0)) / (share_within(even, 15) / 100)
     curve = Curve.of(
         sample, EDGE_DENSITY, total, float(scale), fitted=sample.suffices_for("edge_density_slope")
     )
     # Beyond the fitted range the volume is no power law, but there are points enough to count it.
-    found, volume = (EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, uniform))
-    counted = found / total.sum() * uniform.sum() / np.maximum(volume, 1)
-    return curve._replace(values=np.where(curve.degrees > EDGE_DENSITY.high, counted, curve.values))
+    found, volume = (EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, even))
+    ratio = found / total.sum() * even.sum() / np.maximum(volume, 1)
+    return curve._replace(values=np.where(curve.degrees > EDGE_DENSITY.high, ratio, curve.values))
 
 
-@summary_figure(
-    "After Fig. 14. The density by distance from the manifold of edges. Only the slope of the "
-    "dashed line is the paper's, not its height.",
-    needs="within_26_of_edge",
-)
+@summary_figure("within_26_of_edge")
 def edge_density(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 14. The density by distance from the manifold of edges. Only the slope of the
+    dashed line is the paper's, not its height."""
     (ax,), curves = plots.panels(figure, 1, 1, 3.8), [_density_curve(s) for s in samples]
-    drawing.draw_power_law(
-        ax, curves, EDGE_DENSITY, claim("optical.density_slope"), "paper, optical"
-    )
-    ax.set(xlabel=drawing.EDGE_DISTANCE, ylabel="density (uniform = 1)")
+    draw_power_law(ax, curves, EDGE_DENSITY, claim("optical.density_slope"), "paper, optical")
+    ax.set(xlabel=EDGE_DISTANCE, ylabel="density (uniform = 1)")
 
 
-@summary_figure(
-    "After Fig. 15. The share of the patches in a tube around the manifold, by its width and by "
-    "its volume.",
-    needs="within_26_of_edge",
-)
+@summary_figure("within_26_of_edge")
 def edge_tube(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 15. The share of the patches in a tube around the manifold, by its width and by
+    its volume."""
     left, right = plots.panels(figure, 1, 2, 3.4)
-    tube = cumulative(samples[0].uniform().edge.sum(axis=0))
+    tube = cumulative(samples[0].volume("edge"))
     for sample in samples:
         within = cumulative(sample.total("edge"))
         left.plot(DEGREES, within, color=sample.colour, label=sample.label)
         right.plot(tube, within, color=sample.colour)
     left.plot(DEGREES, tube, ":", color=plots.GREY, label="uniform points")
     right.plot([0, 100], [0, 100], ":", color=plots.GREY)
-    near, share, volume = map(claim, ("optical.within_20", "optical.within_26", "edge.tube_volume"))
-    label = f"paper, optical: {near.value:.0f}% within 20°; {share.printed}% within 26°, "
+    near, half, volume = map(claim, ("optical.within_20", "optical.within_26", "edge.tube_volume"))
+    label = f"paper, optical: {near.value:.0f}% within 20°; {half.printed}% within 26°, "
     label += f"in {volume.printed}% of the volume"
-    plots.mark(left, [20, 26, 26], [near.value, share.value, volume.value], label)
-    plots.mark(right, volume.value, share.value, "")
-    left.set(
-        xlabel=drawing.EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70), ylim=(0, 101)
-    )
+    plots.mark(left, [20, 26, 26], [near.value, half.value, volume.value], label)
+    plots.mark(right, volume.value, half.value, "")
+    left.set(xlabel=EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70), ylim=(0, 101))
     right.set(xlabel="volume within that distance (%)", xlim=(0, 100), ylim=(0, 101))
     plots.legend_below(figure, left, 2)
+
+
+def _density_ratio(positions: Array, peak: Array, rest: Array) -> float:
+    """Eq. 27 in one region of the bins of Fig. 16, over the same in another."""
+    metric = edges.bin_metric()
+    high, low = (region & (metric > 0.5) for region in (peak, rest))
+    density = positions[high].sum() / metric[high].sum()
+    return density * metric[low].sum() / (positions[low].sum() + 1)
+
+
+_ANGLE, _OFFSET = np.meshgrid(
+    edges.ANGLE_EDGES[1:] - 3.75 / 2, edges.OFFSET_EDGES[1:] - 1 / 32, indexing="ij"
+)
+
+
+def _cardinal_peaks(positions: Array) -> float:
+    peaks = [abs((_ANGLE - angle + 180) % 360 - 180) < 7.5 for angle in (0, 90, 180, 270)]
+    return min(_density_ratio(positions, peak, ~np.any(peaks, axis=0)) for peak in peaks)
+
+
+def _border_peak(positions: Array) -> float:
+    border = abs(_OFFSET) > edges.offset_limit(_ANGLE) - 1 / 8
+    return _density_ratio(positions, border, ~border)
+
+
+@shared
+def _rotated(run: Run, dataset: Dataset) -> list[Array]:
+    from scipy.stats import ortho_group
+
+    rotation = ortho_group.rvs(8, random_state=run.rng("rotation"))
+    return [points @ rotation for points in data(run, dataset)]
+
+
+@optical_in_words(
+    "optical.orientation_peaks",
+    "> 1.5",
+    where="Fig. 16",
+    control="the same points under a random rotation",
+    expected=Verdict.INCONCLUSIVE,
+    drift=0.02,
+)
+def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
+    """The density peaks at 0, 90, 180 and 270 degrees. We measure the ratio of the lowest of the
+    four peaks to the density elsewhere.
+
+    The peaks are there, as in the figure. But linear gradients touch the manifold only at those
+    four angles and give the same peaks. The peaks therefore do not show that horizontal and
+    vertical edges are commoner.
+    """
+    peaks = partial(jackknife, _cardinal_peaks)
+    rotated, normal = (peaks(groups(run, dataset, "position", s)) for s in (_rotated, gaussian))
+    return measured(run, dataset, "position", peaks, control=rotated, gaussian=normal)
+
+
+@optical_in_words(
+    "optical.orientation_peaks.border",
+    "> 1.5",
+    where="Fig. 16",
+    expected=Verdict.DIFFERS,
+    drift=0.02,
+)
+def border_peak(run: Run, dataset: Dataset) -> Measurement:
+    """The density peaks near the degenerate border. We measure the ratio of the density within 1/8
+    pixel of it to the density elsewhere.
+
+    The paper gives no figure; 1.5 is our reading of its wording. The excess is modest in the
+    authors' patches, and absent in the 44 photographs. Both are well above the control, whose
+    density falls toward the border.
+    """
+    return measured(run, dataset, "position", partial(jackknife, _border_peak))
+
+
+@summary_figure("within_26_of_edge")
+def edge_position(figure: Figure, samples: list[Sample]) -> None:
+    """After Fig. 16. The density along the manifold, of patches within 20 degrees of it. For
+    optical data the paper finds peaks at 0, 90, 180 and 270 degrees, and along the border."""
+    from matplotlib.colors import LogNorm
+
+    axes, metric = plots.panels(figure, len(samples), 1, 2.6), edges.bin_metric()
+    for ax, sample in zip(axes, samples, strict=True):
+        found = sample.total("position")
+        density = found / max(found.sum(), 1) * metric.sum() / np.maximum(metric, 0.5)
+        # An empty bin takes the lowest colour. Only the degenerate ones stay blank.
+        shown = np.where(metric > 0.5, np.maximum(density, 0.01), np.nan)
+        image = plots.heat(ax, shown.T, EDGE_PLANE, norm=LogNorm(0.1, 30))
+        plots.title(ax, sample.label, stand_in=sample.stand_in)
+        label_edge_plane(ax)
+    label = "density (even spread = 1)"
+    plots.colour_bar(figure, image, axes, label, extend="both", format="%g", aspect=15 * len(axes))
+
+
+paper.topic(
+    "Whether the optical findings depend on the cut-off, on symmetries, or on the file's signs",
+    "Two of the paper's notes say that its choices matter little. The last row checks how we read "
+    "its file.",
+)
+_CUTS = (0.05, 0.1, 0.3, 0.4)
+
+
+def _near_edges(run: Run, image: Any, protocol: Protocol, seed: int) -> Array:
+    """By cut-off, the patches near edges in the image and in two Gaussians, and all patches."""
+    ranked = image_points(image, protocol._replace(kept=max(_CUTS)), seed, run.implementation)
+    rng, rows = generator(image, seed).spawn(1)[0], []
+    for cut in _CUTS:
+        points = ranked[: round(len(ranked) * cut / max(_CUTS)) or 1]
+        normal = [gaussian_like(points, len(points), rng) for _ in range(2)]
+        distances = (run.implementation.nearest_edge(p).distance for p in (points, *normal))
+        rows.append([*((distance < 26).sum() for distance in distances), len(points)])
+    return np.array(rows)
+
+
+@optical_in_words("optical.cutoff", "> 1.25", where="Note 2", data=[VAN_HATEREN])
+def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
+    """Patches crowd the edges at other contrast cut-offs too. We measure the ratio of the share
+    within 26 degrees to a Gaussian's, at the worst cut-off from 5% to 40%."""
+    near = np.array(each_image(run, dataset, partial(_near_edges, run)))
+
+    def least(source: int) -> Estimate:
+        return jackknife(lambda total: (total[:, source] / np.maximum(total[:, 2], 1)).min(), near)
+
+    shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
+    listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
+    return Measurement(least(0), least(1), note=f"The shares are {listed}.")
+
+
+@optical_in_words(
+    "optical.symmetry",
+    "< 0.1",
+    where="Note 8",
+    unit="bits",
+    control="the same patches, negated where needed to make the top brighter than the bottom",
+    drift=1e-3,
+)
+def symmetry(run: Run, dataset: Dataset) -> Measurement:
+    """The statistics are nearly invariant under the 16 symmetries. We measure how much the KL
+    divergence falls when each patch undergoes a random one."""
+    # Few groups are enough here, and each costs two estimates.
+    rng, parts = run.rng("symmetry"), pooled(data(run, dataset), 50)
+
+    def before_and_after(points: Array) -> list[Array]:
+        which = rng.integers(16, size=len(points))
+        mixed = np.vstack([points[which == g] @ matrix for g, matrix in enumerate(SYMMETRIES)])
+        return [cell_counts(each, run.implementation) for each in (points, mixed)]
+
+    def fall(parts: list[Array]) -> Estimate:
+        cells = np.array([before_and_after(points) for points in parts])
+        return jackknife(lambda total: kl_bits(total[0]) - kl_bits(total[1]), cells)
+
+    return Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
+
+
+@in_words(
+    "optical.signs",
+    "> 0",
+    where="Eq. 6",
+    unit="bits",
+    data=[LPM_OPTICAL],
+    control="the same file with e6 negated",
+)
+def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
+    """The file's coordinates have the signs of the printed basis. We measure their lead over any
+    other signs, in likelihood under the cell densities of van-hateren."""
+    count = partial(cell_counts, implementation=run.implementation)
+    reference = np.vstack(data(run, VAN_HATEREN))
+    counts = 1 + np.sum([count(reference @ matrix) for matrix in SYMMETRIES], axis=0)
+    log_density = np.log2(counts / counts.sum() / cell_shares())
+    # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
+    signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
+    parts = pooled(data(run, dataset), 20)
+    scores = np.array([[*(count(p * s) @ log_density for s in signs), len(p)] for p in parts])
+
+    def lead(k: int) -> Estimate:
+        return jackknife(lambda t: (t[k] - np.delete(t[:-1], k).max()) / t[-1], scores)
+
+    return Measurement(lead(0), lead(signs.tolist().index([1, 1, 1, 1, 1, -1, 1, 1])))

@@ -1,31 +1,227 @@
-"""The sizes of the two data sets (Sec. 2)."""
+"""From images to the sphere: Haar coefficients, the data sets and the basis (Sec. 1-3)."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict
+from natstats._base import Array
+from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
+from natstats.images import synthetic
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol
+from natstats.images.sampling import Protocol, generator, log_patches
 from natstats.papers import plots
-from natstats.papers.datasets import BROWN, VAN_HATEREN
-from natstats.papers.lpm2003 import drawing, evidence
-from natstats.papers.lpm2003.evidence import (
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN
+from natstats.papers.lpm2003.common import (
     RANGE,
+    Source,
+    counted,
+    data,
+    exact,
+    gaussian,
+    in_words,
+    optical_in_words,
     paper,
+    range_in_words,
 )
+from natstats.papers.lpm2003.drawing import label
 from natstats.papers.points import (
+    dead_leaves,
+    each_image,
+    gaussian_like,
+    high_contrast_points,
     images,
     is_patch_file,
     kind_of,
     protocol,
 )
+from natstats.reference.binary import binary_patches
+from natstats.reference.sphere import (
+    BASIS,
+    SPHERE_VOLUME,
+    D,
+    cap_share,
+    coordinates,
+    normalise,
+    to_patches,
+    unflatten,
+)
+from natstats.stats.binning import cell_counts
+from natstats.stats.divergence import (
+    kl_estimate,
+    plug_in_kl,
+)
+from natstats.stats.estimate import jackknife
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+#: The six directions along the axes, and the eight along the diagonals.
+CUSPS = np.vstack([np.eye(3), -np.eye(3), np.array(list(product((1, -1), repeat=3))) / np.sqrt(3)])
+
+
+def haar(blocks: Array) -> Array:
+    """Eq. 40: the horizontal, vertical and diagonal coefficients of (..., 2, 2) blocks."""
+    a, b, c, d = blocks[..., 0, 0], blocks[..., 0, 1], blocks[..., 1, 0], blocks[..., 1, 1]
+    return np.stack([(a - c) + (b - d), (a - b) + (c - d), (a - b) - (c - d)], axis=-1) / 2
+
+
+def cusp_distance(coefficients: Array) -> Array:
+    """The angle, in degrees, from non-zero coefficients to the nearest cusp."""
+    cosine = (coefficients @ CUSPS.T).max(axis=-1) / np.linalg.norm(coefficients, axis=-1)
+    return np.degrees(np.arccos(np.minimum(cosine, 1)))
+
+
+paper.topic(
+    "Haar coefficients of 2x2 blocks (Sec. 1)",
+    "Even the smallest blocks are far from Gaussian: edges and corners give their distribution "
+    "cusps.",
+)
+_PLOT_EDGES = np.linspace(-1.5, 1.5, 62)
+#: The sets of blocks that are counted in each image, and where those blocks come from.
+_HIGH, _LOW, _LOW_DITHERED = range(3)
+_IMAGE, _CONTROL, _GAUSSIAN = range(3)
+
+
+@counted("haar.cusps", "14", where="Fig. 1-2, note 1", unit="directions")
+def cusp_directions(run: Run) -> Measurement:
+    """Edge, checker and corner blocks lie on the 6 axes and 8 diagonals of the Haar coefficients."""
+    blocks = np.array([[[1, 1], [0, 0]], [[1, 0], [0, 1]], [[1, 0], [0, 0]]])
+    turned = np.vstack([s * np.rot90(blocks, k, axes=(1, 2)) for k in range(4) for s in (1, -1)])
+    on_cusp = np.isclose(normalise(haar(turned)) @ CUSPS.T, 1)
+    return Measurement(Estimate.exact(on_cusp.any(axis=0).sum() - (~on_cusp.any(axis=1)).sum()))
+
+
+def _near_cusps(coefficients: Array) -> int:
+    return int((cusp_distance(coefficients) < 10).sum())
+
+
+def _dithered(logs: Array, rng: np.random.Generator) -> Array:
+    """Spread each value over its step of quantisation."""
+    levels, rank = np.unique(logs, return_inverse=True)
+    return np.interp(rank + rng.uniform(-0.5, 0.5, logs.shape), np.arange(len(levels)), levels)
+
+
+def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
+    """How many blocks lie near a cusp, by set of blocks and by source."""
+    blocks = log_patches(image, protocol, seed)[:, :2, :2]
+    rng, near = generator(image, seed).spawn(1)[0], []
+    plain, dithered = haar(blocks), haar(_dithered(blocks, rng))
+    for coefficients, low, high in ((plain, 0.8, 1), (plain, 0, 0.5), (dithered, 0, 0.5)):
+        length = np.linalg.norm(coefficients, axis=1).round(10)
+        ranked = coefficients[np.argsort(length, kind="stable")][(length == 0).sum() :]
+        part = ranked[int(low * len(ranked)) : int(high * len(ranked)) + 1]
+        normal = [gaussian_like(part, len(part), rng) for _ in range(2)]
+        near.append([_near_cusps(c) for c in (part, *normal)])
+    return np.array(near)
+
+
+@shared
+def _cusp_counts_by_image(run: Run, dataset: Dataset) -> Array:
+    return np.array(each_image(run, dataset, _cusp_counts))
+
+
+def _excess(near: Array, blocks: int, source: int) -> Estimate:
+    return jackknife(lambda total: total[blocks, source] / max(total[blocks, _GAUSSIAN], 1), near)
+
+
+@optical_in_words(
+    "optical.haar", "> 1.2", where="Fig. 1", data=[VAN_HATEREN], expected=Verdict.INCONCLUSIVE
+)
+def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
+    """High-contrast blocks crowd the cusps. We measure how many times more of them lie within 10
+    degrees of a cusp than under a Gaussian.
+
+    The cusps do hold more than a Gaussian puts there, but only by about our threshold.
+    """
+    near = _cusp_counts_by_image(run, dataset)
+    return Measurement(_excess(near, _HIGH, _IMAGE), _excess(near, _HIGH, _CONTROL))
+
+
+@in_words(
+    "optical.haar.low",
+    "< 1.2",
+    where="Sec. 1, Fig. 1",
+    data=[VAN_HATEREN],
+    control="the high-contrast blocks of dead-leaves images",
+    expected=Verdict.INCONCLUSIVE,
+)
+def cusps_at_low_contrast(run: Run, dataset: Dataset) -> Measurement:
+    """Low-contrast blocks have ellipsoidal contours. For the half of the blocks with least
+    contrast, we measure how many times more lie within 10 degrees of a cusp than under a Gaussian.
+
+    At low contrast many pixels tie, which puts blocks exactly on a cusp. The paper's histogram
+    would smooth that away, so the interval holds both readings.
+    """
+    near, for_leaves = _cusp_counts_by_image(run, dataset), Protocol("optical", 10_000)
+    leaves = np.array([_cusp_counts(image, for_leaves, run.seed) for image in dead_leaves(run)])
+    dithered = _excess(near, _LOW_DITHERED, _IMAGE)
+    return Measurement(
+        _excess(near, _LOW, _IMAGE),
+        _excess(leaves, _HIGH, _IMAGE),
+        readings=[dithered],
+        note="With each pixel spread over its step of quantisation, the ratio is "
+        f"{dithered.value:.2f}.",
+    )
+
+
+def _cusp_share(groups: list[Array]) -> Estimate:
+    """Of each patch's four blocks, the one with most contrast is counted."""
+    rows = []
+    for points in groups:
+        blocks = haar(sliding_window_view(to_patches(points), (2, 2), (1, 2))).reshape(-1, 4, 3)
+        strongest = (blocks**2).sum(axis=2).round(10).argmax(axis=1)
+        rows.append([_near_cusps(blocks[np.arange(len(blocks)), strongest]), len(blocks)])
+    return jackknife(lambda total: 100 * total[0] / total[1], np.array(rows))
+
+
+@range_in_words("optical.haar.range", "> 0", where="Fig. 2", unit="%")
+def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
+    """Range data have stronger cusps than optical data. We measure how much larger their share
+    within 10 degrees of a cusp is than that of lpm-optical."""
+    of_light = _cusp_share(data(run, LPM_OPTICAL))
+
+    def lead(source: Source) -> Estimate:
+        found = _cusp_share(source(run, dataset))
+        margin = float(np.hypot(found.half_width, of_light.half_width))
+        return Estimate.exact(found.value - of_light.value).widen(margin)
+
+    return Measurement(
+        lead(data),
+        lead(gaussian),
+        note=f"Optical patches have {of_light.value:.1f}%. Both figures are for the 2x2 block of "
+        "highest contrast in each 3x3 patch.",
+    )
+
+
+def _planes(image: Any, protocol: Protocol, seed: int) -> Array:
+    """Histograms of the horizontal coefficient against each of the other two."""
+    horizontal, *others = haar(log_patches(image, protocol, seed)[:, :2, :2]).T
+    return np.array([np.histogram2d(horizontal, y, _PLOT_EDGES)[0] for y in others], np.float32)
+
+
+@paper.figure("haar")
+def draw_haar(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
+    """After Fig. 1-2. Joint distributions of the Haar coefficients of 2x2 blocks, two at a time. A
+    Gaussian would have elliptical contours; edges and corners pull them into cusps. Each panel sums
+    over the third coefficient, which blurs faint cusps. A file of patches has no contrasts to show,
+    so synthetic dead leaves stand in for it."""
+    axes = plots.panels(figure, len(datasets), 2, 3.2)
+    middles = (_PLOT_EDGES[1:] + _PLOT_EDGES[:-1]) / 2
+    for k, dataset in enumerate(datasets):
+        planes = np.sum(each_image(run, dataset, _planes), axis=0, dtype=float)
+        stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
+        for ax, plane, other in zip(axes[2 * k :], planes, ("vertical", "diagonal"), strict=False):
+            logs = np.log10(np.maximum(plane.T / planes[0].sum(), 1e-9))
+            image = ax.contourf(middles, middles, logs, np.arange(-6, 0.1, 0.5), cmap="viridis")
+            ax.set(xlabel="horizontal (log units)", ylabel=f"{other} (log units)", aspect=1)
+            plots.title(ax, label(dataset, stand_in), stand_in=stand_in)
+    plots.colour_bar(figure, image, axes, "log10 of the share of blocks in a bin", aspect=30)
+
 
 paper.topic(
     "The sizes of the two data sets (Sec. 2)",
@@ -35,7 +231,7 @@ paper.topic(
 
 
 def _count(run: Run, dataset: Dataset, collection: Dataset) -> Measurement:
-    found, drawn = evidence.data(run, dataset), protocol(run, dataset).drawn
+    found, drawn = high_contrast_points(run, dataset), protocol(run, dataset).drawn
     scale = Protocol.of_paper(kind_of(dataset)).drawn / drawn
     is_whole = run.has_own_copy(dataset) and len(found) >= (collection.whole_size or 0)
     lack = f"It needs all {collection.whole_size:,} images, given with --{collection.name} DIR."
@@ -49,36 +245,34 @@ def _count(run: Run, dataset: Dataset, collection: Dataset) -> Measurement:
 
 @paper.claim(
     "optical.patch_count",
+    "4.2e6",
     where="Sec. 2",
-    statement="The optical set holds about 4.2 million patches",
-    published="4.2e6",
     unit="patches",
     data=[VAN_HATEREN],
     expected=Verdict.NOT_RUN,
 )
 def optical_patch_count(run: Run, dataset: Dataset) -> Measurement:
+    """The optical set holds about 4.2 million patches."""
     return _count(run, dataset, VAN_HATEREN)
 
 
 @paper.claim(
     "range.patch_count",
+    "7.9e5",
     where="Sec. 2",
-    statement="The range set holds about 790,000 patches",
-    published="7.9e5",
     unit="patches",
     data=RANGE,
     expected=Verdict.NOT_RUN,
 )
 def range_patch_count(run: Run, dataset: Dataset) -> Measurement:
+    """The range set holds about 790,000 patches."""
     return _count(run, dataset, BROWN)
 
 
-@paper.figure(
-    "images",
-    caption="After Fig. 3-4. Some of the images, as logarithms. A file of patches has no images, "
-    "so synthetic dead leaves stand in for it.",
-)
+@paper.figure("images")
 def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
+    """After Fig. 3-4. Some of the images, as logarithms. A file of patches has no images, so
+    synthetic dead leaves stand in for it."""
     axes = plots.panels(figure, len(datasets), 4, 1.9)
     for ax in axes:
         ax.set_axis_off()
@@ -86,10 +280,143 @@ def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
         every, reader = images(run, dataset), Reader(kind_of(dataset))
         stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
         for ax, image in zip(axes[4 * k :], every[:: -(-len(every) // 4)], strict=False):
-            values = reader.read(image).whole() if isinstance(image, Path) else image
+            values = reader.read(image).values
             step = len(values) // 200 + 1
             logs = np.log(values[::step, ::step])
             low, high = np.nanpercentile(logs, [0.5, 99.5])
             ax.imshow(logs, cmap="gray", vmin=low, vmax=high)
             ax.set_anchor("N")
-            plots.title(ax, drawing.label(dataset, stand_in), stand_in=stand_in, size=plots.SMALL)
+            plots.title(ax, label(dataset, stand_in), stand_in=stand_in, size=plots.SMALL)
+
+
+paper.topic(
+    "The D-norm, the DCT basis and the sphere (Sec. 3)",
+    "Removing a patch's mean and contrast, and changing to the DCT basis, puts it on a 7-sphere.",
+)
+
+_PRINTED_D = [
+    [2, -1, 0, -1, 0, 0, 0, 0, 0],
+    [-1, 3, -1, 0, -1, 0, 0, 0, 0],
+    [0, -1, 2, 0, 0, -1, 0, 0, 0],
+    [-1, 0, 0, 3, -1, 0, -1, 0, 0],
+    [0, -1, 0, -1, 4, -1, 0, -1, 0],
+    [0, 0, -1, 0, -1, 3, 0, 0, -1],
+    [0, 0, 0, -1, 0, 0, 2, -1, 0],
+    [0, 0, 0, 0, -1, 0, -1, 3, -1],
+    [0, 0, 0, 0, 0, -1, 0, -1, 2],
+]
+_PRINTED_BASIS = np.array(
+    [
+        [1, 0, -1, 1, 0, -1, 1, 0, -1],
+        [1, 1, 1, 0, 0, 0, -1, -1, -1],
+        [1, -2, 1, 1, -2, 1, 1, -2, 1],
+        [1, 1, 1, -2, -2, -2, 1, 1, 1],
+        [1, 0, -1, 0, 0, 0, -1, 0, 1],
+        [1, 0, -1, -2, 0, 2, 1, 0, -1],
+        [1, -2, 1, 0, 0, 0, -1, 2, -1],
+        [1, -2, 1, -2, 4, -2, 1, -2, 1],
+    ]
+).T / np.sqrt([6, 6, 54, 54, 8, 48, 48, 216])
+
+
+@exact("dct.diagonalises", "0", where="Eq. 4-7", rounding=1e-12)
+def basis_error(run: Run) -> Measurement:
+    """The printed D and basis are right, and the basis turns D into the identity. We measure the
+    largest error."""
+    d, on_axes = run.implementation.D, run.implementation.to_sphere(unflatten(_PRINTED_BASIS.T))
+    errors = [d - _PRINTED_D, BASIS - _PRINTED_BASIS]
+    errors += [BASIS.T @ d @ BASIS - np.eye(8), on_axes - np.eye(8)]
+    return Measurement(Estimate.exact(max(abs(error).max() for error in errors)))
+
+
+@exact("sphere.zero_sum", "0", where="Eq. 8", rounding=1e-12, expected=Verdict.ERRATUM)
+def coordinate_sum(run: Run) -> Measurement:
+    """The coordinates of a point sum to 0. We measure the largest sum among the binary patches."""
+    return Measurement(
+        Estimate.exact(run.implementation.to_sphere(binary_patches()).sum(axis=1).max()),
+        proof="The condition belongs to the nine pixels of Eq. 5, and was carried over to the "
+        "eight coordinates, where it would cut the 7-sphere down to a 6-sphere. The patch e1 alone "
+        "has the sum 1. Unit length is the only condition, and nothing else in the paper uses the "
+        "other.",
+    )
+
+
+def _shell(degrees: float) -> float:
+    from scipy.integrate import quad
+
+    return 16 * np.pi**3 / 15 * quad(lambda phi: np.sin(phi) ** 6, 0, np.radians(degrees))[0]
+
+
+@exact("sphere.volume", "32.469697", where="Eq. 12, 33")
+def sphere_volume(run: Run) -> Measurement:
+    """The shell formula, taken over all angles, gives the sphere's volume of pi^4/3."""
+    return Measurement(Estimate.exact(_shell(180)))
+
+
+@exact("sphere.volume.shell", "0", where="Eq. 33", rounding=1e-12)
+def shell_formula_error(run: Run) -> Measurement:
+    """The shell formula agrees with the incomplete beta function. We measure the largest error."""
+    errors = [_shell(angle) / SPHERE_VOLUME - cap_share(angle) for angle in range(1, 90)]
+    return Measurement(Estimate.exact(np.abs(errors).max()))
+
+
+def _anisotropy(images: list[Array], seed: int) -> Estimate:
+    sampling = Protocol("optical", 10_000)
+    vectors = [coordinates(log_patches(image, sampling, seed)) for image in images]
+
+    def ratio(moments: Array) -> float:
+        variances = np.linalg.eigvalsh(moments)
+        return variances[-1] / variances[0]
+
+    return jackknife(ratio, np.array([v.T @ v for v in vectors]))
+
+
+@in_words(
+    "dct.whitens", "< 1.25", where="Sec. 3, note 5", control="white noise", expected=Verdict.DIFFERS
+)
+def whitening(run: Run) -> Measurement:
+    """The change of basis whitens scale-invariant images. We measure the ratio of the largest
+    variance to the smallest, in 1/f noise.
+
+    D is the inverse covariance of a patch that stands alone. A patch cut from a larger image is
+    also held by its surroundings, so the whitening is rough, not exact. The geometry does not
+    depend on it. But Gaussian images are then not quite uniform on the sphere, so a part of each KL
+    figure is second-order structure, as the controls of those rows show.
+    """
+    rng = run.rng("whitening")
+    pink, white = (
+        [synthetic.power_law_noise(256, rng, exponent) for _ in range(10)] for exponent in (1, 0)
+    )
+    leaves = _anisotropy([synthetic.dead_leaves(256, rng, leaves=1000) for _ in range(4)], run.seed)
+    return Measurement(
+        _anisotropy(pink, run.seed),
+        _anisotropy(white, run.seed),
+        note=f"Dead leaves give a ratio of {leaves.value:.1f}.",
+    )
+
+
+@in_words(
+    "gaussian.uniform",
+    "< 0.05",
+    where="Sec. 4",
+    unit="bits",
+    control="Gaussian patches of independent pixels, which the basis does not whiten",
+    drift=1e-4,
+)
+def gaussian_divergence(run: Run) -> Measurement:
+    """Whitened Gaussian patches are uniform on the sphere. We measure their KL divergence from the
+    uniform distribution."""
+    pixels = run.rng("gaussian patches").standard_normal((20, 10_000, 9))
+    values, vectors = np.linalg.eigh(D)
+    root = vectors[:, 1:] / np.sqrt(values[1:]) @ vectors[:, 1:].T
+    own = run.implementation
+    whitened, plain = (
+        np.array([cell_counts(own.to_sphere(unflatten(group)), own) for group in patches])
+        for patches in (pixels @ root, pixels)
+    )
+    return Measurement(
+        kl_estimate(whitened),
+        kl_estimate(plain),
+        note=f"On 50,000 of these points, Eq. 15 gives {plug_in_kl(whitened[:5].sum(axis=0)):.2f} "
+        "bits without the correction for bias.",
+    )

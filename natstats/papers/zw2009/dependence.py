@@ -1,42 +1,63 @@
-"""The dependence that ICA and ISA leave behind, and the tree model's account of it."""
+"""Dependence between filters: what ICA and ISA leave, what was planted, and what is learned."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.fft import dct
 
 from natstats._base import Array
+from natstats._implementation.training import dependence, log_density
 from natstats.harness import (
     Dataset,
     Estimate,
     Measurement,
     Run,
+    Verdict,
+    shared,
 )
+from natstats.images.windows import draw_windows
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009.evidence import (
+from natstats.papers.zw2009.common import (
     ICA,
     ISA,
     TREE,
+    TREES,
     Model,
     blocks,
     drawn,
+    estimator,
     fitted,
+    in_words,
+    magnitude,
+    mean_of,
+    over_starts,
     paper,
     patches,
+    scores_if_cut_short,
+    side_by_side,
+    unfitted,
 )
+from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
-from natstats.stats.estimate import jackknife
+from natstats.stats.estimate import grouped_mean, jackknife
+from natstats.stats.likelihood import whiten
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
 
 paper.topic(
     "The dependence that ICA and ISA leave behind, and the tree model's account of it",
     "Filter outputs are uncorrelated but not independent: when one is large, the others spread "
     "more widely.",
 )
+widens = paper.claims(kind="qualitative", data=[HELSINKI], unit="ratio")
 SMALL, LARGE = 0.5, 2.0
 
 
@@ -57,10 +78,9 @@ def in_twos(outputs: Array) -> tuple[Array, Array]:
 
 def responses(run: Run, model: Model, vectors: Array) -> tuple[Array, Array]:
     """Two sets of ICA's outputs or of ISA's amplitudes, or the tree's parents and children."""
-    estimator = fitted(run, model).model
-    outputs = estimator.transform(vectors)
+    outputs = estimator(run, model).transform(vectors)
     if model == TREE:
-        parent, child = estimator.edges_.T
+        parent, child = estimator(run).edges_.T
         return outputs[:, parent], outputs[:, child]
     return in_twos(np.hypot(*in_twos(outputs)) / np.sqrt(2) if model == ISA else outputs)
 
@@ -73,52 +93,40 @@ def in_samples(run: Run, model: Model) -> Estimate:
     return widening(*responses(run, model, drawn(run, model)), blocks(len(drawn(run, model))))
 
 
-@paper.claim(
+@widens(
     "bowtie.ica",
+    "> 1.25",
     where="Slides: problems with ICA",
-    statement="One ICA output spreads more widely when another is large than when it is small",
-    published="1.25",
-    relation=">",
-    unit="ratio",
-    kind="qualitative",
-    data=[HELSINKI],
     control="samples from the fitted ICA model, whose outputs are independent",
     drift=0.1,
 )
 def ica_bowtie(run: Run, dataset: Dataset) -> Measurement:
+    """One ICA output spreads more widely when another is large than when it is small."""
     return Measurement(in_patches(run, ICA), in_samples(run, ICA))
 
 
-@paper.claim(
+@widens(
     "isa_dependence",
+    "> 1.25",
     where="Slides: dependencies between subspace energies",
-    statement="One ISA subspace has more amplitude when another's is large than when it is small",
-    published="1.25",
-    relation=">",
-    unit="ratio",
-    kind="qualitative",
-    data=[HELSINKI],
     control="samples from the fitted ISA model, whose subspaces are independent",
     drift=0.25,
 )
 def isa_dependence(run: Run, dataset: Dataset) -> Measurement:
+    """One ISA subspace has more amplitude when another's is large than when it is small."""
     return Measurement(in_patches(run, ISA), in_samples(run, ISA))
 
 
-@paper.claim(
+@widens(
     "bowtie.model",
+    "> 1.25",
     where="Slides: conclusions",
-    statement="Under the learned conditional, a child spreads more widely when its parent is large",
-    published="1.25",
-    relation=">",
-    unit="ratio",
-    kind="qualitative",
-    data=[HELSINKI],
     control="the same marginal and edges with beta = 0",
     drift=0.1,
 )
 def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
-    tree, shape = fitted(run, TREE).model, drawn(run, TREE).shape
+    """Under the learned conditional, a child spreads more widely when its parent is large."""
+    tree, shape = estimator(run), drawn(run, TREE).shape
     unlinked = tree._density._replace(beta=0 * tree.beta_).sample(*shape, run.rng("zw.bowtie"))
     parent, child = tree.edges_.T
     return Measurement(
@@ -128,12 +136,10 @@ def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
     )
 
 
-@paper.figure(
-    "bowties",
-    caption="The histogram of one response for each value of another, in standard deviations. A "
-    "bow-tie or a rising band is dependence. A model that captures it shows it in its samples too.",
-)
+@paper.figure("bowties")
 def draw_bowties(figure: Figure, run: Run) -> None:
+    """The histogram of one response for each value of another, in standard deviations. A bow-tie or
+    a rising band is dependence. A model that captures it shows it in its samples too."""
     axis_labels = {
         ICA: ("one output", "another output"),
         ISA: ("one pair's amplitude", "another's amplitude"),
@@ -153,16 +159,12 @@ def draw_bowties(figure: Figure, run: Run) -> None:
     plots.colour_bar(figure, image, axes, "frequency, over the column's largest", aspect=35)
 
 
-@paper.figure(
-    "pair_density",
-    caption="The density of a joined pair, from independent (beta = 0) to isotropic (beta = 1).",
-)
+@paper.figure("pair_density")
 def draw_pair_density(figure: Figure, run: Run) -> None:
+    """The density of a joined pair, from independent (beta = 0) to isotropic (beta = 1)."""
     axis, betas = np.linspace(-4, 4, 81), np.array([0, 0.25, 0.5, 0.75, 1])
-    grid, mixture = (
-        np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2),
-        fitted(run, TREE).model._density.mixture,
-    )
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    mixture = estimator(run)._density.mixture
     pairs = [Density(mixture, np.array([[0, 1]]), beta) for beta in betas[:, None]]
     surfaces = np.reshape([pair.log_density(grid) for pair in pairs], (-1, len(axis), len(axis)))
     axes = plots.panels(figure, 1, len(betas), 2.1, sharey=True)
@@ -173,3 +175,238 @@ def draw_pair_density(figure: Figure, run: Run) -> None:
         ax.set(xlabel="parent (s.d.)", aspect=1, xticks=[-3, 0, 3], yticks=[-3, 0, 3])
     axes[0].set_ylabel("child (s.d.)")
     plots.colour_bar(figure, image, axes, "log density (nats)", shrink=0.7, pad=0.02, aspect=12)
+
+
+paper.topic(
+    "Structure planted in eight DCT filters",
+    "On data whose structure is known, the tree model finds that structure and invents no other.",
+)
+REPEATS, SAMPLES = 5, 20_000
+FILTERS = dct(np.eye(8), axis=0, norm="ortho")
+PLANTED = {
+    "ica": np.zeros((0, 2), int),
+    "isa": np.arange(8).reshape(4, 2),
+    "tree": np.array([[0, 1], [0, 2], [1, 3], [1, 4], [2, 5], [2, 6], [3, 7]]),
+}
+planted = paper.claims(where="Slides: validation", kind="qualitative")
+recovered = partial(planted, unit="cosine", control="1/f Gaussian noise")
+not_invented = partial(planted, control="data with a planted tree")
+
+
+def generate(kind: str, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Training and test vectors, white and in eight dimensions."""
+    if kind == "gaussian":
+        frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(512), np.fft.fftfreq(512)))
+        spectrum = np.fft.fft2(rng.standard_normal(frequency.shape))
+        image = np.fft.ifft2(spectrum / np.maximum(frequency, 1 / 512)).real
+        train, test = draw_windows([image], [SAMPLES, SAMPLES], size=3, rng=rng)
+        return whiten(train, test, 8)[:2]
+    variances = np.geomspace(0.01, 1, 4)
+    mixture = Mixture(np.full(4, 1 / 4), variances / variances.mean())
+    density = Density(mixture, PLANTED[kind], np.ones(len(PLANTED[kind])))
+    x = density.sample(2 * SAMPLES, 8, rng) @ FILTERS
+    return x[:SAMPLES], x[SAMPLES:]
+
+
+@shared
+def trials(run: Run, kind: str) -> list[tuple[Any, Array]]:
+    """Tree models fitted to independent draws, each with its test vectors."""
+    from natstats.models import TreeComponents
+
+    rng = run.rng(f"zw.synthetic.{kind}")
+    draws = [generate(kind, rng) for _ in range(REPEATS)]
+    return [(TreeComponents(random_state=rng).fit(train), test) for train, test in draws]
+
+
+def matched(model: Any, size: int = 1) -> Array:
+    """The planted filter that each learned one stands for, matching groups of `size`."""
+    from scipy.optimize import linear_sum_assignment
+
+    overlap = ((model.components_ @ FILTERS.T) ** 2).reshape(8, -1, size).sum(axis=2)
+    return linear_sum_assignment(overlap.repeat(size, axis=1), maximize=True)[1]
+
+
+def worst_cosine(model: Any, size: int = 1) -> float:
+    """The cosine of the largest angle between a planted filter, or subspace, and its match."""
+    learned = model.components_[matched(model, size).argsort()].reshape(-1, size, 8)
+    return np.linalg.svd(learned @ FILTERS.reshape(-1, size, 8).mT, compute_uv=False).min()
+
+
+def stray_beta(model: Any, size: int = 1) -> float:
+    """The largest beta on an edge between different planted filters, or subspaces."""
+    group = matched(model, size)[model.edges_] // size
+    return model.beta_[group[:, 0] != group[:, 1]].max()
+
+
+def edges_found(model: Any) -> float:
+    learned = {frozenset(edge) for edge in matched(model)[model.edges_]}
+    return 100 * np.mean([frozenset(edge) in learned for edge in PLANTED["tree"]])
+
+
+def over_trials(run: Run, statistic: Callable[[Any], float], *kinds: str) -> Measurement:
+    """On the kind of data that the claim is about, and then on its control."""
+    real, control = (mean_of([statistic(model) for model, _ in trials(run, k)]) for k in kinds)
+    return Measurement(real, control)
+
+
+@recovered("synthetic.ica.filters", "> 0.95", drift=0.002)
+def ica_filters(run: Run) -> Measurement:
+    """From independent sources, every filter is recovered up to sign."""
+    return over_trials(run, worst_cosine, "ica", "gaussian")
+
+
+@not_invented("synthetic.ica.beta", "< 0.1", drift=0.01)
+def ica_beta(run: Run) -> Measurement:
+    """From independent sources, even the largest beta is small."""
+    return over_trials(run, stray_beta, "ica", "tree")
+
+
+@recovered("synthetic.isa.subspaces", "> 0.95", drift=0.002)
+def isa_subspaces(run: Run) -> Measurement:
+    """From four independent pairs, every pair is recovered up to rotation."""
+    return over_trials(run, lambda model: worst_cosine(model, 2), "isa", "gaussian")
+
+
+@not_invented("synthetic.isa.beta", "< 0.1", drift=0.01)
+def isa_beta(run: Run) -> Measurement:
+    """From four independent pairs, even the largest beta between pairs is small."""
+    return over_trials(run, lambda model: stray_beta(model, 2), "isa", "tree")
+
+
+@recovered("synthetic.tree.filters", "> 0.95", drift=0.005)
+def tree_filters(run: Run) -> Measurement:
+    """From a planted tree, every filter is recovered up to sign."""
+    return over_trials(run, worst_cosine, "tree", "gaussian")
+
+
+@recovered(
+    "synthetic.tree.edges", "> 90", unit="%", control="independent sources behind the same filters"
+)
+def tree_edges(run: Run) -> Measurement:
+    """From a planted tree, the edges are recovered (six of the seven would be 86%)."""
+    return over_trials(run, edges_found, "tree", "ica")
+
+
+def score_range(run: Run, kind: str) -> Estimate:
+    """The range of the held-out likelihood over four rotations and three betas."""
+    from scipy.stats import ortho_group
+
+    rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
+    for model, test in trials(run, kind):
+        scores = [
+            log_density(model._density._replace(beta=np.full(7, beta)), test @ rotation.T).mean()
+            for rotation in (model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng))
+            for beta in (0, 0.5, 1)
+        ]
+        ranges.append(np.ptp(scores))
+    return mean_of(ranges)
+
+
+@not_invented("synthetic.gaussian", "< 0.05", where="NIPS Sec. 3", unit="nats", drift=0.005)
+def gaussian_indifference(run: Run) -> Measurement:
+    """On 1/f Gaussian noise no rotation or beta scores better than another."""
+    return Measurement(score_range(run, "gaussian"), score_range(run, "tree"))
+
+
+@paper.figure("synthetic")
+def draw_synthetic(figure: Figure, run: Run) -> None:
+    """Planted structure, and what the first trial learned, with signs matched. Boxes are the
+    planted edges, and numbers are the betas of the learned ones. A pair can be recovered only up to
+    a rotation."""
+    names = {"ica": "independent", "isa": "four pairs", "tree": "a tree"}
+    axes = plots.panels(figure, 3, 3, 2.4)
+    for k, kind in enumerate(names):
+        graph, model = axes[3 * k + 2], trials(run, kind)[0][0]
+        match = matched(model, 2 if kind == "isa" else 1)
+        learned = model.components_[match.argsort()]
+        learned = learned * np.where(np.sum(learned * FILTERS, axis=1) < 0, -1, 1)[:, None]
+        shown = {f"Planted: {names[kind]}": FILTERS, "Learned filters": learned}
+        for ax, (text, rows) in zip(axes[3 * k :], shown.items(), strict=False):
+            ax.imshow(rows, cmap="gray", vmin=-0.7, vmax=0.7)
+            ax.set(xlabel="coordinate", ylabel="filter")
+            plots.title(ax, text)
+        graph.plot(*np.sort(PLANTED[kind]).T, "s", ms=16, mfc="none", mec="black")
+        for (i, j), beta in zip(np.sort(match[model.edges_]), model.beta_, strict=True):
+            text = f"{beta:.2f}".replace("0.", ".").replace("1.00", "1")
+            graph.text(i, j, text, ha="center", va="center", size=7.5, color=plots.BLUE)
+        graph.set(xlabel="filter", ylabel="filter", xlim=(-0.6, 7.5), ylim=(7.6, -0.5), aspect=1)
+        plots.title(graph, "Learned betas")
+    for ax in axes:
+        ax.set(xticks=range(8), yticks=range(8))
+
+
+paper.topic(
+    "What learning on natural images ends with",
+    "Joined filters turn out to be fully dependent, with beta near 1, wherever learning starts.",
+)
+INDEPENDENT = "the same edges on samples from the fitted ICA model, whose outputs are independent"
+learnt = partial(in_words, where="NIPS Sec. 3", control=INDEPENDENT)
+
+
+@shared
+def betas(run: Run, model: Model, control: bool) -> Array:
+    """Beta by EM on each edge: a row for all the held-out patches, then one without each image."""
+    tree, labels = estimator(run, model), patches(run).labels
+    if control:
+        outputs = estimator(run, ICA).transform(drawn(run, ICA))
+        labels = blocks(len(outputs)) % 10
+    else:
+        outputs = tree.transform(patches(run).test)
+    y = np.ascontiguousarray(outputs.T, np.float32)
+    subsets = (y.compress(labels != label, axis=1) for label in (-1, *np.unique(labels)))
+    mixture = tree._density.mixture
+    return np.array([dependence(s, tree.edges_, mixture, learn_beta=True)[0] for s in subsets])
+
+
+def over_edges(run: Run, statistic: Callable[..., Array]) -> Measurement:
+    def estimate(model: Model, control: bool = False) -> Estimate:
+        whole, *rest = statistic(betas(run, model, control), axis=1)
+        return Estimate.from_jackknife(whole, rest).clip(0, 1)
+
+    beta = betas(run, TREE, False)[0]
+    note = f"Beta is above 0.9 on {np.count_nonzero(beta > 0.9)} of the {len(beta)} edges."
+    return Measurement(over_starts(run, estimate), estimate(TREE, control=True), note=note)
+
+
+@learnt("beta.mean", "> 0.9", drift=0.01)
+def mean_beta(run: Run, dataset: Dataset) -> Measurement:
+    """On natural images beta is near 1, on average over the edges."""
+    return over_edges(run, np.mean)
+
+
+@learnt("beta.lowest", "> 0.9", expected=Verdict.INCONCLUSIVE, drift=0.25)
+def lowest_beta(run: Run, dataset: Dataset) -> Measurement:
+    """On natural images beta is near 1 even on the weakest edge.
+
+    A few edges fall a little short of 0.9, and 13 images cannot say whether they would on others.
+    Nearly all are at 1, so the conclusion stands.
+    """
+    return over_edges(run, np.min)
+
+
+def widest_gap(by_start: list[Array], labels: Array) -> Estimate:
+    gaps = [magnitude(grouped_mean(a - b, labels)) for a, b in combinations(by_start, 2)]
+    return Estimate(*np.max(gaps, axis=0).tolist())
+
+
+@learnt(
+    "initialisation",
+    "< 1",
+    unit="nats",
+    control="the same three starts with the tree and betas fitted, but the filters left alone",
+    drift=0.5,
+)
+def initialisation(run: Run, dataset: Dataset) -> Measurement:
+    """Starting from random, PCA or ICA filters changes the held-out likelihood little."""
+    data = patches(run)
+    trained = side_by_side(lambda model: fitted(run, model).scores, TREES)
+    untrained = side_by_side(
+        lambda model: scores_if_cut_short(unfitted(run, model, max_iter=0), data), TREES
+    )
+    random, pca, ica = (scores.mean() for scores in trained)
+    return Measurement(
+        widest_gap(trained, data.labels),
+        widest_gap(untrained, data.labels),
+        note=f"The fast solver reaches {random:.2f} from random filters, {pca:.2f} from PCA's and "
+        f"{ica:.2f} from ICA's.",
+    )

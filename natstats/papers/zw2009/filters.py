@@ -1,34 +1,121 @@
-"""The learned filters are edge filters."""
+"""The learned filters: their shapes, and what those that an edge joins have in common."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import (
     Dataset,
+    Estimate,
     Measurement,
     Run,
+    Verdict,
+    shared,
 )
 from natstats.papers import plots
-from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009.evidence import (
+from natstats.papers.zw2009.common import (
     PCA,
     TREE,
+    TREES,
     Model,
-    fitted,
-    gabors,
+    estimator,
+    experiment,
+    in_words,
+    magnitude,
     mean_of,
+    over_starts,
     paper,
+    patches,
     pixel_filters,
     pixel_patches,
-    source,
 )
+from natstats.reference.tree import chow_liu
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Gabor(NamedTuple):
+    """A Gaussian envelope times cos(2 pi frequency u + phase), where u runs across the stripes."""
+
+    #: The envelope's centre, as column and row, in pixels.
+    x: Array
+    y: Array
+    #: The direction of u in radians, from the x axis toward the y axis, in [0, pi).
+    orientation: Array
+    #: Cycles a pixel.
+    frequency: Array
+    #: The envelope's standard deviations across and along the stripes, in pixels.
+    width: Array
+    length: Array
+    #: Radians at the envelope's centre. It changes sign if u is reversed.
+    phase: Array
+    #: The share of the filter's sum of squares that the fit explains.
+    explained: Array
+
+
+def fit_gabors(filters: Array, subspace: Array) -> Gabor:
+    """Fit (n, size, size) filters. Each field of the result has shape (n,).
+
+    `subspace`, of shape (d, size * size), has orthonormal rows that span the filters. A Gabor
+    function is compared with a filter only there: cutting it down to the leading principal
+    components makes even an exact one ring.
+    """
+    return Gabor(*np.transpose([_fit(f / np.linalg.norm(f), subspace) for f in filters]))
+
+
+def spectra(filters: Array, resolution: int = 64) -> tuple[Array, Array]:
+    """Each filter's complex response to a grid of gratings, and their frequencies as fx + i fy."""
+    axis = np.fft.fftfreq(resolution)
+    responses = np.fft.fft2(filters, (resolution, resolution))
+    return responses.reshape(*filters.shape[:-2], -1), (axis + 1j * axis[:, None]).ravel()
+
+
+def _fit(image: Array, subspace: Array) -> list[float]:
+    from scipy.optimize import least_squares
+
+    size, target = len(image), subspace @ image.ravel()
+    rows, columns = np.indices(image.shape).reshape(2, -1)
+
+    def project(trials: Array) -> tuple[Array, Array]:
+        """Each trial's residual, and its even and odd amplitudes, which are solved for."""
+        x, y, orientation, frequency, width, length = trials.T[..., None]
+        place = (columns - x + 1j * (rows - y)) * np.exp(-1j * orientation)
+        u, v = place.real, place.imag
+        wave = np.exp(2j * np.pi * frequency * u - ((u / width) ** 2 + (v / length) ** 2) / 2)
+        basis = np.stack([wave.real @ subspace.T, wave.imag @ subspace.T], axis=1)
+        amplitudes = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), basis @ target[:, None])
+        return (amplitudes.mT @ basis)[:, 0] - target, amplitudes[..., 0]
+
+    def jacobian(parameters: Array) -> Array:
+        """By finite differences, all six in one call."""
+        here, *moved = project(parameters + 1e-7 * np.eye(7, 6, k=-1))[0]
+        return (moved - here).T / 1e-7
+
+    responses, waves = spectra(image)
+    peak = waves[np.abs(responses).argmax()]
+    angle, energy = np.angle(peak), image.ravel() ** 2
+    low = np.array([-1, -1, angle - np.pi, 0.5 / size, 0.5, 0.5])
+    high = np.array([size, size, angle + np.pi, 0.75, 2 * size, 2 * size])
+    start = np.clip([energy @ columns, energy @ rows, angle, abs(peak), 2, 3], low, high)
+    best = least_squares(
+        lambda parameters: project(parameters[None])[0][0],
+        start,
+        jacobian,
+        bounds=(low, high),
+        x_scale=[1, 1, 0.1, 0.02, 1, 1],
+        ftol=1e-5,
+    ).x
+    (residual,), ((even, odd),) = project(best[None])
+    reversals, best[2] = divmod(best[2], np.pi)
+    return [*best, np.arctan2(-odd, even) * (-1) ** reversals, 1 - residual @ residual]
+
 
 paper.topic(
     "The learned filters are edge filters",
@@ -36,29 +123,32 @@ paper.topic(
 )
 
 
+@shared
+def gabors(run: Run, model: Model) -> Gabor:
+    axes = patches(run).features
+    return fit_gabors(pixel_filters(run, model), axes / np.linalg.norm(axes, axis=1, keepdims=True))
+
+
 def edge_like(run: Run, model: Model) -> Array:
     """Whether each filter is well fitted by a localised, band-pass and oriented Gabor function."""
     fit = gabors(run, model)
-    localised = np.sqrt(fit.width * fit.length) <= source(run).size / 4
+    localised = np.sqrt(fit.width * fit.length) <= experiment(run).size / 4
     # The spectrum's peak lies a standard deviation from zero, both radially and sideways.
-    tuned = 2 * np.pi * fit.frequency * np.minimum(fit.width, fit.length) >= 1
-    return (fit.explained >= 0.7) & localised & tuned
+    band_pass = 2 * np.pi * fit.frequency * np.minimum(fit.width, fit.length) >= 1
+    return (fit.explained >= 0.7) & localised & band_pass
 
 
-@paper.claim(
+@in_words(
     "edge_filters",
+    "> 75",
     where="Slides: learned edge features",
-    statement="The filters are localised, oriented and band-pass. We measure the share that a "
-    "Gabor function of that kind fits well",
-    published="75",
-    relation=">",
     unit="%",
-    kind="qualitative",
-    data=[HELSINKI],
     control="the principal components",
     drift=18,
 )
 def edge_filters(run: Run, dataset: Dataset) -> Measurement:
+    """The filters are localised, oriented and band-pass. We measure the share that a Gabor function
+    of that kind fits well."""
     return Measurement(
         mean_of(100 * edge_like(run, TREE)).clip(0, 100),
         mean_of(100 * edge_like(run, PCA)).clip(0, 100),
@@ -66,13 +156,11 @@ def edge_filters(run: Run, dataset: Dataset) -> Measurement:
     )
 
 
-@paper.figure(
-    "filters",
-    caption="The tree model's filters, and the features that they detect, in the same order.",
-)
+@paper.figure("filters")
 def draw_filters(figure: Figure, run: Run) -> None:
-    features = pixel_patches(run, fitted(run, TREE).model.components_)
-    shown = {"Filters": pixel_filters(run, TREE), "Features": features}
+    """The tree model's filters, and the features that they detect, in the same order."""
+    features = pixel_patches(run, estimator(run).components_)
+    shown = {"Filters": pixel_filters(run), "Features": features}
     for ax, (name, images) in zip(plots.panels(figure, 2, 1, 3.6), shown.items(), strict=True):
         plots.mosaic(ax, plots.stretched(images, signed=True), 19 if len(images) > 64 else 13)
         plots.title(ax, name)
@@ -105,11 +193,12 @@ def layout(edges: Array, n: int) -> Array:
     return xy - xy.min(axis=0)
 
 
-@paper.figure("tree", caption="The learned tree, with each filter's feature as its node.")
+@paper.figure("tree")
 def draw_tree(figure: Figure, run: Run) -> None:
+    """The learned tree, with each filter's feature as its node."""
     from matplotlib.collections import LineCollection
 
-    tree = fitted(run, TREE).model
+    tree = estimator(run)
     features = pixel_patches(run, tree.components_)
     n, size, _ = features.shape
     corners = np.rint(size * layout(tree.edges_, n)).astype(int)
@@ -121,3 +210,258 @@ def draw_tree(figure: Figure, run: Run) -> None:
     plots.paste(ax, plots.stretched(features, signed=True), corners)
     label = "beta of the edge"
     plots.colour_bar(figure, lines, ax, label, location="bottom", shrink=0.4, pad=0.01, aspect=25)
+
+
+paper.topic(
+    "What the filters joined by an edge have in common",
+    "Joined filters agree in orientation, frequency and position, but not in phase.",
+)
+SHUFFLED = "the same tree with its filters shuffled"
+joined = partial(in_words, where="Slides: correlations between pairs", control=SHUFFLED)
+Quantity = Literal["orientation", "frequency", "position", "phase"]
+
+
+def shuffled_edges(run: Run) -> Array:
+    """The learned tree with its filters dealt to the nodes at random."""
+    tree = estimator(run)
+    return run.rng("zw.shuffle").permutation(tree.n_features_in_)[tree.edges_]
+
+
+def distances(fit: Gabor, quantity: Quantity) -> Array:
+    """(d, d) squared differences. Angles count modulo 180 degrees, as chords of a circle."""
+    turn = np.subtract.outer(fit.orientation, fit.orientation)
+    if quantity == "orientation":
+        return np.sin(turn) ** 2
+    if quantity == "phase":
+        # Two phases compare only when both waves are read in the same direction.
+        return np.sin(fit.phase[:, None] - np.sign(np.cos(turn)) * fit.phase) ** 2
+    values = np.log(fit.frequency) if quantity == "frequency" else fit.x + 1j * fit.y
+    return np.abs(np.subtract.outer(values, values)) ** 2
+
+
+def correlation(squared: Array, edges: Array) -> Estimate:
+    """One minus Geary's ratio: Pearson's correlation, in a form that suits angles and places."""
+    return mean_of(1 - squared[*edges.T] / squared[np.triu_indices_from(squared, 1)].mean())
+
+
+def along_edges(run: Run, model: Model, quantity: Quantity) -> Estimate:
+    squared = distances(gabors(run, model), quantity)
+    return correlation(squared, estimator(run, model).edges_)
+
+
+def agreement(run: Run, quantity: Quantity, *readings: Estimate, note: str = "") -> Measurement:
+    tree, rng = estimator(run), run.rng("zw.shuffles")
+    shuffled = np.vstack([rng.permutation(tree.n_features_in_)[tree.edges_] for _ in range(10)])
+    return Measurement(
+        over_starts(run, lambda model: along_edges(run, model, quantity)),
+        correlation(distances(gabors(run, TREE), quantity), shuffled),
+        readings=readings,
+        note=note,
+    )
+
+
+@joined("neighbours.orientation", "> 0.5", drift=0.18)
+def orientation(run: Run, dataset: Dataset) -> Measurement:
+    """Orientation is highly correlated along the edges."""
+    return agreement(run, "orientation")
+
+
+@joined("neighbours.frequency", "> 0.5", expected=Verdict.INCONCLUSIVE, drift=0.35)
+def frequency(run: Run, dataset: Dataset) -> Measurement:
+    """Frequency is highly correlated along the edges.
+
+    Most filters lie near the highest frequency that 128 components keep, so the correlation rests
+    on a dozen low-frequency ones. It is high on a log scale and low by rank, and the slides name no
+    scale.
+    """
+    from scipy.stats import rankdata
+
+    frequencies, edges = gabors(run, TREE).frequency, estimator(run).edges_
+    linear, ranked = (
+        correlation(np.subtract.outer(values, values) ** 2, edges)
+        for values in (frequencies, rankdata(frequencies))
+    )
+    note = f"Plain frequencies give {linear.value:.2f}, and ranks {ranked.value:.2f}."
+    return agreement(run, "frequency", linear, ranked, note=f"The value is for logarithms. {note}")
+
+
+@joined("neighbours.position", "> 0.5", drift=0.22)
+def position(run: Run, dataset: Dataset) -> Measurement:
+    """Position is highly correlated along the edges."""
+    # Some fitted centres rest on the fit's bounds, so a second reading needs no fit.
+    energy = pixel_filters(run) ** 2
+    rows, columns = np.indices(energy.shape[1:])
+    centres = (energy * (columns + 1j * rows)).sum(axis=(1, 2)) / energy.sum(axis=(1, 2))
+    squared = np.abs(np.subtract.outer(centres, centres)) ** 2
+    plain = correlation(squared, estimator(run).edges_)
+    note = f"The centres of the filters' energy give {plain.value:.2f}."
+    return agreement(run, "position", plain, note=note)
+
+
+@joined(
+    "neighbours.phase",
+    "< 0.3",
+    control="the tree that joins the filters closest in phase",
+    drift=0.25,
+)
+def phase(run: Run, dataset: Dataset) -> Measurement:
+    """Phase is uncorrelated along the edges. We measure the size of the correlation."""
+    squared = distances(gabors(run, TREE), "phase")
+    pairs = np.column_stack(np.triu_indices_from(squared, 1))
+    alike = pairs[chow_liu(pairs, -squared[*pairs.T], len(squared))]
+    # The three trees share their data, so their mean keeps the interval of a single one.
+    each = [along_edges(run, model, "phase") for model in TREES]
+    signed = Estimate(*np.mean(each, axis=0).tolist())
+    return Measurement(
+        magnitude(signed),
+        magnitude(correlation(squared, alike)),
+        note=f"With its sign it is {signed.value:+.2f}; pairs in quadrature would give -1.",
+    )
+
+
+@paper.figure("neighbours")
+def draw_neighbours(figure: Figure, run: Run) -> None:
+    """Parent against child, by the Gabor functions fitted to their filters. Angles wrap around at
+    180 degrees."""
+    fit, edges, axes = gabors(run, TREE), estimator(run).edges_, plots.panels(figure, 2, 3, 2.8)
+    quantities = {
+        "Orientation (degrees)": np.degrees(fit.orientation),
+        "Frequency (cycles per pixel)": fit.frequency,
+        "Phase (degrees)": np.degrees(fit.phase) % 180,
+        "Position across (pixels)": fit.x,
+        "Position down (pixels)": fit.y,
+    }
+    for ax, (name, values) in zip(axes, quantities.items(), strict=False):
+        shuffled, learned = values[shuffled_edges(run)].T, values[edges].T
+        ax.plot(*shuffled, "x", ms=3, mew=0.6, color=plots.GREY, label="shuffled edges")
+        ax.plot(*learned, "o", ms=3.5, mew=0, color=plots.BLUE, label="edges of the tree")
+        ax.set(xlabel="parent", ylabel="child", box_aspect=1)
+        if "degrees" in name:
+            ax.set(xticks=range(0, 181, 45), yticks=range(0, 181, 45))
+        plots.title(ax, name)
+    axes[-1].set_axis_off()
+    axes[-1].legend(*axes[0].get_legend_handles_labels(), loc="center", frameon=False)
+
+
+paper.topic(
+    "Joined filters as complex cells",
+    "The slides say that a pair's summed energy is tuned to orientation and indifferent to phase.",
+)
+SCRAMBLED = "the same pairs with the pixels of each filter shuffled"
+tuned = partial(in_words, where="Slides: conclusions", control=SCRAMBLED)
+#: Degrees from the best orientation, cycles a pixel, and degrees from the best phase.
+TURNS, FREQUENCIES, PHASES = np.arange(-90, 90, 5), np.arange(1, 51) / 100, np.arange(-90, 90, 5)
+
+
+class Tuning(NamedTuple):
+    """For each pair, its energy as one property of its best grating varies, over the peak."""
+
+    orientation: Array
+    frequency: Array
+    phase: Array
+
+    def selectivity(self) -> Array:
+        """One minus the circular variance of the orientation curve."""
+        return np.abs(self.orientation @ np.exp(2j * np.radians(TURNS))) / self.orientation.sum(1)
+
+    def leakage(self) -> Array:
+        """The mean energy more than an octave from the best frequency."""
+        best = FREQUENCIES[self.frequency.argmax(axis=1), None]
+        return self.frequency.mean(axis=1, where=np.abs(np.log2(FREQUENCIES / best)) > 1)
+
+    def modulation(self) -> Array:
+        """0 for a pair in quadrature, and 1 for a single linear filter."""
+        return np.ptp(self.phase, axis=1) / (1 + self.phase.min(axis=1))
+
+
+def tuning(filters: Array, edges: Array) -> Tuning:
+    """Show gratings to each pair of (d, size, size) filters, both scaled to unit norm."""
+    filters = filters / np.linalg.norm(filters, axis=(1, 2), keepdims=True)
+    rows, columns = np.indices(filters.shape[1:]).reshape(2, -1)
+
+    def respond(pair: Array, waves: Array) -> Array:
+        angles = np.outer(columns, waves.real) + np.outer(rows, waves.imag)
+        return pair.reshape(2, -1) @ np.exp(2j * np.pi * angles)
+
+    curves = []
+    for pair in filters[edges]:
+        responses, waves = spectra(pair)
+        best = waves[np.sum(np.abs(responses) ** 2, axis=0).argmax()]
+        turned = respond(pair, best * np.exp(1j * np.radians(TURNS)))
+        scaled = respond(pair, FREQUENCIES * np.exp(1j * np.angle(best)))
+        peak = respond(pair, np.array([best]))
+        shifted = peak * np.exp(1j * (np.radians(PHASES) - np.angle(np.sum(peak**2)) / 2))
+        # The squared modulus of a complex response is its energy averaged over phase.
+        energies = [np.sum(np.abs(r) ** 2, axis=0) for r in (turned, scaled, shifted.real)]
+        curves.append([energy / energy.max() for energy in energies])
+    return Tuning(*map(np.array, zip(*curves, strict=True)))
+
+
+@shared
+def of_pairs(run: Run) -> Tuning:
+    return tuning(pixel_filters(run), estimator(run).edges_)
+
+
+@shared
+def with_pixels_shuffled(run: Run) -> Tuning:
+    filters = pixel_filters(run)
+    pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
+    return tuning(pixels.reshape(filters.shape), estimator(run).edges_)
+
+
+@shared
+def with_edges_shuffled(run: Run) -> Tuning:
+    return tuning(pixel_filters(run), shuffled_edges(run))
+
+
+def over_pairs(run: Run, statistic: Callable[[Tuning], Array], control: Tuning) -> Measurement:
+    return Measurement(mean_of(statistic(of_pairs(run))), mean_of(statistic(control)))
+
+
+@tuned("complex_cells.orientation", "> 0.5", drift=0.05)
+def orientation_tuning(run: Run, dataset: Dataset) -> Measurement:
+    """A pair's energy is tuned to orientation. We measure one minus the circular variance."""
+    return over_pairs(run, Tuning.selectivity, with_pixels_shuffled(run))
+
+
+@tuned("complex_cells.frequency", "< 0.1", drift=0.025)
+def frequency_tuning(run: Run, dataset: Dataset) -> Measurement:
+    """A pair's energy is tuned to frequency. We measure the share of its peak that remains more
+    than an octave away."""
+    return over_pairs(run, Tuning.leakage, with_pixels_shuffled(run))
+
+
+@tuned("complex_cells.phase", "< 0.5", expected=Verdict.DIFFERS, control=SHUFFLED, drift=0.22)
+def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
+    """A pair's energy hardly depends on phase. We measure its modulation, which is 1 for a single
+    filter.
+
+    Some pairs are near quadrature, but the typical one is not. It cannot be if phase is
+    uncorrelated along the edges: two equal filters at a random phase difference are modulated by
+    2/pi = 0.64 on average. The tuning to orientation and frequency stands.
+    """
+    steady = np.mean(of_pairs(run).modulation() < 0.5)
+    note = f"It is under 0.5 for {steady:.0%} of the pairs."
+    return replace(over_pairs(run, Tuning.modulation, with_edges_shuffled(run)), note=note)
+
+
+@paper.figure("complex_cells")
+def draw_complex_cells(figure: Figure, run: Run) -> None:
+    """The summed energy of each joined pair, as one property of its best grating varies. A complex
+    cell would be flat in phase."""
+    axes, scrambled = plots.panels(figure, 1, 3, 3.1, sharey=True), with_pixels_shuffled(run)
+    panels = [
+        ("Orientation", "turn from the best (degrees)", TURNS, scrambled.orientation),
+        ("Frequency", "cycles per pixel", FREQUENCIES, scrambled.frequency),
+        ("Phase", "shift from the best (degrees)", PHASES, with_edges_shuffled(run).phase),
+    ]
+    for ax, curves, (name, unit, x, control) in zip(axes, of_pairs(run), panels, strict=True):
+        ax.plot(x, curves.T, color=plots.GREY, lw=0.4, alpha=0.3)
+        ax.plot([], [], color=plots.GREY, lw=0.6, label="each pair")
+        ax.plot(x, np.median(curves, axis=0), color=plots.BLUE, lw=2.2, label="median of the pairs")
+        median = np.median(control, axis=0)
+        ax.plot(x, median, "--", color=plots.ORANGE, lw=2.2, label="median of the control")
+        ax.set(xlabel=unit, ylim=(0, 1.03))
+        plots.title(ax, name)
+    axes[0].set_ylabel("energy (peak = 1)")
+    plots.legend_below(figure, axes[0])

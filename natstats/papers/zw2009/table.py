@@ -1,7 +1,8 @@
-"""The likelihood table, and the order of its rows."""
+"""The models side by side: their likelihoods, under the judged protocol and others, and samples."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,49 +11,126 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import (
+    Alternatives,
     Dataset,
     Estimate,
     Measurement,
     Run,
     Verdict,
+    shared,
 )
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009 import protocols
-from natstats.papers.zw2009.evidence import (
+from natstats.papers.zw2009.common import (
     GAUSSIAN,
     ICA,
     ISA,
+    MODELS,
     PCA,
     TREE,
     Model,
     blocks,
     drawn,
+    estimator,
+    experiment,
     fitted,
+    in_words,
+    over_starts,
     paper,
     patches,
+    pixel_patches,
+    scores_if_cut_short,
+    side_by_side,
+    unfitted,
 )
-from natstats.stats.estimate import grouped_mean
+from natstats.reference.mixture import Mixture
+from natstats.stats.estimate import grouped_mean, jackknife
+from natstats.stats.likelihood import HeldOut
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+SCALINGS: dict[str, Callable[[Array], Array]] = {
+    "each image standardised": lambda image: image / np.nanstd(image),
+    "log images": lambda image: np.log(image + np.nanmax(image) / 255),
+}
+
+
+@shared
+def spherical(run: Run) -> Array:
+    """Test scores of one scale mixture on the whole vector: shared contrast, and nothing else."""
+    data = patches(run)
+    train, test = (np.square(x).sum(axis=1, dtype=float) for x in (data.train, data.test))
+    dim = data.train.shape[1]
+    # Means of fifty neighbouring energies do as well as the energies, in far less time.
+    pooled = np.sort(train).reshape(-1, 50).mean(axis=1)
+    return Mixture.fit(pooled, np.ones(len(pooled)), n_scales=16, dim=dim).log_density(test, dim)
+
+
+@shared
+def folds(run: Run) -> list[HeldOut]:
+    """Two splits by image, which between them test every image once."""
+    images, rng = experiment(run), run.rng("zw.folds")
+    half = rng.permutation(len(images.images)) % 2 == 0
+    return [images.draw(rng, tested) for tested in (half, ~half)]
+
+
+def on_other_images(run: Run, model: Model) -> float:
+    scores = side_by_side(lambda data: data.fit(unfitted(run, model)).scores, folds(run))
+    return float(np.concatenate(scores).mean())
+
+
+@shared
+def scores_by_protocol(run: Run) -> dict[str, list[float]]:
+    """The score of each of MODELS, as the choices depart from the judged protocol."""
+
+    def row(data: HeldOut, **options: Any) -> list[float]:
+        estimators = [unfitted(run, model, **options) for model in MODELS]
+        # The slowest go first, so that the threads finish together.
+        scores = side_by_side(partial(scores_if_cut_short, data=data), estimators[::-1])
+        return [each.mean() for each in scores[::-1]]
+
+    images, raw = experiment(run), patches(run)
+    rows = {
+        "as judged": [fitted(run, model).scores.mean() for model in MODELS],
+        "marginal refitted": row(raw, refit_marginal=True),
+        "other images": [on_other_images(run, model) for model in MODELS],
+    }
+    for label, scale in SCALINGS.items():
+        scaled = images._replace(images=[scale(image) for image in images.images])
+        data = scaled.draw(run.rng("zw.patches"))
+        rows[label] = row(data)
+        rows[f"{label}, marginal refitted"] = row(data, refit_marginal=True)
+    for solver, lengths in (("fast", (1, 3)), ("paper", (10, 50, 500))):
+        for rounds in lengths:
+            rows[f"{solver} solver, round {rounds}"] = row(raw, solver=solver, max_iter=rounds)
+    unrotated = np.eye(images.n_components)
+    rows["paper solver from PCA, round 50"] = row(raw, solver="paper", w_init=unrotated)
+    return rows
+
+
+def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Alternatives | None:
+    """Under --full, these models' scores by protocol. PCA has no solver to vary."""
+    if not run.full:
+        return None
+    rows = {
+        label: [scores[MODELS.index(model)] for model in models]
+        for label, scores in scores_by_protocol(run).items()
+        if models != (PCA,) or "solver" not in label
+    }
+    headers = ["protocol", *(f"{model.label} (nats)" for model in models)]
+    return Alternatives(headers, rows, conclusion if run.reaches(HELSINKI) else "", decimals=1)
+
 
 paper.topic(
     "The likelihood table, and the order of its rows",
     "The four models are compared by the mean log-likelihood of whitened patches that they were "
     "not fitted to.",
 )
-_TABLE: dict[str, Any] = {
-    "where": "Slides: likelihood comparison",
-    "unit": "nats",
-    "data": [HELSINKI],
-}
-_SCORE: dict[str, Any] = _TABLE | {
-    "headline": True,
-    "precision": 1,
-    "control": "Gaussian patches with the data's second moments",
-}
-_ORDER: dict[str, Any] = _TABLE | {"published": "0", "relation": ">"}
+in_table = paper.claims(where="Slides: likelihood comparison", unit="nats", data=[HELSINKI])
+NOISE = "Gaussian patches with the data's second moments"
+scored = partial(in_table, headline=True, precision=1, control=NOISE)
 _CONCLUSIONS = {
     PCA: "The paper's conclusion survives, since PCA stays the worst of the four models.",
     ICA: "The paper's conclusion survives, since ICA still leads PCA and trails the tree.",
@@ -75,65 +153,62 @@ def on_these_images(run: Run, scores: Array) -> Estimate:
     return Estimate.from_error(scores.mean(), np.sqrt(variance), len(scores))
 
 
-def likelihood(model: Model, run: Run, dataset: Dataset) -> Measurement:
-    (estimator, scores), data = fitted(run, model), patches(run)
-    estimate, noise = (
-        on_these_images(run, scores),
-        run.rng("zw.noise").standard_normal((2000, data.test.shape[1])),
-    )
+def likelihood(run: Run, model: Model) -> Measurement:
+    data, scores = patches(run), fitted(run, model).scores
+    estimate = on_these_images(run, scores)
+    noise = run.rng("zw.noise").standard_normal((2000, data.test.shape[1]))
     gaussian = fitted(run, GAUSSIAN).scores
-    compared = protocols.MODELS if model == TREE else (model,)
+    compared = MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
-        grouped_mean(estimator.score_samples(noise), blocks(len(noise))),
+        grouped_mean(estimator(run, model).score_samples(noise), blocks(len(noise))),
         # The paper drew as many patches, so its figure is as uncertain as ours.
         band={"paper's sampling error": estimate.half_width},
         note="Resampling the images would give an interval of "
         f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
-        f"spherical scale mixture {protocols.spherical(run).mean():.1f}.",
-        alternatives=protocols.alternatives(run, compared, _CONCLUSIONS.get(model, "")),
+        f"spherical scale mixture {spherical(run).mean():.1f}.",
+        alternatives=alternatives(run, compared, _CONCLUSIONS.get(model, "")),
     )
 
 
-paper.claim(
-    "loglik.pca",
-    statement="The held-out log-likelihood of marginal PCA",
-    published="-162.5",
-    drift=0.005,
-    expected=Verdict.DIFFERS,
-    explanation="This model has no solver, so the gap lies in the data or in an unstated step. "
-    "Standardised or log images, other test images and a marginal for each component do not "
-    f"close it. {_CONCLUSIONS[PCA]}",
-    **_SCORE,
-)(partial(likelihood, PCA))
-paper.claim(
-    "loglik.ica",
-    statement="The held-out log-likelihood of marginal ICA",
-    published="-157",
-    drift=0.3,
-    expected=Verdict.DIFFERS,
-    explanation="FastICA's filters do no better, and refitting the marginal gains about a nat. Log "
-    f"images come near this published figure, but not those of PCA or ISA. {_CONCLUSIONS[ICA]}",
-    **_SCORE,
-)(partial(likelihood, ICA))
-paper.claim(
-    "loglik.isa",
-    statement="The held-out log-likelihood of ISA with pairs",
-    published="-159.4",
-    drift=0.5,
-    expected=Verdict.DIFFERS,
-    explanation="The published figure is below what ISA reaches here under every scaling. The "
-    "paper's solver passes through it when stopped early, so under-training could explain it, "
-    f"though ICA stopped at the same point is far below its own figure. {_CONCLUSIONS[ISA]}",
-    **_SCORE,
-)(partial(likelihood, ISA))
-paper.claim(
-    "loglik.tree",
-    statement="The held-out log-likelihood of the tree model",
-    published="-144.8",
-    drift=0.5,
-    **_SCORE,
-)(partial(likelihood, TREE))
+@scored("loglik.pca", "-162.5", drift=0.005, expected=Verdict.DIFFERS)
+def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
+    """The held-out log-likelihood of marginal PCA.
+
+    This model has no solver, so the gap lies in the data or in an unstated step. Standardised or
+    log images, other test images and a marginal for each component do not close it. The paper's
+    conclusion survives, since PCA stays the worst of the four models.
+    """
+    return likelihood(run, PCA)
+
+
+@scored("loglik.ica", "-157", drift=0.3, expected=Verdict.DIFFERS)
+def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
+    """The held-out log-likelihood of marginal ICA.
+
+    FastICA's filters do no better, and refitting the marginal gains about a nat. Log images come
+    near this published figure, but not those of PCA or ISA. The paper's conclusion survives, since
+    ICA still leads PCA and trails the tree.
+    """
+    return likelihood(run, ICA)
+
+
+@scored("loglik.isa", "-159.4", drift=0.5, expected=Verdict.DIFFERS)
+def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
+    """The held-out log-likelihood of ISA with pairs.
+
+    The published figure is below what ISA reaches here under every scaling. The paper's solver
+    passes through it when stopped early, so under-training could explain it, though ICA stopped at
+    the same point is far below its own figure. The paper's conclusion, that the tree is best,
+    survives with about half the margin.
+    """
+    return likelihood(run, ISA)
+
+
+@scored("loglik.tree", "-144.8", drift=0.5)
+def tree_likelihood(run: Run, dataset: Dataset) -> Measurement:
+    """The held-out log-likelihood of the tree model."""
+    return likelihood(run, TREE)
 
 
 def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
@@ -143,67 +218,58 @@ def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
     made = drawn(run, rival)
     control = ours.model.score_samples(made) - theirs.model.score_samples(made)
     return Measurement(
-        patches(run).mean(ours.scores - theirs.scores),
-        grouped_mean(control, blocks(len(made))),
+        patches(run).mean(ours.scores - theirs.scores), grouped_mean(control, blocks(len(made)))
     )
 
 
-@paper.claim(
+@in_table(
     "order.tree_best",
-    statement="The tree model leads the best of the other three",
+    "> 0",
     headline=True,
     control="samples from the best of the other three",
     drift=0.7,
-    **_ORDER,
 )
 def tree_is_best(run: Run, dataset: Dataset) -> Measurement:
+    """The tree model leads the best of the other three."""
     return lead(run, TREE, PCA, ICA, ISA)
 
 
-@paper.claim(
-    "order.ica_over_pca",
-    statement="Marginal ICA leads marginal PCA",
-    control="samples from the PCA model",
-    drift=0.3,
-    **_ORDER,
-)
+@in_table("order.ica_over_pca", "> 0", control="samples from the PCA model", drift=0.3)
 def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
+    """Marginal ICA leads marginal PCA."""
     return lead(run, ICA, PCA)
 
 
-@paper.claim(
+@in_table(
     "order.ica_over_isa",
-    statement="Marginal ICA leads ISA",
+    "> 0",
     headline=True,
     control="samples from the ISA model",
     expected=Verdict.DIFFERS,
-    explanation="ISA leads under every scaling, solver and training length tried, as it should: "
-    "its pairs capture some of the dependence that the paper shows ICA to leave. "
-    f"{_CONCLUSIONS[ISA]}",
     drift=0.6,
-    **_ORDER,
 )
 def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
-    alternatives = protocols.alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
-    return replace(lead(run, ICA, ISA), alternatives=alternatives)
+    """Marginal ICA leads ISA.
+
+    ISA leads under every scaling, solver and training length tried, as it should: its pairs capture
+    some of the dependence that the paper shows ICA to leave. The paper's conclusion, that the tree
+    is best, survives with about half the margin.
+    """
+    tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
+    return replace(lead(run, ICA, ISA), alternatives=tried)
 
 
 def published_likelihoods() -> dict[str, float]:
-    return {
-        model.name: paper._claims[f"zw.loglik.{model.name}"].value
-        for model in (PCA, ICA, ISA, TREE)
-    }
+    return {model.name: paper.declared[f"loglik.{model.name}"].value for model in MODELS[1:]}
 
 
-@paper.figure(
-    "likelihood",
-    caption="The likelihood table; higher is better. Bars are 95% intervals. The first two rows "
-    "are baselines that the paper does not have.",
-)
+@paper.figure("likelihood")
 def draw_likelihoods(figure: Figure, run: Run) -> None:
+    """The likelihood table; higher is better. Bars are 95% intervals. The first two rows are
+    baselines that the paper does not have."""
     (ax,) = plots.panels(figure, 1, 1, 3.9)
-    scores = {"spherical mixture": protocols.spherical(run)}
-    scores |= {model.label: fitted(run, model).scores for model in protocols.MODELS}
+    scores = {"spherical mixture": spherical(run)}
+    scores |= {model.label: fitted(run, model).scores for model in MODELS}
     estimates = [on_these_images(run, each) for each in scores.values()]
     label = "measured on helsinki" if run.reaches(HELSINKI) else "measured on the STAND-IN"
     plots.dots(ax, range(len(estimates)), estimates, label=label)
@@ -216,3 +282,89 @@ def draw_likelihoods(figure: Figure, run: Run) -> None:
     plots.name_rows(ax, list(scores))
     ax.set_xlabel("held-out log-likelihood (nats per patch)")
     plots.legend_below(figure, ax)
+
+
+paper.topic(
+    "Samples from the models",
+    "The slides show that samples from the tree model have more long-range structure than ICA's or "
+    "ISA's.",
+)
+_SHOWN = {model.label: model for model in MODELS} | {"real patches": None}
+#: In pixels. The slides name none, so the interval holds the other two as well.
+DISTANCES = (6, 4, 8)
+
+
+def moments(images: Array) -> Array:
+    """By distance and block, sums for the correlation of edge strength along the edge."""
+    strength = np.abs(np.diff(np.stack([images, images.mT], axis=1), axis=2))
+    labels, found = blocks(len(images)), []
+    for distance in DISTANCES:
+        a, b = strength[..., :-distance], strength[..., distance:]
+        aa, bb, ab = (np.einsum("nijk,nijk->n", x, y) for x, y in ((a, a), (b, b), (a, b)))
+        both = np.einsum("nijk->n", a) + np.einsum("nijk->n", b)
+        sums = np.array([both, aa + bb, ab]) / a[0].size
+        found.append(np.column_stack([np.bincount(labels, weights) for weights in (None, *sums)]))
+    return np.array(found)
+
+
+def sampled(run: Run, model: Model | None) -> Array:
+    """Patches from a model, or with None as many real ones."""
+    shape = drawn(run, TREE).shape
+    if model == GAUSSIAN:
+        return pixel_patches(run, run.rng("zw.samples").standard_normal(shape))
+    return pixel_patches(run, drawn(run, model) if model else patches(run).test[: shape[0]])
+
+
+@shared
+def sampled_moments(run: Run, model: Model | None) -> Array:
+    return moments(sampled(run, model))
+
+
+def continuity(sums: Array) -> Array:
+    count, first, second, cross = sums.T
+    mean = first / (2 * count)
+    return (cross / count - mean**2) / (second / (2 * count) - mean**2)
+
+
+# The stand-in's lead runs from 0.065 to 0.11, by the optimum that is found, hence the drift.
+@in_words(
+    "samples",
+    "> 0.02",
+    where="Slides: samples",
+    expected=Verdict.INCONCLUSIVE,
+    control=NOISE,
+    drift=0.07,
+    seed_margin=0.03,
+)
+def longer_edges(run: Run, dataset: Dataset) -> Measurement:
+    """Edge strength is more correlated 6 pixels along an edge in tree samples than in ICA's or
+    ISA's.
+
+    The slides give no figure; 0.02 is the least that we count as a visible difference. The tree
+    does lead, by about that much or less, and real patches have many times its correlation.
+    """
+
+    def margin(totals: Array) -> float:
+        candidate, *rivals = continuity(totals)
+        return candidate - max(rivals)
+
+    def over_rivals(candidate: Model) -> Estimate:
+        sums = np.stack([sampled_moments(run, model) for model in (candidate, ICA, ISA)], axis=2)
+        first, *others = (jackknife(margin, at_distance) for at_distance in sums)
+        return first.envelope(others)
+
+    each = ", ".join(
+        f"{continuity(sampled_moments(run, model)[0].sum(axis=0)):.3f} for {name}"
+        for name, model in _SHOWN.items()
+    )
+    return Measurement(
+        over_starts(run, over_rivals), over_rivals(GAUSSIAN), note=f"The correlation is {each}."
+    )
+
+
+@paper.figure("samples")
+def draw_samples(figure: Figure, run: Run) -> None:
+    """Samples from each model beside patches of the images, each on its own grey scale."""
+    for ax, (name, model) in zip(plots.panels(figure, 2, 3, 2.85), _SHOWN.items(), strict=True):
+        plots.mosaic(ax, plots.stretched(sampled(run, model)[:36], signed=True), 6)
+        plots.title(ax, name if run.reaches(HELSINKI) else name.replace("real", "stand-in"))

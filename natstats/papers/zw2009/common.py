@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from natstats._base import Array, thread_count
 from natstats.harness import (
@@ -16,7 +17,6 @@ from natstats.harness import (
 from natstats.images.builtin import photographs
 from natstats.images.windows import draw_windows
 from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009.gabor import Gabor, fit_gabors
 from natstats.stats.estimate import grouped_mean
 from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
 
@@ -27,6 +27,7 @@ paper = Paper(
     "Filters, NIPS 2009, and their slides of 2010.",
     thread_safe=True,
 )
+in_words = paper.claims(kind="qualitative", data=[HELSINKI])
 
 
 class Model(NamedTuple):
@@ -44,11 +45,12 @@ class Model(NamedTuple):
 
 
 GAUSSIAN, PCA, ICA, ISA, TREE = map(Model, ("gaussian", "pca", "ica", "isa", "tree"))
+MODELS = (GAUSSIAN, PCA, ICA, ISA, TREE)
 #: The tree model from three starts, the judged one first. Each ends with different edges.
 TREES = (TREE, Model("tree", start="pca"), Model("tree", start="ica"))
 
 
-class Source(NamedTuple):
+class Experiment(NamedTuple):
     """The images, and the sizes of the experiment on them."""
 
     images: list[Array]
@@ -70,24 +72,24 @@ class Source(NamedTuple):
 
 
 @shared
-def source(run: Run) -> Source:
+def experiment(run: Run) -> Experiment:
     import tifffile
 
     if not run.reaches(HELSINKI):
         # The real set holds 8-bit grey values, so the stand-in is not left as linear light.
-        return Source([light ** (1 / 2.2) for light in photographs().values()], 20_000, 12, 64)
+        return Experiment([light ** (1 / 2.2) for light in photographs().values()], 20_000, 12, 64)
     grey = [tifffile.imread(path).astype(float) for path in run.files(HELSINKI)]
-    return Source(grey, 50_000, 16, 128)
+    return Experiment(grey, 50_000, 16, 128)
 
 
 @shared
 def patches(run: Run) -> HeldOut:
     """The patches of the judged protocol."""
-    return source(run).draw(run.rng("zw.patches"))
+    return experiment(run).draw(run.rng("zw.patches"))
 
 
 def unfitted(run: Run, model: Model, **options: Any) -> Any:
-    w_init = fitted(run, Model(model.start)).model.components_ if model.start else None
+    w_init = estimator(run, Model(model.start)).components_ if model.start else None
     seed = int(run.rng("zw.models").integers(2**31))
     return default_models(seed, **{"w_init": w_init, **options})[model.name]
 
@@ -97,35 +99,33 @@ def fitted(run: Run, model: Model) -> Fit:
     return patches(run).fit(unfitted(run, model))
 
 
-def scores_if_cut_short(estimator: Any, data: HeldOut) -> Array:
+def estimator(run: Run, model: Model = TREE) -> Any:
+    return fitted(run, model).model
+
+
+def scores_if_cut_short(model: Any, data: HeldOut) -> Array:
     """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
     # The filters of `warnings` are the whole process's, so a thread cannot silence one safely.
-    getattr(estimator, "_fit", estimator.fit)(data.train.astype(float))
-    return estimator.score_samples(data.test.astype(float))
+    getattr(model, "_fit", model.fit)(data.train.astype(float))
+    return model.score_samples(data.test.astype(float))
 
 
 @shared
 def drawn(run: Run, model: Model) -> Array:
     """Whitened vectors sampled from a fitted model."""
-    return fitted(run, model).model.sample(10_000, random_state=run.rng(f"zw.drawn.{model}"))
+    return estimator(run, model).sample(10_000, random_state=run.rng(f"zw.drawn.{model}"))
 
 
-def pixel_filters(run: Run, model: Model) -> Array:
+def pixel_filters(run: Run, model: Model = TREE) -> Array:
     """(d, size, size): a model's filters as they act on patches."""
-    size = source(run).size
-    return (fitted(run, model).model.components_ @ patches(run).filters).reshape(-1, size, size)
+    size = experiment(run).size
+    return (estimator(run, model).components_ @ patches(run).filters).reshape(-1, size, size)
 
 
 def pixel_patches(run: Run, whitened: Array) -> Array:
     """(n, size, size): whitened vectors as patches. A model's components give its features."""
-    size = source(run).size
+    size = experiment(run).size
     return (whitened @ patches(run).features).reshape(-1, size, size)
-
-
-@shared
-def gabors(run: Run, model: Model) -> Gabor:
-    axes = patches(run).features
-    return fit_gabors(pixel_filters(run, model), axes / np.linalg.norm(axes, axis=1, keepdims=True))
 
 
 def side_by_side(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -134,20 +134,14 @@ def side_by_side(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         return list(pool.map(work, items))
 
 
-def shuffled_edges(run: Run) -> Array:
-    """The learned tree with its filters dealt to the nodes at random."""
-    tree = fitted(run, TREE).model
-    return run.rng("zw.shuffle").permutation(tree.n_features_in_)[tree.edges_]
-
-
 def blocks(n: int) -> Array:
     """Labels that group independent samples, to stand where real patches have images."""
     return np.arange(n) % 40
 
 
-def mean_of(values: Array) -> Estimate:
+def mean_of(values: ArrayLike) -> Estimate:
     """The mean over filters, edges or repeats, each taken as one independent unit."""
-    return grouped_mean(np.asarray(values, float), np.arange(len(values)))
+    return grouped_mean(np.asarray(values, float), np.arange(np.size(values)))
 
 
 def over_starts(run: Run, measure: Callable[[Model], Estimate]) -> Estimate:
