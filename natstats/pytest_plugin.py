@@ -12,8 +12,8 @@ from natstats.cli import outputs
 from natstats.cli.claims import VALIDATE_OPTIONS, check_baseline_is_safe, suite_options
 from natstats.cli.options import OUTPUT_OPTIONS
 from natstats.harness import Verdict
-from natstats.harness.row import Case, Row
-from natstats.harness.runner import measure_all
+from natstats.harness.row import Row
+from natstats.harness.run import measure_all
 from natstats.papers.validate import prepare
 from natstats.report.text import as_text
 from natstats.report.validation import report
@@ -54,7 +54,7 @@ class Claims:
         outputs.check_writable(*self.files[:2], folder=self.files[2])
         check_baseline_is_safe(self.option.baseline, *self.files)
         self.suite = prepare(seed=self.option.natstats_seed, **suite_options(self.option))
-        self.outcomes: dict[Case, Row | Exception] = {}
+        self.outcomes: dict[str, Row | Exception] = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -68,29 +68,27 @@ class Claims:
 
     def outcome(self, item: "RowTest") -> Row | Exception:
         """The first test measures all the selected rows, so that they can share the cores."""
-        if item.case not in self.outcomes:
+        if item.case.name not in self.outcomes:
             cases = [each.case for each in item.session.items if isinstance(each, RowTest)]
             capture = item.config.pluginmanager.getplugin("capturemanager")
             try:
                 with capture.global_and_fixture_disabled() if capture else nullcontext():
-                    self.outcomes = dict(
-                        zip(cases, measure_all(self.suite.run, cases), strict=True)
-                    )
+                    self.suite.fetch(cases)
+                    outcomes = measure_all(self.suite.run, cases)
+                    self.outcomes = dict(zip([c.name for c in cases], outcomes, strict=True))
             except InputError as error:  # of a download, on which other rows depend too
                 pytest.exit(str(error), returncode=2)
-        return self.outcomes[item.case]
+        return self.outcomes[item.case.name]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if crashed := [
-            case.name for case, row in self.outcomes.items() if not isinstance(row, Row)
-        ]:
+        if crashed := [name for name, row in self.outcomes.items() if not isinstance(row, Row)]:
             self.report = f"natstats: nothing was written, since {', '.join(crashed)} raised errors"
             return
         if not (rows := [row for row in self.outcomes.values() if isinstance(row, Row)]):
             return
         try:
             listed = bool(self.option.keyword) or self.option.verbose > 0
-            result = replace(self.suite.conclude(rows, listed=listed), _page=self.files[1])
+            result = replace(self.suite.conclude(rows, listed=listed), page=self.files[1])
             content = report(result)
             self.report = as_text(content, self.option.natstats_format)
             outputs.write(content, *self.files)
@@ -110,13 +108,13 @@ class RowCollector(pytest.Collector):
         self.claims = claims
 
     def collect(self) -> Iterator[pytest.Item]:
-        for case in self.claims.suite.cases:
+        for case in self.claims.suite.planned:
             name = f"test_claim[{case.name}]"
             yield RowTest.from_parent(self, name=name, claims=self.claims, case=case)
 
 
 class RowTest(pytest.Item):
-    def __init__(self, *, claims: Claims, case: Case, **arguments: Any) -> None:
+    def __init__(self, *, claims: Claims, case: Row, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.claims, self.case = claims, case
 
@@ -141,7 +139,7 @@ class RowTest(pytest.Item):
             return f"expected {row.expected}, got {row.verdict}: {row.measurement.overall}"
         if row.expected and not row.control_is_sound:
             return f"the claim must be false on its control: {row.measurement.control}"
-        drift = self.claims.suite.drift([row])
+        drift = replace(self.claims.suite, rows=[row]).drift
         return f"drift: {drift.moved[row.name]}" if drift and drift.moved else ""
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:

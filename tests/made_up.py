@@ -1,14 +1,14 @@
 """Runs and results that are quick to make, for the tests of papers and of reports."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from natstats.harness import Estimate, Measurement, Run, Verdict
 from natstats.harness.gate import Baseline
-from natstats.harness.row import Row
-from natstats.harness.runner import plan
 from natstats.harness.validation import Validation
 from natstats.papers.validate import load_papers
-from natstats.papers.zw2009 import evidence
+from natstats.papers.zw2009 import common
 
 
 def small_zw_run(seed=0, n_patches=2000):
@@ -19,12 +19,15 @@ def small_zw_run(seed=0, n_patches=2000):
         for row, column, height, width in rng.integers(2, [90, 90, 20, 20], (150, 4)):
             image[row : row + height, column : column + width] += contrast * rng.random()
         images.append(image)
-    run._results[evidence.source.__wrapped__, ()] = evidence.Source(images, n_patches, 10, 9), set()
+    run._results[common.experiment.__wrapped__, ()] = (
+        common.Experiment(images, n_patches, 10, 9),
+        set(),
+    )
     return run
 
 
 def cases(*papers):
-    return {case.name: case for case in plan(load_papers(papers), Run())}
+    return {row.name: row for row in Validation.plan(load_papers(papers), Run()).planned}
 
 
 def as_recorded(root):
@@ -33,6 +36,9 @@ def as_recorded(root):
     for name, case in cases().items():
         value, half_width, verdict = recorded[name]
         measurement = Measurement(Estimate.exact(value).widen(half_width))
+        judged = Verdict(verdict)
         read = frozenset(filter(None, [case.dataset]))
-        rows.append(Row(case, measurement, Verdict(verdict), Verdict(verdict), read))
-    return Validation(rows, Run())
+        rows.append(
+            replace(case, measurement=measurement, verdict=judged, expected=judged, read=read)
+        )
+    return Validation(Run(), rows, rows)

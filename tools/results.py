@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from natstats.papers.zw2009.evidence import TREE, fitted, pixel_patches
+from natstats.report.document import document
 from PIL import Image
 
 import natstats
@@ -14,10 +16,8 @@ from natstats._base import atomic_write
 from natstats.papers import LPM_OPTICAL, LPM_RANGE, plots
 from natstats.papers.lpm2003 import evidence
 from natstats.papers.validate import BUILT_IN
-from natstats.papers.zw2009.evidence import TREE, fitted, pixel_patches
 from natstats.reference.sphere import to_patches
 from natstats.report import rows, validation
-from natstats.report.document import document
 from natstats.report.tables import Table
 from natstats.report.text import render
 from natstats.stats.divergence import densest_cells

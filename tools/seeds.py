@@ -12,7 +12,7 @@ import natstats
 
 def surprises(seed, keyword, papers):
     found = {}
-    for row in natstats.validate(seed=seed, keyword=keyword, papers=papers)._rows:
+    for row in natstats.validate(seed=seed, keyword=keyword, papers=papers).rows:
         if row.expected is None:
             raise SystemExit(f"the data of {row.name} are out of reach")
         shown = "{:.4g} [{:.4g}, {:.4g}]".format

@@ -83,13 +83,13 @@ def validate(arguments: Namespace) -> int:
         result = validate(
             keyword=arguments.keyword, seed=arguments.seed, **suite_options(arguments)
         )
-    lacking = arguments.require_data and any(row.unreached for row in result._rows)
+    lacking = arguments.require_data and any(row.unreached for row in result.rows)
     if lacking:
         say("--require-data was given, and a data set is out of reach")
     if not result.ok:
         say("a row has drifted, or its verdict is not the one that its claim expects")
-    listed = result._listed or arguments.verbose
-    show(report(replace(result, _listed=listed, _page=arguments.html)), arguments)
+    listed = result.listed or arguments.verbose
+    show(report(replace(result, listed=listed, page=arguments.html)), arguments)
     return int(lacking or not result.ok)
 
 
@@ -99,8 +99,13 @@ def fetch(arguments: Namespace) -> int:
     from natstats._base import InputError
     from natstats.cli.outputs import print_out
     from natstats.harness.fetch import Fetcher
-    from natstats.papers.collection import COLLECTION, fetch_collection, image_folder
-    from natstats.papers.datasets import DOWNLOADABLE, megabytes
+    from natstats.papers.datasets import (
+        COLLECTION,
+        DOWNLOADABLE,
+        fetch_collection,
+        image_folder,
+        megabytes,
+    )
     from natstats.report import Table
     from natstats.report.text import render
 

@@ -279,9 +279,8 @@ class Paper:
                 raise InputError(f"{claim_id} is declared twice")
             first, *rest = _paragraphs(measure) if "statement" not in settings else [""]
             texts = {"statement": first.removesuffix(".") or name, "explanation": " ".join(rest)}
-            self.declared[name] = Claim(
-                claim_id, measure, self._last_topic(), published=published_as, **texts | settings
-            )
+            fields: dict[str, Any] = texts | settings | {"published": published_as}
+            self.declared[name] = Claim(claim_id, measure, self._last_topic(), **fields)
             return measure
 
         return register

@@ -91,6 +91,12 @@ class Validation:
         return {row.name: row.verdict.value for row in self.rows}
 
     @property
+    def datasets(self) -> list[Dataset]:
+        """Those that were read."""
+        read = {dataset for row in self.rows for dataset in row.read - row.unreached}
+        return sorted(read, key=lambda dataset: dataset.name)
+
+    @property
     def drift(self) -> Drift | None:
         if self.baseline is None or self.recorded_in:
             return None
@@ -111,9 +117,8 @@ class Validation:
                 datasets = list(dict.fromkeys(row.dataset for row in rows if row.dataset))
                 arity = len(inspect.signature(plot.draw).parameters)
                 if rows and (datasets or arity < 3):
-                    key = (
-                        f"{paper.name}.{name}" * (name in (*found, "overview", "scorecard")) or name
-                    )
+                    is_taken = name in (*found, "overview", "scorecard")
+                    key = f"{paper.name}.{name}" if is_taken else name
                     found[key] = plot._replace(
                         draw=partial(self._draw, key, plot, datasets, arity),
                         stand_ins=tuple(sorted({d.name for row in rows for d in row.unreached})),
@@ -138,7 +143,7 @@ def _rows_of(papers: Sequence[Paper], run: Run) -> list[Row]:
         Row(paper, claim, dataset)
         for paper in papers
         for claim in paper.declared.values()
-        for dataset in list(claim.data) or [None]
+        for dataset in claim.data or (None,)
         if dataset is None or not dataset.own_copy_only or run.has_own_copy(dataset)
     ]
     files = {row.dataset.name: row.dataset.files for row in rows if row.dataset}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness.wording import number, printable
+from natstats._base import number, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

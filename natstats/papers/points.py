@@ -8,14 +8,14 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Run, shared
-from natstats.images import ReadLog, builtin, synthetic
+from natstats.images import ReadLog, builtin
+from natstats.images.batch import Batch
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.reference.sphere import normalise, unflatten
-from natstats.stats.batch import Batch
+from natstats.stats.histograms import GROUPS
 from natstats.stats.summarize import image_points
-from natstats.stats.summary import GROUPS
 
 T = TypeVar("T")
 
@@ -47,16 +47,14 @@ def images(run: Run, dataset: Dataset) -> list[Any]:
 @shared
 def dead_leaves(run: Run) -> list[Array]:
     rng = run.rng("dead leaves")
-    return [synthetic.dead_leaves(444, rng) for _ in range(10)]
+    return [builtin.dead_leaves(444, rng) for _ in range(10)]
 
 
 def each_image(run: Run, dataset: Dataset, work: Callable[..., T]) -> list[T]:
     """`work(image, protocol, seed)` for each image of the data set."""
     chosen = protocol(run, dataset)
-    batch, work = (
-        Batch(Reader(chosen.kind), strict=True),
-        partial(work, protocol=chosen, seed=run.seed),
-    )
+    batch = Batch(Reader(chosen.kind), strict=True)
+    work = partial(work, protocol=chosen, seed=run.seed)
     return list(batch.map(work, images(run, dataset), ReadLog()))
 
 

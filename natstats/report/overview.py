@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats.harness.claim import Verdict
-from natstats.harness.wording import printable
+from natstats._base import printable
+from natstats.harness.claim import Plot, Verdict
+from natstats.harness.row import Row
 from natstats.papers import plots
-from natstats.report import (
-    Json,
-    rows,
-)
+from natstats.report.validation import by_paper, measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +21,6 @@ _HOW = (
     "The black line is the published value or the threshold, the band is what would agree with it, "
     "and the bar is the 95% interval. Each row has its own scale."
 )
-SCORECARD, OVERVIEW = f"The headline rows. {_HOW}", f"Every row. {_HOW}"
 #: Shapes say all that the colours do.
 _STYLES = {
     Verdict.REPRODUCED: (plots.BLUE, "o"),
@@ -34,30 +32,23 @@ _STYLES = {
 }
 _BAND = "#cfe3f1"
 #: A row, or the title of a paper.
-Line = Json | str
+Line = Row | str
 
 
-def scaled(claim: Json) -> tuple[float, float, float, float, float]:
+def scaled(row: Row) -> tuple[float, float, float, float, float]:
     """The value, its interval and the band, as distances from the paper's figure in [-1, 1].
 
     Rows share no unit and a bound has no tolerance, so each is stretched to fill its line.
     """
-    shifts = np.array([claim["measured"], *claim["interval"]], float) - claim["published"]
-    scale = 1.1 * max(*abs(shifts[np.isfinite(shifts)]), claim["tolerance"], 1e-6)
-    half = claim["tolerance"] / scale
-    band = {"=": (-half, half), "<": (-1, 0), ">": (0, 1)}[claim["relation"]]
+    shifts = np.array(row.measurement.overall) - row.claim.value
+    shifts[~np.isfinite(shifts)] = np.nan
+    scale = 1.1 * max(*abs(shifts[np.isfinite(shifts)]), row.tolerance, 1e-6)
+    half = row.tolerance / scale
+    band = {"=": (-half, half), "<": (-1, 0), ">": (0, 1)}[row.claim.relation]
     value, low, high = shifts / scale
     if not np.isnan(value):  # an unbounded interval fills the line
         low, high = np.fmax(low, -1), np.fmin(high, 1)
     return value, low, high, *band
-
-
-def _lines(content: Json, *, headlines: bool) -> list[Line]:
-    lines: list[Line] = []
-    for name, paper in content["papers"].items():
-        mine = [claim for claim in content["claims"] if claim["paper"] == name]
-        lines += [paper["title"], *(rows.headlines(mine) if headlines else mine)]
-    return lines
 
 
 def _column(ax: Axes, lines: list[Line], length: int, repeated: set[str], size: float) -> None:
@@ -77,16 +68,16 @@ def _column(ax: Axes, lines: list[Line], length: int, repeated: set[str], size: 
         if isinstance(line, str):
             write(-6.55, y, line, "left", weight="bold")
             continue
-        name = line["id"].removeprefix(line["paper"] + ".")
-        colour = "#b04a00" if line["verdict"] in (Verdict.ERRATUM, Verdict.DIFFERS) else "black"
-        write(
-            -6.55, y, name + f", {line['dataset']}" * (line["id"] in repeated), "left", color=colour
-        )
-        write(-1.1, y, rows.published(line), "right", color=colour)
-        judged = line["verdict"] not in (Verdict.STAND_IN, Verdict.NOT_RUN)
-        value = rows.measured(line).partition(" [")[0]
-        write(1.1, y, value if judged else line["verdict"], "left", color=colour)
-    ys, verdicts = np.array(list(claims)), np.array([row["verdict"] for row in claims.values()])
+        name = line.claim.id.removeprefix(f"{line.paper.name}.")
+        colour = "#b04a00" if line.verdict in (Verdict.ERRATUM, Verdict.DIFFERS) else "black"
+        if line.dataset and line.claim.id in repeated:
+            name += f", {line.dataset.name}"
+        write(-6.55, y, name, "left", color=colour)
+        write(-1.1, y, line.claim.printed, "right", color=colour)
+        judged = line.verdict not in (Verdict.STAND_IN, Verdict.NOT_RUN)
+        value = measured(line).partition(" [")[0]
+        write(1.1, y, value if judged else line.verdict, "left", color=colour)
+    ys, verdicts = np.array(list(claims)), np.array([row.verdict for row in claims.values()])
     value, low, high, start, stop = np.transpose([scaled(row) for row in claims.values()])
     ax.hlines(ys[ys % 2 == 1], -6.6, 2.15, color="#f5f5f5", lw=1.4 * size, zorder=0)
     ax.hlines(ys, start, stop, color=_BAND, lw=1.1 * size, zorder=1)
@@ -97,12 +88,12 @@ def _column(ax: Axes, lines: list[Line], length: int, repeated: set[str], size: 
         plots.dots(ax, ys[mine], estimates, colour, marker=marker, ms=0.6 * size)
 
 
-def _chart(figure: Figure, lines: list[Line], size: float, spacing: float) -> None:
+def _chart(lines: list[Line], size: float, spacing: float, figure: Figure) -> None:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
     claims = [line for line in lines if not isinstance(line, str)]
-    ids, verdicts = [claim["id"] for claim in claims], {claim["verdict"] for claim in claims}
+    ids, verdicts = [row.claim.id for row in claims], {row.verdict for row in claims}
     columns = 1 if len(lines) <= 30 else 2
     length = -(-len(lines) // columns)
     length -= isinstance(lines[length - 1], str)  # a heading stays with its rows
@@ -126,9 +117,15 @@ def _chart(figure: Figure, lines: list[Line], size: float, spacing: float) -> No
     )
 
 
-def draw_scorecard(content: Json, figure: Figure) -> None:
-    _chart(figure, _lines(content, headlines=True), size=9, spacing=1.7)
+def overviews(rows: list[Row]) -> dict[str, Plot]:
+    on_stand_ins = (row for row in rows if row.verdict == Verdict.STAND_IN)
+    stand_ins = tuple(sorted({dataset.name for row in on_stand_ins for dataset in row.unreached}))
 
+    def plot(lead: str, headlines: bool, size: float, spacing: float) -> Plot:
+        lines: list[Line] = []
+        for paper, mine in by_paper(rows, headlines=headlines).items():
+            lines += [paper.title, *mine]
+        return Plot(partial(_chart, lines, size, spacing), f"{lead} {_HOW}", stand_ins)
 
-def draw_overview(content: Json, figure: Figure) -> None:
-    _chart(figure, _lines(content, headlines=False), size=7.5, spacing=1.42)
+    scorecard = plot("The headline rows.", True, 9, 1.7)
+    return {"scorecard": scorecard, "overview": plot("Every row.", False, 7.5, 1.42)}

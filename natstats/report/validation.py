@@ -1,31 +1,28 @@
 """How a Validation is shown: the scorecard first, and then whatever needs a second look."""
 
 import math
+import sys
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import get_args
 
-from natstats.harness.claim import Alternatives, Kind, Verdict
-from natstats.harness.plot import Plot
+from natstats.harness.claim import Alternatives, Kind, Paper, Plot, Verdict
 from natstats.harness.row import Row
-from natstats.harness.validation import Validation, paper_plots
+from natstats.harness.validation import Validation
 from natstats.report import (
     Block,
     Json,
+    Measured,
     Report,
     Table,
+    cell,
     counted,
     estimate_of,
     interval_of,
-    measured,
-    overview,
-    rows,
 )
 
-TITLE = "Do the published results hold?"
-WIDTH = 100
-TEMPLATE = "validation.html"
 _KINDS = {
     "printed": "printed numbers",
     "exact": "exact mathematics",
@@ -33,256 +30,223 @@ _KINDS = {
 }
 
 
-def body(result: Validation) -> Json:
-    run, drift = result._run, result._drift
-    read = {dataset for row in result._rows for dataset in row.read - row.unreached}
+def report(result: Validation) -> Report:
+    return Report(
+        "Do the published results hold?",
+        _json(result),
+        _blocks(result),
+        partial(_plots, result),
+        _spreadsheet(result.rows),
+        width=120,
+        template="validation.html",
+        context={"result": result, "view": sys.modules[__name__]},
+    )
+
+
+def _json(result: Validation) -> Json:
     data = {
-        dataset.name: {"what": "your own copy", "sha256": None}
-        if run.has_own_copy(dataset)
+        each.name: {"what": "your own copy", "sha256": None}
+        if result.run.has_own_copy(each)
         else {
-            "what": dataset.contents,
-            "credit": dataset.credit,
-            "terms": dataset.terms,
-            "sha256": dict(dataset.files),
+            "what": each.contents,
+            "credit": each.credit,
+            "terms": each.terms,
+            "sha256": each.files,
         }
-        for dataset in sorted(read, key=lambda dataset: dataset.name)
+        for each in result.datasets
     }
-    papers = dict.fromkeys(row.case.paper for row in result._rows)
     return {
         "command": "validate",
         "seed": result.seed,
         "full": result.full,
         "ok": result.ok,
-        "implementation": run.implementation.name,
-        "_offered": run.implementation.offers,
+        "implementation": result.run.implementation.name,
         "papers": {
-            paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper._topics}
-            for paper in papers
+            paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper.topics}
+            for paper in by_paper(result.rows)
         },
         "data": data,
-        "drift": drift and vars(drift),
-        "_listed": result._listed,
-        "_page": result._page,
-        "_recorded_in": result._recorded_in,
-        "claims": [_row(row) for row in result._rows],
+        "drift": result.drift and vars(result.drift),
+        "claims": [_row_json(row) for row in result.rows],
     }
 
 
-def _finite(number: float) -> float | None:
-    return float(number) if math.isfinite(number) else None
+def _row_json(row: Row) -> Json:
+    def finite(number: float) -> float | None:
+        return float(number) if math.isfinite(number) else None
 
-
-def _row(row: Row) -> Json:
-    (paper, claim, dataset), measurement = row.case, row.measurement
-    estimate, has_control = measurement.overall, claim.control or measurement.control
+    claim, measurement, estimate = row.claim, row.measurement, row.measurement.overall
+    control, alternatives = None, None
+    if claim.control or measurement.control:
+        control = {"name": claim.control, **estimate_of(measurement.control)}
+    if tried := measurement.alternatives:
+        values = {name: list(map(finite, values)) for name, values in tried.rows.items()}
+        alternatives = tried._asdict() | {"headers": list(tried.headers), "rows": values}
     return {
         "id": claim.id,
-        "dataset": dataset and dataset.name,
-        "paper": paper.name,
-        "topic": claim.topic,
-        "kind": claim.kind,
+        "dataset": row.dataset and row.dataset.name,
+        "paper": row.paper.name,
+        **{key: getattr(claim, key) for key in ("topic", "kind", "where", "statement", "unit")},
         "headline": row.headline,
-        "where": claim.where,
-        "statement": claim.statement,
-        "unit": claim.unit,
         "relation": claim.relation,
         "published": claim.value,
         "printed": claim.published,
-        "measured": _finite(estimate.value),
+        "measured": finite(estimate.value),
         "interval": interval_of(estimate),
-        "difference": _finite(estimate.value - claim.value),
+        "difference": finite(estimate.value - claim.value),
         "tolerance": row.tolerance,
         "tolerance_parts": claim.band(measurement),
-        "control": {"name": claim.control, **estimate_of(measurement.control)}
-        if has_control
-        else None,
-        "verdict": row.verdict.value,
-        "expected": row.expected and row.expected.value,
-        "reason": row.reason and row.reason.value,
-        "needs": row.needs,
-        "note": row.note,
+        "control": control,
+        **{key: getattr(row, key) for key in ("verdict", "expected", "reason", "needs", "note")},
         "caveat": row.caveat,
-        "alternatives": measurement.alternatives and _alternatives(measurement.alternatives),
+        "alternatives": alternatives,
     }
 
 
-def _alternatives(tried: Alternatives) -> Json:
-    values = {name: [_finite(value) for value in values] for name, values in tried.rows.items()}
-    return tried._asdict() | {"headers": list(tried.headers), "rows": values}
+def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, list[Row]]:
+    """With `headlines`, only those, unless a paper has none."""
+    found = {row.paper: [each for each in rows if each.paper is row.paper] for row in rows}
+    if headlines:
+        return {
+            paper: [row for row in mine if row.headline] or mine for paper, mine in found.items()
+        }
+    return found
 
 
-def blocks(content: Json) -> list[Block]:
-    claims, found = content["claims"], []
-    for name, paper in content["papers"].items():
-        mine = [claim for claim in claims if claim["paper"] == name]
-        shown = mine if content["_listed"] else rows.headlines(mine)
-        found.append(_table(paper["title"], shown, content["_listed"]))
-    return [
-        *found,
-        counts(content),
-        *filter(None, [repeats(claims)]),
-        *(_notes(claims) if content["_listed"] else []),
-        *_alternative_tables(claims),
-        *(f"{name}: {problem}." for name, problem in problems(content).items()),
-        *status(content),
-        *_pointers(content),
-        rows.unchecked(claims),
-    ]
+def published(row: Row) -> str:
+    """With its unit."""
+    units = {"": "", "ratio": "", "cosine": "", "%": "%"}
+    return row.claim.printed + units.get(row.claim.unit, f" {row.claim.unit}")
 
 
-def _table(title: str, claims: list[Json], listed: bool) -> Table:
-    def published(claim: Json) -> str:
-        return rows.published(claim) + rows.unit(claim)
-
-    if listed:
-        headers = [title, "published", "measured [95%]", "+-tol", "verdict"]
-        cells = [rows.name, published, rows.measured, rows.tolerance, lambda c: c["verdict"]]
-    else:
-        headers = [title, "published", "measured [95%]", "verdict"]
-        cells = [rows.name, published, rows.measured, rows.verdict]
-    return Table(headers, [[cell(claim) for cell in cells] for claim in claims])
+def measured(row: Row) -> Measured:
+    estimate = row.measurement.overall
+    return cell(estimate) if math.isfinite(estimate.value) else Measured("-", None, None, None)
 
 
-def spreadsheet(content: Json) -> Table:
-    """Every row in one table, for a CSV file."""
-    words = ["id", "dataset", "kind", "statement", "unit", "relation", "printed"]
+def tolerance(row: Row) -> str:
+    if row.claim.relation != "=":
+        return "bound"
+    return f"{row.tolerance:.2g}" if row.tolerance else "exact"
+
+
+def verdict(row: Row) -> str:
+    return f"{row.verdict}: {row.reason}" if row.reason else row.verdict.value
+
+
+def alternatives(tried: Alternatives) -> Table:
     lines = [
         [
-            *(c[key] or "" for key in words),
-            rows.measured(c),
-            f"{c['tolerance']:.6g}",
-            c["verdict"],
-            c["reason"] or "",
+            label,
+            *(f"{value:.{tried.decimals}f}" if math.isfinite(value) else "-" for value in values),
         ]
-        for c in content["claims"]
+        for label, values in tried.rows.items()
     ]
-    return Table([*words, "measured", "tolerance", "verdict", "reason"], lines)
+    return Table(list(tried.headers), lines)
 
 
-def counts(content: Json) -> Table:
+def _blocks(result: Validation) -> list[Block]:
+    found: list[Block] = []
+    for paper, rows in by_paper(result.rows, headlines=not result.listed).items():
+        lines = [[r.name, published(r), measured(r), tolerance(r), verdict(r)] for r in rows]
+        found.append(Table([paper.title, "published", "measured [95%]", "+-tol", "verdict"], lines))
+    found += [counts(result.rows), *filter(None, [repeats(result.rows)])]
+    for row in result.rows if result.listed else ():
+        is_plain = row.verdict == Verdict.REPRODUCED and not row.caveat
+        if row.note and row.verdict != Verdict.STAND_IN and not is_plain:
+            found.append(f"{row.name} ({verdict(row)}): {row.note}")
+    for row in result.rows:
+        if tried := row.measurement.alternatives:
+            lead = f"{row.name} was published as {published(row)}. Other protocols give:"
+            found += ["", lead, alternatives(tried), tried.conclusion]
+    found += [f"{name}: {problem}." for name, problem in problems(result).items()]
+    found += status(result)
+    page = f"The page is {result.page}." if result.page else ""
+    if not result.listed:
+        page = page or "--html FILE (--natstats-html under pytest) writes the page."
+        page += " -v lists every row with its note."
+    return [*found, *filter(None, [page]), unchecked(result.rows)]
+
+
+def _spreadsheet(rows: list[Row]) -> Table:
+    headers = ["id", "dataset", "kind", "statement", "unit", "relation", "printed", "measured"]
+    lines = []
+    for row in rows:
+        claim, dataset = row.claim, row.dataset.name if row.dataset else ""
+        words = [claim.id, dataset, claim.kind, claim.statement, claim.unit, claim.relation]
+        numbers = [claim.published, measured(row), f"{row.tolerance:.6g}"]
+        lines.append([*words, *numbers, row.verdict.value, row.reason or ""])
+    return Table([*headers, "tolerance", "verdict", "reason"], lines)
+
+
+def counts(rows: list[Row]) -> Table:
     """The rows of each verdict, by paper and kind. Kinds weigh differently, so none is summed."""
-    found = Counter((c["paper"], c["kind"], c["verdict"]) for c in content["claims"])
-    verdicts = [verdict.value for verdict in Verdict if any(key[2] == verdict for key in found)]
+    found = Counter((row.paper, row.claim.kind, row.verdict) for row in rows)
+    verdicts = [each for each in Verdict if any(row.verdict == each for row in rows)]
     lines = [
-        [f"{paper}: {_KINDS[kind]}", *(str(found[paper, kind, v] or "-") for v in verdicts)]
-        for paper in content["papers"]
+        [f"{paper.name}: {_KINDS[kind]}", *(str(found[paper, kind, v] or "-") for v in verdicts)]
+        for paper in by_paper(rows)
         for kind in get_args(Kind)
-        if any(found[paper, kind, verdict] for verdict in verdicts)
+        if any(found[paper, kind, each] for each in verdicts)
     ]
     return Table(["rows by kind", *verdicts], lines)
 
 
-def repeats(claims: list[Json]) -> str:
-    extra = len(claims) - len({claim["id"] for claim in claims})
-    return f"These counts include {counted(extra, 'repeat')} of a claim on a second data set." * (
-        extra > 0
-    )
+def repeats(rows: list[Row]) -> str:
+    extra = len(rows) - len({row.claim for row in rows})
+    text = f"These counts include {counted(extra, 'repeat')} of a claim on a second data set."
+    return text if extra else ""
 
 
-def _pointers(content: Json) -> list[str]:
-    page = f"The page is {content['_page']}." if content["_page"] else ""
-    if content["_listed"]:
-        return [page] if page else []
-    page = page or "--html FILE (--natstats-html under pytest) writes the page."
-    return [f"{page} -v lists every row with its note."]
-
-
-def _notes(claims: list[Json]) -> list[str]:
-    return [
-        f"{rows.name(claim)} ({rows.verdict(claim)}): {claim['note']}"
-        for claim in claims
-        if claim["note"]
-        and claim["verdict"] != Verdict.STAND_IN
-        and (claim["verdict"] != Verdict.REPRODUCED or claim["caveat"])
-    ]
-
-
-def _alternative_tables(claims: list[Json]) -> list[Block]:
-    found: list[Block] = []
-    for claim in filter(lambda claim: claim["alternatives"], claims):
-        lead = f"{rows.name(claim)} was published as {rows.published(claim)}{rows.unit(claim)}."
-        found += ["", f"{lead} Other protocols give:", rows.alternatives(claim)]
-        found += [claim["alternatives"]["conclusion"]]
-    return found
-
-
-def problems(content: Json) -> dict[str, str]:
+def problems(result: Validation) -> dict[str, str]:
     """What makes a row fail, by its name."""
-    moved = content["drift"]["moved"] if content["drift"] else {}
-    found = {name: f"DRIFT: {change}" for name, change in moved.items()}
-    for claim in content["claims"]:
-        if claim["expected"] not in (None, claim["verdict"]):
-            found[rows.name(claim)] = f"got {claim['verdict']}, but EXPECTED {claim['expected']}"
-    return found
+    found = {
+        name: f"DRIFT: {x}" for name, x in (result.drift.moved if result.drift else {}).items()
+    }
+    wrong = (row for row in result.rows if row.unexpected)
+    return found | {row.name: f"got {row.verdict}, but EXPECTED {row.expected}" for row in wrong}
 
 
-def status(content: Json) -> list[str]:
+def status(result: Validation) -> list[str]:
     """What the run left out, and how far its rows were gated."""
-    lines = []
-    if content["implementation"] != "fast":
-        lines.append(f"Taken from {content['implementation']}: {', '.join(content['_offered'])}.")
-    if not content["_listed"]:
-        missing = (claim["note"] for claim in content["claims"] if claim["measured"] is None)
-        lines += [f"Not run: {note}" for note in dict.fromkeys(missing) if note]
-    if content["_recorded_in"]:
-        lines.append(f"The rows that ran on the baseline's data are in {content['_recorded_in']}.")
-    elif not content["drift"]:
+    lines, drift, theirs = [], result.drift, result.run.implementation
+    if theirs.name != "fast":
+        lines.append(f"Taken from {theirs.name}: {', '.join(theirs.offers)}.")
+    if not result.listed:
+        missing = dict.fromkeys(row.note for row in result.rows if not row.was_measured)
+        lines += [f"Not run: {note}" for note in missing]
+    if result.recorded_in:
+        lines.append(f"The rows that ran on the baseline's data are in {result.recorded_in}.")
+    elif not drift:
         lines.append("Drift: the rows were not compared with a baseline.")
-    if drift := content["drift"]:
+    else:
         lines.append(
-            f"Drift: {drift['compared']} of {counted(len(content['claims']), 'row')} were compared "
-            f"with the baseline, and {len(drift['moved']) or 'none'} moved."
-            if drift["compared"]
+            f"Drift: {drift.compared} of {counted(len(result.rows), 'row')} were compared with the "
+            f"baseline, and {len(drift.moved) or 'none'} moved."
+            if drift.compared
             else "Drift: NOTHING WAS GATED, since no row could be compared with the baseline."
         )
-        if drift["dropped"]:
-            lines.append(f"In the baseline, but no longer claimed: {', '.join(drift['dropped'])}.")
-        if drift["unrecorded"]:
-            lines.append(
-                f"Not compared, since the baseline lacks them: {', '.join(drift['unrecorded'])}."
-            )
-        if drift["incomparable"]:
-            names = textwrap.shorten(
-                ", ".join(drift["incomparable"]), 140, placeholder=" and others"
-            )
-            lines.append(f"Not compared, since their data are not the baseline's: {names}.")
+        for lead, names in {
+            "In the baseline, but no longer claimed": drift.dropped,
+            "Not compared, since the baseline lacks them": drift.unrecorded,
+            "Not compared, since their data are not the baseline's": drift.incomparable,
+        }.items():
+            listed = textwrap.shorten(", ".join(names), 170, placeholder=" and others")
+            lines += [f"{lead}: {listed}."] if names else []
     return lines
 
 
-def plots(result: Validation) -> dict[str, Plot]:
-    content = body(result)
-    unreached = {
-        d.name for row in result._rows if row.verdict == Verdict.STAND_IN for d in row.unreached
-    }
-    found = {
-        "scorecard": Plot(
-            partial(overview.draw_scorecard, content), overview.SCORECARD, tuple(sorted(unreached))
-        ),
-        "overview": Plot(
-            partial(overview.draw_overview, content), overview.OVERVIEW, tuple(sorted(unreached))
-        ),
-    }
-    return found | paper_plots(result)
+def unchecked(rows: list[Row]) -> str:
+    found = Counter(row.verdict for row in rows)
+    causes = {Verdict.STAND_IN: "on stand-ins", Verdict.NOT_RUN: "not run"}
+    reasons = ", ".join(f"{found[each]} {cause}" for each, cause in causes.items() if found[each])
+    if not reasons:
+        return "Every claim that ran was checked against the papers."
+    total = sum(found[each] for each in causes)
+    return f"{total} of {len(rows)} claims were not checked against the papers: {reasons}."
 
 
-def report(result: Validation) -> Report:
-    content = body(result)
-    import sys
+def _plots(result: Validation) -> dict[str, Plot]:
+    from natstats.report.overview import overviews
 
-    context = content | {
-        "content": content,
-        "view": sys.modules[__name__],
-        "rows": rows,
-        "measured": measured,
-    }
-    content = {key: value for key, value in content.items() if not key.startswith("_")} | {}
-    return Report(
-        TITLE,
-        content,
-        blocks(context),
-        lambda: plots(result),
-        spreadsheet(content),
-        width=WIDTH,
-        template=TEMPLATE,
-        context=context,
-    )
+    return overviews(result.rows) | result.plots()

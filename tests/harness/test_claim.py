@@ -5,21 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from natstats.harness import Dataset, Estimate, Measurement, Paper, Verdict
+from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, Verdict, shared
 from natstats.harness.claim import Claim
-from natstats.harness.row import Case, Row
+from natstats.harness.row import Row
 
 FAR = Estimate(1, 0, 2)
 IMAGES = Dataset("images", unit="images", size=40, whole_size=1000)
 
 
 def claim(published="10", **changes):
-    return Claim("test", "", "", published, None, **{"control": "noise", **changes})
+    return Claim(
+        "test", None, "", statement="", published=published, **{"control": "noise", **changes}
+    )
 
 
 def row(measurement, dataset=IMAGES, **changes):
     judged = claim(**changes)
-    return Row(Case(Paper("test"), judged, dataset), measurement, judged.judge(measurement))
+    return Row(Paper("test"), judged, dataset, measurement, judged.judge(measurement))
 
 
 def around(value, half_width):
@@ -119,3 +121,30 @@ def test_a_line_break_in_a_note_means_nothing():
     plain = row(Measurement(around(10, 0.1), FAR, note="One.\nTwo."))
     assert (plain.caveat, plain.note) == (False, "One.\nTwo.")
     assert replace(plain, expected=Verdict.DIFFERS).caveat
+
+
+def test_claims_share_settings_and_take_their_words_from_the_docstring():
+    paper = Paper("mine")
+    in_words = paper.claims(kind="qualitative", where="Sec. 1", drift=1)
+
+    @in_words("lead", "> 0.5", drift=2)
+    def lead(run):
+        """The first leads
+        the second.
+
+        By a little.
+        """
+
+    found = paper.declared["lead"]
+    assert (found.statement, found.explanation) == ("The first leads the second", "By a little.")
+    assert (found.relation, found.value, found.where, found.drift) == (">", 0.5, "Sec. 1", 2)
+
+
+def test_shared_work_is_done_once_however_its_arguments_are_given():
+    @shared
+    def work(run, a, b=2):
+        return [a, b]
+
+    run = Run()
+    assert work(run, 1) is work(run, 1, 2) is work(run=run, b=2, a=1)
+    assert work(run, 1, b=3) == [1, 3]

@@ -14,9 +14,9 @@ import pooch.core
 import pytest
 
 from natstats.cli import main
-from natstats.harness import Dataset, download
+from natstats.harness import Dataset, fetch
 from natstats.harness.fetch import Fetcher
-from natstats.papers import collection, datasets
+from natstats.papers import datasets
 
 FILES = {f"imk{k}.iml": bytes([k]) * 50_000 for k in range(3)}
 HASHES = {name: hashlib.sha256(body).hexdigest() for name, body in FILES.items()}
@@ -60,9 +60,9 @@ def server(monkeypatch):
         threading.Thread(target=http.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("NATSTATS_MIRROR", f"http://127.0.0.1:{http.server_port}/")
         monkeypatch.setattr(datasets, "DOWNLOADABLE", (FIRST, SECOND))
-        monkeypatch.setattr(collection, "VAN_HATEREN", FIRST)
+        monkeypatch.setattr(datasets, "VAN_HATEREN", FIRST)
         clock = SimpleNamespace(sleep=state.pauses.append, monotonic=time.monotonic)
-        monkeypatch.setattr(download, "time", clock)
+        monkeypatch.setattr(fetch, "time", clock)
         monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda _: None))
         yield state
         state.over.set()
@@ -107,7 +107,7 @@ def test_a_wrong_hash_is_an_error_and_not_offline(server, capsys):
 @pytest.mark.parametrize(("fault", "requests"), [("silent", 1), ("dropped", 3)])
 def test_a_dead_network_is_given_up_once(server, monkeypatch, capsys, fault, requests):
     server.faults += [fault] * 20
-    monkeypatch.setattr(download, "PATIENCE", 1 if fault == "silent" else 60)
+    monkeypatch.setattr(fetch, "PATIENCE", 1 if fault == "silent" else 60)
     fetcher = Fetcher()
     assert [fetcher.fetch(name) for name in (FIRST, SECOND)] == [None, None]
     assert len(server.asked) <= requests
@@ -191,15 +191,15 @@ def test_the_whole_collection_is_vouched_for_by_the_known_hashes(server, spoiled
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, body in members.items():
             archive.writestr("vanhateren_iml/" + name, body)
-    server.files[collection.ARCHIVE] = buffer.getvalue()
+    server.files[datasets.ARCHIVE] = buffer.getvalue()
     fetcher = Fetcher()
     if spoiled:
         with pytest.raises(ValueError, match=r"imk1\.iml"):
-            collection.fetch_collection(fetcher)
+            datasets.fetch_collection(fetcher)
     else:
-        assert contents(collection.fetch_collection(fetcher)) == members
-    assert collection.image_folder(fetcher).is_dir() != spoiled
-    assert (fetcher.cache / "van-hateren-full" / collection.ARCHIVE).exists() == spoiled
+        assert contents(datasets.fetch_collection(fetcher)) == members
+    assert datasets.image_folder(fetcher).is_dir() != spoiled
+    assert (fetcher.cache / "van-hateren-full" / datasets.ARCHIVE).exists() == spoiled
 
 
 def test_the_command_lists_and_fetches_only_what_is_named(server, capsys):

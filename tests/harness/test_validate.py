@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from natstats.images import synthetic
+from natstats.images import builtin
 
 
 def test_an_erratum_is_reported_without_failing(validate):
@@ -17,7 +17,7 @@ def test_an_erratum_is_reported_without_failing(validate):
         (None, "reproduced"),
     ]
     assert "lpm.sphere.zero_sum (erratum)" in printed.out
-    assert max(map(len, printed.out.splitlines())) <= 100
+    assert max(map(len, printed.out.splitlines())) <= 120
 
 
 def test_an_unexpected_verdict_fails(write_paper, validate, monkeypatch):
@@ -38,7 +38,7 @@ def test_stand_ins_are_never_judged(validate):
 
 def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
     for k in range(2):
-        scene = np.resize(synthetic.dead_leaves(256, rng, leaves=500) * 100, (1024, 1536))
+        scene = np.resize(builtin.dead_leaves(256, rng, leaves=500) * 100, (1024, 1536))
         scene.astype(">u2").tofile(tmp_path / f"imk0000{k}.iml")
     planes = np.concatenate([[444, 1440], np.resize(scene, 4 * 444 * 1440)])
     planes.astype(">u2").tofile(tmp_path / "V3_4.bin")

@@ -13,7 +13,7 @@ import natstats
 from natstats.papers import carlsson2008
 from natstats.papers.carlsson2008 import Barcode, betti_numbers, dense_cores
 from natstats.reference.sphere import normalise, uniform_points
-from natstats.report.figures import figure
+from natstats.report.page import figure
 
 
 def circles(rng, *planes, n=4000):

@@ -8,7 +8,8 @@ from tests.made_up import cases
 
 
 def test_claims_on_data_have_controls_and_those_that_differ_say_why():
-    for name, (_, claim, dataset) in cases(*BUILT_IN).items():
+    for name, row in cases(*BUILT_IN).items():
+        claim, dataset = row.claim, row.dataset
         if dataset and claim.expected_on(dataset) != Verdict.NOT_RUN:
             assert claim.control, name
         if claim.expected_on(dataset) == Verdict.DIFFERS:

@@ -3,9 +3,9 @@ import pytest
 
 import natstats
 from natstats.papers import gaussian_like
-from natstats.papers.lpm2003 import kl_alternatives
-from natstats.papers.lpm2003.mesh import REFINEMENTS, mesh_distance, paper_mesh
-from natstats.papers.lpm2003.wavelets import CUSPS, cusp_distance, haar
+from natstats.papers.lpm2003 import cells
+from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
+from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
 from natstats.reference import edges
 from natstats.reference.e8 import shell
 from natstats.reference.sphere import normalise, uniform_points
@@ -44,8 +44,8 @@ def test_the_gaussian_control_has_the_datas_moments(rng):
 
 def test_uniform_points_have_no_divergence_on_other_sets_of_sites(rng):
     points, volumes = uniform_points(20_000, rng), uniform_points(20_000, rng)
-    found = [kl_alternatives._on_shell(points, k) for k in (1, 2, 3)]
-    found.append(kl_alternatives._without_type(points, volumes, 3))
+    found = [cells._on_shell(points, k) for k in (1, 2, 3)]
+    found.append(cells._without_type(points, volumes, 3))
     np.testing.assert_allclose(found, 0, atol=0.04)
     half_of_the_sites = np.tile(shell(1)[:120], (200, 1))
-    assert kl_alternatives._on_shell(half_of_the_sites, 1) == pytest.approx(1, abs=0.01)
+    assert cells._on_shell(half_of_the_sites, 1) == pytest.approx(1, abs=0.01)

@@ -2,23 +2,17 @@
 
 import numpy as np
 import pytest
+from natstats.papers.zw2009.common import GAUSSIAN, fitted
 
 from natstats.harness import Estimate, Verdict
 from natstats.harness.fetch import Fetcher
-from natstats.harness.runner import measure
-from natstats.harness.validation import Validation, paper_plots
-from natstats.papers.zw2009 import (
-    complex_cells,
-    dependence,
-    evidence,
-    neighbours,
-    protocols,
-    samples,
-)
-from natstats.papers.zw2009.evidence import GAUSSIAN, ICA, PCA, TREE, fitted, patches
-from natstats.papers.zw2009.gabor import Gabor
+from natstats.harness.run import measure
+from natstats.harness.validation import Validation
+from natstats.papers.zw2009 import common, dependence, filters, table
+from natstats.papers.zw2009.common import ICA, PCA, TREE, patches
+from natstats.papers.zw2009.filters import Gabor
 from natstats.papers.zw2009.table import on_these_images
-from natstats.report.figures import draw
+from natstats.report.page import draw
 from tests.made_up import cases, small_zw_run
 
 CASES = cases("zw2009")
@@ -48,7 +42,7 @@ def test_every_row_has_an_interval_and_a_control(name, rows):
 
 
 def test_every_figure_is_drawn_and_owns_up_to_stand_ins(run, rows):
-    plots = paper_plots(Validation(list(rows.values()), run))
+    plots = Validation(run, [], list(rows.values())).plots()
     assert set(plots) == FIGURES
     for name, plot in plots.items():
         figure = draw(plot)
@@ -68,7 +62,7 @@ def test_the_table_scores_patches_that_nothing_was_fitted_to(run, rows):
 def test_other_images_are_kept_out_of_training():
     images = [np.random.default_rng(k).standard_normal((40, 40)) * 10**k for k in (0, 1, 0, 1)]
     tested = np.array([False, True, False, True])
-    data = evidence.Source(images, 1000, 3, 8).draw(np.random.default_rng(0), tested)
+    data = common.Experiment(images, 1000, 3, 8).draw(np.random.default_rng(0), tested)
     assert data.test.std() == pytest.approx(10, rel=0.1)
 
 
@@ -85,19 +79,19 @@ def test_a_single_row_trains_only_what_it_needs():
 
 
 def test_the_spherical_mixture_lies_above_the_gaussian(run):
-    assert protocols.spherical(run).mean() > fitted(run, GAUSSIAN).scores.mean()
+    assert table.spherical(run).mean() > fitted(run, GAUSSIAN).scores.mean()
 
 
 def test_widening():
     given, noise = np.random.default_rng(0).standard_normal((2, 20_000, 4))
     other = noise * np.where(np.abs(given) > 1, 3, 1)
-    estimate = dependence.widening(given, other, evidence.blocks(20_000))
+    estimate = dependence.widening(given, other, common.blocks(20_000))
     assert estimate.value == pytest.approx(3, rel=0.05)
 
 
 def test_neighbour_correlation_is_pearsons():
     x = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 500).ravel()
-    estimate = neighbours.correlation(np.subtract.outer(x, x) ** 2, np.arange(1000).reshape(-1, 2))
+    estimate = filters.correlation(np.subtract.outer(x, x) ** 2, np.arange(1000).reshape(-1, 2))
     assert estimate.value == pytest.approx(np.corrcoef(x[::2], x[1::2])[0, 1], abs=0.01)
 
 
@@ -105,7 +99,7 @@ def test_neighbour_correlation_is_pearsons():
 def test_angles_ignore_a_filters_sign_and_the_direction_of_its_wave(quantity):
     orientation, phase = np.array([0, np.pi - 1e-9, 0, np.pi / 2]), np.array([1, -1, 1 - np.pi, 0])
     fit = Gabor(*np.ones((8, 4)))._replace(orientation=orientation, phase=phase)
-    squared = neighbours.distances(fit, quantity)
+    squared = filters.distances(fit, quantity)
     np.testing.assert_allclose(squared[:3, :3], 0, atol=1e-12)
     assert squared[0, 3] > 0.7
 
@@ -113,9 +107,9 @@ def test_angles_ignore_a_filters_sign_and_the_direction_of_its_wave(quantity):
 def test_a_quadrature_pair_is_a_complex_cell_and_one_filter_is_not():
     rows, columns = np.indices((16, 16)) - 7.5
     wave = np.exp(2j * np.pi * 0.25 * rows - (rows**2 + columns**2) / 18)
-    cells = complex_cells.tuning(np.array([wave.real, wave.imag]), np.array([[0, 1], [0, 0]]))
+    cells = filters.tuning(np.array([wave.real, wave.imag]), np.array([[0, 1], [0, 0]]))
     np.testing.assert_allclose(cells.modulation(), [0, 1], atol=1e-3)
-    assert complex_cells.FREQUENCIES[cells.frequency[0].argmax()] == 0.25
+    assert filters.FREQUENCIES[cells.frequency[0].argmax()] == 0.25
     assert cells.selectivity().min() > 0.9
     assert cells.leakage().max() < 0.01
 
@@ -123,7 +117,7 @@ def test_a_quadrature_pair_is_a_complex_cell_and_one_filter_is_not():
 def test_continuity_tells_stripes_from_noise():
     noise = np.random.default_rng(0).standard_normal((2000, 12, 12))
     of_noise, of_stripes = (
-        samples.continuity(samples.moments(images)[0].sum(axis=0))
+        table.continuity(table.moments(images)[0].sum(axis=0))
         for images in (noise, noise[:, :, :1].repeat(12, axis=2))
     )
     assert of_noise == pytest.approx(0, abs=0.01)
@@ -131,5 +125,5 @@ def test_continuity_tells_stripes_from_noise():
 
 
 def test_magnitude():
-    assert evidence.magnitude(Estimate(-1, -3, 2)) == (1, 0, 3)
-    assert evidence.magnitude(Estimate(-2, -3, -1)) == (2, 1, 3)
+    assert common.magnitude(Estimate(-1, -3, 2)) == (1, 0, 3)
+    assert common.magnitude(Estimate(-2, -3, -1)) == (2, 1, 3)

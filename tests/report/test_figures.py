@@ -13,12 +13,13 @@ from scipy.spatial.distance import pdist
 
 import natstats
 from natstats._base import InputError
-from natstats.harness import Estimate
+from natstats.harness import Estimate, Measurement
+from natstats.harness.row import Row
 from natstats.papers import lpm2003, zw2009
 from natstats.papers.lpm2003.drawing import claim
 from natstats.papers.zw2009.filters import layout
-from natstats.report.figures import figure, save_figures
 from natstats.report.overview import scaled
+from natstats.report.page import figure, save_figures
 from natstats.stats.likelihood_table import LikelihoodTable
 
 AWKWARD = "<b>$x$|.png"
@@ -48,7 +49,7 @@ def summary(scenes):
 
 
 def test_the_public_names_stay():
-    assert {*lpm2003.paper._figures, *zw2009.paper._figures} == set(NAMES.split())
+    assert {*lpm2003.paper.plots, *zw2009.paper.plots} == set(NAMES.split())
 
 
 def test_an_unknown_name_lists_the_known_ones(summary):
@@ -101,8 +102,10 @@ def test_stand_in_pixels_are_labelled():
 def test_a_bar_meets_its_band_unless_the_claim_fails(relation, value):
     bound = replace(claim("optical.kl"), published="2", relation=relation)
     estimate, tolerance = Estimate.exact(value).widen(0.1), 0.1 * (relation == "=")
-    row = {"measured": value, "interval": estimate[1:], "published": 2, "relation": relation}
-    _, low, high, start, stop = scaled({**row, "tolerance": tolerance})
+    measurement = Measurement(estimate, band={"all": tolerance})
+    _, low, high, start, stop = scaled(
+        Row(lpm2003.paper, replace(bound, rounding=0), None, measurement)
+    )
     assert -1 < low < high < 1
     assert (low > stop or high < start) == (bound.test(estimate, tolerance) is False)
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from natstats.report import report_of
 from sklearn.mixture import GaussianMixture
 
 import natstats
 from natstats.harness import Alternatives
-from natstats.report import page, tables, validation
-from natstats.report.document import document
+from natstats.harness.validation import Validation
+from natstats.report import cell, page
 from tests.made_up import as_recorded
 
 AWKWARD = "<b>$x$|.png"
@@ -31,7 +32,7 @@ def figures(source):
 def render(tmp_path_factory):
     def render(result):
         path = tmp_path_factory.mktemp("page") / "report.html"
-        page.write_page(result, document(result, 7), path)
+        page.write_page(report_of(result), path, 7)
         return path.read_text(encoding="utf-8")
 
     return render
@@ -42,9 +43,9 @@ def judged(pytestconfig):
     """Every row of the two papers, one of them with awkward text and a wide table."""
     result = as_recorded(pytestconfig.rootpath)
     wide = Alternatives(["protocol", *["a wide column"] * 12], {AWKWARD: range(12)}, "It survives.")
-    first = result._rows[0]
+    first = result.rows[0]
     changed = replace(first.measurement, note="a\udcff\x1b.png", alternatives=wide)
-    return replace(result, _rows=[replace(first, measurement=changed), *result._rows[1:]])
+    return replace(result, rows=[replace(first, measurement=changed), *result.rows[1:]])
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def pages(render, judged, scenes, tmp_path_factory):
         "likelihood": natstats.likelihood_table(scenes, models=models, patch_size=3, patches=500),
     }
     with pytest.MonkeyPatch.context() as patch:  # the papers' own figures need their data
-        patch.setattr(validation, "paper_plots", lambda result: {})
+        patch.setattr(Validation, "plots", lambda result: {})
         of_claims = render(judged)
     return {"validate": of_claims} | {
         command: render(result) for command, result in results.items()
@@ -70,13 +71,9 @@ def pages(render, judged, scenes, tmp_path_factory):
 
 def test_it_opens_with_the_headlines_and_sums_no_kinds(pages, judged):
     opening = words(pages["validate"].partition('<section id="counts"')[0])
-    for claim in document(judged)["claims"]:
-        line = (
-            claim["statement"],
-            claim["printed"],
-            tables.measured(claim["measured"], claim["interval"]),
-        )
-        assert all(part in opening for part in line) == claim["headline"], claim["id"]
+    for row in judged.rows:
+        line = row.claim.statement, row.claim.published, cell(row.measurement.overall)
+        assert all(part in opening for part in line) == row.headline, row.name
     assert not re.search(r"\d+ of \d+ (claims |rows )?reproduced", words(pages["validate"]))
     assert "Stand-in data" not in opening
 

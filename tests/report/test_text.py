@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 import natstats
-from natstats.report.tables import Table, measured
+from natstats.report import Table
+from natstats.report import cell
 from natstats.report.text import render
 from tests.made_up import as_recorded
 
@@ -20,9 +21,9 @@ def result(pytestconfig):
 def test_the_default_table_fits_a_screen_and_the_full_one_its_width(result):
     brief = natstats.table(result).splitlines()
     assert len(brief) <= 41  # pytest adds four lines of its own
-    full = natstats.table(replace(result, _listed=True))
-    assert max(map(len, brief + full.splitlines())) <= 100
-    for row in result._rows:
+    full = natstats.table(replace(result, listed=True))
+    assert max(map(len, brief + full.splitlines())) <= 120
+    for row in result.rows:
         assert row.name in full.split()
         assert (row.name in " ".join(brief).split()) == row.headline
 
@@ -30,14 +31,14 @@ def test_the_default_table_fits_a_screen_and_the_full_one_its_width(result):
 def test_counts_are_given_by_kind(result):
     lines = [line.split() for line in natstats.table(result).splitlines()]
     exact = next(line for line in lines if line[:2] == ["lpm:", "exact"])
-    passes = [r for r in result._rows if (r.claim.kind, r.verdict) == ("exact", "reproduced")]
+    passes = [r for r in result.rows if (r.claim.kind, r.verdict) == ("exact", "reproduced")]
     assert int(exact[3]) == len(passes)
 
 
 def test_a_spreadsheet_has_every_row_and_numbers_that_parse(result):
     rows = list(csv.DictReader(io.StringIO(natstats.table(result, format="csv"))))
     assert [float(row["measured"]) for row in rows] == [
-        r.measurement.estimate.value for r in result._rows
+        r.measurement.estimate.value for r in result.rows
     ]
     assert all(float(row["measured low"]) <= float(row["measured high"]) for row in rows)
 
@@ -55,7 +56,7 @@ def test_a_spreadsheet_has_every_row_and_numbers_that_parse(result):
     ],
 )
 def test_a_name_stays_text(format, name, shown):
-    text = render([Table(["name", "score [95%]"], [[name, measured(-1.5, [-2, -1])]])], format)
+    text = render([Table(["name", "score [95%]"], [[name, cell((-1.5, -2, -1))]])], format)
     assert shown in text
     assert ("-1.5,-2,-1" if format == "csv" else "-1.5 [-2.0, -1.0]") in text
 

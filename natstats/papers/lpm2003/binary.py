@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from natstats._base import Array
-from natstats._implementation import FAST, Implementation
+from natstats._fast.implementation import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
+from natstats.papers.lpm2003 import drawing
 from natstats.papers.lpm2003.common import (
     Source,
     binned_slope,
@@ -30,27 +31,11 @@ from natstats.papers.lpm2003.common import (
     share,
     unbinned_slope,
 )
-from natstats.papers.lpm2003.drawing import (
-    DEGREES,
-    Curve,
-    Sample,
-    claim,
-    cumulative,
-    draw_edge_histograms,
-    draw_power_law,
-    summary_figure,
-)
+from natstats.papers.lpm2003.drawing import Sample, summary_figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
-from natstats.reference.sphere import (
-    cap_share,
-)
-from natstats.stats.distances import (
-    BINARY_DENSITY,
-    STEP,
-    class_counts,
-    share_within,
-)
+from natstats.reference.sphere import cap_share
 from natstats.stats.estimate import jackknife, resampled_totals
+from natstats.stats.statistics import BINARY_DENSITY, STEP, class_counts, share_within
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,7 +137,7 @@ def edge_peaks(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 17. Range patches by distance from the manifold of edges, with the distances at
     which the binary patches lie."""
     (ax,) = plots.panels(figure, 1, 1, 3.6)
-    draw_edge_histograms(ax, samples)
+    drawing.draw_edge_histograms(ax, samples)
     top, label = ax.get_ylim()[1], "the 50 binary classes"
     ax.vlines(_class_distances(), 0, top, color=plots.PALE, lw=1, zorder=0, label=label)
     plots.mark(ax, _PEAKS, np.full(len(_PEAKS), top), "paper, range: peaks")
@@ -239,10 +224,12 @@ def binary_density(figure: Figure, samples: list[Sample]) -> None:
     come to overlap, and the density reads low."""
     (ax,), law = plots.panels(figure, 1, 1, 3.8), BINARY_DENSITY
     curves = [
-        Curve.of(s, law, s.total("binary"), 1 / 510, fitted=s.suffices_for("binary_density_slope"))
+        drawing.Curve.of(
+            s, law, s.total("binary"), 1 / 510, fitted=s.suffices_for("binary_density_slope")
+        )
         for s in samples
     ]
-    draw_power_law(ax, curves, law, claim("range.density_slope"), "paper, range")
+    drawing.draw_power_law(ax, curves, law, drawing.claim("range.density_slope"), "paper, range")
     ax.set(xlabel="distance from a binary patch (degrees)", ylabel="density (uniform = 1)")
 
 
@@ -252,19 +239,27 @@ def binary_volume(figure: Figure, samples: list[Sample]) -> None:
     one cap, and by the volume that all the caps cover. The grey line is at 30 degrees. The
     published volume is that of one cap."""
     axes = plots.panels(figure, 1, 3, 3.4, sharey=True)
-    near, volume = claim("range.within_30"), claim("binary.volume")
-    one_cap, union = 100 * cap_share(DEGREES), cumulative(samples[0].volume("binary"))
+    near, volume = drawing.claim("range.within_30"), drawing.claim("binary.volume")
+    one_cap, union = (
+        100 * cap_share(drawing.DEGREES),
+        drawing.cumulative(samples[0].volume("binary")),
+    )
     for sample in samples:
-        for ax, x in zip(axes, (DEGREES, one_cap, union), strict=True):
-            ax.plot(x, cumulative(sample.total("binary")), color=sample.colour, label=sample.label)
-    axes[0].plot(DEGREES, union, ":", color=plots.GREY, label="uniform points")
+        for ax, x in zip(axes, (drawing.DEGREES, one_cap, union), strict=True):
+            ax.plot(
+                x,
+                drawing.cumulative(sample.total("binary")),
+                color=sample.colour,
+                label=sample.label,
+            )
+    axes[0].plot(drawing.DEGREES, union, ":", color=plots.GREY, label="uniform points")
     axes[2].plot(union, union, ":", color=plots.GREY)
     label = f"paper, range: {near.printed}% within 30°, in {volume.printed}% of the volume"
     plots.mark(axes[0], 30, near.value, label)
     axes[0].set(xlabel="distance (degrees)", ylabel="patches within it (%)", xlim=(0, 50))
     plots.title(axes[0], "To the nearest binary patch")
     for ax, volumes, name in ((axes[1], one_cap, "One cap"), (axes[2], union, "All 510 caps")):
-        at_30 = np.interp(30, DEGREES, volumes)
+        at_30 = np.interp(30, drawing.DEGREES, volumes)
         plots.mark(ax, volume.value, near.value, "")
         ax.axvline(at_30, color=plots.PALE, zorder=0)
         plots.title(ax, f"{name}: {at_30:#.3g}% at 30°")
@@ -315,7 +310,8 @@ def top_classes(run: Run, dataset: Dataset) -> Measurement:
 
 @range_in_words("range.class_order", "> 0", where="Sec. 6.2, Fig. 21", unit="%")
 def commonest_class(run: Run, dataset: Dataset) -> Measurement:
-    """Horizontal and vertical edges are the commonest class. We measure their lead over the next."""
+    """Horizontal and vertical edges are the commonest class. We measure their lead over the
+    next."""
     patch = _index(_LEVEL_EDGE)
     first = binary_classes()[patch]
     patches = groups(run, dataset, "patch").sum(axis=0)
@@ -408,7 +404,7 @@ def class_shares(figure: Figure, samples: list[Sample]) -> None:
         plots.mosaic(ax, binary_patches()[commonest], 10, captions)
         plots.title(ax, sample.label, stand_in=sample.stand_in)
         last.plot(range(1, 51), shares.cumsum(), ".-", color=sample.colour, label=sample.label)
-    printed = claim("range.top_classes")
+    printed = drawing.claim("range.top_classes")
     plots.mark(last, 7, printed.value, f"paper, range: {printed.printed}% in 7 classes")
     last.set(xlabel=_RANK, ylabel="running total (%)", ylim=(0, 105))
     plots.legend_below(figure, last)
@@ -418,7 +414,7 @@ def class_shares(figure: Figure, samples: list[Sample]) -> None:
 def class_slopes(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 22. The exponent of the density around each class, by maximum likelihood. Classes
     with fewer than 20 patches in the fitted range are left out."""
-    (ax,), printed = plots.panels(figure, 1, 1, 3.2), claim("range.density_slope")
+    (ax,), printed = plots.panels(figure, 1, 1, 3.2), drawing.claim("range.density_slope")
     for sample, marker in zip(samples, "os^v", strict=False):
         by_class = sample.total("class_binary")[_by_frequency(sample)]
         slopes = [BINARY_DENSITY.likeliest(h) if h[6:].sum() >= 20 else np.nan for h in by_class]

@@ -12,46 +12,15 @@ from natstats._base import Array
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import VAN_HATEREN
-from natstats.papers.lpm2003.common import (
-    OPTICAL,
-    RANGE,
-    counted,
-    data,
-    groups,
-    measured,
-    nearest_of,
-    optical,
-    optical_in_words,
-    paper,
-    range_in_words,
-    ranged,
-)
+from natstats.papers.lpm2003 import common
+from natstats.papers.lpm2003.common import data, groups, measured, optical, paper, ranged
 from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
-from natstats.papers.points import (
-    is_patch_file,
-)
+from natstats.papers.points import is_patch_file
+from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
-from natstats.reference.sphere import (
-    SPHERE_VOLUME,
-    normalise,
-    to_patches,
-    uniform_points,
-)
-from natstats.reference.symmetry import SYMMETRIES
-from natstats.stats import divergence
-from natstats.stats.binning import cell_counts
-from natstats.stats.distances import (
-    class_counts,
-)
-from natstats.stats.divergence import (
-    concentration,
-    half_volume,
-    half_volume_estimate,
-    kl_bits,
-    kl_estimate,
-    plug_in_kl,
-)
+from natstats.stats import divergence, statistics
 from natstats.stats.estimate import Z95, resampled_totals
+from natstats.stats.histograms import cell_counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +33,7 @@ paper.topic(
 )
 _PAPER_POINTS = 5_000_000
 _PRINTED_VOLUMES = ["6.3e-3", "1.8e-3", "4.1e-3", "1.8e-3", "1.8e-3"]
-of_e8 = partial(counted, where="Sec. 4")
+of_e8 = partial(common.counted, where="Sec. 4")
 
 
 @of_e8("e8.kissing", "240")
@@ -75,7 +44,7 @@ def kissing_number(run: Run) -> Measurement:
 
 def _doubled_sites(run: Run) -> Array:
     """The implementation's distinct sites, scaled to the whole numbers of `TYPES`."""
-    sites = np.sqrt(32) * normalise(run.implementation.voronoi_sites())
+    sites = np.sqrt(32) * sphere.normalise(run.implementation.voronoi_sites())
     return np.unique(sites.round(4) + 0.0, axis=0)
 
 
@@ -96,15 +65,15 @@ def type_count(kind: int, run: Run) -> Measurement:
 @shared
 def _monte_carlo(run: Run) -> Array:
     rng, batches = run.rng("cell volumes"), _PAPER_POINTS // 100_000 if run.full else 10
-    samples = (uniform_points(100_000, rng) for _ in range(batches))
+    samples = (sphere.uniform_points(100_000, rng) for _ in range(batches))
     return np.sum([cell_counts(points, run.implementation) for points in samples], axis=0)
 
 
 def cell_volume(kind: int, run: Run) -> Measurement:
     members, hits = site_types() == kind, _monte_carlo(run)
-    volumes, part = cell_shares()[members] * SPHERE_VOLUME, cell_shares()[members].sum()
+    volumes, part = cell_shares()[members] * sphere.SPHERE_VOLUME, cell_shares()[members].sum()
     sizes, number = np.unique(volumes, return_counts=True)
-    by_counting = hits[members].mean() / hits.sum() * SPHERE_VOLUME
+    by_counting = hits[members].mean() / hits.sum() * sphere.SPHERE_VOLUME
     error = Z95 * volumes.mean() * np.sqrt((1 - part) / part / _PAPER_POINTS)
     cells = " and ".join(f"{n} cells of {size:.3e}" for n, size in zip(number, sizes, strict=True))
     return Measurement(
@@ -135,26 +104,26 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     from scipy.stats import ortho_group
 
     def bits(moved: Array) -> float:
-        return kl_bits(cell_counts(moved, run.implementation))
+        return statistics.kl_bits(cell_counts(moved, run.implementation))
 
     points = np.vstack(data(run, dataset))
     rng, cells = run.rng("kl alternatives"), cell_counts(points, run.implementation)
     printed = np.array(_PRINTED_VOLUMES, float)[site_types()]
     permuted = [bits(points[:, rng.permutation(8)] * rng.choice([1, -1], 8)) for _ in range(20)]
     rotated = [bits(points @ rotation) for rotation in ortho_group.rvs(8, 400, rng)]
-    even = uniform_points(500_000, rng)
+    even = sphere.uniform_points(500_000, rng)
     tried = {
-        "as judged": kl_bits(cells),
-        "no correction for bias": plug_in_kl(cells),
-        "the five printed cell volumes": kl_bits(cells, printed / printed.sum()),
-        "equal cell volumes": kl_bits(cells, np.full(len(cells), 1 / len(cells))),
+        "as judged": statistics.kl_bits(cells),
+        "no correction for bias": statistics.plug_in_kl(cells),
+        "the five printed cell volumes": statistics.kl_bits(cells, printed / printed.sum()),
+        "equal cell volumes": statistics.kl_bits(cells, np.full(len(cells), 1 / len(cells))),
         "20 signed permutations of the axes, lowest": min(permuted),
         "20 signed permutations of the axes, highest": max(permuted),
         "400 random rotations of the lattice, lowest": min(rotated),
         "400 random rotations of the lattice, highest": max(rotated),
         "patches pooled with their negatives": bits(np.vstack([points, -points])),
-        "patches pooled over all 16 symmetries": bits(np.concatenate(points @ SYMMETRIES)),
-        "nats in place of bits": kl_bits(cells) * np.log(2),
+        "patches pooled over all 16 symmetries": bits(np.concatenate(points @ sphere.SYMMETRIES)),
+        "nats in place of bits": statistics.kl_bits(cells) * np.log(2),
         **{f"the sites of shell {k}": _on_shell(points, k) for k in (1, 2, 3)},
         **{f"without the sites of type {k}": _without_type(points, even, k - 1) for k in (4, 5)},
     }
@@ -163,13 +132,13 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
 
 
 def _counts(points: Array, sites: Array) -> Array:
-    return np.bincount(nearest_of(sites, points), minlength=len(sites))
+    return np.bincount(common.nearest_of(sites, points), minlength=len(sites))
 
 
 def _on_shell(points: Array, k: int) -> float:
     """Each of the first three shells is one orbit of the reflections, so its cells are equal."""
     sites = shell(k)
-    return kl_bits(_counts(points, sites), np.full(len(sites), 1 / len(sites)))
+    return statistics.kl_bits(_counts(points, sites), np.full(len(sites), 1 / len(sites)))
 
 
 def _without_type(points: Array, even: Array, dropped: int) -> float:
@@ -178,7 +147,7 @@ def _without_type(points: Array, even: Array, dropped: int) -> float:
     is_large = cell_shares() > cell_shares().mean()
     alike = np.unique((2 * site_types() + is_large)[kept], return_inverse=True)[1]
     hits = np.bincount(alike, _counts(even, shell(4)[kept])) / np.bincount(alike)
-    return kl_bits(_counts(points, shell(4)[kept]), hits[alike] / len(even))
+    return statistics.kl_bits(_counts(points, shell(4)[kept]), hits[alike] / len(even))
 
 
 paper.topic(
@@ -198,14 +167,14 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
 
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
-    plug_in = plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
-    mirrored = kl_estimate(_mirrored(run, dataset))
+    plug_in = statistics.plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
+    mirrored = statistics.kl_estimate(_mirrored(run, dataset))
     return measured(
         run,
         dataset,
         "cell",
-        kl_estimate,
-        printed=kl_bits,
+        statistics.kl_estimate,
+        printed=statistics.kl_bits,
         note=f"Without the correction for bias it is {plug_in:.2f} bits, and with the mirror image "
         f"of the lattice {mirrored.value:.2f}.",
         readings=[mirrored],
@@ -218,7 +187,7 @@ _KL_DIFFERS = (
     "removed, and the interval holds what is left of it and both mirror images of the lattice. The "
     f"cause is not known; --full lists what was tried. {_KL_CONCLUSION}"
 )
-for kind, bits, sets in (("optical", "1.62", OPTICAL), ("range", "2.59", RANGE)):
+for kind, bits, sets in (("optical", "1.62", common.OPTICAL), ("range", "2.59", common.RANGE)):
     optical(
         f"{kind}.kl",
         bits,
@@ -233,12 +202,14 @@ for kind, bits, sets in (("optical", "1.62", OPTICAL), ("range", "2.59", RANGE))
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
-    naive = half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
+    naive = statistics.half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
     note = (
         f"Each patch is left out when its cell is ranked. Without that, the share is {naive:.2f}%."
     )
-    mirrored = half_volume_estimate(_mirrored(run, dataset))
-    return measured(run, dataset, "cell", half_volume_estimate, readings=[mirrored], note=note)
+    mirrored = statistics.half_volume_estimate(_mirrored(run, dataset))
+    return measured(
+        run, dataset, "cell", statistics.half_volume_estimate, readings=[mirrored], note=note
+    )
 
 
 for kind, declare in (("optical", optical), ("range", ranged)):
@@ -263,7 +234,7 @@ def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float
     return measured(run, dataset, "cell", estimate)
 
 
-@optical_in_words(
+@common.optical_in_words(
     "optical.top_cells",
     "< 20",
     where="Fig. 7",
@@ -277,7 +248,7 @@ def top_cells_near_edges(run: Run, dataset: Dataset) -> Measurement:
     return _of_top_cells(run, dataset, lambda top: distance[top].mean())
 
 
-@range_in_words("range.top_cells", "< 20", where="Fig. 8", unit="degrees")
+@common.range_in_words("range.top_cells", "< 20", where="Fig. 8", unit="degrees")
 def top_cells_near_binary_patches(run: Run, dataset: Dataset) -> Measurement:
     """The 25 densest range cells resemble binary patches. We measure the mean distance of their
     sites from the nearest one."""
@@ -285,7 +256,7 @@ def top_cells_near_binary_patches(run: Run, dataset: Dataset) -> Measurement:
     return _of_top_cells(run, dataset, lambda top: distance[top].mean())
 
 
-@range_in_words("range.top_cells.named", "> 0", where="Sec. 4, Fig. 8", unit="cells")
+@common.range_in_words("range.top_cells.named", "> 0", where="Sec. 4, Fig. 8", unit="cells")
 def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
     """The classes 1', 2' and 5' are among the 25 densest range cells. We count the cells of the
     class that has fewest."""
@@ -294,11 +265,11 @@ def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
     return _of_top_cells(run, dataset, lambda top: named[top].sum(axis=0).min())
 
 
-@range_in_words("range.top_cells.commonest", "> 12.5", where="Sec. 6.2", unit="cells")
+@common.range_in_words("range.top_cells.commonest", "> 12.5", where="Sec. 6.2", unit="cells")
 def top_cells_of_common_classes(run: Run, dataset: Dataset) -> Measurement:
     """Most of the 25 densest range cells are within 20 degrees of a patch of the five commonest
     classes."""
-    shares = class_counts(groups(run, dataset, "patch").sum(axis=0))
+    shares = statistics.class_counts(groups(run, dataset, "patch").sum(axis=0))
     nearest = run.implementation.nearest_binary(voronoi_sites())
     resembles = np.isin(nearest.symmetry_class, np.argsort(-shares)[:5]) & (nearest.distance < 20)
     return _of_top_cells(run, dataset, lambda top: resembles[top].sum())
@@ -314,7 +285,9 @@ def cell_density(figure: Figure, samples: list[Sample]) -> None:
         cells = sample.total("cell")
         density = -np.sort(-cells / cells.sum() / cell_shares())[: np.count_nonzero(cells)]
         left.plot(np.arange(len(density)) + 1, density, color=sample.colour)
-        right.plot(*concentration(cells, held_out=True), color=sample.colour, label=sample.label)
+        right.plot(
+            *statistics.concentration(cells, held_out=True), color=sample.colour, label=sample.label
+        )
     left.axhline(1, color=plots.GREY, ls=":")
     left.set(xlabel="rank of the cell", ylabel="density (uniform = 1)")
     plots.logarithmic(left, "xy")
@@ -337,6 +310,6 @@ def densest_cells(figure: Figure, samples: list[Sample]) -> None:
         cells = sample.total("cell")
         top = divergence.densest_cells(cells)
         captions = [f"{share:.1f}%" for share in 100 * cells[top].cumsum() / cells.sum()]
-        greys = plots.stretched(to_patches(voronoi_sites()[top]), signed=False)
+        greys = plots.stretched(sphere.to_patches(voronoi_sites()[top]), signed=False)
         plots.mosaic(ax, greys, 13, captions)
         plots.title(ax, sample.label, stand_in=sample.stand_in)

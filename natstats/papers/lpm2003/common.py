@@ -9,25 +9,14 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._blas import one_blas_thread
-from natstats._implementation import FAST, Implementation
+from natstats._fast.implementation import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, shared
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
-from natstats.papers.points import (
-    gaussian_like,
-    high_contrast_points,
-    kind_of,
-)
+from natstats.papers.points import gaussian_like, high_contrast_points, kind_of
 from natstats.reference.sphere import uniform_points
-from natstats.stats.distances import (
-    BIN_WIDTHS,
-    PowerLaw,
-    distance_histogram,
-    share_estimate,
-    share_within,
-)
+from natstats.stats import statistics
 from natstats.stats.estimate import Z95
-from natstats.stats.histograms import Histograms
-from natstats.stats.summary import GROUPS
+from natstats.stats.histograms import GROUPS, Histograms
 
 paper = Paper(
     "lpm",
@@ -90,7 +79,7 @@ def draw_uniform(n: int, rng: np.random.Generator, searches: Implementation = FA
     found = []
     for points in (uniform_points(n // 100, rng) for _ in range(100)):
         nearest = searches.nearest_edge(points), searches.nearest_binary(points)
-        found.append([distance_histogram(each.distance) for each in nearest])
+        found.append([statistics.distance_histogram(each.distance) for each in nearest])
     edge, binary = np.swapaxes(found, 0, 1)
     return Histograms({"edge": edge, "binary": binary}, np.ones(100, int))
 
@@ -149,13 +138,15 @@ def share(
 ) -> Measurement:
     """The share within a distance that the paper read off a curve, and rounded to the degree."""
     total = with_control(run, dataset, histogram)[0].sum(axis=0)
-    (low, below), (high, above) = ((d, share_within(total, d)) for d in degrees + np.r_[-0.5, 0.5])
+    (low, below), (high, above) = (
+        (d, statistics.share_within(total, d)) for d in degrees + np.r_[-0.5, 0.5]
+    )
     return measured(
         run,
         dataset,
         histogram,
-        partial(share_estimate, degrees=degrees),
-        printed=partial(share_within, degrees=degrees),
+        partial(statistics.share_estimate, degrees=degrees),
+        printed=partial(statistics.share_within, degrees=degrees),
         band={f"rounding of {degrees} degrees": (above - below) / 2},
         note=f"The share is {below:.2f}% at {low} degrees and {above:.2f}% at {high}.",
         readings=readings,
@@ -163,11 +154,11 @@ def share(
 
 
 def binned_slope(
-    run: Run, dataset: Dataset | None, histogram: str, law: PowerLaw, *readings: Estimate
+    run: Run, dataset: Dataset | None, histogram: str, law: statistics.PowerLaw, *readings: Estimate
 ) -> Measurement:
     """A power law by regression, as in the paper, which does not give its bins."""
     real, control = with_control(run, dataset, histogram)
-    by_width = [law.estimate(real, width) for width in BIN_WIDTHS]
+    by_width = [law.estimate(real, width) for width in statistics.BIN_WIDTHS]
     slopes = ", ".join(f"{estimate.value:.2f}" for estimate in by_width)
     return measured(
         run,
@@ -186,7 +177,7 @@ def noted(measurement: Measurement, more: str) -> Measurement:
 
 
 def unbinned_slope(
-    law: PowerLaw, groups: list[Array], control: list[Array], paper_size: int
+    law: statistics.PowerLaw, groups: list[Array], control: list[Array], paper_size: int
 ) -> Measurement:
     """From groups of distances, by maximum likelihood."""
     everything = np.concatenate(groups)

@@ -14,9 +14,8 @@ from natstats.harness.claim import Claim, Plot
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
-from natstats.stats.distances import STEP, PowerLaw
 from natstats.stats.histograms import Histograms
-from natstats.stats.statistics import STATISTICS
+from natstats.stats.statistics import STATISTICS, STEP, PowerLaw
 from natstats.stats.summary import Summary
 
 if TYPE_CHECKING:

@@ -10,16 +10,8 @@ import numpy as np
 from natstats._base import Array
 from natstats.harness import Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.lpm2003.common import (
-    binned_slope,
-    counted,
-    exact,
-    measured,
-    nearest_of,
-    paper,
-    share,
-    uniform,
-)
+from natstats.papers.lpm2003 import common
+from natstats.papers.lpm2003.common import measured, paper
 from natstats.papers.lpm2003.drawing import EDGE_PLANE, label_edge_plane
 from natstats.reference import edges
 from natstats.reference.edges import (
@@ -29,16 +21,9 @@ from natstats.reference.edges import (
     offset_limit,
     position_bins,
 )
-from natstats.reference.sphere import (
-    angle_between,
-    normalise,
-    uniform_points,
-)
-from natstats.stats.distances import (
-    EDGE_VOLUME,
-    STEP,
-)
+from natstats.reference.sphere import angle_between, normalise, uniform_points
 from natstats.stats.estimate import jackknife
+from natstats.stats.statistics import EDGE_VOLUME, STEP
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -104,7 +89,7 @@ def paper_mesh(refinement: str = "quarter") -> Mesh:
 def mesh_distance(points: Array) -> Array:
     """Eq. 19, in degrees: the paper's stand-in for the distance to the manifold."""
     centres = paper_mesh().centres()
-    return angle_between(points, centres[nearest_of(centres, points)])
+    return angle_between(points, centres[common.nearest_of(centres, points)])
 
 
 paper.topic(
@@ -126,7 +111,7 @@ def _has_full_rank(run: Run) -> Array:
     return singular[..., 1] > 1e-5 * np.maximum(singular[..., 0], 1)
 
 
-@counted("edge.degenerate", "0", where="Sec. 5.1, Fig. 10")
+@common.counted("edge.degenerate", "0", where="Sec. 5.1, Fig. 10")
 def degenerate_points(run: Run) -> Measurement:
     """The Jacobian has rank 2 in the printed region, and only there. We count the grid points that
     disagree."""
@@ -138,7 +123,7 @@ def degenerate_points(run: Run) -> Measurement:
     )
 
 
-@exact("edge.degenerate.smooth", "< 0.01", where="Sec. 5.1", drift=1e-4)
+@common.exact("edge.degenerate.smooth", "< 0.01", where="Sec. 5.1", drift=1e-4)
 def largest_jump(run: Run) -> Measurement:
     """The manifold is continuously differentiable. We measure the largest relative jump of the
     Jacobian where an edge passes a pixel's corner."""
@@ -154,7 +139,7 @@ def largest_jump(run: Run) -> Measurement:
     )
 
 
-@counted(
+@common.counted(
     "edge.mesh",
     "14376",
     where="Sec. 5.1",
@@ -172,7 +157,7 @@ def triangle_count(run: Run) -> Measurement:
     return Measurement(readings[0], readings=readings, note=f"Three plausible rules give {counts}.")
 
 
-@exact("edge.metric", "< 5", where="Fig. 12", unit="%")
+@common.exact("edge.metric", "< 5", where="Fig. 12", unit="%")
 def metric_error(run: Run) -> Measurement:
     """Spherical triangles give the area element. We measure their error against the Jacobian,
     summed over all bins."""
@@ -235,7 +220,7 @@ by_volume = paper.claims(control=_CONTROL)
 @by_volume("edge.volume_slope", "4.0", where="Fig. 13b", headline=True, drift=0.01)
 def volume_slope(run: Run) -> Measurement:
     """The exponent of the volume near edges, over 5 to 15 degrees."""
-    return binned_slope(run, None, "edge", EDGE_VOLUME)
+    return common.binned_slope(run, None, "edge", EDGE_VOLUME)
 
 
 def _mode(histogram: Array, reach: int) -> float:
@@ -287,7 +272,7 @@ def farthest_point(run: Run) -> Measurement:
     starts = points[np.argsort(-run.implementation.nearest_edge(points).distance)[:8]]
     best, distance = max((_climb(run, start, rng) for start in starts), key=lambda found: found[1])
     witness = ", ".join(f"{x:g}" for x in best.round(3) + 0.0)
-    histogram = uniform(run).counts["edge"].sum(axis=0)
+    histogram = common.uniform(run).counts["edge"].sum(axis=0)
     bulk = STEP * (1 + np.searchsorted(histogram.cumsum(), 0.999 * histogram.sum()))
     return Measurement(
         Estimate.exact(distance),
@@ -302,4 +287,4 @@ def tube_volume(run: Run) -> Measurement:
 
     The 9% holds only through the rounding of the 26 degrees.
     """
-    return share(run, None, "edge", 26)
+    return common.share(run, None, "edge", 26)

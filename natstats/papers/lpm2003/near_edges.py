@@ -14,6 +14,7 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.images.sampling import Protocol, generator
 from natstats.papers import plots
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
+from natstats.papers.lpm2003 import drawing
 from natstats.papers.lpm2003.common import (
     GAUSSIAN,
     OPTICAL,
@@ -33,42 +34,15 @@ from natstats.papers.lpm2003.common import (
     share,
     unbinned_slope,
 )
-from natstats.papers.lpm2003.drawing import (
-    DEGREES,
-    EDGE_DISTANCE,
-    EDGE_PLANE,
-    Curve,
-    Sample,
-    claim,
-    cumulative,
-    draw_edge_histograms,
-    draw_power_law,
-    label_edge_plane,
-    summary_figure,
-)
+from natstats.papers.lpm2003.drawing import Sample, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
-from natstats.papers.points import (
-    each_image,
-    gaussian_like,
-)
+from natstats.papers.points import each_image, gaussian_like
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
-from natstats.reference.symmetry import SYMMETRIES
-from natstats.stats.binning import cell_counts
-from natstats.stats.distances import (
-    BIN_WIDTHS,
-    EDGE_COUNT,
-    EDGE_DENSITY,
-    EDGE_VOLUME,
-    PowerLaw,
-    distance_histogram,
-    share_estimate,
-    share_within,
-)
-from natstats.stats.divergence import (
-    kl_bits,
-)
+from natstats.reference.sphere import SYMMETRIES
+from natstats.stats import statistics
 from natstats.stats.estimate import jackknife
+from natstats.stats.histograms import cell_counts
 from natstats.stats.summarize import image_points
 
 if TYPE_CHECKING:
@@ -98,7 +72,9 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
 
 
 def _mesh_histograms(run: Run, dataset: Dataset) -> Array:
-    return np.array([distance_histogram(group) for group in _mesh_distances(run, dataset)])
+    return np.array(
+        [statistics.distance_histogram(group) for group in _mesh_distances(run, dataset)]
+    )
 
 
 def _with_mesh(measurement: Measurement, meshed: Estimate) -> Measurement:
@@ -117,7 +93,7 @@ def _with_mesh(measurement: Measurement, meshed: Estimate) -> Measurement:
 )
 def within_26(run: Run, dataset: Dataset) -> Measurement:
     """The share of optical patches within 26 degrees of an edge."""
-    meshed = share_estimate(_mesh_histograms(run, dataset), 26)
+    meshed = statistics.share_estimate(_mesh_histograms(run, dataset), 26)
     return _with_mesh(share(run, dataset, "edge", 26, meshed), meshed)
 
 
@@ -136,7 +112,10 @@ def within_20(run: Run, dataset: Dataset) -> Measurement:
     The paper's count may leave out the bins whose area element f is under 0.5, as its figure does.
     No conclusion rests on it.
     """
-    estimate, printed = partial(share_estimate, degrees=20), partial(share_within, degrees=20)
+    estimate, printed = (
+        partial(statistics.share_estimate, degrees=20),
+        partial(statistics.share_within, degrees=20),
+    )
     meshed = estimate(_mesh_histograms(run, dataset))
     shown = groups(run, dataset, "position")[:, edges.bin_metric() > 0.5].sum()
     percent = 100 * shown / groups(run, dataset, "edge").sum()
@@ -145,12 +124,14 @@ def within_20(run: Run, dataset: Dataset) -> Measurement:
     return _with_mesh(found, meshed)
 
 
-def edge_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
-    meshed = [law.estimate(_mesh_histograms(run, dataset), width) for width in BIN_WIDTHS]
+def edge_slope(law: statistics.PowerLaw, run: Run, dataset: Dataset) -> Measurement:
+    meshed = [
+        law.estimate(_mesh_histograms(run, dataset), width) for width in statistics.BIN_WIDTHS
+    ]
     return _with_mesh(binned_slope(run, dataset, "edge", law, *meshed), meshed[1])
 
 
-def unbinned_edge_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measurement:
+def unbinned_edge_slope(law: statistics.PowerLaw, run: Run, dataset: Dataset) -> Measurement:
     real, control = (_distances(run, dataset, s) for s in (data, gaussian))
     slope = unbinned_slope(law, real, control, paper_size(dataset))
     meshed = "{:.2f} [{:.2f}, {:.2f}]".format(*law.unbinned(_mesh_distances(run, dataset)))
@@ -158,10 +139,10 @@ def unbinned_edge_slope(law: PowerLaw, run: Run, dataset: Dataset) -> Measuremen
 
 
 for name, law, where, exponent, quantity, from_pixels in (
-    ("count_slope", EDGE_COUNT, "Fig. 13b", "1.4", "the optical count", Verdict.DIFFERS),
+    ("count_slope", statistics.EDGE_COUNT, "Fig. 13b", "1.4", "the optical count", Verdict.DIFFERS),
     (
         "density_slope",
-        EDGE_DENSITY,
+        statistics.EDGE_DENSITY,
         "Fig. 14, Eq. 24",
         "-2.5",
         "the optical density",
@@ -201,34 +182,52 @@ def edge_distance(figure: Figure, samples: list[Sample]) -> None:
     top, spare, left, right = plots.panels(figure, 2, 2, 3.2)
     spare.remove()
     top.set_subplotspec(figure.axes[0].get_gridspec()[0, :])  # type: ignore[index]
-    draw_edge_histograms(top, samples)
+    drawing.draw_edge_histograms(top, samples)
     for name, text, style in (("volume_mode", "most volume", "--"), ("farthest", "farthest", "-.")):
-        printed = claim(f"edge.{name}")
+        printed = drawing.claim(f"edge.{name}")
         label = f"paper: {text} at {printed.printed}°"
         top.axvline(printed.value, color="black", ls=style, lw=1, label=label)
     plots.legend_above(top, 3)
     counts = [
-        Curve.of(s, EDGE_COUNT, s.total("edge"), 100, fitted=s.suffices_for("edge_density_slope"))
+        drawing.Curve.of(
+            s,
+            statistics.EDGE_COUNT,
+            s.total("edge"),
+            100,
+            fitted=s.suffices_for("edge_density_slope"),
+        )
         for s in samples
     ]
-    draw_power_law(left, counts, EDGE_COUNT, claim("optical.count_slope"), "paper, optical")
-    left.set(xlabel=EDGE_DISTANCE, ylabel="patches (% per degree)")
+    drawing.draw_power_law(
+        left, counts, statistics.EDGE_COUNT, drawing.claim("optical.count_slope"), "paper, optical"
+    )
+    left.set(xlabel=drawing.EDGE_DISTANCE, ylabel="patches (% per degree)")
     even = samples[0]._replace(label="uniform points", colour=plots.GREY)
-    volume = Curve.of(even, EDGE_VOLUME, even.volume("edge"), 100, fitted=True)
-    draw_power_law(right, [volume], EDGE_VOLUME, claim("edge.volume_slope"), "paper")
-    right.set(xlabel=EDGE_DISTANCE, ylabel="volume (% per degree)", xlim=(4, 35))
+    volume = drawing.Curve.of(even, statistics.EDGE_VOLUME, even.volume("edge"), 100, fitted=True)
+    drawing.draw_power_law(
+        right, [volume], statistics.EDGE_VOLUME, drawing.claim("edge.volume_slope"), "paper"
+    )
+    right.set(xlabel=drawing.EDGE_DISTANCE, ylabel="volume (% per degree)", xlim=(4, 35))
 
 
-def _density_curve(sample: Sample) -> Curve:
+def _density_curve(sample: Sample) -> drawing.Curve:
     total, even = sample.total("edge"), sample.volume("edge")
-    scale = EDGE_DENSITY.volume(np.array(15.0)) / (share_within(even, 15) / 100)
-    curve = Curve.of(
-        sample, EDGE_DENSITY, total, float(scale), fitted=sample.suffices_for("edge_density_slope")
+    scale = statistics.EDGE_DENSITY.volume(np.array(15.0)) / (
+        statistics.share_within(even, 15) / 100
+    )
+    curve = drawing.Curve.of(
+        sample,
+        statistics.EDGE_DENSITY,
+        total,
+        float(scale),
+        fitted=sample.suffices_for("edge_density_slope"),
     )
     # Beyond the fitted range the volume is no power law, but there are points enough to count it.
-    found, volume = (EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, even))
+    found, volume = (statistics.EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, even))
     ratio = found / total.sum() * even.sum() / np.maximum(volume, 1)
-    return curve._replace(values=np.where(curve.degrees > EDGE_DENSITY.high, ratio, curve.values))
+    return curve._replace(
+        values=np.where(curve.degrees > statistics.EDGE_DENSITY.high, ratio, curve.values)
+    )
 
 
 @summary_figure("within_26_of_edge")
@@ -236,8 +235,14 @@ def edge_density(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 14. The density by distance from the manifold of edges. Only the slope of the
     dashed line is the paper's, not its height."""
     (ax,), curves = plots.panels(figure, 1, 1, 3.8), [_density_curve(s) for s in samples]
-    draw_power_law(ax, curves, EDGE_DENSITY, claim("optical.density_slope"), "paper, optical")
-    ax.set(xlabel=EDGE_DISTANCE, ylabel="density (uniform = 1)")
+    drawing.draw_power_law(
+        ax,
+        curves,
+        statistics.EDGE_DENSITY,
+        drawing.claim("optical.density_slope"),
+        "paper, optical",
+    )
+    ax.set(xlabel=drawing.EDGE_DISTANCE, ylabel="density (uniform = 1)")
 
 
 @summary_figure("within_26_of_edge")
@@ -245,19 +250,23 @@ def edge_tube(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 15. The share of the patches in a tube around the manifold, by its width and by
     its volume."""
     left, right = plots.panels(figure, 1, 2, 3.4)
-    tube = cumulative(samples[0].volume("edge"))
+    tube = drawing.cumulative(samples[0].volume("edge"))
     for sample in samples:
-        within = cumulative(sample.total("edge"))
-        left.plot(DEGREES, within, color=sample.colour, label=sample.label)
+        within = drawing.cumulative(sample.total("edge"))
+        left.plot(drawing.DEGREES, within, color=sample.colour, label=sample.label)
         right.plot(tube, within, color=sample.colour)
-    left.plot(DEGREES, tube, ":", color=plots.GREY, label="uniform points")
+    left.plot(drawing.DEGREES, tube, ":", color=plots.GREY, label="uniform points")
     right.plot([0, 100], [0, 100], ":", color=plots.GREY)
-    near, half, volume = map(claim, ("optical.within_20", "optical.within_26", "edge.tube_volume"))
+    near, half, volume = map(
+        drawing.claim, ("optical.within_20", "optical.within_26", "edge.tube_volume")
+    )
     label = f"paper, optical: {near.value:.0f}% within 20°; {half.printed}% within 26°, "
     label += f"in {volume.printed}% of the volume"
     plots.mark(left, [20, 26, 26], [near.value, half.value, volume.value], label)
     plots.mark(right, volume.value, half.value, "")
-    left.set(xlabel=EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70), ylim=(0, 101))
+    left.set(
+        xlabel=drawing.EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70), ylim=(0, 101)
+    )
     right.set(xlabel="volume within that distance (%)", xlim=(0, 100), ylim=(0, 101))
     plots.legend_below(figure, left, 2)
 
@@ -344,9 +353,9 @@ def edge_position(figure: Figure, samples: list[Sample]) -> None:
         density = found / max(found.sum(), 1) * metric.sum() / np.maximum(metric, 0.5)
         # An empty bin takes the lowest colour. Only the degenerate ones stay blank.
         shown = np.where(metric > 0.5, np.maximum(density, 0.01), np.nan)
-        image = plots.heat(ax, shown.T, EDGE_PLANE, norm=LogNorm(0.1, 30))
+        image = plots.heat(ax, shown.T, drawing.EDGE_PLANE, norm=LogNorm(0.1, 30))
         plots.title(ax, sample.label, stand_in=sample.stand_in)
-        label_edge_plane(ax)
+        drawing.label_edge_plane(ax)
     label = "density (even spread = 1)"
     plots.colour_bar(figure, image, axes, label, extend="both", format="%g", aspect=15 * len(axes))
 
@@ -406,7 +415,9 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
 
     def fall(parts: list[Array]) -> Estimate:
         cells = np.array([before_and_after(points) for points in parts])
-        return jackknife(lambda total: kl_bits(total[0]) - kl_bits(total[1]), cells)
+        return jackknife(
+            lambda total: statistics.kl_bits(total[0]) - statistics.kl_bits(total[1]), cells
+        )
 
     return Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
 

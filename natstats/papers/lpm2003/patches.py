@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,23 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
-from natstats.images import synthetic
+from natstats.images import builtin
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, generator, log_patches
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN
-from natstats.papers.lpm2003.common import (
-    RANGE,
-    Source,
-    counted,
-    data,
-    exact,
-    gaussian,
-    in_words,
-    optical_in_words,
-    paper,
-    range_in_words,
-)
+from natstats.papers.lpm2003 import common
+from natstats.papers.lpm2003.common import data, gaussian, paper
 from natstats.papers.lpm2003.drawing import label
 from natstats.papers.points import (
     dead_leaves,
@@ -38,23 +29,11 @@ from natstats.papers.points import (
     kind_of,
     protocol,
 )
+from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
-from natstats.reference.sphere import (
-    BASIS,
-    SPHERE_VOLUME,
-    D,
-    cap_share,
-    coordinates,
-    normalise,
-    to_patches,
-    unflatten,
-)
-from natstats.stats.binning import cell_counts
-from natstats.stats.divergence import (
-    kl_estimate,
-    plug_in_kl,
-)
 from natstats.stats.estimate import jackknife
+from natstats.stats.histograms import cell_counts
+from natstats.stats.statistics import kl_estimate, plug_in_kl
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,12 +66,13 @@ _HIGH, _LOW, _LOW_DITHERED = range(3)
 _IMAGE, _CONTROL, _GAUSSIAN = range(3)
 
 
-@counted("haar.cusps", "14", where="Fig. 1-2, note 1", unit="directions")
+@common.counted("haar.cusps", "14", where="Fig. 1-2, note 1", unit="directions")
 def cusp_directions(run: Run) -> Measurement:
-    """Edge, checker and corner blocks lie on the 6 axes and 8 diagonals of the Haar coefficients."""
+    """Edge, checker and corner blocks lie on the 6 axes and 8 diagonals of the Haar
+    coefficients."""
     blocks = np.array([[[1, 1], [0, 0]], [[1, 0], [0, 1]], [[1, 0], [0, 0]]])
     turned = np.vstack([s * np.rot90(blocks, k, axes=(1, 2)) for k in range(4) for s in (1, -1)])
-    on_cusp = np.isclose(normalise(haar(turned)) @ CUSPS.T, 1)
+    on_cusp = np.isclose(sphere.normalise(haar(turned)) @ CUSPS.T, 1)
     return Measurement(Estimate.exact(on_cusp.any(axis=0).sum() - (~on_cusp.any(axis=1)).sum()))
 
 
@@ -129,7 +109,7 @@ def _excess(near: Array, blocks: int, source: int) -> Estimate:
     return jackknife(lambda total: total[blocks, source] / max(total[blocks, _GAUSSIAN], 1), near)
 
 
-@optical_in_words(
+@common.optical_in_words(
     "optical.haar", "> 1.2", where="Fig. 1", data=[VAN_HATEREN], expected=Verdict.INCONCLUSIVE
 )
 def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
@@ -142,7 +122,7 @@ def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
     return Measurement(_excess(near, _HIGH, _IMAGE), _excess(near, _HIGH, _CONTROL))
 
 
-@in_words(
+@common.in_words(
     "optical.haar.low",
     "< 1.2",
     where="Sec. 1, Fig. 1",
@@ -173,19 +153,21 @@ def _cusp_share(groups: list[Array]) -> Estimate:
     """Of each patch's four blocks, the one with most contrast is counted."""
     rows = []
     for points in groups:
-        blocks = haar(sliding_window_view(to_patches(points), (2, 2), (1, 2))).reshape(-1, 4, 3)
+        blocks = haar(sliding_window_view(sphere.to_patches(points), (2, 2), (1, 2))).reshape(
+            -1, 4, 3
+        )
         strongest = (blocks**2).sum(axis=2).round(10).argmax(axis=1)
         rows.append([_near_cusps(blocks[np.arange(len(blocks)), strongest]), len(blocks)])
     return jackknife(lambda total: 100 * total[0] / total[1], np.array(rows))
 
 
-@range_in_words("optical.haar.range", "> 0", where="Fig. 2", unit="%")
+@common.range_in_words("optical.haar.range", "> 0", where="Fig. 2", unit="%")
 def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
     """Range data have stronger cusps than optical data. We measure how much larger their share
     within 10 degrees of a cusp is than that of lpm-optical."""
     of_light = _cusp_share(data(run, LPM_OPTICAL))
 
-    def lead(source: Source) -> Estimate:
+    def lead(source: common.Source) -> Estimate:
         found = _cusp_share(source(run, dataset))
         margin = float(np.hypot(found.half_width, of_light.half_width))
         return Estimate.exact(found.value - of_light.value).widen(margin)
@@ -261,7 +243,7 @@ def optical_patch_count(run: Run, dataset: Dataset) -> Measurement:
     "7.9e5",
     where="Sec. 2",
     unit="patches",
-    data=RANGE,
+    data=common.RANGE,
     expected=Verdict.NOT_RUN,
 )
 def range_patch_count(run: Run, dataset: Dataset) -> Measurement:
@@ -280,7 +262,7 @@ def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
         every, reader = images(run, dataset), Reader(kind_of(dataset))
         stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
         for ax, image in zip(axes[4 * k :], every[:: -(-len(every) // 4)], strict=False):
-            values = reader.read(image).values
+            values = reader.read(image).whole() if isinstance(image, Path) else image
             step = len(values) // 200 + 1
             logs = np.log(values[::step, ::step])
             low, high = np.nanpercentile(logs, [0.5, 99.5])
@@ -319,17 +301,20 @@ _PRINTED_BASIS = np.array(
 ).T / np.sqrt([6, 6, 54, 54, 8, 48, 48, 216])
 
 
-@exact("dct.diagonalises", "0", where="Eq. 4-7", rounding=1e-12)
+@common.exact("dct.diagonalises", "0", where="Eq. 4-7", rounding=1e-12)
 def basis_error(run: Run) -> Measurement:
     """The printed D and basis are right, and the basis turns D into the identity. We measure the
     largest error."""
-    d, on_axes = run.implementation.D, run.implementation.to_sphere(unflatten(_PRINTED_BASIS.T))
-    errors = [d - _PRINTED_D, BASIS - _PRINTED_BASIS]
-    errors += [BASIS.T @ d @ BASIS - np.eye(8), on_axes - np.eye(8)]
+    d, on_axes = (
+        run.implementation.D,
+        run.implementation.to_sphere(sphere.unflatten(_PRINTED_BASIS.T)),
+    )
+    errors = [d - _PRINTED_D, sphere.BASIS - _PRINTED_BASIS]
+    errors += [sphere.BASIS.T @ d @ sphere.BASIS - np.eye(8), on_axes - np.eye(8)]
     return Measurement(Estimate.exact(max(abs(error).max() for error in errors)))
 
 
-@exact("sphere.zero_sum", "0", where="Eq. 8", rounding=1e-12, expected=Verdict.ERRATUM)
+@common.exact("sphere.zero_sum", "0", where="Eq. 8", rounding=1e-12, expected=Verdict.ERRATUM)
 def coordinate_sum(run: Run) -> Measurement:
     """The coordinates of a point sum to 0. We measure the largest sum among the binary patches."""
     return Measurement(
@@ -347,22 +332,24 @@ def _shell(degrees: float) -> float:
     return 16 * np.pi**3 / 15 * quad(lambda phi: np.sin(phi) ** 6, 0, np.radians(degrees))[0]
 
 
-@exact("sphere.volume", "32.469697", where="Eq. 12, 33")
+@common.exact("sphere.volume", "32.469697", where="Eq. 12, 33")
 def sphere_volume(run: Run) -> Measurement:
     """The shell formula, taken over all angles, gives the sphere's volume of pi^4/3."""
     return Measurement(Estimate.exact(_shell(180)))
 
 
-@exact("sphere.volume.shell", "0", where="Eq. 33", rounding=1e-12)
+@common.exact("sphere.volume.shell", "0", where="Eq. 33", rounding=1e-12)
 def shell_formula_error(run: Run) -> Measurement:
     """The shell formula agrees with the incomplete beta function. We measure the largest error."""
-    errors = [_shell(angle) / SPHERE_VOLUME - cap_share(angle) for angle in range(1, 90)]
+    errors = [
+        _shell(angle) / sphere.SPHERE_VOLUME - sphere.cap_share(angle) for angle in range(1, 90)
+    ]
     return Measurement(Estimate.exact(np.abs(errors).max()))
 
 
 def _anisotropy(images: list[Array], seed: int) -> Estimate:
     sampling = Protocol("optical", 10_000)
-    vectors = [coordinates(log_patches(image, sampling, seed)) for image in images]
+    vectors = [sphere.coordinates(log_patches(image, sampling, seed)) for image in images]
 
     def ratio(moments: Array) -> float:
         variances = np.linalg.eigvalsh(moments)
@@ -371,7 +358,7 @@ def _anisotropy(images: list[Array], seed: int) -> Estimate:
     return jackknife(ratio, np.array([v.T @ v for v in vectors]))
 
 
-@in_words(
+@common.in_words(
     "dct.whitens", "< 1.25", where="Sec. 3, note 5", control="white noise", expected=Verdict.DIFFERS
 )
 def whitening(run: Run) -> Measurement:
@@ -385,9 +372,9 @@ def whitening(run: Run) -> Measurement:
     """
     rng = run.rng("whitening")
     pink, white = (
-        [synthetic.power_law_noise(256, rng, exponent) for _ in range(10)] for exponent in (1, 0)
+        [builtin.power_law_noise(256, rng, exponent) for _ in range(10)] for exponent in (1, 0)
     )
-    leaves = _anisotropy([synthetic.dead_leaves(256, rng, leaves=1000) for _ in range(4)], run.seed)
+    leaves = _anisotropy([builtin.dead_leaves(256, rng, leaves=1000) for _ in range(4)], run.seed)
     return Measurement(
         _anisotropy(pink, run.seed),
         _anisotropy(white, run.seed),
@@ -395,7 +382,7 @@ def whitening(run: Run) -> Measurement:
     )
 
 
-@in_words(
+@common.in_words(
     "gaussian.uniform",
     "< 0.05",
     where="Sec. 4",
@@ -407,11 +394,11 @@ def gaussian_divergence(run: Run) -> Measurement:
     """Whitened Gaussian patches are uniform on the sphere. We measure their KL divergence from the
     uniform distribution."""
     pixels = run.rng("gaussian patches").standard_normal((20, 10_000, 9))
-    values, vectors = np.linalg.eigh(D)
+    values, vectors = np.linalg.eigh(sphere.D)
     root = vectors[:, 1:] / np.sqrt(values[1:]) @ vectors[:, 1:].T
     own = run.implementation
     whitened, plain = (
-        np.array([cell_counts(own.to_sphere(unflatten(group)), own) for group in patches])
+        np.array([cell_counts(own.to_sphere(sphere.unflatten(group)), own) for group in patches])
         for patches in (pixels @ root, pixels)
     )
     return Measurement(

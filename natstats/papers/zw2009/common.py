@@ -8,15 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array, thread_count
-from natstats.harness import (
-    Estimate,
-    Paper,
-    Run,
-    shared,
-)
+from natstats.harness import Estimate, Paper, Run, shared
 from natstats.images.builtin import photographs
-from natstats.images.windows import draw_windows
+from natstats.images.sampling import draw_windows
 from natstats.papers.datasets import HELSINKI
+from natstats.reference import Density, Mixture
 from natstats.stats.estimate import grouped_mean
 from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
 
@@ -105,9 +101,15 @@ def estimator(run: Run, model: Model = TREE) -> Any:
 
 def scores_if_cut_short(model: Any, data: HeldOut) -> Array:
     """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
-    # The filters of `warnings` are the whole process's, so a thread cannot silence one safely.
-    getattr(model, "_fit", model.fit)(data.train.astype(float))
-    return model.score_samples(data.test.astype(float))
+    from natstats.models import TreeComponents, fit_quietly
+
+    train, test = data.train.astype(float), data.test.astype(float)
+    rotates = isinstance(model, TreeComponents)
+    return (fit_quietly(model, train) if rotates else model.fit(train)).score_samples(test)
+
+
+def density_of(model: Any) -> Density:
+    return Density(Mixture(model.weights_, model.variances_), model.edges_, model.beta_)
 
 
 @shared

@@ -11,38 +11,13 @@ import numpy as np
 from scipy.fft import dct
 
 from natstats._base import Array
-from natstats._implementation.training import dependence, log_density
-from natstats.harness import (
-    Dataset,
-    Estimate,
-    Measurement,
-    Run,
-    Verdict,
-    shared,
-)
-from natstats.images.windows import draw_windows
+from natstats._fast import dependence, log_density
+from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
+from natstats.images.sampling import draw_windows
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009.common import (
-    ICA,
-    ISA,
-    TREE,
-    TREES,
-    Model,
-    blocks,
-    drawn,
-    estimator,
-    fitted,
-    in_words,
-    magnitude,
-    mean_of,
-    over_starts,
-    paper,
-    patches,
-    scores_if_cut_short,
-    side_by_side,
-    unfitted,
-)
+from natstats.papers.zw2009 import common
+from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, estimator, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
 from natstats.stats.estimate import grouped_mean, jackknife
@@ -90,7 +65,10 @@ def in_patches(run: Run, model: Model) -> Estimate:
 
 
 def in_samples(run: Run, model: Model) -> Estimate:
-    return widening(*responses(run, model, drawn(run, model)), blocks(len(drawn(run, model))))
+    return widening(
+        *responses(run, model, common.drawn(run, model)),
+        common.blocks(len(common.drawn(run, model))),
+    )
 
 
 @widens(
@@ -126,12 +104,13 @@ def isa_dependence(run: Run, dataset: Dataset) -> Measurement:
 )
 def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
     """Under the learned conditional, a child spreads more widely when its parent is large."""
-    tree, shape = estimator(run), drawn(run, TREE).shape
-    unlinked = tree._density._replace(beta=0 * tree.beta_).sample(*shape, run.rng("zw.bowtie"))
+    tree, (n, d) = estimator(run), common.drawn(run, TREE).shape
+    independent = common.density_of(tree)._replace(beta=0 * tree.beta_)
+    unlinked = independent.sample(n, d, run.rng("zw.bowtie"))
     parent, child = tree.edges_.T
     return Measurement(
         in_samples(run, TREE),
-        widening(unlinked[:, parent], unlinked[:, child], blocks(len(unlinked))),
+        widening(unlinked[:, parent], unlinked[:, child], common.blocks(len(unlinked))),
         note=f"Real patches give {in_patches(run, TREE).value:.2f} along the same edges.",
     )
 
@@ -148,7 +127,10 @@ def draw_bowties(figure: Figure, run: Run) -> None:
     axes, real = plots.panels(figure, 2, 3, 2.5), "real" if run.reaches(HELSINKI) else "stand-in"
     for k, (model, (x, y)) in enumerate(axis_labels.items()):
         bins = np.linspace(0 if model == ISA else -4, 4, 42)
-        shown = {f"{real} patches": patches(run).test[:10_000], "its samples": drawn(run, model)}
+        shown = {
+            f"{real} patches": patches(run).test[:10_000],
+            "its samples": common.drawn(run, model),
+        }
         for ax, (name, vectors) in zip(axes[k::3], shown.items(), strict=True):
             given, other = responses(run, model, vectors)
             counts = np.histogram2d(other.ravel(), given.ravel(), (bins, bins))[0]
@@ -164,7 +146,7 @@ def draw_pair_density(figure: Figure, run: Run) -> None:
     """The density of a joined pair, from independent (beta = 0) to isotropic (beta = 1)."""
     axis, betas = np.linspace(-4, 4, 81), np.array([0, 0.25, 0.5, 0.75, 1])
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    mixture = estimator(run)._density.mixture
+    mixture = common.density_of(estimator(run)).mixture
     pairs = [Density(mixture, np.array([[0, 1]]), beta) for beta in betas[:, None]]
     surfaces = np.reshape([pair.log_density(grid) for pair in pairs], (-1, len(axis), len(axis)))
     axes = plots.panels(figure, 1, len(betas), 2.1, sharey=True)
@@ -245,7 +227,9 @@ def edges_found(model: Any) -> float:
 
 def over_trials(run: Run, statistic: Callable[[Any], float], *kinds: str) -> Measurement:
     """On the kind of data that the claim is about, and then on its control."""
-    real, control = (mean_of([statistic(model) for model, _ in trials(run, k)]) for k in kinds)
+    real, control = (
+        common.mean_of([statistic(model) for model, _ in trials(run, k)]) for k in kinds
+    )
     return Measurement(real, control)
 
 
@@ -294,12 +278,14 @@ def score_range(run: Run, kind: str) -> Estimate:
     rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
     for model, test in trials(run, kind):
         scores = [
-            log_density(model._density._replace(beta=np.full(7, beta)), test @ rotation.T).mean()
+            log_density(
+                common.density_of(model)._replace(beta=np.full(7, beta)), test @ rotation.T
+            ).mean()
             for rotation in (model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng))
             for beta in (0, 0.5, 1)
         ]
         ranges.append(np.ptp(scores))
-    return mean_of(ranges)
+    return common.mean_of(ranges)
 
 
 @not_invented("synthetic.gaussian", "< 0.05", where="NIPS Sec. 3", unit="nats", drift=0.005)
@@ -340,7 +326,7 @@ paper.topic(
     "Joined filters turn out to be fully dependent, with beta near 1, wherever learning starts.",
 )
 INDEPENDENT = "the same edges on samples from the fitted ICA model, whose outputs are independent"
-learnt = partial(in_words, where="NIPS Sec. 3", control=INDEPENDENT)
+learnt = partial(common.in_words, where="NIPS Sec. 3", control=INDEPENDENT)
 
 
 @shared
@@ -348,13 +334,13 @@ def betas(run: Run, model: Model, control: bool) -> Array:
     """Beta by EM on each edge: a row for all the held-out patches, then one without each image."""
     tree, labels = estimator(run, model), patches(run).labels
     if control:
-        outputs = estimator(run, ICA).transform(drawn(run, ICA))
-        labels = blocks(len(outputs)) % 10
+        outputs = estimator(run, ICA).transform(common.drawn(run, ICA))
+        labels = common.blocks(len(outputs)) % 10
     else:
         outputs = tree.transform(patches(run).test)
     y = np.ascontiguousarray(outputs.T, np.float32)
     subsets = (y.compress(labels != label, axis=1) for label in (-1, *np.unique(labels)))
-    mixture = tree._density.mixture
+    mixture = common.density_of(tree).mixture
     return np.array([dependence(s, tree.edges_, mixture, learn_beta=True)[0] for s in subsets])
 
 
@@ -365,7 +351,7 @@ def over_edges(run: Run, statistic: Callable[..., Array]) -> Measurement:
 
     beta = betas(run, TREE, False)[0]
     note = f"Beta is above 0.9 on {np.count_nonzero(beta > 0.9)} of the {len(beta)} edges."
-    return Measurement(over_starts(run, estimate), estimate(TREE, control=True), note=note)
+    return Measurement(common.over_starts(run, estimate), estimate(TREE, control=True), note=note)
 
 
 @learnt("beta.mean", "> 0.9", drift=0.01)
@@ -385,7 +371,7 @@ def lowest_beta(run: Run, dataset: Dataset) -> Measurement:
 
 
 def widest_gap(by_start: list[Array], labels: Array) -> Estimate:
-    gaps = [magnitude(grouped_mean(a - b, labels)) for a, b in combinations(by_start, 2)]
+    gaps = [common.magnitude(grouped_mean(a - b, labels)) for a, b in combinations(by_start, 2)]
     return Estimate(*np.max(gaps, axis=0).tolist())
 
 
@@ -399,9 +385,10 @@ def widest_gap(by_start: list[Array], labels: Array) -> Estimate:
 def initialisation(run: Run, dataset: Dataset) -> Measurement:
     """Starting from random, PCA or ICA filters changes the held-out likelihood little."""
     data = patches(run)
-    trained = side_by_side(lambda model: fitted(run, model).scores, TREES)
-    untrained = side_by_side(
-        lambda model: scores_if_cut_short(unfitted(run, model, max_iter=0), data), TREES
+    trained = common.side_by_side(lambda model: common.fitted(run, model).scores, common.TREES)
+    untrained = common.side_by_side(
+        lambda model: common.scores_if_cut_short(common.unfitted(run, model, max_iter=0), data),
+        common.TREES,
     )
     random, pca, ica = (scores.mean() for scores in trained)
     return Measurement(

@@ -10,31 +10,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness import (
-    Dataset,
-    Estimate,
-    Measurement,
-    Run,
-    Verdict,
-    shared,
-)
+from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.zw2009.common import (
-    PCA,
-    TREE,
-    TREES,
-    Model,
-    estimator,
-    experiment,
-    in_words,
-    magnitude,
-    mean_of,
-    over_starts,
-    paper,
-    patches,
-    pixel_filters,
-    pixel_patches,
-)
+from natstats.papers.zw2009 import common
+from natstats.papers.zw2009.common import TREE, Model, estimator, paper, patches
 from natstats.reference.tree import chow_liu
 
 if TYPE_CHECKING:
@@ -126,19 +105,21 @@ paper.topic(
 @shared
 def gabors(run: Run, model: Model) -> Gabor:
     axes = patches(run).features
-    return fit_gabors(pixel_filters(run, model), axes / np.linalg.norm(axes, axis=1, keepdims=True))
+    return fit_gabors(
+        common.pixel_filters(run, model), axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    )
 
 
 def edge_like(run: Run, model: Model) -> Array:
     """Whether each filter is well fitted by a localised, band-pass and oriented Gabor function."""
     fit = gabors(run, model)
-    localised = np.sqrt(fit.width * fit.length) <= experiment(run).size / 4
+    localised = np.sqrt(fit.width * fit.length) <= common.experiment(run).size / 4
     # The spectrum's peak lies a standard deviation from zero, both radially and sideways.
     band_pass = 2 * np.pi * fit.frequency * np.minimum(fit.width, fit.length) >= 1
     return (fit.explained >= 0.7) & localised & band_pass
 
 
-@in_words(
+@common.in_words(
     "edge_filters",
     "> 75",
     where="Slides: learned edge features",
@@ -150,8 +131,8 @@ def edge_filters(run: Run, dataset: Dataset) -> Measurement:
     """The filters are localised, oriented and band-pass. We measure the share that a Gabor function
     of that kind fits well."""
     return Measurement(
-        mean_of(100 * edge_like(run, TREE)).clip(0, 100),
-        mean_of(100 * edge_like(run, PCA)).clip(0, 100),
+        common.mean_of(100 * edge_like(run, TREE)).clip(0, 100),
+        common.mean_of(100 * edge_like(run, common.PCA)).clip(0, 100),
         note=f"The median fit explains {np.median(gabors(run, TREE).explained):.0%} of its filter.",
     )
 
@@ -159,8 +140,8 @@ def edge_filters(run: Run, dataset: Dataset) -> Measurement:
 @paper.figure("filters")
 def draw_filters(figure: Figure, run: Run) -> None:
     """The tree model's filters, and the features that they detect, in the same order."""
-    features = pixel_patches(run, estimator(run).components_)
-    shown = {"Filters": pixel_filters(run), "Features": features}
+    features = common.pixel_patches(run, estimator(run).components_)
+    shown = {"Filters": common.pixel_filters(run), "Features": features}
     for ax, (name, images) in zip(plots.panels(figure, 2, 1, 3.6), shown.items(), strict=True):
         plots.mosaic(ax, plots.stretched(images, signed=True), 19 if len(images) > 64 else 13)
         plots.title(ax, name)
@@ -199,7 +180,7 @@ def draw_tree(figure: Figure, run: Run) -> None:
     from matplotlib.collections import LineCollection
 
     tree = estimator(run)
-    features = pixel_patches(run, tree.components_)
+    features = common.pixel_patches(run, tree.components_)
     n, size, _ = features.shape
     corners = np.rint(size * layout(tree.edges_, n)).astype(int)
     width, height = corners.max(axis=0) + size
@@ -217,7 +198,7 @@ paper.topic(
     "Joined filters agree in orientation, frequency and position, but not in phase.",
 )
 SHUFFLED = "the same tree with its filters shuffled"
-joined = partial(in_words, where="Slides: correlations between pairs", control=SHUFFLED)
+joined = partial(common.in_words, where="Slides: correlations between pairs", control=SHUFFLED)
 Quantity = Literal["orientation", "frequency", "position", "phase"]
 
 
@@ -241,7 +222,7 @@ def distances(fit: Gabor, quantity: Quantity) -> Array:
 
 def correlation(squared: Array, edges: Array) -> Estimate:
     """One minus Geary's ratio: Pearson's correlation, in a form that suits angles and places."""
-    return mean_of(1 - squared[*edges.T] / squared[np.triu_indices_from(squared, 1)].mean())
+    return common.mean_of(1 - squared[*edges.T] / squared[np.triu_indices_from(squared, 1)].mean())
 
 
 def along_edges(run: Run, model: Model, quantity: Quantity) -> Estimate:
@@ -253,7 +234,7 @@ def agreement(run: Run, quantity: Quantity, *readings: Estimate, note: str = "")
     tree, rng = estimator(run), run.rng("zw.shuffles")
     shuffled = np.vstack([rng.permutation(tree.n_features_in_)[tree.edges_] for _ in range(10)])
     return Measurement(
-        over_starts(run, lambda model: along_edges(run, model, quantity)),
+        common.over_starts(run, lambda model: along_edges(run, model, quantity)),
         correlation(distances(gabors(run, TREE), quantity), shuffled),
         readings=readings,
         note=note,
@@ -289,7 +270,7 @@ def frequency(run: Run, dataset: Dataset) -> Measurement:
 def position(run: Run, dataset: Dataset) -> Measurement:
     """Position is highly correlated along the edges."""
     # Some fitted centres rest on the fit's bounds, so a second reading needs no fit.
-    energy = pixel_filters(run) ** 2
+    energy = common.pixel_filters(run) ** 2
     rows, columns = np.indices(energy.shape[1:])
     centres = (energy * (columns + 1j * rows)).sum(axis=(1, 2)) / energy.sum(axis=(1, 2))
     squared = np.abs(np.subtract.outer(centres, centres)) ** 2
@@ -310,11 +291,11 @@ def phase(run: Run, dataset: Dataset) -> Measurement:
     pairs = np.column_stack(np.triu_indices_from(squared, 1))
     alike = pairs[chow_liu(pairs, -squared[*pairs.T], len(squared))]
     # The three trees share their data, so their mean keeps the interval of a single one.
-    each = [along_edges(run, model, "phase") for model in TREES]
+    each = [along_edges(run, model, "phase") for model in common.TREES]
     signed = Estimate(*np.mean(each, axis=0).tolist())
     return Measurement(
-        magnitude(signed),
-        magnitude(correlation(squared, alike)),
+        common.magnitude(signed),
+        common.magnitude(correlation(squared, alike)),
         note=f"With its sign it is {signed.value:+.2f}; pairs in quadrature would give -1.",
     )
 
@@ -348,7 +329,7 @@ paper.topic(
     "The slides say that a pair's summed energy is tuned to orientation and indifferent to phase.",
 )
 SCRAMBLED = "the same pairs with the pixels of each filter shuffled"
-tuned = partial(in_words, where="Slides: conclusions", control=SCRAMBLED)
+tuned = partial(common.in_words, where="Slides: conclusions", control=SCRAMBLED)
 #: Degrees from the best orientation, cycles a pixel, and degrees from the best phase.
 TURNS, FREQUENCIES, PHASES = np.arange(-90, 90, 5), np.arange(1, 51) / 100, np.arange(-90, 90, 5)
 
@@ -399,23 +380,23 @@ def tuning(filters: Array, edges: Array) -> Tuning:
 
 @shared
 def of_pairs(run: Run) -> Tuning:
-    return tuning(pixel_filters(run), estimator(run).edges_)
+    return tuning(common.pixel_filters(run), estimator(run).edges_)
 
 
 @shared
 def with_pixels_shuffled(run: Run) -> Tuning:
-    filters = pixel_filters(run)
+    filters = common.pixel_filters(run)
     pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
     return tuning(pixels.reshape(filters.shape), estimator(run).edges_)
 
 
 @shared
 def with_edges_shuffled(run: Run) -> Tuning:
-    return tuning(pixel_filters(run), shuffled_edges(run))
+    return tuning(common.pixel_filters(run), shuffled_edges(run))
 
 
 def over_pairs(run: Run, statistic: Callable[[Tuning], Array], control: Tuning) -> Measurement:
-    return Measurement(mean_of(statistic(of_pairs(run))), mean_of(statistic(control)))
+    return Measurement(common.mean_of(statistic(of_pairs(run))), common.mean_of(statistic(control)))
 
 
 @tuned("complex_cells.orientation", "> 0.5", drift=0.05)

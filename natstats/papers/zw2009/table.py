@@ -10,38 +10,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from natstats._base import Array
-from natstats.harness import (
-    Alternatives,
-    Dataset,
-    Estimate,
-    Measurement,
-    Run,
-    Verdict,
-    shared,
-)
+from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
+from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import (
-    GAUSSIAN,
     ICA,
     ISA,
-    MODELS,
     PCA,
     TREE,
     Model,
-    blocks,
-    drawn,
     estimator,
-    experiment,
     fitted,
-    in_words,
-    over_starts,
     paper,
     patches,
-    pixel_patches,
-    scores_if_cut_short,
-    side_by_side,
-    unfitted,
 )
 from natstats.reference.mixture import Mixture
 from natstats.stats.estimate import grouped_mean, jackknife
@@ -71,13 +53,15 @@ def spherical(run: Run) -> Array:
 @shared
 def folds(run: Run) -> list[HeldOut]:
     """Two splits by image, which between them test every image once."""
-    images, rng = experiment(run), run.rng("zw.folds")
+    images, rng = common.experiment(run), run.rng("zw.folds")
     half = rng.permutation(len(images.images)) % 2 == 0
     return [images.draw(rng, tested) for tested in (half, ~half)]
 
 
 def on_other_images(run: Run, model: Model) -> float:
-    scores = side_by_side(lambda data: data.fit(unfitted(run, model)).scores, folds(run))
+    scores = common.side_by_side(
+        lambda data: data.fit(common.unfitted(run, model)).scores, folds(run)
+    )
     return float(np.concatenate(scores).mean())
 
 
@@ -86,16 +70,18 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     """The score of each of MODELS, as the choices depart from the judged protocol."""
 
     def row(data: HeldOut, **options: Any) -> list[float]:
-        estimators = [unfitted(run, model, **options) for model in MODELS]
+        estimators = [common.unfitted(run, model, **options) for model in common.MODELS]
         # The slowest go first, so that the threads finish together.
-        scores = side_by_side(partial(scores_if_cut_short, data=data), estimators[::-1])
+        scores = common.side_by_side(
+            partial(common.scores_if_cut_short, data=data), estimators[::-1]
+        )
         return [each.mean() for each in scores[::-1]]
 
-    images, raw = experiment(run), patches(run)
+    images, raw = common.experiment(run), patches(run)
     rows = {
-        "as judged": [fitted(run, model).scores.mean() for model in MODELS],
+        "as judged": [fitted(run, model).scores.mean() for model in common.MODELS],
         "marginal refitted": row(raw, refit_marginal=True),
-        "other images": [on_other_images(run, model) for model in MODELS],
+        "other images": [on_other_images(run, model) for model in common.MODELS],
     }
     for label, scale in SCALINGS.items():
         scaled = images._replace(images=[scale(image) for image in images.images])
@@ -115,7 +101,7 @@ def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Altern
     if not run.full:
         return None
     rows = {
-        label: [scores[MODELS.index(model)] for model in models]
+        label: [scores[common.MODELS.index(model)] for model in models]
         for label, scores in scores_by_protocol(run).items()
         if models != (PCA,) or "solver" not in label
     }
@@ -157,11 +143,11 @@ def likelihood(run: Run, model: Model) -> Measurement:
     data, scores = patches(run), fitted(run, model).scores
     estimate = on_these_images(run, scores)
     noise = run.rng("zw.noise").standard_normal((2000, data.test.shape[1]))
-    gaussian = fitted(run, GAUSSIAN).scores
-    compared = MODELS if model == TREE else (model,)
+    gaussian = fitted(run, common.GAUSSIAN).scores
+    compared = common.MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
-        grouped_mean(estimator(run, model).score_samples(noise), blocks(len(noise))),
+        grouped_mean(estimator(run, model).score_samples(noise), common.blocks(len(noise))),
         # The paper drew as many patches, so its figure is as uncertain as ours.
         band={"paper's sampling error": estimate.half_width},
         note="Resampling the images would give an interval of "
@@ -215,10 +201,11 @@ def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
     """The paired lead over the best of the rivals. On that rival's own samples it must lose."""
     rival = max(rivals, key=lambda other: fitted(run, other).scores.mean())
     ours, theirs = fitted(run, model), fitted(run, rival)
-    made = drawn(run, rival)
+    made = common.drawn(run, rival)
     control = ours.model.score_samples(made) - theirs.model.score_samples(made)
     return Measurement(
-        patches(run).mean(ours.scores - theirs.scores), grouped_mean(control, blocks(len(made)))
+        patches(run).mean(ours.scores - theirs.scores),
+        grouped_mean(control, common.blocks(len(made))),
     )
 
 
@@ -260,7 +247,7 @@ def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
 
 
 def published_likelihoods() -> dict[str, float]:
-    return {model.name: paper.declared[f"loglik.{model.name}"].value for model in MODELS[1:]}
+    return {model.name: paper.declared[f"loglik.{model.name}"].value for model in common.MODELS[1:]}
 
 
 @paper.figure("likelihood")
@@ -269,7 +256,7 @@ def draw_likelihoods(figure: Figure, run: Run) -> None:
     baselines that the paper does not have."""
     (ax,) = plots.panels(figure, 1, 1, 3.9)
     scores = {"spherical mixture": spherical(run)}
-    scores |= {model.label: fitted(run, model).scores for model in MODELS}
+    scores |= {model.label: fitted(run, model).scores for model in common.MODELS}
     estimates = [on_these_images(run, each) for each in scores.values()]
     label = "measured on helsinki" if run.reaches(HELSINKI) else "measured on the STAND-IN"
     plots.dots(ax, range(len(estimates)), estimates, label=label)
@@ -289,7 +276,7 @@ paper.topic(
     "The slides show that samples from the tree model have more long-range structure than ICA's or "
     "ISA's.",
 )
-_SHOWN = {model.label: model for model in MODELS} | {"real patches": None}
+_SHOWN = {model.label: model for model in common.MODELS} | {"real patches": None}
 #: In pixels. The slides name none, so the interval holds the other two as well.
 DISTANCES = (6, 4, 8)
 
@@ -297,7 +284,7 @@ DISTANCES = (6, 4, 8)
 def moments(images: Array) -> Array:
     """By distance and block, sums for the correlation of edge strength along the edge."""
     strength = np.abs(np.diff(np.stack([images, images.mT], axis=1), axis=2))
-    labels, found = blocks(len(images)), []
+    labels, found = common.blocks(len(images)), []
     for distance in DISTANCES:
         a, b = strength[..., :-distance], strength[..., distance:]
         aa, bb, ab = (np.einsum("nijk,nijk->n", x, y) for x, y in ((a, a), (b, b), (a, b)))
@@ -309,10 +296,12 @@ def moments(images: Array) -> Array:
 
 def sampled(run: Run, model: Model | None) -> Array:
     """Patches from a model, or with None as many real ones."""
-    shape = drawn(run, TREE).shape
-    if model == GAUSSIAN:
-        return pixel_patches(run, run.rng("zw.samples").standard_normal(shape))
-    return pixel_patches(run, drawn(run, model) if model else patches(run).test[: shape[0]])
+    shape = common.drawn(run, TREE).shape
+    if model == common.GAUSSIAN:
+        return common.pixel_patches(run, run.rng("zw.samples").standard_normal(shape))
+    return common.pixel_patches(
+        run, common.drawn(run, model) if model else patches(run).test[: shape[0]]
+    )
 
 
 @shared
@@ -327,7 +316,7 @@ def continuity(sums: Array) -> Array:
 
 
 # The stand-in's lead runs from 0.065 to 0.11, by the optimum that is found, hence the drift.
-@in_words(
+@common.in_words(
     "samples",
     "> 0.02",
     where="Slides: samples",
@@ -358,7 +347,9 @@ def longer_edges(run: Run, dataset: Dataset) -> Measurement:
         for name, model in _SHOWN.items()
     )
     return Measurement(
-        over_starts(run, over_rivals), over_rivals(GAUSSIAN), note=f"The correlation is {each}."
+        common.over_starts(run, over_rivals),
+        over_rivals(common.GAUSSIAN),
+        note=f"The correlation is {each}.",
     )
 
 
