@@ -78,7 +78,7 @@ FAULTS = [
     Fault("an edge search with no refinement", "_fast/edge_search.py",
           "_MOST_STEPS = 24", "_MOST_STEPS = 1",
           "edge_distance", "tests/fast/test_agreement.py"),
-    Fault("a Haar coefficient with a wrong sign", "papers/lpm2003/wavelets.py",
+    Fault("a Haar coefficient with a wrong sign", "papers/lpm2003/patches.py",
           "(a - b) - (c - d)", "(a - b) - (c + d)", "haar.cusps", "tests/papers/test_lpm.py"),
     Fault("a tree density not divided by the parent's marginal", "reference/tree.py",
           "ratio = joint / (marginal[:, i] * marginal[:, j])", "ratio = joint / marginal[:, j]",

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from natstats._base import Array
-from natstats._base import number, printable
+from natstats._base import Array, number, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

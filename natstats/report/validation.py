@@ -148,7 +148,7 @@ def alternatives(tried: Alternatives) -> Table:
 def _blocks(result: Validation) -> list[Block]:
     found: list[Block] = []
     for paper, rows in by_paper(result.rows, headlines=not result.listed).items():
-        lines = [[r.name, published(r), measured(r), tolerance(r), verdict(r)] for r in rows]
+        lines = [[r.name, published(r), measured(r), tolerance(r), r.verdict] for r in rows]
         found.append(Table([paper.title, "published", "measured [95%]", "+-tol", "verdict"], lines))
     found += [counts(result.rows), *filter(None, [repeats(result.rows)])]
     for row in result.rows if result.listed else ():

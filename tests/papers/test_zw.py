@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from natstats.papers.zw2009.common import GAUSSIAN, fitted
 
 from natstats.harness import Estimate, Verdict
 from natstats.harness.fetch import Fetcher
 from natstats.harness.run import measure
 from natstats.harness.validation import Validation
 from natstats.papers.zw2009 import common, dependence, filters, table
-from natstats.papers.zw2009.common import ICA, PCA, TREE, patches
+from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches
 from natstats.papers.zw2009.filters import Gabor
 from natstats.papers.zw2009.table import on_these_images
 from natstats.report.page import draw

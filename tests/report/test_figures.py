@@ -18,6 +18,7 @@ from natstats.harness.row import Row
 from natstats.papers import lpm2003, zw2009
 from natstats.papers.lpm2003.drawing import claim
 from natstats.papers.zw2009.filters import layout
+from natstats.report import report_of
 from natstats.report.overview import scaled
 from natstats.report.page import figure, save_figures
 from natstats.stats.likelihood_table import LikelihoodTable
@@ -126,7 +127,7 @@ def test_a_models_name_stays_text(name):
 
 def test_saving_gives_both_formats_and_leaves_matplotlib_as_it_was(tmp_path):
     before = dict(matplotlib.rcParams.copy())
-    save_figures(table_of("mine"), tmp_path / "new")
+    save_figures(report_of(table_of("mine")), tmp_path / "new")
     assert sorted(p.name for p in (tmp_path / "new").iterdir()) == [
         "likelihood.pdf",
         "likelihood.png",
@@ -142,16 +143,16 @@ def test_saving_replaces_the_figures_of_an_earlier_release_but_not_a_users_pictu
     Image.new("L", (8, 8)).save(picture)
     before = picture.read_bytes()
     with pytest.raises(InputError, match="will not overwrite"):
-        save_figures(table_of("mine"), tmp_path)
+        save_figures(report_of(table_of("mine")), tmp_path)
     assert picture.read_bytes() == before
     (tmp_path / "likelihood.pdf").write_bytes(b"%PDF")
-    save_figures(table_of("mine"), tmp_path)
+    save_figures(report_of(table_of("mine")), tmp_path)
     assert picture.read_bytes() != before
 
 
 def test_matplotlib_is_loaded_only_for_figures_and_pyplot_never():
     code = (
-        "import sys, natstats.report.analysis, natstats.report.validation; assert 'matplotlib' not "
+        "import sys, natstats.report.sets, natstats.report.validation; assert 'matplotlib' not "
         "in sys.modules;import natstats.report.page; assert 'matplotlib.pyplot' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

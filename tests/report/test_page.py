@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from natstats.report import report_of
 from sklearn.mixture import GaussianMixture
 
 import natstats
 from natstats.harness import Alternatives
 from natstats.harness.validation import Validation
-from natstats.report import cell, page
+from natstats.report import cell, page, report_of
 from tests.made_up import as_recorded
 
 AWKWARD = "<b>$x$|.png"

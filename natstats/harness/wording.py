@@ -1,0 +1,1 @@
+from natstats._base import printable as printable  # SHIM
