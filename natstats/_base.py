@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import signal
 import sys
@@ -139,3 +140,8 @@ def say(message: str) -> None:
 def number(value: float, digits: int = 4) -> str:
     text = f"{value:,.0f}" if 1e4 <= abs(value) < 1e6 else f"{value + 0.0:.{digits}g}"
     return text.replace("e+0", "e").replace("e-0", "e-")
+
+
+def without_numbers(message: str) -> str:
+    """What warnings of one kind have in common."""
+    return re.sub(r"\d+([,.e+-]+\d+)*", "", message)

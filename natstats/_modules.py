@@ -5,6 +5,7 @@ import importlib.util
 import os
 import sys
 import zlib
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -19,8 +20,9 @@ def import_user_module(name: PathLike) -> ModuleType:
     text = os.fspath(name)
     if not text:
         raise InputError("the module's name is empty; give a dotted name or a .py file")
-    is_file = text.endswith(".py") or Path(text).name != text
-    if is_file and not (text.endswith(".py") and os.path.isfile(text)):
+    is_python = text.lower().endswith(".py")
+    is_file = is_python or Path(text).name != text
+    if is_file and not (is_python and os.path.isfile(text)):
         raise InputError(f"{text}: there is no such .py file")
     try:
         if is_file:
@@ -43,12 +45,12 @@ def _import_file(path: Path) -> ModuleType:
     name = f"{path.stem.replace('.', '_')}_{zlib.crc32(os.fsencode(path)):08x}"
     if name not in sys.modules:
         _search_also(path.parent)
-        spec = importlib.util.spec_from_file_location(name, path)
+        loader = SourceFileLoader(name, str(path))  # by default, only a lower-case suffix has one
+        spec = importlib.util.spec_from_file_location(name, path, loader=loader)
         assert spec is not None
-        assert spec.loader is not None
         sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(sys.modules[name])
+            loader.exec_module(sys.modules[name])
         except BaseException:
             del sys.modules[name]
             raise

@@ -70,7 +70,7 @@ def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tm
         ("analyze scenes --points scenes/00.npy", "would overwrite"),
         ("analyze scenes --save out.json", "would overwrite"),
         ("analyze ~nobody-at-all/x", "No such file"),
-        ("compare scenes absent --paired", "absent: no image"),
+        ("compare scenes absent --paired", "absent: No such file"),
         ("compare scenes/00.npy scenes/01.npy --paired", "none can be paired"),
         ("likelihood scenes/00.npy", "one image is too few"),
         ("likelihood scenes --patch-size 4 --components 16", "components"),
@@ -90,11 +90,11 @@ def test_a_summary_is_never_counted_twice_or_paired(run, folder):
         assert run("analyze", folder, "--save", folder / "s.npz", "--seed", 3)[1]["images"] == 12
     assert run("analyze", folder / "s.npz")[1]["seed"] == 3
     assert "no names to pair by" in run("compare", folder / "s.npz", folder, "--paired")[2].err
-    assert "12 of the files are repeats" in run("analyze", folder, folder)[2].err
+    assert run("analyze", folder, folder)[1]["images"] == 12
 
 
 def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
-    monkeypatch.setattr("natstats.stats.summary.summary_of", None)
+    monkeypatch.setattr("natstats.stats.comparison.summary_of", None)
     assert run("compare", folder, folder, "--fail-if-different")[0] == 3
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from natstats import Summary, summarize
 from natstats._base import InputError, atomic_write
+from natstats._modules import import_user_module
 from natstats.cli import images, main, outputs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, modes and signals")
@@ -86,6 +87,38 @@ def test_points_replace_points_but_no_image(folder, tmp_path, scenes, suffix):
         assert analyze(folder / "00.npy", "--points", tmp_path / f"p.{suffix}") == 0
     assert analyze(folder / "00.npy", "--points", folder / "01.npy") == 2
     np.testing.assert_array_equal(np.load(folder / "01.npy"), scenes[1])
+
+
+@pytest.mark.parametrize("flag", ["--json", "--html", "--save"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.PY", b"x = 1"),
+        ("run", b"#!/bin/sh"),
+        ("a.pdf", b"%PDF"),
+        ("a.svg", b"<svg/>"),
+        ("a", b"GIF89a"),
+    ],
+)
+def test_no_output_replaces_code_or_a_picture(folder, tmp_path, capsys, flag, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert analyze(folder, flag, tmp_path / name) == 2
+    assert ((tmp_path / name).read_bytes(), capsys.readouterr().out) == (content, "")
+
+
+@posix_only
+def test_an_input_is_known_under_any_name(folder, tmp_path):
+    os.link(folder / "00.npy", tmp_path / "hard.json")
+    (tmp_path / "soft.json").symlink_to(folder / "01.npy")
+    assert [analyze(folder, "--json", tmp_path / f"{kind}.json") for kind in ("hard", "soft")] == [
+        2,
+        2,
+    ]
+
+
+def test_a_python_file_may_have_its_suffix_in_capitals(tmp_path):
+    (tmp_path / "MINE.PY").write_text("answer = 42")
+    assert import_user_module(tmp_path / "MINE.PY").answer == 42
 
 
 @pytest.mark.parametrize("arguments", [[""], [".", "--json", ""], [".", "--figures", ""]])

@@ -44,7 +44,7 @@ def summaries_of(tiles: list[np.ndarray]) -> list[natstats.Summary]:
     summaries = []
     for tile in tiles:
         try:
-            summaries.append(natstats.summarize(tile, transfer="srgb"))
+            summaries.append(natstats.summarize(tile))
         except ValueError:  # a tile of sky may be constant
             continue
     return summaries
@@ -52,7 +52,7 @@ def summaries_of(tiles: list[np.ndarray]) -> list[natstats.Summary]:
 
 def as_format_1(summary: natstats.Summary) -> natstats.Summary:
     """The same groups without the sample of single images, as the first release saved them."""
-    return replace(summary, _sample=None)
+    return replace(summary, sample=None)
 
 
 def main() -> None:

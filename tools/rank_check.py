@@ -6,13 +6,13 @@ With --write, the tables and the picture on that page are replaced.
 import argparse
 import io
 import re
+import warnings
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import natstats
 from natstats.harness import Run
@@ -20,15 +20,13 @@ from natstats.images.batch import Batch
 from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
-from natstats.report import Table, measured
+from natstats.report import Table, cell
 from natstats.report.text import render
-from natstats.stats.census import Census, frequencies_of
+from natstats.stats import census
+from natstats.stats.image_set import Counting, ImageSet, Spool
 from natstats.stats.jensen_shannon import differ, divergence
-from natstats.stats.ranking import run_ranking
-from natstats.stats.summary import gather
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
-BATCH = Batch(Reader(transfer="srgb"))
 
 
 def as_codes(values):
@@ -76,50 +74,48 @@ def crops(side):
 
 
 def cells(candidate):
-    return [measured(value, ends) for value, *ends in (candidate.distance, candidate.contrast)]
+    return [cell(candidate.distance), cell(candidate.contrast)]
 
 
 def cross_checks():
     images = crops(512)[:40]
-    ranking = run_ranking(images, distorted(images, DISTORTIONS), BATCH, paired=True)
+    ranking = natstats.rank(images, distorted(images, DISTORTIONS), paired=True)
     found = {candidate.name: candidate for candidate in ranking.candidates}
     rows = [[name, *cells(found[name])] for name in DISTORTIONS]
-    (other,) = run_ranking(images[::2], {"": images[1::2]}, BATCH, paired=False).candidates
+    (other,) = natstats.rank(images[::2], {"": images[1::2]}).candidates
     rows.append(["20 of the crops against the other 20", *cells(other)])
     return Table(["candidate", "distance [95%]", "contrast [95%]"], rows)
 
 
-def _census(images):
-    census = Census(TemporaryFile())  # noqa: SIM115  (it lasts as long as the script)
-    census.read(images, BATCH)
-    return census
-
-
-def _tally(census, places):
-    return census.histograms({place: k for k, place in enumerate(places)}, len(places))
-
-
 def coverage(trials):
     """Random splits of the images are two samples of one population, and so are swapped pairs."""
-    rng, rows = np.random.default_rng(0), []
-    large = crops(512)
-    whole, small = _census(large), _census([image[:32, :32] for image in large])
-    summaries = [gather([image], BATCH, seed=0) for image in large]
-    with_jpeg = _census(large + distorted(large, ["JPEG quality 40"])["JPEG quality 40"])
+    rng, rows, spool, large = np.random.default_rng(0), [], Spool(), crops(512)
 
-    def split(census, first, second):
-        order = rng.permutation(len(census.extents))
-        usable = np.array(list(census.extents))[order]
-        return _tally(census, usable[:first]), _tally(census, usable[first : first + second])
+    def read(images):
+        counting = Counting(partial(census.count_all, "optical"))
+        return list(ImageSet(images, images, Batch(Reader()), counting, spool).members.values())
+
+    whole, small = read(large), read([image[:32, :32] for image in large])
+    coded = read(distorted(large, ["JPEG quality 40"])["JPEG quality 40"])
+    summaries = [natstats.summarize(image) for image in large]
+
+    def grouped(members, groups):
+        return census.frequencies(
+            [(m, k % groups, 0) for k, m in enumerate(members)], groups, spool
+        )
+
+    def split(members, *sizes):
+        parts = np.split(rng.permutation(len(members)), np.cumsum(sizes))[:-1]
+        return [grouped([members[k] for k in part], sizes[0]) for part in parts]
 
     def with_summary(first, second):
         order = rng.permutation(len(large))
-        summary = sum(summaries[k] for k in order[:first])
-        return frequencies_of(summary, "optical"), _tally(whole, order[first : first + second])
+        summary = census.frequencies_of(sum(summaries[k] for k in order[:first]), "optical")
+        return summary, grouped([whole[k] for k in order[first : first + second]], first)
 
-    def swapped(pairs):
-        chosen, swaps = rng.permutation(len(large))[:pairs], rng.integers(0, 2, pairs)
-        return [_tally(with_jpeg, chosen + len(large) * side) for side in (swaps, 1 - swaps)]
+    def swapped(count):
+        pairs = [(whole[k], coded[k])[:: rng.choice([1, -1])] for k in rng.permutation(44)[:count]]
+        return [grouped(side, count) for side in zip(*pairs, strict=True)]
 
     designs = {
         "22 images against 22": (False, lambda: split(whole, 22, 22)),
@@ -132,17 +128,22 @@ def coverage(trials):
         "40 pairs, swapped at random": (True, lambda: swapped(40)),
         "6 pairs, swapped at random": (True, lambda: swapped(6)),
     }
+    refused = 0
     for name, (paired, draw) in designs.items():
         covered = np.zeros(2)
         for _ in range(trials):
             a, b = draw()
-            found = [divergence(a[k], b[k], paired=paired).estimate for k in (0, 1)]
-            covered += [estimate.low <= 0 <= estimate.high for estimate in found]
+            found = [divergence(a, b, key, paired=paired) for key in ("cell", "contrast")]
+            covered += [each.estimate.low <= 0 <= each.estimate.high for each in found]
+            refused += not paired and any(each.is_far_below_zero for each in found)
         rows.append([name, *(f"{share:.1%}" for share in covered / trials)])
+    print(
+        f"{refused} of the {6 * trials:,} unpaired trials fell far below 0, and would be refused."
+    )
     tied = 0
     for _ in range(trials):
-        a, *others = (_tally(whole, part) for part in np.array_split(rng.permutation(44), 3))
-        tied += not differ(*(divergence(a.cells, b.cells, paired=False) for b in others))
+        a, *others = split(whole, 15, 15, 14)
+        tied += not differ(*(divergence(a, b, "cell", paired=False) for b in others))
     rows.append(["two candidates of one population are tied", f"{tied / trials:.1%}", "-"])
     return Table(["sets", "distance", "contrast"], rows)
 
@@ -152,17 +153,12 @@ def example():
     images = [np.asarray(Image.fromarray(x).convert("L")) for x in stored_photographs().values()]
     names = ["JPEG quality 75", "JPEG quality 10", "noise of 5 grey levels", "blur of 1 px"]
     candidates = distorted(images, [*names, "JPEG quality 95", "32 grey levels"])
-    ranking, rows = run_ranking(images, candidates, BATCH, paired=True), []
+    ranking, rows = natstats.rank(images, candidates, paired=True, ssim=True), []
     rank_of = {candidate.name: str(candidate.rank) for candidate in ranking.candidates}
     for candidate in ranking.candidates:
-        pairs = list(zip(images, candidates[candidate.name], strict=True))
-        psnr, ssim = (
-            np.mean([metric(*pair) for pair in pairs])
-            for metric in (peak_signal_noise_ratio, structural_similarity)
-        )
         ties = ", ".join(rank_of[name] for name in candidate.tied_with) or "-"
         row = [str(candidate.rank), candidate.name, *cells(candidate), ties]
-        rows.append([*row, f"{psnr:.1f}", f"{ssim:.3f}"])
+        rows.append([*row, f"{candidate.psnr:.1f}", f"{candidate.ssim:.3f}"])
     headers = ["rank", "candidate", "distance [95%]", "contrast [95%]", "tied with"]
     return ranking, Table([*headers, "PSNR (dB)", "SSIM"], rows)
 
@@ -175,9 +171,10 @@ def save_picture(ranking, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200, help="for each row of the coverage")
+    parser.add_argument("--trials", type=int, default=500, help="for each row of the coverage")
     parser.add_argument("--write", action="store_true", help="update docs/ranking.md")
     options = parser.parse_args()
+    warnings.simplefilter("ignore")  # some crops look like noise
     ranking, table = example()
     tables = {"example": table, "checks": cross_checks(), "coverage": coverage(options.trials)}
     for name, table in tables.items():

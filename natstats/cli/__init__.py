@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from natstats._base import InputError, say
+from natstats._base import InputError, say, without_numbers
 from natstats.cli import claims, code, images  # noqa: F401  (they declare the commands)
 from natstats.cli.options import COMMANDS
 
@@ -32,11 +32,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    seen = set()
+
+    def warn_once(message: Warning | str, *_: object, **__: object) -> None:
+        if (kind := without_numbers(str(message))) not in seen:
+            seen.add(kind)
+            say(f"warning: {message}")
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            warnings.showwarning = warn_once
             status = arguments.run(arguments)
         print(end="", flush=True)  # a full disk should fail here, and not as Python exits
         return status

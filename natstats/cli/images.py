@@ -5,8 +5,8 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import fields, replace
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,15 +32,15 @@ _PAIRED: Options = {"--paired": flag("match the files by name")}
 )
 def analyze(arguments: Namespace) -> int:
     """Hold your images against the published statistics."""
-    from natstats.cli.outputs import check_paths, show, write_points
-    from natstats.report.sets import summary_report
+    from natstats.cli.outputs import guard, show, write_points
+    from natstats.report.sets import set_figures, summary_report
     from natstats.stats.summary import gather
 
-    check_paths(arguments)
+    guard(arguments, arguments.paths, figures=set_figures)
     if arguments.points and Path(arguments.points).suffix.lower() not in (".npy", ".mat"):
         raise InputError(f"{arguments.points}: --points writes .npy or .mat")
     points: list[Array] = []
-    with _batch(arguments) as batch:
+    with _batches(arguments) as (batch,):
         on_points = points.append if arguments.points else None
         summary = gather(arguments.paths, batch, arguments.seed, on_points)
     writers = [partial(summary.save, arguments.save)] if arguments.save else []
@@ -54,25 +54,25 @@ def analyze(arguments: Namespace) -> int:
     OUTPUT_OPTIONS,
     {side.lower(): {"metavar": side, "help": _SET} for side in "AB"},
     _PAIRED,
-    {"--fail-if-different": flag("exit with 1 if they differ")},
+    {
+        "--fail-if-different": flag("exit with 1 if they differ"),
+        "-v --verbose": flag("list every feature, and not only those that differ"),
+    },
 )
 def compare(arguments: Namespace) -> int:
     """Test whether two sets of images differ."""
-    from natstats.cli.outputs import check_paths, show
-    from natstats.report.sets import comparison_report
-    from natstats.stats.comparison import run_comparison, why_undecidable
+    from natstats.cli.outputs import guard, show
+    from natstats.report.sets import comparison_report, set_figures
+    from natstats.stats.comparison import run_comparison
 
-    check_paths(arguments)
-    with _batch(arguments) as batch:
+    guard(arguments, [arguments.a, arguments.b], figures=partial(set_figures, compared=True))
+    with _batches(arguments, 2, is_gate=arguments.fail_if_different) as both:
         result = run_comparison(
-            arguments.a, arguments.b, batch, paired=arguments.paired, seed=arguments.seed
+            arguments.a, arguments.b, both, paired=arguments.paired, seed=arguments.seed
         )
-    show(comparison_report(result), arguments)
+    show(comparison_report(result, arguments.verbose), arguments)
     if arguments.fail_if_different and not result.decidable:
-        raise InputError(
-            f"there are too few images to decide, so this gate could never fail: "
-            f"{why_undecidable(result)}"
-        )
+        raise InputError(f"with so few images this gate could never fail. {result.note}")
     return int(arguments.fail_if_different and result.different)
 
 
@@ -91,19 +91,20 @@ def compare(arguments: Namespace) -> int:
             "metavar": "DIR",
             "help": "save a map of where each image departs from the reference",
         },
+        "--ssim": flag("add scikit-image's PSNR and SSIM of the pairs"),
         "--fail-above": {
             "type": float,
             "metavar": "BITS",
-            "help": "exit with 1 if the whole interval of a distance or a contrast lies above this",
+            "help": "exit with 1 if a distance or a contrast is above this",
         },
     },
 )
 def rank(arguments: Namespace) -> int:
     """Rank sets of images by their distance from a reference."""
-    from natstats.cli.outputs import check_paths, check_writable, show
-    from natstats.images.batch import listed
-    from natstats.report.ranking import report
-    from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking, write_maps
+    from natstats.cli.outputs import guard, show
+    from natstats.report.ranking import FIGURES, report
+    from natstats.stats.image_set import Spool
+    from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking
 
     limit, candidates = arguments.fail_above, {name: name for name in arguments.candidates}
     if limit is not None and not 0 <= limit < math.inf:
@@ -111,16 +112,14 @@ def rank(arguments: Namespace) -> int:
     if len(candidates) < len(arguments.candidates):
         raise InputError("a candidate is given twice")
     check_seed(arguments.seed)
-    check_paths(arguments)
-    check_writable(folder=arguments.maps)
-    with _batch(arguments) as batch:
-        result = run_ranking(arguments.reference, candidates, batch, paired=arguments.paired)
-
-    def save_maps() -> None:
-        with _batch(arguments) as batch:
-            write_maps(result, {name: listed(name) for name in candidates}, batch, arguments.maps)
-
-    show(report(result), arguments, *([save_maps] if arguments.maps else []))
+    guard(arguments, [arguments.reference, *candidates], figures=lambda: FIGURES)
+    options = {name: getattr(arguments, name) for name in ("paired", "ssim", "maps")}
+    with (
+        _batches(arguments, 1 + len(candidates), is_gate=limit is not None) as readers,
+        closing(Spool()) as spool,
+    ):
+        result, writers = run_ranking(arguments.reference, candidates, readers, spool, **options)
+        show(report(result), arguments, *writers)
     if limit is None:
         return 0
     if few := [candidate.name for candidate in result.candidates if not candidate.decidable]:
@@ -128,7 +127,7 @@ def rank(arguments: Namespace) -> int:
             f"{', '.join(few)}: there are too few images to decide: the gate needs at least "
             f"{LEAST_IMAGES} images and {LEAST_PATCHES:,} high-contrast patches on each side"
         )
-    failed = [c.name for c in result.candidates if max(c.distance.low, c.contrast.low) > limit]
+    failed = [c.name for c in result.candidates if max(c.distance.value, c.contrast.value) > limit]
     for name in failed:
         say(f"{name} is more than {limit:g} bits from the reference")
     return int(bool(failed))
@@ -150,13 +149,13 @@ def rank(arguments: Namespace) -> int:
 )
 def likelihood(arguments: Namespace) -> int:
     """Score density models on your images."""
-    from natstats.cli.outputs import check_paths, show
+    from natstats.cli.outputs import guard, show
     from natstats.report.sets import likelihood_report
     from natstats.stats.likelihood_table import tabulate_likelihoods
 
-    check_paths(arguments)
+    guard(arguments, arguments.paths, figures=lambda: ["likelihood"])
     sizes = {"patch_size": arguments.patch_size, "components": arguments.components}
-    with _batch(arguments) as batch:
+    with _batches(arguments) as (batch,):
         result = tabulate_likelihoods(arguments.paths, batch, seed=arguments.seed, **sizes)
     show(likelihood_report(result), arguments)
     return 0
@@ -167,26 +166,26 @@ GRACE_SECONDS = 20
 
 
 @contextmanager
-def _batch(arguments: Namespace) -> Iterator["Batch"]:
-    """From the options for reading images to the workers that read them."""
-    from natstats.images.batch import Batch
-    from natstats.images.read import Reader
+def _batches(
+    arguments: Namespace, sets: int = 1, *, is_gate: bool = False
+) -> Iterator[list["Batch"]]:
+    """From the options for reading images to the workers that read each set."""
+    from natstats.images.batch import batches
 
     if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
         raise InputError("--jobs must be at least 1, and does not go with --scheduler")
-    reader = Reader(**{option.name: getattr(arguments, option.name) for option in fields(Reader)})
-    batch = Batch(reader, strict=arguments.strict)
+    names = "kind", "transfer", "missing", "variable", "channel_axis", "value_range"
+    strict = is_gate if arguments.strict is None else arguments.strict
+    found = batches(sets, executor=None, strict=strict, **{n: getattr(arguments, n) for n in names})
     if arguments.scheduler:
         with _cluster(arguments.scheduler) as client:
-            watch = _WorkerWatch(client, arguments.scheduler)
-            yield replace(
-                batch, executor=client.get_executor(pure=False), check_workers=watch.check
-            )
+            pool, watch = client.get_executor(pure=False), _WorkerWatch(client, arguments.scheduler)
+            yield [replace(batch, executor=pool, check_workers=watch.check) for batch in found]
     elif arguments.jobs:
         with ThreadPoolExecutor(arguments.jobs) as pool:
-            yield replace(batch, executor=pool)
+            yield [replace(batch, executor=pool) for batch in found]
     else:
-        yield batch
+        yield found
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """How a command is declared, and the options that several share."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from typing import Any
 
@@ -37,17 +37,17 @@ READ_OPTIONS: Options = {
         "help": "default: optical",
     },
     "--transfer": {
-        "choices": ["auto", "srgb", "linear", "log"],
         "default": "auto",
-        "help": "how values are encoded (default: as the file declares, or else sRGB for 8-bit "
-        "photographs and linear for the rest)",
+        "metavar": "{auto,srgb,linear,log}",
+        "help": "how values are encoded, for all sets or for each, as in auto,srgb (default: as "
+        "the file declares, or else sRGB for 8-bit photographs and linear for the rest)",
     },
     "--missing": {"type": float, "metavar": "VALUE", "help": "a further code for a missing pixel"},
     "--variable": {"metavar": "NAME", "help": "the array to take from .mat, .npz and .exr files"},
     "--channel-axis": {
         "type": int,
         "metavar": "AXIS",
-        "help": "the axis of an array that holds its colours, such as 0 for (3, rows, columns)",
+        "help": "the axis of an array that holds its colours, where its shape does not say",
     },
     "--value-range": {
         "type": float,
@@ -55,7 +55,10 @@ READ_OPTIONS: Options = {
         "metavar": ("LOW", "HIGH"),
         "help": "the stored values of black and white, such as -1 1",
     },
-    "--strict": flag("stop at an unusable file, instead of skipping it"),
+    "--strict": {
+        "action": BooleanOptionalAction,
+        "help": "stop at an unusable file, instead of skipping it (default: only in a gate)",
+    },
     "--jobs": {
         "type": int,
         "metavar": "N",

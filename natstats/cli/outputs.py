@@ -3,42 +3,104 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from natstats._base import Array, InputError, atomic_write, is_stream, say
+from natstats._base import Array, InputError, PathLike, atomic_write, is_stream, say
 from natstats.images.arrays import is_saved_summary
-from natstats.images.files import expand, is_readable
+from natstats.images.files import expand, holds_pictures
+from natstats.images.pictures import check_figures
 from natstats.report import Report
 from natstats.report.text import as_json, as_text
 
 Writer = Callable[[], None]
 
 
-def check_paths(arguments: Namespace) -> None:
-    """Refuse a bad destination before the work, and any that would cost the user an image."""
-    sides = [getattr(arguments, x) for x in ("a", "b", "reference") if hasattr(arguments, x)]
-    sides += getattr(arguments, "candidates", [])
-    given = [*getattr(arguments, "paths", []), *sides]
-    inputs = [os.path.realpath(path) for item in given for path in expand(item)]
-    if not sides and (repeats := len(inputs) - len(set(inputs))):
-        say(f"warning: {repeats} of the files are repeats, which makes the intervals too narrow")
-    files = {flag: getattr(arguments, flag, None) for flag in ("json", "html", "save", "points")}
-    check_writable(*files.values(), folder=getattr(arguments, "figures", None))
-    taken = set(inputs)
-    for flag, name in files.items():
-        if not name or is_stream(name):
-            continue
-        is_renewed = flag == "save" and is_saved_summary(name)
-        if os.path.realpath(name) in taken and not is_renewed:
-            raise InputError(f"{name}: --{flag} would overwrite an input or another output")
-        is_ours = is_renewed or (flag == "points" and _holds_points(name))
-        if os.path.exists(name) and is_readable(Path(name)) and not is_ours:
-            raise InputError(f"{name}: --{flag} would overwrite an image, or other data of yours")
-        taken.add(os.path.realpath(name))
+_CODE = {
+    ".py",
+    ".pyi",
+    ".pyx",
+    ".pyw",
+    ".ipynb",
+    ".sh",
+    ".c",
+    ".h",
+    ".cpp",
+    ".cu",
+    ".rs",
+    ".m",
+    ".jl",
+}
+_CODE |= {".r", ".js", ".ts", ".go", ".java", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".so"}
+
+
+def guard(
+    arguments: Namespace,
+    inputs: Iterable[PathLike | None] = (),
+    *,
+    figures: Callable[[], Iterable[str]] = tuple,
+    updated: Iterable[str | None] = (),
+) -> None:
+    """Refuse, before any work, an output that cannot be written or would cost the user a file.
+
+    Parameters
+    ----------
+    arguments
+        Any of `json`, `html`, `save`, `points`, `figures` and `maps`.
+    inputs
+        The files, folders and patterns that the run reads. Other names do no harm.
+    figures
+        Gives the name of each figure that the run may save.
+    updated
+        The files that the run reads and then rewrites, such as a baseline.
+    """
+    files = {f"--{k}": getattr(arguments, k, None) for k in ("json", "html", "save", "points")}
+    folders = [getattr(arguments, k, None) for k in ("figures", "maps")]
+    named = [name for name in (*files.values(), *updated) if name is not None]
+    if "" in (*named, *folders):
+        raise InputError("the path of an output is empty, perhaps from an unset variable")
+    for name in [*named, *(os.path.join(folder, "figure") for folder in filter(None, folders))]:
+        _check_writable(name)
+    targets = {flag: name for flag, name in files.items() if name and not is_stream(name)}
+    read = [path for name in inputs if name and targets for path in expand(name)]
+    taken = {_identity(path) for path in [*read, *updated] if path}
+    for flag, name in targets.items():
+        is_renewed = flag == "--save" and is_saved_summary(name)
+        is_ours = is_renewed or (flag == "--points" and _holds_points(name))
+        if _identity(name) in taken and not is_renewed:
+            raise InputError(f"{name}: {flag} would overwrite an input or another output")
+        if os.path.isfile(name) and not is_ours and (what := _precious(Path(name).resolve())):
+            raise InputError(f"{name}: {flag} would overwrite {what}")
+        taken.add(_identity(name))
+    if folders[0]:
+        check_figures(folders[0], figures())
+
+
+def _identity(path: PathLike) -> object:
+    """The same for all the names of one file, even where case is ignored."""
+    try:
+        return os.stat(path)[1:3]
+    except (OSError, ValueError):
+        return os.path.realpath(path)
+
+
+def _precious(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(2)
+    if path.suffix.lower() in _CODE or path.name == "Makefile" or start == b"#!":
+        return "code"
+    return "an image, or other data of yours" if start and holds_pictures(path) else ""
+
+
+def _check_writable(name: str) -> None:
+    if os.path.isdir(name):
+        raise InputError(f"{name}: cannot be written: it is a folder")
+    parent = next(path for path in Path(name).absolute().parents if os.path.exists(path))
+    if not (is_stream(name) or (parent.is_dir() and os.access(parent, os.W_OK))):
+        raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")
 
 
 def _holds_points(path: str) -> bool:
@@ -53,21 +115,8 @@ def _holds_points(path: str) -> bool:
         else:
             return False
         return points.shape[1:] == (8,) and np.allclose(np.linalg.norm(points[:9], axis=1), 1)
-    except Exception:  # whatever cannot be read is not ours, unless it is an empty placeholder
-        return os.path.isfile(path) and not os.path.getsize(path)
-
-
-def check_writable(*files: str | None, folder: str | None) -> None:
-    """Refuse a bad destination before the work, and not after it."""
-    if "" in (*files, folder):
-        raise InputError("the path of an output is empty, perhaps from an unset variable")
-    for name in filter(None, files):
-        if os.path.isdir(name):
-            raise InputError(f"{name}: cannot be written: it is a folder")
-    for name in filter(None, [*files, folder and os.path.join(folder, "figure")]):
-        parent = next(path for path in Path(name).absolute().parents if os.path.exists(path))
-        if not (is_stream(name) or (parent.is_dir() and os.access(parent, os.W_OK))):
-            raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")
+    except Exception:  # whatever cannot be read is not ours
+        return False
 
 
 def show(report: Report, arguments: Namespace, *others: Writer) -> None:
@@ -134,3 +183,11 @@ def write_points(points: list[Array], path: str) -> None:
             savemat(file, {"points": np.vstack(points)})
         else:
             np.save(file, np.vstack(points))
+
+
+def check_paths(arguments: Namespace) -> None:  # SHIM
+    guard(arguments, getattr(arguments, "paths", []))
+
+
+def check_writable(*files: str | None, folder: str | None) -> None:  # SHIM
+    guard(Namespace(figures=folder), updated=files)

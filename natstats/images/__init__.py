@@ -4,10 +4,14 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from natstats._base import InputError
+from natstats._base import InputError, without_numbers
 
+#: How an image's light was found: through a curve, by a declaration that needs none, or by taking
+#: it as linear for want of one. Summaries before format 3 do not tell the last two apart.
+EncodingKind = Literal["curve", "declared", "undeclared", "unknown"]
+COPY = "it is an identical copy of another image of the set, and is not counted again"
 _NAMES_SHOWN = 5
 
 
@@ -31,6 +35,7 @@ class ReadLog:
     assumed: Counter[str] = field(default_factory=Counter, repr=False)
     skipped: list[Remark] = field(default_factory=list, repr=False)
     doubts: list[Remark] = field(default_factory=list, repr=False)
+    encodings: set[EncodingKind] = field(default_factory=set, repr=False)
 
     def assume(self, text: str) -> None:
         self.assumed[text] += 1
@@ -41,6 +46,7 @@ class ReadLog:
     def extend(self, other: "ReadLog", name: str = "") -> None:
         """Add another log. Those of its doubts that name no file are about `name`."""
         self.assumed.update(other.assumed)
+        self.encodings |= other.encodings
         self.skipped += other.skipped
         self.doubts += [Remark(path or name, reason) for path, reason in other.doubts]
 
@@ -59,45 +65,15 @@ class ReadLog:
         return InputError(f"no usable image was found{':' if lines else ''}{lines}")
 
 
-def _some_of(names: list[str]) -> str:
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def in_brief(remarks: Iterable[Remark]) -> list[str]:
-    """One line for each remark, except that many with the same reason share a line."""
-    names: dict[str, list[str]] = {}
-    for path, reason in remarks:
-        names.setdefault(reason, []).append(path)
-    return [
-        f"{subject}: {reason}"
-        for reason, paths in names.items()
-        for subject in (paths if len(paths) <= _NAMES_SHOWN else [_some_of(paths)])
-    ]
-
-
-class Copies:
-    """Finds the images that are the same, by a hash of what was drawn from each."""
-
-    #: Beyond this many different images, new ones are not remembered, so that memory stays flat.
-    LIMIT = 100_000
-
-    def __init__(self) -> None:
-        self._first: dict[bytes, str] = {}
-        self._later: dict[bytes, list[str]] = {}
-
-    def add(self, name: str, digest: bytes) -> None:
-        if digest in self._first:
-            self._later.setdefault(digest, []).append(name)
-        elif len(self._first) < self.LIMIT:
-            self._first[digest] = name
-
-    def doubts(self, consequence: str) -> list[Remark]:
-        return [
-            Remark(
-                self._first[digest],
-                f"{1 + len(names):,} of the images are identical copies of one picture "
-                f"(this and {_some_of(names)}), {consequence}",
-            )
-            for digest, names in self._later.items()
-        ]
+    """One line for each remark, except that many of one kind share the line of the first."""
+    kinds: dict[str, list[Remark]] = {}
+    for remark in remarks:
+        kinds.setdefault(without_numbers(remark.reason), []).append(remark)
+    lines = []
+    for alike in kinds.values():
+        if (rest := len(alike) - _NAMES_SHOWN) > 0:
+            names = ", ".join(remark.path for remark in alike[:_NAMES_SHOWN])
+            alike = [Remark(f"{names} and {rest:,} more", alike[0].reason)]
+        lines += [f"{path}: {reason}" for path, reason in alike]
+    return lines

@@ -13,9 +13,17 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natstats._base import USING_AST, Array, InputError, PathLike
-from natstats.images.stored import Stored, check_size
+from natstats.images.stored import LINEAR, Stored, check_size
 
 _MAX_CHANNELS = 4
+
+
+class ArrayOptions(NamedTuple):
+    """What the user has said about how to take an array."""
+
+    variable: str | None
+    channel_axis: int | None
+    is_optical: bool
 
 
 class Layout(NamedTuple):
@@ -23,8 +31,6 @@ class Layout(NamedTuple):
     #: The three axes of one image, in their stored order.
     shape: tuple[int, ...]
     channel_axis: int = 2
-    #: The shape is (3, rows, columns), which could as well be one colour image.
-    may_be_colour: bool = False
 
     def image(self, values: Array, *, from_file: bool) -> Stored:
         """One of the images, from its values. A masked array's mask marks missing pixels."""
@@ -33,13 +39,15 @@ class Layout(NamedTuple):
         return Stored(np.asarray(values), from_file, masked=masked, names_its_channels=False)
 
 
-def layout_of(shape: tuple[int, ...], channel_axis: int | None) -> Layout:
+def layout_of(shape: tuple[int, ...], options: ArrayOptions) -> Layout:
     if len(shape) == 2:
         if shape[1] <= 9 and shape[0] > 100:
             raise InputError(f"its shape {shape} is that of a list of points, not of an image")
         return Layout(1, (*shape, 1))
-    if len(shape) in (3, 4) and channel_axis is not None:
-        return _as_told(shape, channel_axis)
+    if len(shape) in (3, 4) and options.channel_axis is not None:
+        return _as_told(shape, options.channel_axis)
+    if len(shape) == 3 and shape[0] == 3 and min(shape[1:]) > _MAX_CHANNELS and options.is_optical:
+        return Layout(1, shape, channel_axis=0)
     if len(shape) == 3 and shape[1] > 1:
         return Layout(1, shape) if shape[2] <= _MAX_CHANNELS else _grey_stack(shape)
     if len(shape) == 4 and shape[1] <= _MAX_CHANNELS < min(shape[2:]):
@@ -48,7 +56,7 @@ def layout_of(shape: tuple[int, ...], channel_axis: int | None) -> Layout:
         return Layout(shape[0], shape[1:])
     if len(shape) > 2 and 1 in shape:
         axis = shape.index(1)
-        return layout_of(shape[:axis] + shape[axis + 1 :], channel_axis)
+        return layout_of(shape[:axis] + shape[axis + 1 :], options)
     raise InputError(
         f"its shape {shape} is not (rows, columns) or (rows, columns, 3), "
         "nor a batch such as (n, rows, columns), (n, rows, columns, 3) or (n, 3, rows, columns)"
@@ -75,7 +83,7 @@ def _grey_stack(shape: tuple[int, ...]) -> Layout:
             "move that axis to the front with np.moveaxis(array, -1, 0). "
             f"If it holds {count} images of {rows} x {columns}, give array[..., None]"
         )
-    return Layout(count, (rows, columns, 1), may_be_colour=count == 3)
+    return Layout(count, (rows, columns, 1))
 
 
 #: The member that marks an .npz file as a saved Summary.
@@ -110,15 +118,13 @@ class _Header(NamedTuple):
 
 
 @contextmanager
-def open_numpy(
-    path: Path, variable: str | None, channel_axis: int | None
-) -> Iterator[tuple[Layout, Iterator[Stored]]]:
+def open_numpy(path: Path, options: ArrayOptions) -> Iterator[tuple[Layout, Iterator[Stored]]]:
     """The layout of the array in an .npy or .npz file, and its images, read one at a time."""
-    with _member(path, variable) as file:
+    with _member(path, options.variable) as file:
         header = _Header.read(file)
         if not header.shape:
             raise InputError("it holds no array of real numbers, and objects are never unpickled")
-        layout = layout_of(header.shape, channel_axis)
+        layout = layout_of(header.shape, options)
         check_size(header.shape if header.fortran_order or layout.images == 1 else layout.shape)
         yield layout, _numpy_images(file, header, layout)
 
@@ -148,7 +154,7 @@ def _numpy_images(file: IO[bytes], header: _Header, layout: Layout) -> Iterator[
     return (layout.image(array, from_file=True) for array in arrays)
 
 
-def decode_mat(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
+def decode_mat(path: Path, options: ArrayOptions) -> Stored:
     from scipy.io import loadmat, matlab, whosmat
 
     if matlab.matfile_version(str(path))[0] == 2:
@@ -157,9 +163,9 @@ def decode_mat(path: Path, variable: str | None, channel_axis: int | None) -> St
     variables = whosmat(path)
     classes = {name: matlab_class for name, _, matlab_class in variables}
     shapes = {name: shape if numeric.match(classes[name]) else () for name, shape, _ in variables}
-    name = _choose(shapes, variable)
+    name = _choose(shapes, options.variable)
     check_size(shapes[name])
-    layout = layout_of(shapes[name], channel_axis)
+    layout = layout_of(shapes[name], options)
     if layout.images != 1:  # MATLAB's users stack images along either end
         raise InputError(
             f"its shape {shapes[name]} is that of a stack; save each image in a file of its own, "
@@ -206,7 +212,7 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
             channels[in_full if is_needed else name] = channel.pixels, part.compression().name
     shapes = {name: pixels.shape for name, (pixels, _) in channels.items()}
     pixels, compression = channels[_choose(shapes, variable)]
-    return Stored(pixels, lossy=compression.startswith(("B44", "DWA")))
+    return Stored(pixels, encoding=LINEAR, lossy=compression.startswith(("B44", "DWA")))
 
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"
@@ -221,7 +227,9 @@ def decode_netpbm(data: bytes) -> Stored:
     shape = int(header[3]), int(header[2]), 3 if form in b"36F" else 1
     check_size(shape[:2])
     if form in b"Ff":  # the sign of the scale is the byte order, and the rows run upwards
-        return Stored(_binary(body, "<f4" if float(header[4]) < 0 else ">f4", shape)[::-1])
+        return Stored(
+            _binary(body, "<f4" if float(header[4]) < 0 else ">f4", shape)[::-1], encoding=LINEAR
+        )
     white = int(header[4])
     if not 0 < white < 65536:
         raise InputError(f"it is corrupt: its maximum value is given as {white}")
@@ -254,7 +262,7 @@ def _check_length(data: bytes, expected: int, what: str) -> None:
 def decode_van_hateren(data: bytes) -> Stored:
     _check_length(data, 2 * 1024 * 1536, "a van Hateren image")
     # The two outer pixels on each side are filler.
-    return Stored(np.frombuffer(data, ">u2").reshape(1024, 1536)[2:-2, 2:-2])
+    return Stored(np.frombuffer(data, ">u2").reshape(1024, 1536)[2:-2, 2:-2], encoding=LINEAR)
 
 
 def decode_brown(data: bytes) -> Stored:

@@ -4,12 +4,12 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +22,6 @@ from natstats.images import ReadLog, Remark, arrays, files
 from natstats.images.arrays import layout_of
 from natstats.images.files import expand
 from natstats.images.linear import LinearImage
-from natstats.images.pictures import from_pillow
 from natstats.images.read import Reader
 from natstats.images.stored import Source, Stored
 
@@ -43,37 +42,40 @@ def listed(images: Any) -> Iterable[Any]:
 def _is_one_item(item: Any) -> bool:
     if isinstance(item, str | os.PathLike | Source):
         return True
-    is_array = hasattr(item, "__array__") or hasattr(item, "__array_interface__")
+    # Asking a Pillow image itself for its interface would load it.
+    is_array = any(
+        hasattr(x, name)
+        for x in (type(item), item)
+        for name in ("__array__", "__array_interface__")
+    )
     # A column of file names or of arrays is a list, though it has __array__.
     return is_array and not (getattr(item, "ndim", None) == 1 and isinstance(item, Sized))
 
 
-def _sources(
-    items: Iterable[Any], variable: str | None, channel_axis: int | None
-) -> Iterator[Source]:
+def _sources(items: Iterable[Any], options: arrays.ArrayOptions) -> Iterator[Source]:
     """Split the items into single images. Those without a name are numbered."""
-    every = (source for item in items for source in _split(item, variable, channel_axis))
+    every = (source for item in items for source in _split(item, options))
     for number, source in enumerate(every):
         yield source if source.name else source._replace(name=f"array {number}")
 
 
-def _split(item: Any, variable: str | None, channel_axis: int | None) -> Iterator[Source]:
+def _split(item: Any, options: arrays.ArrayOptions) -> Iterator[Source]:
     if isinstance(item, Source):
         yield item
     elif isinstance(item, str | os.PathLike):
-        yield from _in_file(Path(item), variable, channel_axis)
+        yield from _in_file(Path(item), options)
     elif isinstance(item, list | tuple) and any(map(_is_one_item_of_a_batch, item)):
         for member in listed(item):
-            yield from _split(member, variable, channel_axis)
+            yield from _split(member, options)
     else:
-        yield from _in_memory(item, channel_axis)
+        yield from _in_memory(item, options)
 
 
 def _is_one_item_of_a_batch(member: Any) -> bool:
     return _is_one_item(member) and getattr(member, "ndim", 2) >= 2
 
 
-def _in_file(path: Path, variable: str | None, channel_axis: int | None) -> Iterator[Source]:
+def _in_file(path: Path, options: arrays.ArrayOptions) -> Iterator[Source]:
     # The path is made absolute because a worker elsewhere has another working folder.
     whole = Source(str(path), path.absolute(), path)
     if path.suffix.lower() not in arrays.NUMPY_SUFFIXES or not os.path.isfile(path):
@@ -83,11 +85,11 @@ def _in_file(path: Path, variable: str | None, channel_axis: int | None) -> Iter
     try:
         with (
             files.blaming_the_file(),
-            arrays.open_numpy(path, variable, channel_axis) as (layout, images),
+            arrays.open_numpy(path, options) as (layout, images),
         ):
             if layout.images > 1:
                 for frame, stored in enumerate(images):
-                    yield Source(f"{path}[{frame}]", stored, path, frame, layout.may_be_colour)
+                    yield Source(f"{path}[{frame}]", stored, path, frame)
     except InputError as error:
         if frame is not None:
             yield Source(f"{path}[{frame + 1}:]", error, path, frame + 1)
@@ -95,7 +97,7 @@ def _in_file(path: Path, variable: str | None, channel_axis: int | None) -> Iter
         yield whole
 
 
-def _in_memory(item: Any, channel_axis: int | None) -> Iterator[Source]:
+def _in_memory(item: Any, options: arrays.ArrayOptions) -> Iterator[Source]:
     """The images in an array, in anything that converts to one, or in a Pillow image."""
     try:
         pillow = sys.modules.get("PIL.Image")  # without it loaded, nobody holds one of its images
@@ -103,12 +105,11 @@ def _in_memory(item: Any, channel_axis: int | None) -> Iterator[Source]:
             yield _of_pillow(item)
             return
         array = _as_array(item)
-        layout = layout_of(array.shape, channel_axis)
+        layout = layout_of(array.shape, options)
         if not layout.images:
             raise InputError("it is an empty batch")
         for values in array.reshape(layout.images, *layout.shape):
-            stored = layout.image(values.copy(), from_file=False)
-            yield Source("", stored, may_be_channel=layout.may_be_colour)
+            yield Source("", layout.image(values.copy(), from_file=False))
     except InputError as error:
         yield Source("", error)
 
@@ -128,14 +129,10 @@ def _as_array(item: Any) -> Any:
 def _of_pillow(picture: Any) -> Source:
     name = os.fsdecode(getattr(picture, "filename", ""))
     with files.blaming_the_file():
-        frames = getattr(picture, "n_frames", 1)
-        is_unloaded = getattr(picture, "tile", None) and frames == 1
+        is_unloaded = getattr(picture, "tile", None) and getattr(picture, "n_frames", 1) == 1
         if is_unloaded and os.path.isfile(name) and files.is_readable(Path(name)):
-            return Source(name, Path(name).absolute())  # Pillow would cut 16-bit colour to 8 bits
-        stored = from_pillow(picture)
-    if frames > 1:
-        stored.log.doubt(f"it has {frames} frames, and only the one that Pillow is at was read")
-    return Source(name, stored)
+            return Source(name, Path(name).absolute())  # a worker can read it
+        return Source(name, files.decode_pillow(picture))
 
 
 T = TypeVar("T")
@@ -156,7 +153,7 @@ Outcome = tuple[Any, ReadLog] | str
 
 def _task(
     reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
-) -> list[Outcome]:
+) -> list[tuple[str, Outcome]]:
     def attempt(source: Source) -> Outcome:
         log = ReadLog()
         try:
@@ -168,7 +165,8 @@ def _task(
         outcomes = [attempt(source) for source in run]
     usable = [outcome[0] for outcome in outcomes if not isinstance(outcome, str)]
     finished = iter(finish(usable) if finish and usable else usable)
-    return [o if isinstance(o, str) else (next(finished), o[1]) for o in outcomes]
+    outcomes = [o if isinstance(o, str) else (next(finished), o[1]) for o in outcomes]
+    return [(source.name, outcome) for source, outcome in zip(run, outcomes, strict=True)]
 
 
 def _is_small(source: Source) -> bool:
@@ -205,7 +203,7 @@ class Batch:
 
     def sources(self, items: Iterable[Any]) -> Iterator[Source]:
         """The single images among files, arrays and batches. Folders must be `listed` first."""
-        return _sources(items, self.reader.variable, self.reader.channel_axis)
+        return _sources(items, self.reader.array_options)
 
     def map(self, work: Callable[[Any], T], items: Iterable[Any], log: ReadLog) -> Iterator[T]:
         """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
@@ -224,12 +222,16 @@ class Batch:
         list of final ones, and so can treat many small images in a few calls.
         """
         total = len(items) if isinstance(items, list) else None
-        task = partial(_task, self.reader, work, finish)
         images, is_local = self.sources(items), isinstance(self.executor, ThreadPoolExecutor | None)
         singly = ([image] for image in images)
         runs = _runs(images, _FILE_RUN if is_local else 1, total or 0) if finish else singly
-        with closing(self._in_order(task, runs)) as outcomes:
-            for name, done in tqdm(outcomes, total=total, unit="image", disable=None, leave=False):
+        # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
+        first = next(runs, [])
+        are_files = bool(first) and isinstance(first[0].content, Path)
+        tasks = (partial(_task, self.reader, work, finish, run) for run in chain([first], runs))
+        with closing(self.each(tasks, 256 if are_files and not is_local else 0)) as outcomes:
+            every = chain.from_iterable(outcomes)
+            for name, done in tqdm(every, total=total, unit="image", disable=None, leave=False):
                 if not isinstance(done, str):
                     log.extend(done[1], name)
                     yield name, done[0]
@@ -238,29 +240,36 @@ class Batch:
                 else:
                     log.skipped.append(Remark(name, done))
 
-    def _in_order(
-        self, task: Callable[[list[Source]], list[T]], runs: Iterable[list[Source]]
-    ) -> Generator[tuple[str, T], None, None]:
-        pending: deque[tuple[list[str], Future[list[T]]]] = deque()
+    def each(self, tasks: Iterable[Callable[[], T]], ahead: int = 0) -> Generator[T, None, None]:
+        """The results of these tasks in order. Only a few, or `ahead`, are under way at once."""
+        pending: deque[Future[T]] = deque()
 
-        def oldest() -> Iterator[tuple[str, T]]:
-            names, future = pending[0]
-            while self.check_workers and not wait([future], timeout=1).done:
+        def oldest() -> T:
+            while self.check_workers and not wait([pending[0]], timeout=1).done:
                 self.check_workers()
-            yield from zip(names, future.result(), strict=True)
-            pending.popleft()
+            return pending.popleft().result()
 
-        threads = thread_count()
         with ExitStack() as stack:
-            pool = self.executor or stack.enter_context(ThreadPoolExecutor(threads))
-            stack.callback(lambda: [future.cancel() for _, future in pending])
-            for run in runs:
-                pending.append(([source.name for source in run], pool.submit(task, run)))
-                # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
-                is_cheap = isinstance(run[0].content, Path) and self.executor
-                while len(pending) > max(
-                    min(256, 1024 // len(run)) if is_cheap else 0, 4 * threads
-                ):
-                    yield from oldest()
+            pool = self.executor or stack.enter_context(ThreadPoolExecutor(thread_count()))
+            stack.callback(lambda: [future.cancel() for future in pending])
+            for task in tasks:
+                pending.append(pool.submit(task))
+                if len(pending) > max(ahead, 4 * thread_count()):
+                    yield oldest()
             while pending:
-                yield from oldest()
+                yield oldest()
+
+
+def batches(
+    sets: int,
+    transfer: str | Sequence[str],
+    executor: Executor | None,
+    strict: bool,
+    **reading: Any,
+) -> list[Batch]:
+    """A batch for each set. `transfer` names one encoding for all, or one for each in turn."""
+    names = transfer.split(",") if isinstance(transfer, str) else list(transfer)
+    if len(names) not in (1, sets):
+        raise InputError(f"transfer takes one encoding, or one for each of the {sets} sets")
+    readers = (Reader(transfer=name, **reading) for name in names * (sets // len(names)))
+    return [Batch(reader, executor, strict) for reader in readers]

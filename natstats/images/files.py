@@ -5,12 +5,14 @@ A decoder raises InputError with the cause alone, and its caller adds the file's
 
 import errno
 import fnmatch
+import io
 import os
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from natstats._base import InputError, PathLike
 from natstats.images import arrays, pictures
@@ -93,6 +95,15 @@ def is_readable(path: Path) -> bool:
         return False
 
 
+def holds_pictures(path: Path) -> bool:
+    """Whether this is a picture, a video, an archive or an array, in any format that is known."""
+    if is_readable(path) or path.suffix.lower() in _UNSUPPORTED:
+        return True
+    return any(
+        _begins(_start(path), signature) for signature in (b"%PDF", *_UNSUPPORTED_SIGNATURES)
+    )
+
+
 def is_plainly_no_image(path: Path) -> bool:
     """Whether this is text or code, which a folder may hold without being mentioned."""
     if (suffix := path.suffix.lower()) in SUFFIXES or suffix in _UNSUPPORTED:
@@ -124,7 +135,7 @@ def blaming_the_file() -> Iterator[None]:
         raise InputError(cause or "it is truncated or corrupt") from error
 
 
-def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
+def decode(path: Path, options: arrays.ArrayOptions) -> Stored:
     """The one image in a file."""
     with blaming_the_file():
         size = _size_of_regular_file(path)
@@ -132,11 +143,11 @@ def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored
         if suffix in _BY_SUFFIX:
             return _BY_SUFFIX[suffix](path.read_bytes())
         if suffix in arrays.NUMPY_SUFFIXES:
-            return _single_array(path, variable, channel_axis)
+            return _single_array(path, options)
         if suffix == ".mat":
-            return arrays.decode_mat(path, variable, channel_axis)
+            return arrays.decode_mat(path, options)
         if suffix == ".exr":
-            return arrays.decode_exr(path, variable)
+            return arrays.decode_exr(path, options.variable)
         start = path.read_bytes() if size < 2**16 else _start(path)
         for signature, decoder in _BY_SIGNATURE.items():
             if _begins(start, signature):
@@ -144,6 +155,20 @@ def decode(path: Path, variable: str | None, channel_axis: int | None) -> Stored
         if _begins(start, _TIFF) and suffix not in _UNSUPPORTED:  # most raw formats are TIFFs
             return pictures.decode_tiff(path)
         raise InputError(_why_unreadable(suffix, start))
+
+
+def decode_pillow(picture: Any) -> Stored:
+    """A Pillow image, from its file if that is within reach, since Pillow drops some of it."""
+    data = pictures.file_behind(picture)
+    if _begins(data, _TIFF):
+        return pictures.decode_tiff(io.BytesIO(data))
+    for signature, decoder in _BY_SIGNATURE.items():
+        if _begins(data, signature):
+            return decoder(data)
+    stored = pictures.from_pillow(picture)
+    if (frames := getattr(picture, "n_frames", 1)) > 1:
+        stored.log.doubt(f"it has {frames} frames, and only the one that Pillow is at was read")
+    return stored
 
 
 def _size_of_regular_file(path: Path) -> int:
@@ -158,13 +183,10 @@ def _size_of_regular_file(path: Path) -> int:
     return status.st_size
 
 
-def _single_array(path: Path, variable: str | None, channel_axis: int | None) -> Stored:
-    with arrays.open_numpy(path, variable, channel_axis) as (layout, images):
+def _single_array(path: Path, options: arrays.ArrayOptions) -> Stored:
+    with arrays.open_numpy(path, options) as (layout, images):
         if layout.images != 1:
-            raise InputError(
-                f"its shape is that of a batch of {layout.images} images, where one is needed"
-                + ("; give channel_axis=0 if it is one colour image" * layout.may_be_colour)
-            )
+            raise InputError(f"it is a batch of {layout.images} images, where one is needed")
         return next(images)
 
 

@@ -45,6 +45,10 @@ class LinearImage:
     def shape(self) -> tuple[int, int]:
         return self.stored.shape[0], self.stored.shape[1]
 
+    @property
+    def missing_share(self) -> float:
+        return 0.0 if self.missing is None else np.count_nonzero(self.missing) / self.missing.size
+
     def __getitem__(self, index: Any) -> Array:
         values = self.to_linear(self.stored[index])
         if self.missing is not None:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array, InputError, PathLike
 from natstats.images import ReadLog
 from natstats.images.stored import (
     SRGB,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
     from PIL.ImageFile import ImageFile
 
-_ORIENTATION_TAG = 0x0112
+_ORIENTATION_TAG, _BITS_TAG = 0x0112, 0x0102
 _MAX_PROFILE_BYTES = 2**26
 #: The text chunk of the figures and maps that natstats saves.
 _OUR_MARK = b"Software\0natstats"
@@ -99,7 +99,13 @@ def decode_png(data: bytes) -> Stored:
         has_cover = order.index(b"IDAT") < order.index(b"fcTL")
         check_single(int.from_bytes(chunks[b"acTL"][:4]) + has_cover)
     pixels = upright(imagecodecs.png_decode(data), orientation_in(chunks.get(b"eXIf")))
-    return Stored(pixels, encoding=_png_encoding(chunks))
+    stored = Stored(pixels, encoding=_png_encoding(chunks))
+    if b"cICP" in chunks:  # it takes precedence, but for what it leaves unspecified
+        primaries, transfer, _, is_full_range = chunks[b"cICP"]
+        stored.encoding = of_code_points(primaries, transfer, stored.encoding)
+        if not is_full_range:
+            stored.black, stored.white = (code << 8 * (pixels.itemsize - 1) for code in (16, 235))
+    return stored
 
 
 def encode_figure(rgb: Array) -> bytes:
@@ -112,13 +118,19 @@ def encode_figure(rgb: Array) -> bytes:
     return file.getvalue()
 
 
+def check_figures(folder: PathLike, names: Iterable[str]) -> None:
+    check_is_ours(Path(folder, f"{name}.{suffix}") for name in names for suffix in ("png", "pdf"))
+
+
 def check_is_ours(paths: Iterable[Path]) -> None:
-    """Refuse to go on if any of these exists, other than as a PNG file that natstats saved."""
-    for path in filter(os.path.exists, paths):
-        if not (path.is_file() and _png_chunks(path.read_bytes()).get(b"tEXt") == _OUR_MARK):
+    """Refuse to go on if any of these exists, other than as a PNG or PDF that natstats marked."""
+    for path in filter(os.path.lexists, paths):
+        data = path.read_bytes() if path.is_file() else b""
+        is_our_pdf = data.startswith(b"%PDF") and b"/Creator (natstats)" in data
+        if not (is_our_pdf or _png_chunks(data).get(b"tEXt") == _OUR_MARK):
             raise InputError(
-                f"{path}: natstats did not write this file, and will not overwrite it; "
-                "choose another folder"
+                f"{path}: natstats did not mark this file as its own, and will not overwrite it; "
+                "delete it, or choose another folder"
             )
 
 
@@ -136,9 +148,7 @@ def _png_chunks(data: bytes) -> dict[bytes, bytes]:
 
 
 def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
-    """The declaration that takes precedence under the PNG specification."""
-    if b"cICP" in chunks:
-        return of_code_points(*chunks[b"cICP"][:2])
+    """Of the chunks other than cICP, the one that takes precedence."""
     if b"iCCP" in chunks:
         packed = chunks[b"iCCP"].partition(b"\0")[2][1:]
         try:
@@ -168,12 +178,13 @@ def decode_avif(data: bytes) -> Stored:
         orientation, declared = orientation_in(header.info.get("exif")), declared_encoding(header)
     # Neither library reports the code points or the bit depth, so they are read from their boxes.
     code_points = data.partition(b"colrnclx")[2][:4] or b"\0\2\0\2"
+    primaries, transfer = struct.unpack(">HH", code_points)
     flags = data[data.index(b"av1C") + 6]
     bits = 12 if flags & 0x20 else 10 if flags & 0x40 else 8
     return Stored(
         upright(imagecodecs.avif_decode(data), orientation),
         white=2**bits - 1,
-        encoding=declared or of_code_points(*struct.unpack(">HH", code_points)),
+        encoding=declared or of_code_points(primaries, transfer, SRGB),
         lossy=True,
     )
 
@@ -188,8 +199,36 @@ def decode_bmp(data: bytes) -> Stored:
     return from_pillow(header)  # imagecodecs lacks several of the other forms
 
 
+def file_behind(picture: "Image") -> bytes:
+    """The contents of the file that a Pillow image was opened from, if they are still its own."""
+    from PIL import Image
+
+    stream, name = getattr(picture, "fp", None), getattr(picture, "filename", "")
+    if getattr(picture, "n_frames", 1) > 1:
+        return b""
+    if stream and not stream.closed:
+        position, _ = stream.tell(), stream.seek(0)
+        data, _ = stream.read(), stream.seek(position)
+    else:
+        data = Path(os.fsdecode(name)).read_bytes() if os.path.isfile(name) else b""
+    if not data or getattr(picture, "tile", None):  # its pixels are not loaded yet
+        return data
+    with Image.open(io.BytesIO(data)) as fresh:
+        is_unchanged = (fresh.tobytes(), fresh.size) == (picture.tobytes(), picture.size)
+    return data if is_unchanged else b""
+
+
 def from_pillow(picture: "Image") -> Stored:
     """A copy of the pixels of a Pillow image, to be read as those of a file."""
+    # Pillow cuts these formats' colour to 8 bits, or drops what they declare, and keeps no sign.
+    bits = np.max(getattr(picture, "tag_v2", {}).get(_BITS_TAG, 8))
+    is_cut = bits > 8 and not picture.mode.startswith(("I", "F"))
+    if is_cut or picture.format in ("PNG", "AVIF", "PPM", "JPEG2000"):
+        raise InputError(
+            f"Pillow may have dropped bits or the declared encoding of this {picture.format} "
+            "image, and its file is gone or holds other pixels. Give the file, or the image "
+            "before it is loaded, or np.asarray(image) to take the values as they are"
+        )
     picture.load()
     orientation, declared = orientation_in(picture.info.get("exif")), declared_encoding(picture)
     lossy, log = picture.format in ("JPEG", "MPO", "AVIF"), ReadLog()
@@ -253,15 +292,16 @@ def _walk(data: bytes) -> tuple[int, int]:
 
 
 CAMERA_RAW = "it is a camera raw file; develop it to a linear 16-bit TIFF"
-_LOSSY = ("JPEG", "WEBP")
+#: The codecs that have a lossy mode. All the others are exact.
+_MAY_BE_LOSSY = re.compile("JPEG|JP2000|WEBP|LERC|JETRAW")
 
 
-def decode_tiff(path: Path) -> Stored:
+def decode_tiff(file: Path | io.BytesIO) -> Stored:
     import imagecodecs  # noqa: F401  (tifffile would report its absence as a fault of the file)
     import tifffile
 
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    with tifffile.TiffFile(path) as tiff:
+    with tifffile.TiffFile(file) as tiff:
         page = _picture(tiff)
         check_size(page.shape)
         compression = getattr(page.compression, "name", str(page.compression))
@@ -271,12 +311,25 @@ def decode_tiff(path: Path) -> Stored:
         if page.axes.startswith("S"):
             samples = np.moveaxis(samples, 0, -1)
         stored = _interpret(upright(samples, page.tags.valueof("Orientation")), page)
-        stored.lossy = any(name in compression for name in _LOSSY)
+        if _MAY_BE_LOSSY.search(compression):
+            tiff.filehandle.seek(page.dataoffsets[0])
+            stored.lossy = not _is_lossless(tiff.filehandle.read(1024), samples.dtype)
         if profile := page.tags.valueof("InterColorProfile"):
             stored.encoding = of_profile(bytes(profile))
-        if "GDAL_NODATA" in page.tags:
-            stored.masked = (stored.pixels == float(page.tags.valueof("GDAL_NODATA"))).all(axis=2)
         return stored
+
+
+def _is_lossless(start: bytes, dtype: np.dtype) -> bool:
+    """Whether the header of a strip says so. Those of JPEG XL and JPEG XR are not understood."""
+    if start.startswith(b"Lerc2 "):  # the largest error, whose place depends on the version
+        (error,) = struct.unpack_from("<d", start, {2: 34, 3: 38, 4: 42, 5: 42}.get(start[6], 50))
+        return error <= (0 if dtype.kind == "f" else 0.5)
+    lossless_jpeg, lossless_webp = rb"\A\xff\xd8.*?\xff\xc3\0", rb"\ARIFF.*VP8L"
+    reversible_wavelet = rb"\xff\x4f\xff\x51.*?\xff\x52.{11}\x01"  # of JPEG 2000
+    headers = start.partition(_START_OF_SCAN)[0] if start.startswith(b"\xff\xd8") else start
+    return bool(
+        re.search(b"|".join([lossless_jpeg, lossless_webp, reversible_wavelet]), headers, re.S)
+    )
 
 
 def _picture(tiff: Any) -> Any:
@@ -315,6 +368,8 @@ def _interpret(samples: Array, page: Any) -> Stored:
             "save it as RGB, or save one band alone"
         )
     stored = Stored(samples[..., :bands])
+    if "GDAL_NODATA" in page.tags:  # it refers to the samples, before a palette or an inversion
+        stored.masked = (stored.pixels == float(page.tags.valueof("GDAL_NODATA"))).all(axis=2)
     if unnamed:
         stored.log.assume(
             "channels that a TIFF file declares as neither colour nor alpha were ignored"
@@ -328,5 +383,14 @@ def _interpret(samples: Array, page: Any) -> Stored:
         if model == "MINISWHITE":
             stored.pixels = stored.white - stored.pixels
     if alphas:
-        stored.pixels = np.dstack([stored.pixels, samples[..., alphas[0]]])
+        alpha = samples[..., alphas[0], None]
+        if meanings[alphas[0] - bands] == tifffile.EXTRASAMPLE.ASSOCALPHA:
+            stored.pixels = _unmultiplied(stored.pixels, alpha, stored.white)
+        stored.pixels = np.dstack([stored.pixels, alpha])
     return stored
+
+
+def _unmultiplied(pixels: Array, alpha: Array, white: int | None) -> Array:
+    """Associated alpha has been multiplied into the stored colours."""
+    colours = pixels / np.where(alpha > 0, alpha.astype(np.float32) / (white or 1), 1)
+    return (np.rint(colours).clip(0, white) if white else colours).astype(pixels.dtype)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from natstats._base import USING_AST, Array, InputError, PathLike, naming
 from natstats.images import ReadLog
+from natstats.images.arrays import ArrayOptions
 from natstats.images.files import decode
 from natstats.images.linear import Conversion, LinearImage, either, grid, linear_image, usual_white
 from natstats.images.stored import (
@@ -21,7 +22,6 @@ from natstats.images.stored import (
     Encoding,
     Source,
     Stored,
-    describe,
 )
 from natstats.reference.numerics import built_once
 
@@ -57,22 +57,27 @@ class Reader:
         if self.value_range is not None:
             _check_value_range(self.value_range, self.transfer)
 
+    @property
+    def array_options(self) -> ArrayOptions:
+        return ArrayOptions(self.variable, self.channel_axis, self.kind == "optical")
+
     def read(self, source: Source | PathLike, log: ReadLog | None = None) -> LinearImage:
         """Read a single image. `Batch.sources` splits folders and batches into such."""
-        if not isinstance(source, Source):
-            source = Source(os.fspath(source), Path(source))
-        stored, log = source.content, log or ReadLog()
-        if isinstance(stored, InputError):
-            raise stored
-        if isinstance(stored, Path):
-            stored = decode(stored, self.variable, self.channel_axis)
+        stored, log = self._stored(source), log or ReadLog()
         log.extend(stored.log)
-        if source.may_be_channel and self.kind == "optical":
-            log.doubt(
-                "an array of the shape (3, rows, columns) was taken for three grey images; "
-                "give channel_axis=0 (--channel-axis 0) if it is one colour image"
-            )
         return self._convert(stored, log)
+
+    def codes(self, source: Source) -> tuple[Array, Conversion]:
+        """An image's (rows, columns, 1 or 3) stored values, and what would turn them to light."""
+        stored = self._stored(source)
+        pixels, _ = _split_alpha(stored, ReadLog())
+        return pixels, self._conversion(stored, pixels, ReadLog())
+
+    def _stored(self, source: Source | PathLike) -> Stored:
+        content = source.content if isinstance(source, Source) else Path(source)
+        if isinstance(content, InputError):
+            raise content
+        return decode(content, self.array_options) if isinstance(content, Path) else content
 
     def _convert(self, stored: Stored, log: ReadLog) -> LinearImage:
         pixels, missing = _split_alpha(stored, log)
@@ -101,38 +106,40 @@ class Reader:
             log.assume("the farthest value is a far plane, and counts as missing")
         return either(missing, far)
 
-    def _encoding(self, stored: Stored, log: ReadLog) -> Encoding:
-        """The user's word comes first, then the file's, and then the custom for its type."""
+    def _encoding(self, stored: Stored) -> Encoding | None:
+        """The user's word comes first, then the file's, and then the custom for 8-bit pictures."""
         if self.transfer != "auto":
             return BY_NAME[self.transfer]
         declared, is_optical = stored.encoding, self.kind == "optical"
-        is_photograph = is_optical and stored.from_file and stored.pixels.dtype == np.uint8
-        usual = SRGB if is_photograph else LINEAR
         if declared is None:
-            return usual
+            return SRGB if is_optical and stored.pixels.dtype == np.uint8 else None
         if declared.transfer == "linear" or (is_optical and declared.transfer != "unknown"):
             return declared
         what = declared.description if is_optical else "the encoding of a photograph"
-        log.doubt(
-            f"it declares {what}, which was not applied: its values were {usual.description}. "
-            "Give --transfer to say how they are encoded"
+        raise InputError(
+            f"it declares {what}, which natstats cannot apply. Convert it to linear values, or "
+            "give --transfer to say how they are encoded"
         )
-        return usual
 
     def _conversion(self, stored: Stored, pixels: Array, log: ReadLog) -> Conversion:
-        chosen = self._encoding(stored, log)
-        black, white = 0.0, None
+        chosen = (declared := self._encoding(stored)) or LINEAR
+        has_curve = chosen.transfer in ("srgb", "curve")
+        log.encodings.add("curve" if has_curve else "declared" if declared else "undeclared")
+        black, white = float(stored.black), None
         if self.value_range is not None:
             black, white = map(float, self.value_range)
             log.assume(f"the values from {black:g} to {white:g} were mapped to 0 to 1")
             excess = abs(grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
             if np.mean(excess > 0.1) > 0.05:
                 log.doubt(f"many of its values lie well outside {black:g} to {white:g}")
-        elif chosen.transfer in ("srgb", "curve"):
-            white = stored.white or usual_white(pixels)
+        elif has_curve or black:
+            # Under a profile, floats have their white at 1, however far some exceed it.
+            is_scaled = pixels.dtype.kind == "f" and chosen is stored.encoding
+            white = stored.white or (1 if is_scaled else usual_white(pixels))
         bits = stored.white.bit_length() if stored.white else 8 * pixels.itemsize
         value_type = "float" if pixels.dtype.kind == "f" else f"{bits}-bit"
-        log.assume(describe(chosen, value_type, white))
+        scale = "" if white is None else f", with white at {white:g}"
+        log.assume(f"{value_type} values {chosen.description}{scale}")
         if pixels.shape[2] == 3:
             whose = "the Rec. 709" if chosen.weights == REC_709 else "the declared"
             log.assume(f"colour reduced to luminance with {whose} weights")
@@ -147,11 +154,6 @@ class Reader:
         if is_default and pixels.dtype.kind == "f" and _looks_logarithmic(image):
             doubts.append(
                 "its values span so little that they may be logarithms; see --transfer log"
-            )
-        if is_default and pixels.dtype == np.uint8 and not stored.from_file:
-            doubts.append(
-                "an 8-bit array is taken as linear, though most are sRGB; "
-                'give transfer="srgb" or transfer="linear"'
             )
         if stored.holds_depth:
             doubts.append("its format is one for range images; use --kind range")
@@ -172,7 +174,9 @@ def _depth_doubts(stored: Stored) -> list[str]:
     if stored.pixels.itemsize == 1:
         doubts.append("it has only 8 bits, whose steps pass for edges; give 16-bit or float depths")
     if stored.lossy:
-        doubts.append("it is in a lossy format, whose artefacts pass for relief; give the original")
+        doubts.append(
+            "its compression may be lossy, and its artefacts pass for relief; give the original"
+        )
     return doubts
 
 
@@ -188,11 +192,10 @@ def _split_alpha(stored: Stored, log: ReadLog) -> tuple[Array, Array | None]:
         raise InputError("it has two channels of floats, like a flow field; give one")
     if channels % 2 == 0:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
-        if not stored.names_its_channels:
-            record = log.assume if (alpha == alpha[0, 0]).all() else log.doubt
-            record(
-                f"channel {channels} was taken for alpha, so that its zeros are missing pixels; "
-                "leave that channel out if it is something else"
+        if not stored.names_its_channels and (alpha != alpha[0, 0]).any():
+            raise InputError(
+                f"its channel {channels} varies, and an array does not say whether that is alpha "
+                "or something else, such as depth; leave that channel out"
             )
         if not alpha.all():
             missing = either(missing, alpha == 0)
@@ -224,13 +227,13 @@ def read_image(
     kind : {"optical", "range", "disparity"}
     transfer : {"auto", "srgb", "linear", "log"}
         How the values are encoded. "auto" obeys what the file declares. If it declares nothing,
-        an 8-bit photograph is sRGB and all else is linear.
+        an 8-bit photograph or array is sRGB, and all else is linear.
     missing : float, optional
         A stored value that means "no reading", besides those that always do.
     variable : str, optional
         The array to take from a .mat, .npz or .exr file that holds several.
     channel_axis : int, optional
-        The axis of an array that holds its colour channels, such as 0 for (3, rows, columns).
+        The axis of an array that holds its colour channels, where its shape does not say.
     value_range : (float, float), optional
         The stored values of black and white, such as (-1, 1). They are mapped to 0 and 1
         before `transfer` is applied.

@@ -1,8 +1,6 @@
 """What a decoder returns: stored values, and what a file declares about their encoding."""
 
 import math
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -32,7 +30,9 @@ class Encoding:
     def to_linear(self, codes: Array) -> Array:
         """The light that these float values stand for. A curve takes white to be 1."""
         if self.curve is not None:
-            return np.interp(codes, _RAMP, self.curve)
+            # Floats may exceed white. There the curve goes on as the power law that it ends with.
+            power = np.log(np.interp(0.9, _RAMP, self.curve) / self.curve[-1]) / np.log(0.9)
+            return np.interp(codes, _RAMP, self.curve) * np.maximum(codes, 1) ** power
         if self.transfer == "srgb":
             return np.where(codes <= 0.04045, codes / 12.92, ((codes + 0.055) / 1.055) ** 2.4)
         return np.exp(codes) if self.transfer == "log" else codes
@@ -42,18 +42,6 @@ LINEAR = Encoding("linear", "taken as linear")
 LOG = Encoding("log", "taken as logs")
 SRGB = Encoding("srgb", "decoded from sRGB")
 BY_NAME = {encoding.transfer: encoding for encoding in (SRGB, LINEAR, LOG)}
-
-
-def describe(encoding: Encoding, value_type: str, white: float | None) -> str:
-    """The sentence that a result lists under `assumed`."""
-    scale = "" if white is None else f", with white at {white:g}"
-    return f"{value_type} values {encoding.description}{scale}"
-
-
-def described_in(assumed: Iterable[str]) -> set[str]:
-    """The encodings that `describe` named in these sentences, which saved summaries keep too."""
-    matches = (re.match(r"\S+ values ((?:taken|decoded) [^,]+)", text) for text in assumed)
-    return {match[1] for match in matches if match}
 
 
 @lru_cache(16)
@@ -66,16 +54,25 @@ def of_gamma(gamma: float) -> Encoding:
     return Encoding("curve", f"decoded with a gamma of {1 / gamma:.3g}", _RAMP ** (1 / gamma))
 
 
-def of_code_points(primaries: int, transfer: int) -> Encoding:
-    """From the numbers of ITU-T H.273, which AVIF and PNG's cICP chunk use. 2 is "unspecified"."""
-    weights = {1: REC_709, 2: REC_709, 9: (0.2627, 0.6780, 0.0593), 12: (0.2290, 0.6917, 0.0793)}
-    curves = {2: SRGB, 8: LINEAR, 13: SRGB}
+#: The luminance weights of the colour primaries of ITU-T H.273, by their numbers.
+_PRIMARIES = {
+    5: (0.2220, 0.7067, 0.0713),
+    6: (0.2124, 0.7011, 0.0865),
+    7: (0.2124, 0.7011, 0.0865),
+    9: (0.2627, 0.6780, 0.0593),
+    11: (0.2095, 0.7216, 0.0689),
+    12: (0.2290, 0.6917, 0.0793),
+}
+
+
+def of_code_points(primaries: int, transfer: int, otherwise: Encoding | None) -> Encoding | None:
+    """From the numbers of H.273, which AVIF and PNG's cICP chunk use. 2 is "unspecified"."""
+    curves = {2: otherwise, 8: LINEAR, 13: SRGB}
     if transfer not in curves:
         name = {1: "BT.709", 6: "BT.601", 16: "PQ", 18: "HLG"}.get(transfer, f"number {transfer}")
         return Encoding("unknown", f"the transfer function {name}")
-    if primaries not in weights:
-        return Encoding("unknown", f"the colour primaries number {primaries}")
-    return replace(curves[transfer], weights=weights[primaries])
+    curve = curves[transfer]
+    return curve and replace(curve, weights=_PRIMARIES.get(primaries, curve.weights))
 
 
 @lru_cache(16)
@@ -128,7 +125,8 @@ class Stored:
     #: (rows, columns), or (rows, columns, channels) with grey or RGB and then perhaps alpha.
     pixels: Array
     from_file: bool = True
-    #: The value of white, where it is declared and need not be the top of the integer type.
+    #: The values of black and white, where they are declared and need not be those of the type.
+    black: int = 0
     white: int | None = None
     encoding: Encoding | None = None
     #: Pixels that are declared to be missing, other than by an alpha channel.
@@ -149,8 +147,6 @@ class Source(NamedTuple):
     #: The file that it came from, if it was given as a path, and its place in that file's batch.
     path: Path | None = None
     frame: int | None = None
-    #: It is one of the three slices of a (3, rows, columns) array.
-    may_be_channel: bool = False
 
 
 def check_size(shape: tuple[int, ...]) -> None:

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NamedTuple, Self
 
 from natstats._base import InputError, number
-from natstats.harness.plot import Plot
+from natstats.harness.claim import Plot
 from natstats.images import ReadLog, in_brief
 
 JSON_FORMAT = 1
@@ -134,6 +134,12 @@ def counted(n: int, noun: str) -> str:
 
 def assumptions(assumed: Mapping[str, int]) -> list[str]:
     return [f"Assumed for {counted(n, 'image')}: {text}." for text, n in assumed.items()]
+
+
+def missing_pixels(percent: float | None) -> str:
+    if percent is None:
+        return "A summary before format 3 cannot tell how many pixels were missing."
+    return f"{percent:.2f}% of the pixels are missing."
 
 
 def remarks(log: ReadLog) -> list[str]:

@@ -11,9 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from natstats._base import InputError, PathLike, atomic_write, number, printable
-from natstats.harness.plot import Plot
-from natstats.images.pictures import check_is_ours
+from natstats.harness.claim import Plot
+from natstats.images.pictures import check_figures
 from natstats.report import Report, cell, report_of, versions
+
+#: Without a date, a rerun gives the same bytes.
+_PDF_MARK = {"Creator": "natstats", "CreationDate": None}
 
 
 def figure(result: object, name: str) -> Figure:
@@ -45,17 +48,15 @@ def figure(result: object, name: str) -> Figure:
 def save_figures(report: Report, folder: PathLike) -> None:
     """Write every figure of the report as NAME.pdf and NAME.png."""
     plots = report.plots()
-    pictures = (Path(folder, f"{name}.png") for name in plots)
-    # The figures of earlier releases bear no mark, but each has its PDF beside it.
-    check_is_ours(path for path in pictures if not path.with_suffix(".pdf").exists())
+    check_figures(folder, plots)
     for name, plot in plots.items():
         drawn = draw(plot)
         with atomic_write(Path(folder, f"{name}.png")) as file:
             drawn.savefig(file, format="png", dpi=200, metadata={"Software": "natstats"})
         drawn.set_layout_engine("none")  # it is laid out already
-        # Publishers refuse the default Type 3 fonts. Without a date, a rerun gives the same bytes.
+        # Publishers refuse the default Type 3 fonts.
         with atomic_write(Path(folder, f"{name}.pdf")) as file, rc_context({"pdf.fonttype": 42}):
-            drawn.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
+            drawn.savefig(file, format="pdf", dpi=300, metadata=_PDF_MARK)
 
 
 def draw(plot: Plot) -> Figure:

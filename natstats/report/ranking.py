@@ -1,12 +1,14 @@
 """How a Ranking is shown."""
 
+import math
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats._base import printable
-from natstats.harness.plot import Plot
+from natstats._base import Array, InputError, printable
+from natstats.harness.claim import Plot
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
 from natstats.report import (
@@ -18,6 +20,7 @@ from natstats.report import (
     cell,
     counted,
     estimate_of,
+    missing_pixels,
     remarks,
     remarks_of,
 )
@@ -28,6 +31,7 @@ from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranki
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+FIGURES = ("ranking", "patterns", "maps")
 #: With fewer high-contrast patches than this, most cells hold only a few.
 _AMPLE_PATCHES = 100_000
 #: How many patterns the table names on each side, and how many the figure shows.
@@ -57,6 +61,7 @@ def _json(result: Ranking) -> Json:
         "reference": {
             "images": result.images,
             "patches": result.patches,
+            "missing_percent": result.missing,
             "assumed": dict(result.assumed),
         },
         "candidates": [
@@ -69,6 +74,12 @@ def _json(result: Ranking) -> Json:
                 "decidable": c.decidable,
                 "images": c.images,
                 "patches": c.patches,
+                "missing_percent": c.missing,
+                "lost_percent": c.lost,
+                "paired": c.paired,
+                "shared_scenes": c.shared_scenes,
+                "psnr": None if c.psnr == math.inf else c.psnr,
+                "ssim": c.ssim,
                 "too_many": described(_excess(c)),
                 "too_few": described(_deficit(c)),
                 "scores": [score._asdict() for score in c.scores],
@@ -117,11 +128,22 @@ def _ranks(result: Ranking) -> Table:
             cell(c.contrast),
             ", ".join(rank_of[name] for name in c.tied_with) or "-",
             str(c.images),
+            f"{c.missing:.2f}%",
+            *([] if c.ssim is None else [f"{c.psnr:.2f}", f"{c.ssim:.4f}"]),
         ]
         for c in result.candidates
     ]
     used = "pairs" if result.paired else "images"
-    return Table(["rank", "candidate", "distance [95%]", "contrast [95%]", "tied with", used], rows)
+    headers = [
+        "rank",
+        "candidate",
+        "distance [95%]",
+        "contrast [95%]",
+        "tied with",
+        used,
+        "missing",
+    ]
+    return Table([*headers, "PSNR (dB)", "SSIM"][: len(rows[0])], rows)
 
 
 def _departures(result: Ranking) -> Table:
@@ -140,7 +162,21 @@ def _text(pattern: Pattern) -> str:
 
 
 def _cautions(result: Ranking) -> list[str]:
-    lines, candidates = [], result.candidates
+    lines, candidates = [f"Reference: {missing_pixels(result.missing)}"], result.candidates
+    if result.of_summary:
+        lines.append(
+            "A summary has no pixels to match. If a candidate shows its scenes in another order, "
+            "the distance reads low, so give the images themselves."
+        )
+    for c in candidates:
+        if c.shared_scenes and c.paired:
+            lines.append(
+                f"{c.name} shows the same scenes as the reference, and was treated as pairs."
+            )
+        elif c.shared_scenes:
+            lines.append(f"{c.name} shares {counted(c.shared_scenes, 'scene')} with the reference.")
+        if c.lost >= 0.1:
+            lines.append(f"{c.name} has lost {c.lost:.1f}% of the pixels, which counts against it.")
     if few := [c.name for c in candidates if not c.decidable]:
         lines.append(
             f"Too few images to decide for {', '.join(few)}: that takes {LEAST_IMAGES} images and "
@@ -179,9 +215,13 @@ def _plots(result: Ranking) -> dict[str, Plot]:
             "in their share of the high-contrast patches, in percentage points.",
         ),
     }
-    if any(candidate.worst for candidate in result.candidates):
+    worst = []
+    for candidate in result.candidates:
+        with suppress(InputError):  # the file may be gone, or be one that only a cluster sees
+            worst.append((candidate, _small_map(result.kind, candidate)))
+    if worst:
         found["maps"] = Plot(
-            partial(_draw_maps, result),
+            partial(_draw_maps, worst),
             "Each candidate's worst image. Red patches are of a kind that is more common in the "
             "candidate than in the reference, and blue ones of a kind that is less so.",
         )
@@ -216,17 +256,22 @@ def _draw_patterns(result: Ranking, figure: "Figure") -> None:
         ax.grid(False)
 
 
-def _draw_maps(result: Ranking, figure: "Figure") -> None:
+def _small_map(kind: str, candidate: Candidate) -> Array:
+    picture = painted(candidate.worst(), kind, candidate.ratios)
+    step = max(picture.shape) // 1200 + 1
+    return picture[::step, ::step].copy()
+
+
+def _draw_maps(shown: list[tuple[Candidate, Array]], figure: "Figure") -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-    shown = [(c, c.worst) for c in result.candidates if c.worst]
     columns = min(len(shown), 3)
     axes = drawing.panels(figure, -(-len(shown) // columns), columns, min(7.2 / columns, 4.5))
     for ax in axes:
         ax.set_axis_off()
     for ax, (candidate, image) in zip(axes, shown, strict=False):
-        ax.imshow(painted(image, result.kind, candidate.ratios))
+        ax.imshow(image)
         names = (printable(name) for name in (candidate.name, candidate.scores[0].image))
         title = "\n".join(name if len(name) <= 30 else f"…{name[-29:]}" for name in names)
         ax.set_title(title, loc="left", size=drawing.SMALL, **drawing.PLAIN)

@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats.harness.plot import Plot
+from natstats.harness.claim import Plot
 from natstats.images import ReadLog
 from natstats.papers import plots as drawing
-from natstats.papers.lpm2003.drawing import published, summary_plots
+from natstats.papers.lpm2003.drawing import (
+    _NEEDS,  # SHIM
+    published,
+    summary_plots,
+)
 from natstats.papers.zw2009.table import published_likelihoods
 from natstats.reference.binary import as_text, class_patches
 from natstats.report import (
@@ -21,11 +25,12 @@ from natstats.report import (
     cell,
     counted,
     estimate_of,
+    missing_pixels,
     protocol_table,
     remarks,
     remarks_of,
 )
-from natstats.stats.comparison import LEVEL, Comparison, Difference, why_undecidable
+from natstats.stats.comparison import LEVEL, Comparison, Difference
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood_table import LikelihoodTable
 from natstats.stats.statistics import STATISTICS
@@ -68,6 +73,7 @@ def _summary_json(result: Summary, found: Mapping[str, Estimate | None]) -> Json
         "protocol": result.protocol._asdict(),
         "images": result.images,
         "patches": result.patches,
+        "missing_percent": result.missing,
         "data": {"sha256": result.digest()},
         "statistics": {
             name: {
@@ -97,8 +103,18 @@ def _description(result: Summary, found: Mapping[str, Estimate | None]) -> list[
     return [
         f"{result.patches:,} patches from {counted(result.images, 'image')} ({result.protocol}). "
         f"Intervals are 95%, and resample {resampled}.",
+        missing_pixels(result.missing),
         *assumptions(result.assumed),
         *(f"{name}: {_too_few(name)}." for name, estimate in found.items() if not estimate),
+    ]
+
+
+def set_figures(compared: bool = False) -> list[str]:
+    """The name of every figure that a summary, or a comparison, may have."""
+    return [
+        "statistics",
+        *(draw.__name__ for draw in _NEEDS),
+        *["differences", "class_differences"] * compared,
     ]
 
 
@@ -140,7 +156,8 @@ def _draw_statistics(summaries: Mapping[str, Summary], figure: "Figure") -> None
         drawing.title(ax, statistic.label)
 
 
-def comparison_report(result: Comparison) -> Report:
+def comparison_report(result: Comparison, verbose: bool = False) -> Report:
+    """It lists the features that differ, or with `verbose` all of them."""
     sides, log = {"A": result.a, "B": result.b}, ReadLog(doubts=list(result.doubts))
     for summary in sides.values():
         log.extend(summary)
@@ -154,7 +171,8 @@ def comparison_report(result: Comparison) -> Report:
         "p_value": result.p_value,
         "decidable": result.decidable,
         "paired": result.paired,
-        "note": result.basis if result.decidable else why_undecidable(result),
+        "shared_scenes": result.shared_scenes,
+        "note": result.note,
         "statistics": {name: _difference_json(d) for name, d in result.statistics.items()},
         "classes": [
             {"class": k, "pattern": pattern, **_difference_json(d)}
@@ -163,13 +181,17 @@ def comparison_report(result: Comparison) -> Report:
         **{label.lower(): _summary_json(side, found[label]) for label, side in sides.items()},
         **remarks_of(log),
     }
+    shown = {k: d for k, d in result.statistics.items() if verbose or d.p_value <= LEVEL}
+    moved = {k: d for k, d in clearest[:6] if verbose or d.p_value <= LEVEL}
+    legend = (
+        "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. A binary "
+        "pattern is written row by row. Each p-value allows for all the 71 features."
+    )
+    differing: list[Block] = [_differences(features.headers[0], shown | moved), legend]
     blocks: list[Block] = [
         _outcome(result),
+        *(differing if shown | moved else []),
         _statistics_table(result.a.kind, found),
-        features,
-        "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. "
-        "Each p-value is corrected for testing all these features and the 50 binary patterns.",
-        _differences("binary pattern with the clearest change (%)", dict(clearest[:6])),
         *(f"{k}: {line}" for k, side in sides.items() for line in _description(side, found[k])),
         *remarks(log),
     ]
@@ -200,9 +222,9 @@ def _outcome(result: Comparison) -> str:
     a, b = result.a.images, result.b.images
     sizes = f"{a} pairs" if result.paired else f"{a} and {b} images"
     if not result.decidable:
-        return f"Too few images to decide, with {sizes}: {why_undecidable(result)}."
+        return f"Too few images to decide, with {sizes}. {result.note}"
     verdict = "The sets differ" if result.different else "No difference was found"
-    return f"{verdict}: p = {result.p_value:.4f}, from {sizes}. {result.basis}".rstrip()
+    return f"{verdict}: p = {result.p_value:.4f}, from {sizes}. {result.note}".rstrip()
 
 
 def _comparison_plots(result: Comparison) -> dict[str, Plot]:

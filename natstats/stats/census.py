@@ -3,26 +3,25 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, PathLike
+from natstats._base import Array, InputError, PathLike, naming
 from natstats._fast import contrast_everywhere, histogram, points_at, voronoi_cell
-from natstats.images import Copies, ReadLog
-from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
-from natstats.images.pictures import encode_figure
+from natstats.images.pictures import check_is_ours, encode_figure
+from natstats.images.read import Reader
 from natstats.images.sampling import Protocol
-from natstats.images.stored import Source, Stored
+from natstats.images.stored import Source
 from natstats.reference.numerics import in_chunks
-from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Histograms, contrast_bins
-from natstats.stats.summary import Summary, is_summary
+from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Counted, Histograms, contrast_bins
+from natstats.stats.image_set import Member, Spool
+from natstats.stats.summary import Summary
 
 (CELLS,), (BINS,) = SHAPES["cell"], SHAPES["contrast"]
 FOLDS = 64
@@ -57,73 +56,45 @@ def _highest(contrast: Array, bins: Array, kept: int) -> tuple[Array, Array]:
     return places, np.where(is_tied, 1 - (len(places) - kept) / np.count_nonzero(is_tied), 1)
 
 
-class Counts(NamedTuple):
-    """The histograms of one image. That of the cells lists the occupied ones only."""
-
-    bins: Array
-    occupied: Array
-    cells: Array
-
-    @classmethod
-    def of(cls, kind: str, image: LinearImage) -> "Counts":
-        _, bins, _, found, weights = survey(image, kind)
-        cells = np.bincount(found, weights)
-        occupied = np.flatnonzero(cells > 0)
-        return cls(bins.astype(float), occupied, cells[occupied])
+def count_all(kind: str, image: LinearImage) -> Counted:
+    """The image's histogram of contrast, and then that of the cells, as columns from BINS on."""
+    _, bins, _, cells, weights = survey(image, kind)
+    if len(cells) > CELLS:
+        cells, weights = np.arange(CELLS), np.bincount(cells, weights, CELLS)
+    columns, amounts = np.append(np.arange(BINS), BINS + cells), np.append(bins, weights)
+    digest = hashlib.sha256(columns.tobytes() + amounts.tobytes()).digest()[:16]
+    return Counted(columns.astype(np.int16), amounts, image.missing_share, digest)
 
 
-@dataclass
-class Census(ReadLog):
-    """A set of images. Their counts wait in a temporary file, so that memory stays flat."""
+def frequencies(
+    images: Iterable[tuple[Member, int, float]], groups: int, spool: Spool
+) -> Histograms:
+    """Add up images, each with its group and the share of its pixels that count as missing.
 
-    file: IO[bytes]
-    #: Every image in turn, usable or not, without its pixels.
-    sources: list[Source] = field(default_factory=list)
-    #: Where the file holds the counts of each usable image, by its place among `sources`.
-    extents: dict[int, tuple[int, int]] = field(default_factory=dict)
+    Every image has the same weight, whatever its size.
+    """
+    cells, bins, patches, missing = (np.zeros((groups, width)) for width in (CELLS, BINS, 2, 2))
+    sizes = np.zeros(groups, int)
+    for member, group, share in images:
+        columns, amounts, *_ = spool[member.counted]
+        every, high = np.add.reduceat(amounts, [0, BINS]).tolist()
+        np.add.at(cells[group], columns[BINS:] - BINS, amounts[BINS:] / high)
+        bins[group] += amounts[:BINS] / every
+        patches[group] += round(high), round(every)
+        missing[group] += share, 1 - share
+        sizes[group] += 1
+    counts = {"cell": cells, "contrast": bins, "patches": patches, "missing": missing}
+    return Histograms(counts, sizes)
 
-    def read(self, items: Iterable[Any], batch: Batch) -> None:
-        copies, count = Copies(), partial(Counts.of, batch.reader.kind)
-        sources = self._noted(batch.sources(map(_no_summary, items)))
-        for name, counts in batch.named_map(count, sources, self, finish=list):
-            record = np.concatenate(counts).tobytes()
-            self.extents[len(self.extents) + len(self.skipped)] = self.file.tell(), len(record)
-            self.file.write(record)
-            copies.add(name, hashlib.sha256(record).digest())
-        if not self.extents:
-            raise self.nothing_usable()
-        self.doubts += copies.doubts("which makes the intervals too narrow")
 
-    def _noted(self, sources: Iterable[Source]) -> Iterator[Source]:
-        emptied = InputError("its pixels were not kept")
-        for source in sources:
-            has_pixels = isinstance(source.content, Stored)
-            self.sources.append(source._replace(content=emptied) if has_pixels else source)
-            yield source
-
-    def counts(self, place: int) -> Counts:
-        start, size = self.extents[place]
-        self.file.seek(start)
-        record = np.frombuffer(self.file.read(size))
-        occupied, cells = record[BINS:].reshape(2, -1)
-        return Counts(record[:BINS], occupied.astype(np.intp), cells)
-
-    def histograms(self, numbers: Mapping[int, int], total: int) -> Histograms:
-        """Count the images at these places. Each one's number, below `total`, sets its group.
-
-        Every image has the same weight, whatever its size.
-        """
-        groups = min(total, FOLDS)
-        cells, bins, patches = (np.zeros((groups, width)) for width in (CELLS, BINS, 2))
-        sizes = np.zeros(groups, int)
-        for place, number in numbers.items():
-            image, group = self.counts(place), number % groups
-            high, every = image.cells.sum(), image.bins.sum()
-            cells[group][image.occupied] += image.cells / high
-            bins[group] += image.bins / every
-            patches[group] += round(high), round(every)
-            sizes[group] += 1
-        return Histograms({"cell": cells, "contrast": bins, "patches": patches}, sizes)
+def with_missing(side: Histograms) -> Histograms:
+    """The same, where the missing pixels have a bin of their own in both histograms."""
+    missing, present = np.hsplit(side.counts["missing"], 2)
+    scale = present / np.maximum(side.sizes, 1)[:, None]
+    counts = {
+        name: np.hstack([scale * side.counts[name], missing]) for name in ("cell", "contrast")
+    }
+    return Histograms(counts, side.sizes)
 
 
 def frequencies_of(summary: Summary, kind: str) -> Histograms:
@@ -135,18 +106,10 @@ def frequencies_of(summary: Summary, kind: str) -> Histograms:
             "a summary in format 1 has no histogram of contrast, so it cannot be the reference; "
             "give its images, or summarise them again with this release"
         )
-    counts = {name: summary.counts[name] for name in ("cell", "contrast")}
-    patches = np.column_stack([x.sum(axis=1) for x in counts.values()])
+    counts = {k: x for k, x in summary.counts.items() if k in ("cell", "contrast", "missing")}
+    patches = np.column_stack([counts[name].sum(axis=1) for name in ("cell", "contrast")])
     scaled = {name: x * (summary.sizes / x.sum(axis=1))[:, None] for name, x in counts.items()}
     return Histograms(scaled | {"patches": patches}, summary.sizes).dealt(FOLDS)
-
-
-def _no_summary(item: Any) -> Any:
-    if is_summary(item):
-        raise InputError(
-            "a summary keeps no single images to score, so it can only be the whole reference"
-        )
-    return item
 
 
 #: A log ratio of this many bits, either way, has the full colour.
@@ -179,12 +142,13 @@ def ratio_map(image: LinearImage, kind: str, ratios: LogRatios) -> Array:
     return values
 
 
-def mean_of_map(counts: Counts, ratios: LogRatios) -> float:
+def mean_of_map(counted: Counted, ratios: LogRatios) -> float:
     """The mean of an image's `ratio_map`, from its histograms alone."""
-    patches = counts.bins.sum()
-    low = np.diff(np.minimum(counts.bins.cumsum(), patches - counts.cells.sum()), prepend=0)
-    total = (low * ratios.bins).sum() + (counts.cells * ratios.cells[counts.occupied]).sum()
-    return float(total / patches)
+    below, weights = counted.amounts[:BINS].cumsum(), counted.amounts[BINS:]
+    low = np.minimum(below, below[-1] - weights.sum())
+    low[1:] -= low[:-1].copy()
+    total = low @ ratios.bins + weights @ ratios.cells[counted.columns[BINS:] - BINS]
+    return float(total / below[-1])
 
 
 def painted(image: LinearImage, kind: str, ratios: LogRatios) -> Array:
@@ -204,17 +168,23 @@ def painted(image: LinearImage, kind: str, ratios: LogRatios) -> Array:
     return np.dstack(list(channels))
 
 
-def as_png(kind: str, ratios: LogRatios, image: LinearImage) -> bytes:
-    return encode_figure(painted(image, kind, ratios))
+def as_png(reader: Reader, source: Source, ratios: LogRatios) -> bytes:
+    with naming(source.name):
+        return encode_figure(painted(reader.read(source), reader.kind, ratios))
 
 
-def map_paths(folder: PathLike, images: dict[str, list[str]]) -> dict[str, list[Path]]:
-    """FOLDER/CANDIDATE/IMAGE.png for the names of each candidate's images, all different."""
-    paths = {}
-    for subfolder, (candidate, names) in zip(_file_names(images), images.items(), strict=True):
-        stems = map(partial(re.sub, r"\.\w+(?=(\[\d+\])?$)", ""), names)
-        paths[candidate] = [Path(folder, subfolder, f"{stem}.png") for stem in _file_names(stems)]
-    return paths
+def map_folders(folder: PathLike, candidates: Iterable[str]) -> list[Path]:
+    """FOLDER/CANDIDATE for each, all different. None may hold a picture that is not ours."""
+    folders = [Path(folder, name) for name in _file_names(candidates)]
+    for each in folders:
+        check_is_ours(each.glob("*.[pP][nN][gG]"))
+    return folders
+
+
+def map_paths(folder: Path, names: Iterable[str]) -> list[Path]:
+    """FOLDER/IMAGE.png for the names of a candidate's images, all different."""
+    stems = map(partial(re.sub, r"\.\w+(?=(\[\d+\])?$)", ""), names)
+    return [folder / f"{stem}.png" for stem in _file_names(stems)]
 
 
 def _file_names(names: Iterable[str]) -> Iterator[str]:

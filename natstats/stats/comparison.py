@@ -1,22 +1,36 @@
 """Whether two sets of images differ: a permutation test on images, never on patches."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array, InputError, check_seed
 from natstats.images import ReadLog, Remark
-from natstats.images.batch import Batch, Images
-from natstats.images.read import Reader
-from natstats.images.stored import described_in
+from natstats.images.batch import Batch, Images, batches, listed
+from natstats.images.sampling import Protocol
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS
-from natstats.stats.pairing import gather_pairs
-from natstats.stats.summary import FEATURES, SAMPLE, Summary, gather, group_features
+from natstats.stats.image_set import Counting, ImageSet, Member, Spool, check_encodings
+from natstats.stats.pairing import pairs_of
+from natstats.stats.summary import (
+    FEATURES,
+    MISSING,
+    SAMPLE,
+    Summary,
+    count_drawn,
+    draw,
+    gather,
+    group_features,
+    is_summary,
+    summary_of,
+)
 
 _RESAMPLES = 1999
 
@@ -121,21 +135,20 @@ def _paired_t(a: Array, b: Array) -> Callable[[Array], Array]:
 LEVEL = 0.05
 #: With this many groups on each side, pools of all the images beat a sample of single ones.
 _AMPLE_GROUPS = 30
-SUMMARISE_AGAIN = (
-    f"a summary in format 1 keeps only sums of its images once it has over {GROUPS}, and the other "
-    "set is too small to be pooled likewise; summarise those images again with this release"
-)
+#: This percentage of a photograph's pixels may be black, as a codec leaves some in the shadows.
+_BLACK_SLACK = 1
+#: No chance explains a copy that has lost this share of its original's pixels.
+_GROSS_LOSS = 0.1
 
 
 @dataclass(frozen=True)
 class Comparison:
     """What `compare` returns."""
 
-    #: Whether `p_value` is at most 0.05.
-    different: bool
     p_value: float
-    #: False if there are too few images for any difference to reach that level.
+    #: False if there are too few images for any difference to reach 0.05. `note` then says why.
     decidable: bool
+    #: Whether the images were given as pairs, or were all recognised as such.
     paired: bool
     #: The test looks at these features, and at the classes.
     statistics: dict[str, Difference]
@@ -145,86 +158,140 @@ class Comparison:
     classes: list[Difference] = field(repr=False)
     #: What looks wrong about the comparison itself. The summaries have their own doubts.
     doubts: list[Remark] = field(default_factory=list, repr=False)
-    #: Says so if the test used pools of images, or a sample of them.
-    basis: str = field(default="", repr=False)
+    #: What the test rests on, where that is not plain.
+    note: str = field(default="", repr=False)
+    #: How many scenes were recognised in both sets, if they were not given as pairs.
+    shared_scenes: int = 0
+
+    @property
+    def different(self) -> bool:
+        return self.p_value <= LEVEL
 
 
-class _Rows(NamedTuple):
-    """The features that are permuted. Each row stands for about as many images as any other."""
+def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> tuple[Array, Array, str]:
+    """The features to permute, and a note. Each row stands for about as many images as any other.
 
-    a: Array
-    b: Array
-    basis: str = ""
-    #: Single images were needed, and a summary has kept none.
-    lacks_sample: bool = False
-
-
-def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> _Rows:
-    """A mean of many images varies less than one image does, so the two must never be permuted."""
+    A mean of many images varies less than one image does, so the two must never be permuted.
+    """
     larger = max(a.images, b.images)
     if larger <= GROUPS:
-        return _Rows(group_features(a), group_features(b))
+        return group_features(a), group_features(b), ""
     pool = -(-larger // GROUPS)
     groups = [GROUPS if side.images == larger else side.images // pool for side in (a, b)]
     if not paired and (larger <= SAMPLE or min(groups) < _AMPLE_GROUPS):
         first, second = a.single_features(), b.single_features()
         if first is not None and second is not None:
-            sampled = f"The test uses a random {SAMPLE:,} images of a set that has more."
-            return _Rows(first, second, sampled if larger > SAMPLE else "")
-    return _Rows(
-        group_features(a.dealt(max(groups[0], 1))),
-        group_features(b.dealt(max(groups[1], 1))),
-        f"The test pools the images in groups of about {pool:,}.",
-        lacks_sample=min(groups) < 2 <= min(a.images, b.images),
+            note = f"The test uses a random {SAMPLE:,} images of a set that has more."
+            return first, second, note if larger > SAMPLE else ""
+    first, second = (
+        group_features(x.dealt(max(n, 1))) for x, n in zip((a, b), groups, strict=True)
     )
+    if min(groups) < 2 <= min(a.images, b.images):
+        note = (
+            f"A summary in format 1 keeps only sums once it has over {GROUPS} images, and the "
+            "other set is too small to be pooled likewise; summarise those images again."
+        )
+        return first, second, note
+    return first, second, f"The test pools the images in groups of about {pool:,}."
 
 
-def decoding_doubt(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:
-    """What to say if the two sets were decoded differently, or else nothing."""
-    first, second = (sorted(described_in(side.assumed)) for side in (a, b))
-    if first == second or not (first and second):
-        return ""
-    return (
-        f"the two sets were decoded differently, which alone can make them differ: {name_a} was "
-        f"{' or '.join(first)}, and {name_b} was {' or '.join(second)}. If both are encoded "
-        "alike, say how with --transfer"
-    )
-
-
-def compare_summaries(a: Summary, b: Summary, *, paired: bool, seed: int) -> Comparison:
+def compare_summaries(
+    a: Summary, b: Summary, *, paired: bool, seed: int, lost: Sequence[float] = ()
+) -> Comparison:
+    """`lost` has the share of pixels that each copy in B has lost, if the images are at hand."""
     if a.protocol != b.protocol:
         raise InputError(f"cannot compare {a.kind} data with {b.kind} data; see --kind")
     if paired and a.images != b.images:
         raise InputError(f"cannot pair {a.images} images with {b.images}")
-    rows = _exchangeable_rows(a, b, paired)
-    found = differences(rows.a, rows.b, paired, seed)
-    p_value = min(difference.p_value for difference in found)
-    doubts = [Remark("A and B", reason)] if (reason := decoding_doubt(a, b, "A", "B")) else []
-    if rows.lacks_sample:
-        doubts.append(Remark("A" if a.images > b.images else "B", SUMMARISE_AGAIN))
-    return Comparison(
-        different=p_value <= LEVEL,
-        p_value=p_value,
-        decidable=least_p_value(len(rows.a), len(rows.b), paired) <= LEVEL,
-        paired=paired,
-        statistics=dict(zip(FEATURES, found, strict=False)),
-        a=a,
-        b=b,
-        classes=found[len(FEATURES) :],
-        doubts=doubts,
-        basis=rows.basis,
+    doubts = [Remark("A and B", reason)] if (reason := check_encodings(a, b, "A", "B")) else []
+    first, second, note = _exchangeable_rows(a, b, paired)
+    if len(lost):
+        groups = np.arange(len(lost)) % GROUPS
+        first[:, MISSING], second[:, MISSING] = 0, 100 * np.bincount(groups, lost) / b.sizes
+    is_known = _count_only_losses(first[:, MISSING], second[:, MISSING], a.kind)
+    *found, missing = differences(first, second, paired, seed)
+    if max(lost, default=0) > _GROSS_LOSS:
+        missing = missing._replace(p_value=0.0)
+        note += f" An image of B has lost {max(lost):.0%} of its partner's pixels."
+    if not is_known:
+        note += " A summary before format 3 has no count of missing pixels, so none was compared."
+    p_value = min(difference.p_value for difference in (*found, missing))
+    decidable = p_value == 0 or least_p_value(len(first), len(second), paired) <= LEVEL
+    if not decidable:
+        note += f" The test needs at least {'6 pairs' if paired else '4 images on each side'}."
+    statistics = dict(zip(FEATURES, found, strict=False)) | {"lost_pixels": missing}
+    classes = found[len(FEATURES) :]
+    return Comparison(p_value, decidable, paired, statistics, a, b, classes, doubts, note.strip())
+
+
+def _count_only_losses(a: Array, b: Array, kind: str) -> bool:
+    """Clear these percentages of missing pixels unless B has more. Say whether they were known."""
+    is_known = not np.isnan([a.sum(), b.sum()]).any()
+    for side in (a, b):
+        side[:] = np.maximum(side - _BLACK_SLACK * (kind == "optical"), 0)
+    if not b.mean() > a.mean():
+        a[:], b[:] = 0, 0
+    return is_known
+
+
+def run_comparison(a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int) -> Comparison:
+    check_seed(seed)
+    if isinstance(a, Summary) and isinstance(b, Summary) and not (paired and a.skipped + b.skipped):
+        return compare_summaries(a, b, paired=paired, seed=seed)
+    items, has_summary = zip(_peeked(a), _peeked(b), strict=True)
+    if any(has_summary) and not paired:
+        result = compare_summaries(*map(gather, items, both, [seed] * 2), paired=False, seed=seed)
+        note = "A summary has no pixels, so scenes that both sets show could not be paired."
+        return replace(result, note=f"{result.note} {note}".strip())
+    protocol = Protocol.of_paper(both[0].reader.kind)
+    counting = Counting(partial(draw, protocol, seed), count_drawn)
+
+    def test(x: Iterable[Member], y: Iterable[Member], lost: Sequence[float] = ()) -> Comparison:
+        sides = [summary_of((spool[m.counted] for m in side), protocol, seed) for side in (x, y)]
+        for summary, log in zip(sides, (first, second), strict=True):
+            summary.extend(log)
+        return compare_summaries(*sides, paired=bool(lost), seed=seed, lost=lost)
+
+    with closing(Spool()) as spool:
+        first, second = map(partial(ImageSet, counting=counting, spool=spool), (a, b), items, both)
+        check_encodings(first, second, "A", "B")
+        pairs, are_pairs = pairs_of(first, second, first, paired=paired)
+        if paired:
+            return test(*zip(*pairs, strict=True))
+        if are_pairs:
+            result = test(*zip(*pairs, strict=True))
+            note = "Both sets show the same scenes, so they were treated as pairs."
+        else:
+            result, note = test(first.distinct, second.distinct), ""
+        # Shared scenes hide a difference from the unpaired test, so they get a test of their own.
+        if not are_pairs and len(pairs) >= max(7, min(result.a.images, result.b.images) / 4):
+            result = _either(result, test(*zip(*pairs, strict=True)))
+            note = f"{len(pairs):,} shared scenes were also tested as pairs; p allows for both."
+    return replace(result, shared_scenes=len(pairs), note=f"{note} {result.note}".strip())
+
+
+def _peeked(given: Any) -> tuple[Iterable[Any], bool]:
+    """The items of a set, and whether there is a summary among them, or at an iterator's start."""
+    if isinstance(items := listed(given), list):
+        return items, any(map(is_summary, items))
+    # The first item is used before the next is asked for, so a buffer may still be refilled.
+    start = list(islice(items, 1))
+    return chain(start, items), any(map(is_summary, start))
+
+
+def _either(whole: Comparison, shared: Comparison) -> Comparison:
+    """The clearer of two tests of the same sets, with Bonferroni's correction."""
+
+    def doubled(difference: Difference) -> Difference:
+        return difference._replace(p_value=min(2 * difference.p_value, 1.0))
+
+    clearer = min(whole, shared, key=lambda result: result.p_value)
+    return replace(
+        whole,
+        p_value=min(2 * clearer.p_value, 1.0),
+        statistics={name: doubled(difference) for name, difference in clearer.statistics.items()},
+        classes=list(map(doubled, clearer.classes)),
     )
-
-
-def why_undecidable(result: Comparison) -> str:
-    if any(doubt.reason == SUMMARISE_AGAIN for doubt in result.doubts):
-        return SUMMARISE_AGAIN
-    return "the test needs at least " + ("6 pairs" if result.paired else "4 images on each side")
-
-
-def run_comparison(a: object, b: object, batch: Batch, *, paired: bool, seed: int) -> Comparison:
-    both = gather_pairs(a, b, batch, seed) if paired else [gather(x, batch, seed) for x in (a, b)]
-    return compare_summaries(*both, paired=paired, seed=seed)
 
 
 def compare(
@@ -235,7 +302,7 @@ def compare(
     seed: int = 0,
     kind: str = "optical",
     executor: Executor | None = None,
-    transfer: str = "auto",
+    transfer: str | Sequence[str] = "auto",
     missing: float | None = None,
     variable: str | None = None,
     channel_axis: int | None = None,
@@ -249,16 +316,18 @@ def compare(
     a, b : Summary, or anything that `summarize` takes
     paired : bool
         Match files by name, less the extension. Arrays, and the images of two Summary
-        objects, are matched by their order.
-    seed, kind, executor, transfer, missing, variable, channel_axis, value_range, strict
+        objects, are matched by their order. Without it, images are paired by their scenes.
+    transfer : str, or one for each set
+    seed, kind, executor, missing, variable, channel_axis, value_range, strict
         As for `summarize`.
 
     Returns
     -------
     Comparison
     """
-    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
-    result = run_comparison(a, b, Batch(reader, executor, strict), paired=paired, seed=seed)
+    options = {"variable": variable, "channel_axis": channel_axis, "value_range": value_range}
+    both = batches(2, transfer, executor, strict, kind=kind, missing=missing, **options)
+    result = run_comparison(a, b, both, paired=paired, seed=seed)
     log = ReadLog(doubts=list(result.doubts))
     for given, summary in ((a, result.a), (b, result.b)):
         if not isinstance(given, Summary):

@@ -23,7 +23,9 @@ SHAPES = {
     "class_binary": (50, 100),  # its class by that distance, below 10 degrees
     "position": (96, 48),  # angle by offset of the nearest edge, within 20 degrees of it
     "contrast": (161,),  # of all patches, high in contrast or not, in the bins of `contrast_bins`
+    "missing": (2,),  # the missing pixels and the others, in PARTS of each image
 }
+PARTS = 10_000
 #: Those that follow from the points alone.
 OF_POINTS = list(SHAPES)[:6]
 _ENDS = list(accumulate(map(math.prod, SHAPES.values()), initial=0))
@@ -34,14 +36,15 @@ _SPARE, WIDTH = _ENDS[-1], _ENDS[-1] + 1
 CONTRAST_EDGES = np.array([0, 1e-300, *2 ** ((np.arange(2, 161) - 129 - 1e-6) / 8), np.inf])
 
 
-class Entries(NamedTuple):
-    """What one image adds to a row: each amount to its column. Columns may repeat."""
+class Counted(NamedTuple):
+    """The histograms of one image: it adds each amount to its column of a row."""
 
     columns: Array
     amounts: Array
-
-    def row(self) -> Array:
-        return np.bincount(self.columns, self.amounts, WIDTH)
+    #: The share of its pixels that are missing, from 0 to 1.
+    missing: float
+    #: The same for two images only if all that was measured in them is.
+    digest: bytes
 
 
 @dataclass(eq=False)
@@ -70,6 +73,13 @@ class Histograms:
     def images(self) -> int:
         return int(self.sizes.sum())
 
+    @property
+    def missing(self) -> float | None:
+        """The mean percentage of an image's pixels that are missing, if that was counted."""
+        if "missing" not in self.counts:
+            return None
+        return float(100 * self.total("missing")[0] / self.total("missing").sum())
+
     def total(self, name: str) -> Array:
         return self.counts[name].sum(axis=0)
 
@@ -91,7 +101,7 @@ class Histograms:
 
 
 def group_sizes(images: int) -> Array:
-    return np.bincount(np.arange(images) % GROUPS)
+    return (images + GROUPS - 1 - np.arange(min(images, GROUPS))) // GROUPS
 
 
 def columns_of(points: Array, implementation: Implementation = FAST) -> Array:

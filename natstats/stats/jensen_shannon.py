@@ -59,6 +59,12 @@ class Divergence(NamedTuple):
     null_variance: float
     folds: int
 
+    @property
+    def is_far_below_zero(self) -> bool:
+        """By more than chance allows, as when one scene is in two folds."""
+        value, low, _ = self.estimate
+        return value < 1.25 * (low - value) - 1e-6
+
 
 def witness(p: Array, q: Array) -> Array:
     """The g for which the divergence is sum((q - p) g). It runs from -1/2 to 1/2."""
@@ -73,9 +79,16 @@ def plug_in(p: Array, q: Array) -> float:
 
 
 def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Divergence:
-    """Estimate it for reference `a` and candidate `b`. If paired, their groups correspond."""
-    p, q, folds = mean(a, name), mean(b, name), min(len(a.sizes), len(b.sizes))
-    folds_a, folds_b, whole = a.dealt(folds), b.dealt(folds), plug_in(p, q)
+    """Estimate it for reference `a` and candidate `b`, which have the same groups.
+
+    A scene that both show must be in one group. If `paired`, every group holds only such scenes.
+    """
+    p, q, folds_a, folds_b = mean(a, name), mean(b, name), a, b
+    whole, filled = plug_in(p, q), np.flatnonzero(b.sizes)
+    if not paired and len(filled) < len(b.sizes):  # every fold needs images of both sets
+        folds = np.arange(len(b.sizes)) % len(filled)
+        folds[filled] = np.arange(len(filled))
+        folds_a, folds_b = a.pooled(folds), b.pooled(folds)
     used, shared = np.flatnonzero(folds_a.sizes), np.zeros(len(a.sizes))
     if (n := len(used)) < 2:
         return Divergence(Estimate(whole, -np.inf, np.inf), shared, 0, np.inf, n)
@@ -96,11 +109,25 @@ def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Dive
         shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in _splits(a, name)])
         own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in _splits(b, name)]) ** 2).sum()
     null = _null_variance(_errors_of_difference(a, b, name, paired), p + q)
-    estimate = Estimate.from_error(value, np.sqrt(max((shared**2).sum() + own, null)), n)
+    variance = max((shared**2).sum() + own, null)
+    estimate = Estimate.from_error(value, np.sqrt(variance), n)
+    if value > 0:
+        estimate = estimate._replace(low=_lowest(value, variance, null, stdtrit(n - 1, 0.975)))
     # Where bins are seldom filled, a true divergence is read low. The jackknife then reads high.
     corrected = whole + (n - 1) * (whole - np.mean(rest))
     estimate = estimate._replace(high=estimate.high + max(float(corrected - value), 0))
     return Divergence(estimate.clip(-1, 1), shared, float(own), null, n)
+
+
+def _lowest(value: float, variance: float, null: float, t: float) -> float:
+    """The least divergence that the value exceeds by no more than t of its standard errors.
+
+    The variance falls with the divergence, along a line from the jackknife's to that at zero.
+    """
+    if value <= t * np.sqrt(null):
+        return float(value - t * np.sqrt(null))
+    half_slope = t**2 * (variance - null) / value / 2
+    return float(value + half_slope - np.sqrt(half_slope**2 + t**2 * variance))
 
 
 def _jackknife_errors(rest: list[float]) -> Array:
@@ -114,6 +141,19 @@ def _null_variance(errors: Array, frequencies: Array) -> float:
     products = noise @ noise.T
     np.fill_diagonal(products, 0)
     return float(2 * (products**2).sum())
+
+
+def groups_correspond(a: Histograms, b: Histograms) -> bool:
+    """Whether each group of one set is far more like the same group of the other than the rest."""
+    used = np.flatnonzero(b.sizes)
+    if len(used) < 3:
+        return False
+    roots = (np.sqrt(x.counts["cell"][used] / x.sizes[used, None]) for x in (a, b))
+    first, second = (x - x.mean(axis=0) for x in roots)
+    likeness = first @ second.T
+    # Shuffling the groups gives the trace a mean of 0, and this variance (Hoeffding, 1951).
+    variance = (likeness**2).sum() / (len(used) - 1)
+    return bool(np.trace(likeness) > min(3.5, 0.75 * np.sqrt(len(used))) * np.sqrt(variance))
 
 
 def differ(first: Divergence, second: Divergence) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natstats._base import Array, InputError, check_seed
-from natstats.images import Copies, ReadLog, Remark
+from natstats.images import COPY, ReadLog, Remark
 from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
@@ -43,6 +43,7 @@ class _Drawn(NamedTuple):
     constant: int
     #: The image's place in the order that is split, which depends on its pixels alone.
     place: float
+    missing: float
 
 
 def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Drawn:
@@ -52,9 +53,8 @@ def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Dr
     # Constant patches all lie at one point, where a model can put any density that it likes.
     varied = logs[np.ptp(logs, axis=1) > 0]
     centred = varied - varied.mean(axis=1, keepdims=True)
-    return _Drawn(
-        centred.astype(np.float32), len(logs) - len(varied), generator(image, seed).random()
-    )
+    place = generator(image, seed).random()
+    return _Drawn(centred.astype(np.float32), len(logs) - len(varied), place, image.missing_share)
 
 
 def _draw_from_each(
@@ -64,14 +64,14 @@ def _draw_from_each(
     sources = list(batch.sources(listed(images)))
     most = -(-patches // max(len(sources) // 2, 1))
     work = partial(_draw, size, most, seed, -1 if batch.reader.kind == "disparity" else 1)
-    by_digest, copies = {}, Copies()
+    by_digest = {}
     for name, drawn in batch.named_map(work, sources, table):
         if not len(drawn.values):
             table.doubts.append(Remark(name, "every patch that was drawn from it is constant"))
         digest = hashlib.sha256(drawn.values.tobytes() or name.encode(errors="replace")).digest()
+        if digest in by_digest:
+            table.assume(COPY)
         by_digest[digest] = drawn
-        copies.add(name, digest)
-    table.doubts += copies.doubts("so only one of them was used")
     if not by_digest:
         raise table.nothing_usable()
     return sorted((by_digest[digest] for digest in sorted(by_digest)), key=lambda d: d.place)
@@ -161,6 +161,7 @@ def tabulate_likelihoods(
         "test_images": len(test),
         "test_patches": len(data.test),
         "constant_patches_left_out_percent": round(constant_percent, 2),
+        "missing_pixels_percent": round(100 * sum(x.missing for x in by_image) / len(by_image), 2),
         "unit": "nats per whitened patch",
         "intervals": "95%, over " + ("test images" if len(test) > 1 else "one image's patches"),
         "seed": seed,

@@ -1,98 +1,120 @@
-"""Matching originals with their processed copies."""
+"""Matching originals with their processed copies: by name, by order, or by what they show."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from natstats._base import InputError
-from natstats.images import Remark
-from natstats.images.batch import Batch, listed
+import numpy as np
+
+from natstats._base import Array, InputError, naming
+from natstats.images import ReadLog, Remark
 from natstats.images.files import is_readable
+from natstats.images.linear import LinearImage, either, grid
+from natstats.images.read import Reader
 from natstats.images.stored import Source
-from natstats.stats.summary import Summary, gather, is_summary
+from natstats.stats.histograms import Counted
+from natstats.stats.image_set import Counting, ImageSet, Member
+
+#: Two images show one scene if the gradients of their thumbnails correlate this well.
+SAME_SCENE, PLAINLY_SAME = 0.6, 0.9
+#: Partners may differ by this share of a side, as when a border is cropped.
+SIZE_SLACK = 0.1
+#: A black pixel is a clipped shadow, and no loss, if its original has under this share of the
+#: median light.
+SHADOW = 0.1
 
 
-class Side(NamedTuple):
-    """One of two sets: its images in the order of their partners, and those that have none."""
-
-    paired: list[Source]
-    left_out: list[Remark]
-
-
-def match(a: Any, b: Any, batch: Batch) -> tuple[Side, Side]:
-    """Pair files by name, less the extension, and arrays by their order."""
-    return match_sources(a, b, [list(batch.sources(_images_only(x))) for x in (a, b)], batch)
+class Pair(NamedTuple):
+    original: Member
+    copy: Member
+    #: The share of the original's pixels that the copy has lost.
+    lost: float = 0.0
 
 
-def match_sources(a: Any, b: Any, items: list[list[Source]], batch: Batch) -> tuple[Side, Side]:
-    """The same, where `items` holds the images that `a` and `b` were split into."""
-    others: list[list[Remark]] = [[], []]
-    keyed: list[dict[Any, Source]]
-    if _have_names(items[0]) and _have_names(items[1]):
-        others = [_no_images(sources, batch) for sources in items]
-        keyed = [_by_name(a, items[0], others[0]), _by_name(b, items[1], others[1])]
-    elif len(items[0]) == len(items[1]):
-        keyed = [dict(enumerate(sources)) for sources in items]
+def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> tuple[list[Pair], bool]:
+    """The images that belong together, and whether the sets are to be treated as pairs.
+
+    If `paired`, names or order say which they are. Copies without a partner are then listed as
+    skipped in `b`, and originals in `log`. Otherwise they are recognised by their scenes.
+    """
+    if paired:
+        named = _as_named(a, b, log)
+        pairs = list({(x.digest, y.digest): Pair(x, y) for x, y, _ in named}.values())
+        b.note_copies(len(named) - len(pairs))
+        _check_partners(pairs, a.distinct)
     else:
-        raise InputError(f"cannot pair {len(items[0])} images with {len(items[1])}")
-    keys = sorted(keyed[0].keys() & keyed[1].keys())
-    if not keys:
-        raise InputError(f"no file in {a} has the name of one in {b}, so none can be paired")
-    first, second = (
-        Side(
-            [side[key] for key in keys],
-            skipped
-            + [Remark(side[key].name, "it has no partner") for key in sorted(side.keys() - keys)],
+        pairs = _by_scene(a.distinct, b.distinct)
+        if not len(pairs) == len(a.distinct) == len(b.distinct):
+            return pairs, False
+    return list(_without_holes(a, b, pairs)), True
+
+
+def _as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
+    """Pair files by name, less the extension, and arrays by their order."""
+    # A file that is no image, such as a raw file beside its JPEG, is nobody's partner.
+    places = [
+        [k for k, s in enumerate(side.sources) if not s.path or is_readable(s.path)]
+        for side in (a, b)
+    ]
+    if _has_names(a) and _has_names(b):
+        first, second = map(_by_name, (a, b), places)
+    elif len(places[0]) == len(places[1]):
+        first, second = map(_in_order, (a, b), places)
+    else:
+        raise InputError(f"cannot pair {len(places[0])} images with {len(places[1])}")
+    if not first.keys() & second.keys():
+        raise InputError(
+            f"no file in {a.given} has the name of one in {b.given}, so none can be paired"
         )
-        for side, skipped in zip(keyed, others, strict=True)
-    )
-    if batch.strict and (alone := first.left_out + second.left_out):
-        raise InputError("{}: {}".format(*alone[0]))
-    return first, second
+    pairs = []
+    for key in sorted(first.keys() | second.keys()):
+        x, y = a.members.get(first.get(key, -1)), b.members.get(second.get(key, -1))
+        if x and y:
+            pairs.append(Pair(x, y))
+        elif alone := x or y:
+            reason = (
+                "its partner is unusable" if key in first and key in second else "it has no partner"
+            )
+            if b.batch.strict:
+                raise InputError(f"{alone.name}: {reason}")
+            (log if x else b).skipped.append(Remark(alone.name, reason))
+    if not pairs:
+        raise InputError("no usable image has a partner that is usable too")
+    return pairs
 
 
-def _images_only(given: Any) -> Iterator[Any]:
-    is_one_path = isinstance(given, str | os.PathLike)
-    for item in listed(given):
-        if is_summary(item):
-            raise InputError("a summary keeps no names to pair by; give the images")
-        if is_one_path and item == Path(given) and not os.path.isfile(item):
-            raise InputError(f"{item}: no image is there")
-        yield item
-
-
-def _have_names(sources: list[Source]) -> bool:
+def _has_names(side: ImageSet) -> bool:
     """Whether these are files. The images of a single batch file have only their order."""
-    is_one_batch = len(sources) > 1 and len({source.path for source in sources}) == 1
-    return all(source.path for source in sources) and not is_one_batch
+    paths = [source.path for source in side.sources]
+    return all(paths) and not (len(paths) > 1 and len(set(paths)) == 1)
 
 
-def _no_images(sources: list[Source], batch: Batch) -> list[Remark]:
-    """The files in formats that are not read, such as a raw file beside its JPEG."""
-    remarks = []
-    for source in sources:
-        if source.path and not is_readable(source.path):
-            try:
-                batch.reader.read(source)
-            except InputError as error:
-                remarks.append(Remark(source.name, str(error)))
-    return remarks
+def _in_order(side: ImageSet, places: list[int]) -> dict[Any, int]:
+    """A list keeps its own order. The files of a folder or a pattern go by theirs, 2 before 10."""
+
+    def natural(place: int) -> list[Any]:
+        parts = re.split(r"(\d+)", side.sources[place].name)
+        return [int(part) if k % 2 else part for k, part in enumerate(parts)]
+
+    is_path = isinstance(side.given, str | os.PathLike)
+    return dict(enumerate(sorted(places, key=natural) if is_path else places))
 
 
-def _by_name(given: Any, sources: list[Source], skipped: list[Remark]) -> dict[Any, Source]:
+def _by_name(side: ImageSet, places: list[int]) -> dict[Any, int]:
     """Files by their path below the given folder, or the one they share, less the extension."""
-    unreadable = {remark.path for remark in skipped}
-    files = [(s.path.absolute(), s) for s in sources if s.path and s.name not in unreadable]
-    is_folder = isinstance(given, str | os.PathLike) and os.path.isdir(given)
-    parents = [Path(given).absolute()] if is_folder else [path.parent for path, _ in files]
-    root = os.path.commonpath(parents) if parents else ""
-    named: dict[Any, Source] = {}
-    for path, source in files:
+    paths = {k: Path(side.sources[k].path or "").absolute() for k in places}
+    is_folder = isinstance(side.given, str | os.PathLike) and os.path.isdir(side.given)
+    parents = [Path(side.given).absolute()] if is_folder else [p.parent for p in paths.values()]
+    root, named = os.path.commonpath(parents), dict[Any, int]()
+    for place, path in paths.items():
         # macOS stores accents apart from their letters.
         name = unicodedata.normalize("NFC", str(path.relative_to(root).with_suffix("")))
-        other = named.setdefault((name, source.frame or 0), source)
+        source = side.sources[place]
+        other = side.sources[named.setdefault((name, source.frame or 0), place)]
         if other.name != source.name:
             raise InputError(
                 f"{source.name}: cannot be paired, since {other.name} has the same name"
@@ -100,27 +122,131 @@ def _by_name(given: Any, sources: list[Source], skipped: list[Remark]) -> dict[A
     return named
 
 
-def gather_pairs(a: Any, b: Any, batch: Batch, seed: int) -> list[Summary]:
-    """Two summaries whose groups correspond. A file whose partner is unusable is left out too."""
-    if isinstance(a, Summary) and isinstance(b, Summary) and not a.skipped + b.skipped:
-        return [a, b]
-    sides = match(a, b, batch)
-    both = [gather(side.paired, batch, seed) for side in sides]
-    if any(summary.skipped for summary in both):
-        sides = _without_unusable(sides, [dict(summary.skipped) for summary in both])
-        both = [gather(side.paired, batch, seed) for side in sides]
-    for summary, side in zip(both, sides, strict=True):
-        summary.skipped += side.left_out
-    return both
+def _check_partners(pairs: list[Pair], originals: list[Member]) -> None:
+    """Refuse partners of different sizes, and a copy that is plainly another image's."""
+    by_digest, known = {member.digest: member for member in originals}, _gradients(originals)
+    copies = _gradients([pair.copy for pair in pairs])
+    own = np.einsum("ij,ij->i", _gradients([pair.original for pair in pairs]), copies)
+    unlike = np.flatnonzero(own < SAME_SCENE)
+    nearest, likeness = _most_alike(copies[unlike], known)
+    others = {
+        int(k): originals[j]
+        for k, j, r in zip(unlike, nearest, likeness, strict=True)
+        if r > PLAINLY_SAME
+    }
+    for k, (original, copy, _) in enumerate(pairs):
+        if not np.allclose(copy.shape, original.shape, rtol=SIZE_SLACK):
+            sizes = ["{} x {}".format(*member.shape) for member in (copy, original)]
+            raise InputError(
+                f"{copy.name} is {sizes[0]} pixels, and its partner {original.name} is {sizes[1]}. "
+                "Resizing changes the statistics, so give partners of one size"
+            )
+        other = others.get(k) or by_digest.get(copy.digest, original)
+        if other.digest != original.digest:
+            raise InputError(
+                f"{copy.name} is paired with {original.name}, but is plainly a copy of "
+                f"{other.name}. Mend the names or the order, or leave out --paired"
+            )
 
 
-def _without_unusable(sides: tuple[Side, Side], reasons: list[dict[str, str]]) -> tuple[Side, Side]:
-    kept = Side([], list(sides[0].left_out)), Side([], list(sides[1].left_out))
-    for pair in zip(sides[0].paired, sides[1].paired, strict=True):
-        causes = [known.get(source.name) for source, known in zip(pair, reasons, strict=True)]
-        for side, source, cause in zip(kept, pair, causes, strict=True):
-            if any(causes):
-                side.left_out.append(Remark(source.name, cause or "its partner is unusable"))
-            else:
-                side.paired.append(source)
-    return kept
+def _by_scene(originals: list[Member], copies: list[Member]) -> list[Pair]:
+    """Each image gets at most one partner, the most alike first, whatever the names and order."""
+    originals, copies = (sorted(side, key=lambda m: m.digest) for side in (originals, copies))
+    known, sought = _gradients(originals), _gradients(copies)
+    nearest, likeness = _most_alike(sought, known)
+    by_digest = {member.digest: j for j, member in enumerate(originals)}
+    for k, member in enumerate(copies):
+        if member.digest in by_digest:
+            nearest[k], likeness[k] = by_digest[member.digest], 2  # before any mere likeness
+    is_free, pairs = np.ones(len(originals), bool), []
+    for k in np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > SAME_SCENE)]:
+        if not is_free[j := nearest[k]]:  # as among the frames of a video
+            free = np.where(is_free, known @ sought[k], 0)
+            if free[j := free.argmax()] <= SAME_SCENE:
+                continue
+        is_free[j] = False
+        pairs.append(Pair(originals[j], copies[k]))
+    return sorted(pairs, key=lambda pair: pair.original.source)
+
+
+def _gradients(members: list[Member]) -> Array:
+    """A unit vector for each image, such that dot products are correlations."""
+    thumbnails = np.array([member.thumbnail for member in members])
+    parts = [np.nan_to_num(np.diff(thumbnails, axis=k), copy=False) for k in (1, 2)]
+    # Without its mean, one smooth ramp is not like every other.
+    centred = [(x - x.mean(axis=(1, 2), keepdims=True)).reshape(len(members), -1) for x in parts]
+    return _unit(np.hstack(centred))
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
+
+
+def _most_alike(sought: Array, known: Array) -> tuple[Array, Array]:
+    """For each sought vector, the index of the most alike known one, and their correlation.
+
+    The search is among projections on 64 fixed random directions, which keep high correlations
+    to about 0.03, and make sets of 50,000 a matter of seconds.
+    """
+    directions = np.random.default_rng(0).standard_normal((known.shape[1], 64), np.float32)
+    rows, columns = _unit(sought @ directions), _unit(known @ directions).T.copy()
+    blocks = np.array_split(rows, len(rows) // 256 + 1)
+    nearest = np.concatenate([(block @ columns).argmax(axis=1) for block in blocks])
+    return nearest, np.einsum("ij,ij->i", sought, known[nearest])
+
+
+def _without_holes(a: ImageSet, b: ImageSet, pairs: list[Pair]) -> Iterator[Pair]:
+    """Count each copy again without the pixels that its original lacks, and find what it lost."""
+    # Most photographs have a few black pixels, which do not repay reading them again.
+    trifle = 1e-3 if b.batch.reader.kind == "optical" else 0
+    again = [
+        x.shape == y.shape and x.digest != y.digest and max(x.missing, y.missing) > trifle
+        for x, y, _ in pairs
+    ]
+    chosen = (pair for pair, is_chosen in zip(pairs, again, strict=True) if is_chosen)
+    recounted = map_pairs(a, b, partial(_recount, b.counting), chosen)
+    for (original, copy, _), is_chosen in zip(pairs, again, strict=True):
+        if not is_chosen:
+            is_comparable = original.shape == copy.shape
+            yield Pair(
+                original, copy, 0 if is_comparable else max(copy.missing - original.missing, 0)
+            )
+            continue
+        counted, lost = next(recounted)
+        yield Pair(original, copy._replace(counted=b.keep(counted)) if counted else copy, lost)
+
+
+def map_pairs(
+    a: ImageSet, b: ImageSet, work: Callable[..., Any], pairs: Iterable[Pair]
+) -> Iterator[Any]:
+    """`work(reader, original, reader, copy)` for the sources of each pair, on the workers."""
+    tasks = (
+        partial(work, a.batch.reader, a.spool[x.source], b.batch.reader, b.spool[y.source])
+        for x, y, _ in pairs
+    )
+    return b.batch.each(tasks)
+
+
+def _recount(
+    counting: Counting, reader_a: Reader, first: Source, reader_b: Reader, second: Source
+) -> tuple[Counted | None, float]:
+    with naming(first.name):
+        original = reader_a.read(first)
+    with naming(second.name):
+        copy, lost, counted = reader_b.read(second), 0.0, None
+        if copy.shape != original.shape:
+            raise InputError("it or its partner has changed during the run")
+        if copy.missing is not None:
+            values = original[copy.missing]  # NaN where the original has none either
+            sample = grid(original, 64)
+            is_optical = reader_a.kind == "optical" and (sample > 0).any()
+            least = SHADOW * np.nanmedian(sample) if is_optical else 0
+            lost = (
+                np.count_nonzero(values > least) / copy.missing.size / (1 - original.missing_share)
+            )
+        if original.missing is not None:
+            masked = LinearImage(
+                copy.stored, either(copy.missing, original.missing), copy.to_linear
+            )
+            (counted,) = counting.finish([counting.work(masked)])
+    return counted, lost

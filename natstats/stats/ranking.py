@@ -1,48 +1,44 @@
 """Ranking sets of images by how far their local statistics are from those of a reference."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
-from tempfile import TemporaryFile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from natstats._base import InputError, PathLike, atomic_write, naming
 from natstats.images import ReadLog, Remark
-from natstats.images.batch import Batch, Images, listed
+from natstats.images.batch import Batch, Images, batches, listed
 from natstats.images.linear import LinearImage
 from natstats.images.pictures import check_is_ours
 from natstats.images.read import Reader
-from natstats.stats.census import (
-    Census,
-    LogRatios,
-    as_png,
-    frequencies_of,
-    log_ratio,
-    map_paths,
-    mean_of_map,
-)
-from natstats.stats.comparison import decoding_doubt
+from natstats.images.stored import Source, Stored
+from natstats.stats import census
+from natstats.stats.census import FOLDS, LogRatios, frequencies, log_ratio, mean_of_map
 from natstats.stats.estimate import Estimate
-from natstats.stats.histograms import Histograms
+from natstats.stats.histograms import GROUPS, Histograms
+from natstats.stats.image_set import Counting, ImageSet, Member, Spool, check_encodings
 from natstats.stats.jensen_shannon import (
     Divergence,
     Pattern,
     changed_patterns,
     differ,
     divergence,
+    groups_correspond,
     mean,
 )
-from natstats.stats.pairing import match_sources
+from natstats.stats.pairing import Pair, map_pairs, pairs_of
 from natstats.stats.summary import Summary, gather, is_summary
 
 #: With fewer images or high-contrast patches on either side, hardly any difference could show.
 LEAST_IMAGES, LEAST_PATCHES = 6, 2000
+#: Of a worst image that is no file, a result keeps the middle, up to this many pixels a side.
+_KEPT_SIDE = 1024
 
 
 class Score(NamedTuple):
@@ -62,19 +58,26 @@ class Candidate:
     #: How many images were used, and how many high-contrast patches they gave.
     images: int
     patches: int
+    #: The mean percentage of its pixels that are missing, and of those that count against it.
+    missing: float
+    lost: float
     #: False if either side has too few images or patches for a gate to rest on.
     decidable: bool
+    #: Whether it was treated as pairs, and how many scenes were recognised, if none were named.
+    paired: bool
+    shared_scenes: int
     #: The patterns whose shares clearly differ, from the greatest excess to the greatest deficit.
     patterns: list[Pattern] = field(repr=False)
     #: Worst first.
     scores: list[Score] = field(repr=False)
     assumed: Counter[str] = field(repr=False)
-    _divergence: Divergence = field(repr=False)
+    divergence: Divergence = field(repr=False)
     ratios: LogRatios = field(repr=False)
-    #: The names of the images that were used, by their places among all that were given.
-    _used: dict[int, str] = field(repr=False)
-    #: The image with the highest score, unless the images could be read only once.
-    worst: LinearImage | None = field(repr=False)
+    #: Reads the image with the highest score.
+    worst: Callable[[], LinearImage] = field(repr=False)
+    #: The means over the pairs, if they were asked for.
+    psnr: float | None = None
+    ssim: float | None = None
     #: From 1, by distance.
     rank: int = 0
     #: The candidates whose distance cannot be told from this one's.
@@ -83,146 +86,216 @@ class Candidate:
 
 @dataclass
 class Ranking(ReadLog):
-    """What `rank` returns."""
+    """What `rank` returns. `skipped` and `doubts` are about all the sets."""
 
     #: Nearest to the reference first.
     candidates: list[Candidate]
-    paired: bool
     kind: str
-    #: The reference's images and high-contrast patches, and what was assumed in reading it.
+    #: Of the reference, as `assumed` is. A summary before format 3 has None for `missing`.
     images: int
     patches: int
+    missing: float | None
+    of_summary: bool = False
+
+    @property
+    def paired(self) -> bool:
+        return all(candidate.paired for candidate in self.candidates)
 
 
 class _Reference(NamedTuple):
-    given: Any
-    census: Census
-    tally: Histograms
+    read: ImageSet | Summary
+    histograms: Histograms
+    #: The group of each image, by its digest.
+    groups: dict[bytes, int]
 
 
-def _read_reference(given: Any, census: Census, batch: Batch, paired: bool) -> _Reference:
-    items = listed(given)
-    if not (isinstance(items, list) and items and all(map(is_summary, items))):
-        census.read(items, batch)
-        return _Reference(given, census, _tally_of_all(census))
-    if paired:
-        raise InputError("a summary keeps no names to pair by; give the images")
-    summary = gather(items, batch, seed=0)
-    census.assumed, census.skipped, census.doubts = summary.assumed, summary.skipped, summary.doubts
-    return _Reference(given, census, frequencies_of(summary, batch.reader.kind))
+def _read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> _Reference:
+    items, kind = listed(given), batch.reader.kind
+    if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
+        summary = gather(items, batch, seed=0)
+        return _Reference(summary, census.frequencies_of(summary, kind), {})
+    images = ImageSet(given, items, batch, Counting(partial(census.count_all, kind)), spool)
+    members = _by_digest(images.distinct)
+    groups = {member.digest: k % FOLDS for k, member in enumerate(members)}
+    grouped = ((member, groups[member.digest], member.missing) for member in members)
+    return _Reference(images, frequencies(grouped, min(len(members), FOLDS), spool), groups)
 
 
-def _tally_of_all(census: Census) -> Histograms:
-    return census.histograms(
-        {place: k for k, place in enumerate(census.extents)}, len(census.extents)
+def _by_digest(members: Iterable[Member]) -> list[Member]:
+    """An order that depends on the pixels alone."""
+    return sorted(members, key=lambda member: member.digest)
+
+
+def _as_pairs(reference: _Reference, pairs: list[Pair], spool: Spool) -> list[Histograms]:
+    """A pair's group is that of its original, which makes all the candidates comparable."""
+    pairs = sorted(pairs, key=lambda pair: (pair.original.digest, pair.copy.digest))
+    groups, count = (
+        [reference.groups[p.original.digest] for p in pairs],
+        len(reference.histograms.sizes),
     )
+    originals, copies, lost = zip(*pairs, strict=True)
+    sides = (
+        zip(originals, groups, [0] * len(pairs), strict=True),
+        zip(copies, groups, lost, strict=True),
+    )
+    return [frequencies(side, count, spool) for side in sides]
 
 
-def _partners(
-    reference: _Reference, given: Any, census: Census, batch: Batch
-) -> tuple[dict[int, int], list[Remark]]:
-    """The place in the reference of each usable image's partner, and the images left out."""
-    both = reference.census, census
-    sides = match_sources(reference.given, given, [side.sources for side in both], batch)
-    known = {remark.path for side in both for remark in side.skipped}
-    left_out = [remark for side in sides for remark in side.left_out if remark.path not in known]
-    place_of = {id(source): k for side in both for k, source in enumerate(side.sources)}
-    partners = {}
-    for first, second in zip(sides[0].paired, sides[1].paired, strict=True):
-        theirs, ours = place_of[id(first)], place_of[id(second)]
-        is_usable = theirs in reference.census.extents, ours in census.extents
-        if all(is_usable):
-            partners[ours] = theirs
-        elif any(is_usable):
-            alone = first if is_usable[0] else second
-            left_out.append(Remark(alone.name, "its partner is unusable"))
-    if not partners:
-        raise InputError("it has no usable image whose partner is usable too")
-    return dict(sorted(partners.items())), left_out
+def _as_sets(reference: _Reference, images: ImageSet, shared: list[Pair]) -> list[Histograms]:
+    """A shared scene joins its original's group, and the others fill the emptiest ones."""
+    a = reference.histograms
+    groups = {copy.digest: reference.groups[original.digest] for original, copy, _ in shared}
+    room = a.sizes - np.bincount(np.fromiter(groups.values(), int), minlength=len(a.sizes))
+    members = _by_digest(images.distinct)
+    for member in members:
+        if member.digest not in groups:
+            groups[member.digest] = int(room.argmax())
+            room[groups[member.digest]] -= 1
+    grouped = ((member, groups[member.digest], member.missing) for member in members)
+    b = frequencies(grouped, len(a.sizes), images.spool)
+    if isinstance(reference.read, Summary):
+        # It has no pixels to match, but its scenes may be those of the candidate, in this order.
+        in_turn = ((m, k % GROUPS % len(a.sizes), m.missing) for k, m in enumerate(images.distinct))
+        as_given = frequencies(in_turn, len(a.sizes), images.spool)
+        if groups_correspond(a, as_given):
+            return [a, as_given]
+    return [a, b]
+
+
+def _lost(a: Histograms, b: Histograms) -> float:
+    """The percentage of pixels that the candidate lacks beyond what the reference does."""
+    return 0.0 if a.missing is None else max((b.missing or 0) - a.missing, 0.0)
+
+
+def _divergences(a: Histograms, b: Histograms, paired: bool) -> list[Divergence]:
+    if _lost(a, b):
+        a, b = census.with_missing(a), census.with_missing(b)
+    return [divergence(a, b, name, paired=paired) for name in ("cell", "contrast")]
 
 
 def _judge(
-    name: str, given: Any, reference: _Reference, census: Census, batch: Batch, paired: bool
-) -> Candidate:
-    census.read(items := listed(given), batch)
-    if paired:
-        partners, left_out = _partners(reference, given, census, batch)
-        census.skipped += left_out
-        # A pair's group is that of its original, which makes all the candidates comparable.
-        number, n = {p: k for k, p in enumerate(reference.census.extents)}, reference.tally.images
-        b = census.histograms({ours: number[theirs] for ours, theirs in partners.items()}, n)
-        some = {theirs: number[theirs] for theirs in partners.values()}
-        a = reference.tally if len(some) == n else reference.census.histograms(some, n)
-    else:
-        partners, a, b = {}, reference.tally, _tally_of_all(census)
+    name: str, reference: _Reference, images: ImageSet, paired: bool, ssim: bool
+) -> tuple[Candidate, list[Member]]:
+    """The candidate, and those of its images that were used."""
+    pairs, are_pairs, spool = list[Pair](), False, images.spool
+    if isinstance(reference.read, ImageSet):
+        pairs, are_pairs = pairs_of(reference.read, images, images, paired=paired)
+    if ssim and not are_pairs:
+        raise InputError("--ssim needs pairs, and these were not all recognised; give --paired")
+    a, b = _as_pairs(reference, pairs, spool) if are_pairs else _as_sets(reference, images, pairs)
+    distance, contrast = _divergences(a, b, are_pairs)
+    if not are_pairs and (distance.is_far_below_zero or contrast.is_far_below_zero):
+        raise InputError(
+            "its divergence falls far below 0, so it shows scenes of the reference that could not "
+            "be matched, as a summary's never can. Give the reference's images, with --paired"
+        )
     kept, every = np.minimum(a.total("patches"), b.total("patches"))
     ratios = LogRatios(
         log_ratio(mean(a, "cell"), mean(b, "cell"), kept),
         log_ratio(mean(a, "contrast"), mean(b, "contrast"), every),
     )
-    used = {place: census.sources[place].name for place in partners or census.extents}
-    bits = {place: mean_of_map(census.counts(place), ratios) for place in used}
-    for ours, theirs in partners.items():
-        bits[ours] -= mean_of_map(reference.census.counts(theirs), ratios)
-    worst_first = sorted(bits, key=lambda place: -bits[place])
-    distance = divergence(a, b, "cell", paired=paired)
-    return Candidate(
+    used = [pair.copy for pair in pairs] if are_pairs else images.distinct
+    bits = np.array([mean_of_map(spool[member.counted], ratios) for member in used])
+    if are_pairs:
+        bits -= [mean_of_map(spool[pair.original.counted], ratios) for pair in pairs]
+    worst_first = np.argsort(-bits, kind="stable").tolist()
+    candidate = Candidate(
         name,
         distance.estimate,
-        divergence(a, b, "contrast", paired=paired).estimate,
+        contrast.estimate,
         images=b.images,
         patches=int(b.total("patches")[0]),
+        missing=100 * float(np.mean([member.missing for member in used])),
+        lost=_lost(a, b),
         decidable=bool(min(a.images, b.images) >= LEAST_IMAGES and kept >= LEAST_PATCHES),
-        patterns=changed_patterns(a, b, paired=paired),
-        scores=[Score(used[place], bits[place]) for place in worst_first],
-        assumed=census.assumed,
-        _divergence=distance,
+        paired=are_pairs,
+        shared_scenes=0 if paired else len(pairs),
+        patterns=changed_patterns(a, b, paired=are_pairs),
+        scores=[Score(used[k].name, float(bits[k])) for k in worst_first],
+        assumed=images.assumed,
+        divergence=distance,
         ratios=ratios,
-        _used=used,
-        worst=_read_again(items, worst_first[0], batch),
+        worst=partial(images.batch.reader.read, _bounded(spool[used[worst_first[0]].source])),
+    )
+    if ssim and isinstance(reference.read, ImageSet):
+        fidelity = list(map_pairs(reference.read, images, _psnr_and_ssim, pairs))
+        candidate.psnr, candidate.ssim = np.mean(fidelity, axis=0).tolist()
+    return candidate, used
+
+
+def _bounded(source: Source) -> Source:
+    if not isinstance(stored := source.content, Stored):
+        return source
+    starts = (max(side - _KEPT_SIDE, 0) // 2 for side in stored.pixels.shape[:2])
+    middle = tuple(slice(start, start + _KEPT_SIDE) for start in starts)
+    masked = None if stored.masked is None else stored.masked[middle].copy()
+    return source._replace(
+        content=replace(stored, pixels=stored.pixels[middle].copy(), masked=masked)
     )
 
 
-def _read_again(items: Iterable[Any], place: int, batch: Batch) -> LinearImage | None:
-    if isinstance(items, list):
-        with suppress(InputError):  # a cluster's workers may see files that this machine cannot
-            return batch.reader.read(next(islice(batch.sources(items), place, None)))
-    return None
+def _psnr_and_ssim(
+    reader_a: Reader, first: Source, reader_b: Reader, second: Source
+) -> list[float]:
+    """scikit-image's, on the stored values with white at 1."""
+    from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+    with naming(second.name):
+        (x, of_x), (y, of_y) = reader_a.codes(first), reader_b.codes(second)
+        if x.shape[:2] != y.shape[:2] or min(x.shape[:2]) < 7:
+            raise InputError(
+                f"--ssim needs it to have the size of {first.name}, and 7 pixels a side"
+            )
+        if of_x.encoding.transfer != of_y.encoding.transfer:
+            raise InputError(f"--ssim needs it to have the encoding of {first.name}")
+    x, y = (
+        np.nan_to_num((v - of.black) / (of.white - of.black)) for v, of in ((x, of_x), (y, of_y))
+    )
+    x, y = np.broadcast_arrays(x, y)
+    white = max(x.max(), 1)  # linear values have no white of their own
+    with np.errstate(divide="ignore"):
+        psnr = peak_signal_noise_ratio(x, y, data_range=white)
+    return [psnr, structural_similarity(x, y, data_range=white, channel_axis=2)]
 
 
 def run_ranking(
-    reference: Any, candidates: Mapping[str, Any], batch: Batch, *, paired: bool
-) -> Ranking:
-    found = []
-    with TemporaryFile() as file:
-        census = Census(file)
-        known = _read_reference(reference, census, batch, paired)
-        skipped, doubts = list(census.skipped), list(census.doubts)
-        for name, given in candidates.items():
-            with TemporaryFile() as other_file:
-                other = Census(other_file)
-                with naming(name):
-                    found.append(_judge(name, given, known, other, batch, paired))
-            skipped += _told_apart(name, other.skipped)
-            doubts += _told_apart(name, other.doubts)
-            if reason := decoding_doubt(census, other, "the reference", "the candidate"):
-                doubts.append(Remark(name, reason))
+    reference: Any,
+    candidates: Mapping[str, Any],
+    readers: list[Batch],
+    spool: Spool,
+    *,
+    paired: bool,
+    ssim: bool = False,
+    maps: PathLike | None = None,
+) -> tuple[Ranking, list[Callable[[], None]]]:
+    """The ranking, and functions that write its maps for as long as the spool is open."""
+    kind, writers = readers[0].reader.kind, list[Callable[[], None]]()
+    if ssim and kind != "optical":
+        raise InputError("--ssim is for photographs")
+    folders = census.map_folders(maps, candidates) if maps else []
+    known = _read_reference(reference, readers[0], spool, paired)
+    total, counting = known.histograms, Counting(partial(census.count_all, kind))
+    ranking = Ranking([], kind, total.images, int(total.total("patches")[0]), total.missing)
+    ranking.extend(known.read)
+    ranking.of_summary = isinstance(known.read, Summary)
+    for k, ((name, given), batch) in enumerate(zip(candidates.items(), readers[1:], strict=True)):
+        with naming(name):
+            images = ImageSet(given, listed(given), batch, counting, spool)
+            if reason := check_encodings(known.read, images, "the reference", "the candidate"):
+                images.doubt(reason, name)
+            candidate, used = _judge(name, known, images, paired, ssim)
+        ranking.candidates.append(candidate)
+        ranking.skipped += _told_apart(name, images.skipped)
+        ranking.doubts += _told_apart(name, images.doubts)
+        if maps:
+            writers.append(partial(_write_maps, images, used, candidate.ratios, folders[k]))
+    found = ranking.candidates
     found.sort(key=lambda candidate: candidate.distance.value)
     for position, ours in enumerate(found, 1):
         others = (theirs for theirs in found if theirs is not ours)
         ours.rank = position
-        ours.tied_with = [c.name for c in others if not differ(ours._divergence, c._divergence)]
-    total = known.tally
-    return Ranking(
-        found,
-        paired,
-        batch.reader.kind,
-        total.images,
-        int(total.total("patches")[0]),
-        assumed=census.assumed,
-        skipped=skipped,
-        doubts=doubts,
-    )
+        ours.tied_with = [c.name for c in others if not differ(ours.divergence, c.divergence)]
+    return ranking, writers
 
 
 def _told_apart(name: str, remarks: list[Remark]) -> list[Remark]:
@@ -233,24 +306,14 @@ def _told_apart(name: str, remarks: list[Remark]) -> list[Remark]:
     ]
 
 
-def write_maps(
-    ranking: Ranking, candidates: Mapping[str, Any], batch: Batch, folder: PathLike
-) -> None:
-    """Read the candidates again, now that their frequencies are known.
-
-    They must be `listed` already, since maps may be written into their folders.
-    """
-    by_name = {candidate.name: candidate for candidate in ranking.candidates}
-    paths = map_paths(folder, {name: list(by_name[name]._used.values()) for name in candidates})
-    for name in candidates:
-        check_is_ours(paths[name])
-    strictly = Batch(batch.reader, batch.executor, True, batch.check_workers)
-    for name, given in candidates.items():
-        used, paint = by_name[name]._used, partial(as_png, ranking.kind, by_name[name].ratios)
-        sources = (s for k, s in enumerate(batch.sources(given)) if k in used)
-        for png, path in zip(strictly.map(paint, sources, ReadLog()), paths[name], strict=True):
-            with atomic_write(path) as file:
-                file.write(png)
+def _write_maps(images: ImageSet, used: list[Member], ratios: LogRatios, folder: Path) -> None:
+    """Read the very images that were ranked again, now that their frequencies are known."""
+    batch, paths = images.batch, census.map_paths(folder, [member.name for member in used])
+    tasks = (partial(census.as_png, batch.reader, images.spool[m.source], ratios) for m in used)
+    for png, path in zip(batch.each(tasks), paths, strict=True):
+        check_is_ours([path])
+        with atomic_write(path) as file:
+            file.write(png)
 
 
 def rank(
@@ -258,10 +321,11 @@ def rank(
     candidates: Mapping[str, Images],
     *,
     paired: bool = False,
+    ssim: bool = False,
     maps: PathLike | None = None,
     kind: str = "optical",
     executor: Executor | None = None,
-    transfer: str = "auto",
+    transfer: str | Sequence[str] = "auto",
     missing: float | None = None,
     variable: str | None = None,
     channel_axis: int | None = None,
@@ -279,11 +343,14 @@ def rank(
     candidates : dict
         The images of each candidate, by its name.
     paired : bool
-        Match files by name, less the extension, and arrays by their order.
+        Match files by name, less the extension, and arrays by their order. Without it, images
+        are paired by their scenes.
+    ssim : bool
+        Also give the mean PSNR and SSIM of each candidate's pairs.
     maps : str or path, optional
-        A folder for a map of each image. The candidates are then read twice, so they
-        cannot be iterators.
-    kind, executor, transfer, missing, variable, channel_axis, value_range, strict
+        A folder for a map of each image.
+    transfer : str, or one for the reference and then one for each candidate
+    kind, executor, missing, variable, channel_axis, value_range, strict
         As for `summarize`.
 
     Returns
@@ -297,13 +364,17 @@ def rank(
     named = {str(name): images for name, images in candidates.items()}
     if len(named) < len(candidates):
         raise InputError("two of the candidates have the same name")
-    again = {name: listed(images) for name, images in named.items()} if maps is not None else {}
-    if maps == "" or not all(isinstance(items, list) for items in again.values()):
-        raise InputError("maps need a folder, and candidates that are paths, arrays or lists")
-    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
-    batch = Batch(reader, executor, strict)
-    result = run_ranking(reference, named, batch, paired=paired)
-    result.warn()
-    if maps is not None:
-        write_maps(result, again, batch, maps)
+    if maps == "":
+        raise InputError("the path of the maps' folder is empty")
+    options = {"variable": variable, "channel_axis": channel_axis, "value_range": value_range}
+    readers = batches(
+        1 + len(named), transfer, executor, strict, kind=kind, missing=missing, **options
+    )
+    with closing(Spool()) as spool:
+        result, writers = run_ranking(
+            reference, named, readers, spool, paired=paired, ssim=ssim, maps=maps
+        )
+        result.warn()
+        for write in writers:
+            write()
     return result

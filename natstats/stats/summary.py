@@ -3,6 +3,7 @@
 import bisect
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -16,7 +17,7 @@ import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write, check_seed, naming
 from natstats._fast import FAST, Implementation
-from natstats.images import Copies, ReadLog, Remark
+from natstats.images import COPY, EncodingKind, ReadLog, Remark
 from natstats.images.arrays import SUMMARY_KEY, is_saved_summary
 from natstats.images.batch import Batch, Images, listed
 from natstats.images.linear import LinearImage
@@ -29,9 +30,10 @@ from natstats.stats.histograms import (
     COLUMNS,
     GROUPS,
     OF_POINTS,
+    PARTS,
     SHAPES,
     WIDTH,
-    Entries,
+    Counted,
     Histograms,
     columns_of,
     contrast_bins,
@@ -39,7 +41,9 @@ from natstats.stats.histograms import (
 )
 from natstats.stats.statistics import STATISTICS, share_within
 
-FORMAT = 2
+FORMAT = 3
+#: The most that a file may inflate to. The histograms take 24 MB, and the rest is the log.
+MAX_BYTES = 500_000_000
 #: At most this many images keep their own features, for `compare`.
 SAMPLE = 1000
 #: One of those: a hash of its histograms, and its features as little-endian float32. The sample
@@ -51,6 +55,8 @@ _SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
 #: Saved summaries hold them in this order.
 FEATURES = [f"within_{degrees}_of_{name}" for name, degrees in _SHARES]
 FEATURES += [f"{moment}_e{k}" for moment in ("energy", "mean") for k in range(1, 9)]
+#: After the classes comes the share of missing pixels, which is NaN before format 3.
+MISSING = len(FEATURES) + 50
 
 
 @dataclass(eq=False, repr=False)
@@ -63,6 +69,8 @@ class Summary(Histograms, ReadLog):
     ----------
     images, patches : int
         How many were used.
+    missing : float or None
+        The mean percentage of missing pixels. Files in formats 1 and 2 do not hold it.
     assumed, skipped, doubts
         What was assumed in reading them, the files left out, and those that look wrong.
     """
@@ -115,7 +123,9 @@ class Summary(Histograms, ReadLog):
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
         names = "images", "assumed", "skipped", "doubts", "seeds"
-        facts = {name: getattr(self, name) for name in names}
+        facts = {name: getattr(self, name) for name in names} | {
+            "encodings": sorted(self.encodings)
+        }
         header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
         arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
         if self.sample is not None and self.images > GROUPS:  # or the groups are the sample
@@ -129,6 +139,8 @@ class Summary(Histograms, ReadLog):
         """Read what `save` wrote, in this release or in an earlier one."""
         try:
             with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
+                if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
+                    raise ValueError(f"it inflates to over the limit of {MAX_BYTES // 10**6} MB")
                 return _from_arrays(stored)
         except (MemoryError, ImportError):
             raise
@@ -156,15 +168,26 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
         assumed=Counter(header["assumed"]),
         skipped=[Remark(*remark) for remark in header["skipped"]],
         doubts=[Remark(*remark) for remark in header["doubts"]],
+        encodings=set(header["encodings"])
+        if "encodings" in header
+        else _encodings_in(header["assumed"]),
     )
     if summary.images <= GROUPS:
         summary.sample = sorted((_key(x), _packed(x)) for x in _each_group(summary))
     elif "sample_keys" in stored:
-        shape = min(summary.images, SAMPLE), len(FEATURES) + 50
-        values = stored["sample_features"].astype("<f4").reshape(shape)
+        values = stored["sample_features"].astype("<f4").reshape(min(summary.images, SAMPLE), -1)
+        values = np.pad(
+            values, [(0, 0), (0, MISSING + 1 - values.shape[1])], constant_values=np.nan
+        )
         keys = stored["sample_keys"].tolist()
         summary.sample = [(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
     return summary
+
+
+def _encodings_in(assumed: Iterable[str]) -> set[EncodingKind]:
+    """Before format 3, only these sentences said how the images were decoded."""
+    found = (re.match(r"\S+ values (taken|decoded) ", text) for text in assumed)
+    return {"curve" if match[1] == "decoded" else "unknown" for match in found if match}
 
 
 def merged(parts: Sequence[Summary]) -> Summary:
@@ -186,12 +209,13 @@ def merged(parts: Sequence[Summary]) -> Summary:
     return total
 
 
-def summary_of(images: Iterable[Entries], protocol: Protocol, seed: int) -> Summary:
+def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
     """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
     rows, count, sample = np.zeros((GROUPS, WIDTH), np.int32), 0, list[Sampled]()
-    for count, entries in enumerate(images, 1):
+    for count, image in enumerate(images, 1):
         row = np.zeros(WIDTH, np.int32)
-        np.add.at(row, entries.columns, entries.amounts)
+        np.add.at(row, image.columns, image.amounts)
+        row[COLUMNS["missing"]] = (parts := round(PARTS * image.missing)), PARTS - parts
         rows[(count - 1) % GROUPS] += row
         key = _key(histograms := {name: row[part] for name, part in COLUMNS.items()})
         if len(sample) < SAMPLE or key <= sample[-1][0]:
@@ -208,7 +232,14 @@ def features(histograms: Mapping[str, Array]) -> Array:
     occupied, patches = np.flatnonzero(cells > 0), histograms["patch"].sum()
     moments = cells[occupied].astype(float) @ _site_moments().take(occupied, axis=0)
     classes = np.bincount(binary_classes(), histograms["patch"], minlength=50)
-    return np.concatenate([shares, 100 * moments / patches, 100 * classes / patches])
+    missing = (
+        histograms["missing"][:1] / histograms["missing"].sum()
+        if "missing" in histograms
+        else [np.nan]
+    )
+    return np.concatenate(
+        [shares, 100 * moments / patches, 100 * classes / patches, np.multiply(100, missing)]
+    )
 
 
 def group_features(histograms: Histograms) -> Array:
@@ -238,57 +269,46 @@ def _stacked(sample: list[Sampled]) -> Array:
     return np.frombuffer(b"".join(values for _, values in sample), "<f4").reshape(len(sample), -1)
 
 
-def counts(summary: Histograms, name: str) -> Array:  # SHIM
-    return summary.counts[name]
+class Drawn(NamedTuple):
+    #: The high-contrast patches of one image, and the contrasts of all that were drawn.
+    patches: Array
+    contrast: Array
+    missing: float
 
 
-def of_points(
-    groups: Iterable[Array], protocol: Protocol, implementation: Any = None
-) -> Summary:  # SHIM
-    found = Histograms.of_points(groups, *filter(None, [implementation]))
-    return Summary(found.counts, found.sizes, protocol)
-
-
-#: A summary may have any other name. Searching every picture for one would take time.
-_NEVER_SUMMARIES = {".png", ".jpg", ".jpeg", ".iml", ".imc"}
-
-
-def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> tuple[Array, Array]:
-    """The high-contrast patches of one image, and the contrasts of all that were drawn."""
-    patches = log_patches(image, protocol, seed)
+def draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
+    patches = log_patches(image := LinearImage.of(image), protocol, seed)
     contrast = contrast_of(patches)
     kept = top_fraction(contrast, protocol.kept)
     if not len(kept):
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return np.ascontiguousarray(patches[kept]), contrast
+    return Drawn(np.ascontiguousarray(patches[kept]), contrast, image.missing_share)
 
 
 def image_points(
     image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
 ) -> Array:
     """The high-contrast patches of one image, on the sphere."""
-    return implementation.to_sphere(_draw(protocol, seed, image)[0])
+    return implementation.to_sphere(draw(protocol, seed, image).patches)
 
 
-class _Counted(NamedTuple):
-    entries: Entries
-    #: The same for two images only if they gave the same patches.
-    digest: bytes
-    points: Array | None
-
-
-def _count(keep_points: bool, images: list[tuple[Array, Array]]) -> list[_Counted]:
-    patches, contrasts = zip(*images, strict=True)
-    points = _together(FAST.to_sphere, patches)
-    columns, counted = _together(columns_of, points), []
-    for k, bins in enumerate(_together(contrast_bins, contrasts)):
-        found = np.append(columns[k], bins + COLUMNS["contrast"].start)
-        entries = Entries(found, np.ones(len(found), np.int32))
-        digest = hashlib.sha256(patches[k].data).digest()
-        counted.append(_Counted(entries, digest, points[k] if keep_points else None))
+def count_drawn(images: list[Drawn]) -> list[Counted]:
+    """Count the patches of several images, with few calls for them all."""
+    patches, contrasts, _ = zip(*images, strict=True)
+    of_points = _together(lambda some: columns_of(FAST.to_sphere(some)), patches)
+    of_contrast = _together(lambda some: contrast_bins(some) + COLUMNS["contrast"].start, contrasts)
+    counted = []
+    for image, *parts in zip(images, of_points, of_contrast, strict=True):
+        columns = np.concatenate(parts, axis=None, dtype=np.int32)
+        digest = hashlib.sha256(image.patches.tobytes() + parts[1].tobytes()).digest()[:16]
+        counted.append(Counted(columns, np.ones_like(columns), image.missing, digest))
     return counted
+
+
+def _with_points(images: list[Drawn]) -> list[tuple[Counted, Array]]:
+    return list(zip(count_drawn(images), (FAST.to_sphere(x.patches) for x in images), strict=True))
 
 
 def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
@@ -301,7 +321,8 @@ def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> li
 
 def is_summary(item: Any) -> bool:
     if isinstance(item, Path):
-        may_be_one = item.suffix.lower() not in _NEVER_SUMMARIES
+        # A summary may have any other name. Searching every picture for one would take time.
+        may_be_one = item.suffix.lower() not in (".png", ".jpg", ".jpeg", ".iml", ".imc")
         return may_be_one and is_saved_summary(item)
     return isinstance(item, Summary)
 
@@ -312,15 +333,19 @@ def gather(
     """Summarise images, and merge in any summaries among them."""
     check_seed(seed)
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
-    draw, count = partial(_draw, protocol, seed), partial(_count, bool(on_points))
-    copies = Copies()
+    seen: set[bytes] = set()
 
-    def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Entries]:
-        for name, counted in batch.named_map(draw, run, log, count):
-            copies.add(name, counted.digest)
-            if on_points and counted.points is not None:
-                on_points(counted.points)
-            yield counted.entries
+    def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Counted]:
+        finish = _with_points if on_points else count_drawn
+        for _, found in batch.named_map(partial(draw, protocol, seed), run, log, finish):
+            counted = found[0] if on_points else found
+            if counted.digest in seen:
+                log.assume(COPY)
+                continue
+            seen.add(counted.digest)
+            if on_points:
+                on_points(found[1])
+            yield counted
 
     def each_part() -> Iterator[tuple[str, Summary]]:
         for stored, group in groupby(items, is_summary):
@@ -335,13 +360,16 @@ def gather(
                     raise InputError(f"{name}: a summary keeps no points; give its images")
                 yield name, Summary.load(item) if isinstance(item, Path) else item
 
-    total = None
+    total, digests = None, set()
     for name, part in each_part():
+        if total is not None and part.images and part.digest() in digests:
+            total.assumed[COPY] += part.images
+            continue
+        digests.add(part.digest())
         with naming(name):
             total = merged([part] if total is None else [total, part])
     if total is None or not total.images:
         raise (total or ReadLog()).nothing_usable()
-    total.doubts += copies.doubts("which makes the intervals too narrow")
     return total
 
 
@@ -364,7 +392,7 @@ def summarize(
     ----------
     images : iterable
         Files, folders, patterns, Pillow images, arrays, batches of arrays, and summaries, saved
-        or not. An array's values are taken as linear unless `transfer` says otherwise.
+        or not. Identical copies of an image count once.
     kind, transfer, missing, variable, channel_axis, value_range
         As for `read_image`.
     seed : int

@@ -84,10 +84,71 @@ def test_a_grey_profile_is_obeyed(tmp_path):
         ({"sRGB": b"\0"}, "range", "encoding of a photograph"),
     ],
 )
-def test_a_declaration_that_is_not_obeyed_raises_a_doubt(tmp_path, chunks, kind, doubt):
+def test_a_declaration_that_cannot_be_obeyed_is_refused(tmp_path, chunks, kind, doubt):
     path = png_with(tmp_path / "a.png", GREY * np.uint16(200), **chunks)
-    with pytest.warns(UserWarning, match=doubt):
-        np.testing.assert_array_equal(read_image(path, kind=kind), GREY * 200.0)
+    with pytest.raises(ValueError, match=f"{doubt}.*--transfer"):
+        read_image(path, kind=kind)
+    np.testing.assert_array_equal(read_image(path, kind=kind, transfer="linear"), GREY * 200.0)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_the_narrow_range_of_cicp(tmp_path, bits):
+    codes = (16 + GREY // 2).astype(f"u{bits // 8}") << bits - 8
+    path = png_with(tmp_path / "a.png", codes, cICP=bytes([1, 13, 0, 0]))
+    np.testing.assert_allclose(read_image(path), srgb(GREY // 2 / 219))
+
+
+def test_cicp_leaves_to_others_only_what_it_does_not_say(tmp_path):
+    square = struct.pack(">I", 50000)
+    path = png_with(tmp_path / "a.png", PHOTO, cICP=bytes([9, 2, 0, 1]), gAMA=square)
+    np.testing.assert_allclose(read_image(path), (PHOTO / 255) ** 2 @ [0.2627, 0.678, 0.0593])
+    path = png_with(path, PHOTO, cICP=bytes([22, 8, 0, 1]), gAMA=square)
+    np.testing.assert_allclose(read_image(path), PHOTO @ WEIGHTS)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("u2", 65535), ("f4", 1)])
+def test_premultiplied_alpha_is_divided_out(tmp_path, dtype, white):
+    alpha = np.broadcast_to(np.linspace(0.5, 1, 100)[:, None], (80, 100, 1))
+    pixels = (np.dstack([PHOTO / 255 * alpha, alpha]) * white).astype(dtype)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", extrasamples=["assocalpha"])
+    np.testing.assert_allclose(
+        read_image(tmp_path / "a.tif") / white, PHOTO / 255 @ WEIGHTS, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("model", ["miniswhite", "palette"])
+def test_no_data_is_a_stored_sample(tmp_path, model):
+    options = (
+        {"colormap": np.tile(np.arange(255, -1, -1, "u2") * 257, (3, 1))}
+        if model == "palette"
+        else {}
+    )
+    tag = (42113, "s", 0, str(GREY[0, 0]), True)
+    tifffile.imwrite(tmp_path / "a.tif", GREY, photometric=model, extratags=[tag], **options)
+    np.testing.assert_array_equal(np.isnan(read_image(tmp_path / "a.tif")), GREY[0, 0] == GREY)
+
+
+def test_a_profile_s_curve_goes_on_above_white(tmp_path):
+    values, profile = (GREY / 8).astype("f4"), imagecodecs.cms_profile("gray", gamma=2)
+    tifffile.imwrite(tmp_path / "a.tif", values, iccprofile=profile)
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif"), values**2, rtol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("codec", "exact", "lossy"),
+    [
+        ("lerc", {"level": 0}, {"level": 40}),
+        ("jpeg2000", {"reversible": True}, {"level": 40, "reversible": False}),
+        ("jpeg", {"lossless": True, "bitspersample": 12}, {"level": 50}),
+    ],
+)
+def test_a_tiff_is_lossy_if_its_stream_says_so(tmp_path, codec, exact, lossy):
+    depth, path = GREY * np.uint16(16), tmp_path / "a.tif"
+    tifffile.imwrite(path, depth, compression=codec, compressionargs=exact)
+    np.testing.assert_array_equal(read_image(path, kind="range"), depth)
+    tifffile.imwrite(path, depth, compression=codec, compressionargs=lossy)
+    with pytest.warns(UserWarning, match="lossy"):
+        read_image(path, kind="range")
 
 
 @pytest.mark.parametrize("in_sub_directory", [False, True])

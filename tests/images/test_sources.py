@@ -1,11 +1,14 @@
 """Folders, patterns, batches and the objects that a training loop holds."""
 
+import io
 import os
 import zipfile
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence, PngImagePlugin
+from scipy.io import savemat
 from skimage import data
 
 from natstats import read_image, summarize
@@ -64,10 +67,13 @@ def test_the_rest_of_a_truncated_batch_is_listed(tmp_path):
         assert summarize(path).images == 4
 
 
-def test_three_planes_stay_three_images_and_warn_once():
-    with pytest.warns(UserWarning, match="channel_axis=0") as caught:
-        assert summarize(list(CHANNELS_FIRST)).images == 18
-    assert len(caught) == 1
+def test_an_array_gives_the_number_of_its_file(photos, tmp_path):
+    assert summarize(BATCH) == summarize(list(CHANNELS_FIRST)) == summarize(photos)
+    np.save(tmp_path / "a.npy", CHANNELS_FIRST[0])
+    savemat(tmp_path / "a.mat", {"a": CHANNELS_FIRST[0]})
+    for name in ("a.npy", "a.mat"):
+        np.testing.assert_array_equal(read_image(tmp_path / name), read_image(photos / "0.png"))
+    assert summarize(list(CHANNELS_FIRST[0])).images == 3
     assert summarize(CHANNELS_FIRST[0] * 1.0, kind="range").images == 3
 
 
@@ -89,9 +95,9 @@ def test_a_bad_option_is_named(options):
         summarize(CHANNELS_FIRST[0], **options)
 
 
-def test_a_fourth_channel_is_not_taken_for_alpha_in_silence(tmp_path):
+def test_a_fourth_channel_that_varies_is_refused(tmp_path):
     np.save(tmp_path / "a.npy", np.dstack([BATCH[0], np.tri(40, 50) * 3.5]))
-    with pytest.warns(UserWarning, match="channel 4 was taken for alpha"):
+    with pytest.raises(ValueError, match="channel 4 varies"):
         read_image(tmp_path / "a.npy")
 
 
@@ -148,11 +154,24 @@ def test_every_file_in_a_folder_is_read_or_listed(photos):
         assert word in reason
 
 
-def test_identical_copies_raise_one_doubt(photos):
+def test_identical_copies_count_once(photos):
+    distinct = summarize(photos)
     for suffix in ("bmp", "tif"):
         Image.fromarray(BATCH[1]).save(photos / f"copy.{suffix}")
-    with pytest.warns(UserWarning, match=r"1\.png: 3 of the images are identical copies"):
-        assert len(summarize(photos).doubts) == 1
+    summary = summarize(photos, strict=True)
+    assert summary == distinct == summarize([distinct, distinct])
+    assert [n for text, n in summary.assumed.items() if "identical copy" in text] == [2]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_pillow_image_keeps_its_sixteen_bits_or_is_refused(tmp_path, suffix):
+    imagecodecs.imwrite(path := tmp_path / f"a.{suffix}", BATCH[0] * np.uint16(200) + 7)
+    with Image.open(path) as loaded, Image.open(io.BytesIO(path.read_bytes())) as streamed:
+        loaded.load()
+        assert summarize(loaded) == summarize(streamed) == summarize(path)
+        loaded.putpixel((0, 0), (9, 9, 9))
+        with pytest.raises(ValueError, match="Pillow may have dropped bits"):
+            summarize(loaded)
 
 
 def test_an_empty_path_is_not_the_working_folder(photos, monkeypatch):

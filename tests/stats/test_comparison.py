@@ -24,7 +24,7 @@ def test_a_blur_is_found_and_located(scenes, blurred):
 
 
 def test_the_binary_classes_alone_can_decide(scenes, blurred, monkeypatch):
-    measure, is_class = summaries.features, np.arange(70) >= len(summaries.FEATURES)
+    measure, is_class = summaries.features, np.arange(71) >= len(summaries.FEATURES)
     monkeypatch.setattr(summaries, "features", lambda found: measure(found) * is_class)
     result = compare(scenes[:6], blurred[6:])
     assert result.statistics["within_10_of_binary"].p_value == 1
@@ -49,7 +49,7 @@ def test_false_alarms_are_one_in_twenty(rng, paired):
     [(1, False, False), (3, False, False), (4, False, True), (5, True, False), (6, True, True)],
 )
 def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
-    result = compare(scenes[:n], blurred[:n], paired=paired)
+    result = compare(scenes[:n], blurred[:n] if paired else blurred[-n:], paired=paired)
     assert result.decidable == result.different == decidable
     assert ("Too few images" in table(result)) != decidable
 
@@ -110,11 +110,16 @@ def test_any_model_is_scored_on_images_that_it_has_not_seen(scenes):
     assert "logarithms" in table(result)
 
 
-def test_sides_that_were_decoded_differently_raise_a_doubt(scenes):
+def test_an_old_summary_cannot_tell_why_it_was_linear(scenes):
     codes = [np.rint(2.5 * scene) for scene in scenes]
-    with pytest.warns(UserWarning, match="A was decoded from sRGB, and B was taken as linear"):
-        result = compare(summarize(codes, transfer="srgb"), codes)
-    assert "decoded differently" in table(result)
+    (old := summarize(codes)).encodings = {"unknown"}
+    with pytest.warns(UserWarning, match="cannot tell whether it was declared"):
+        compare(summarize(codes, transfer="srgb"), old)
+
+
+def test_the_table_lists_what_differs(scenes, blurred):
+    assert "energy_e" not in table(compare(scenes[:6], scenes[6:]))
+    assert "within_10_of_binary" in table(compare(scenes, blurred))
 
 
 def test_batches_pair_by_order_and_a_raw_file_is_no_partner(folder, tmp_path, scenes):
@@ -132,8 +137,7 @@ def gains(images):
 
 def test_likelihoods_depend_on_the_images_and_not_on_their_order(scenes):
     assert gains(scenes).models == gains(scenes[::-1]).models
-    with pytest.warns(UserWarning, match="only one of them was used"):
-        assert gains([*scenes, scenes[0]]).models == gains(scenes).models
+    assert gains([*scenes, scenes[0]]).models == gains(scenes).models
 
 
 def test_constant_patches_are_left_out_and_their_share_is_given(rng):

@@ -10,7 +10,7 @@ from natstats import Summary, compare, summarize, table
 from natstats.images.sampling import Protocol
 from natstats.reference.sphere import normalise
 from natstats.stats import summary as summaries
-from natstats.stats.histograms import OF_POINTS, Entries, columns_of
+from natstats.stats.histograms import OF_POINTS, Counted, columns_of
 from natstats.stats.summary import merged, summary_of
 
 
@@ -18,7 +18,7 @@ def images(n, rng, stretch=1):
     """Summaries of one image each. As with photographs, a few differ greatly from the rest."""
     spreads = rng.lognormal(0, 0.7, (n, 8)) * [stretch, stretch, 1, 1, 1, 1, 1, 1]
     points = (normalise(rng.standard_normal((60, 8)) * spread) for spread in spreads)
-    entries = (Entries(columns_of(each).ravel(), np.ones(360, np.int32)) for each in points)
+    entries = (Counted(columns_of(each).ravel(), np.ones(360, np.int32), 0, b"") for each in points)
     return [summary_of([each], Protocol.of_paper("optical"), 0) for each in entries]
 
 
@@ -49,7 +49,7 @@ def test_the_sample_is_bounded_and_survives_merging_and_saving(population, tmp_p
     whole = merged(population)
     sum([merged(population[700:]), merged(population[:700])]).save(tmp_path / "a.npz")
     sample = Summary.load(tmp_path / "a.npz").single_features()
-    assert sample.shape == (summaries.SAMPLE, 70)
+    assert sample.shape == (summaries.SAMPLE, 71)
     np.testing.assert_array_equal(sample, whole.single_features())
     each = {tuple(image.single_features()[0].astype("f4")) for image in population}
     assert {tuple(row) for row in sample} < each
@@ -68,23 +68,27 @@ def test_format_1_decides_where_pooling_leaves_enough(population, tmp_path, larg
         result = compare(old, other)
         assert f"groups of about {pool}" in table(result)
     else:
-        with pytest.warns(UserWarning, match="summarise those images again"):
-            result = compare(old, other)
+        result = compare(old, other)
+        assert "summarise those images again" in table(result)
     assert (result.decidable, result.different) == (bool(pool), False)
     assert (old + other).single_features() is None
 
 
-def test_the_released_summary_opens_whole(tmp_path):
-    path = Path(__file__).with_name("released-summary.npz")
+@pytest.mark.parametrize("name", ["summary", "format-2", "format-2-of-240"])
+def test_a_released_summary_opens_whole(tmp_path, name):
+    path = Path(__file__).with_name(f"released-{name}.npz")
     summary = Summary.load(path)
     summary.save(tmp_path / "again.npz")
     with np.load(path) as stored:
         header = json.loads(str(stored["natstats_summary"]))
         for loaded in (summary, Summary.load(tmp_path / "again.npz")):
             assert (loaded.images, loaded.assumed) == (header["images"], header["assumed"])
-            assert "contrast" not in loaded.counts
-            for name in set(stored) - {"natstats_summary"}:
-                np.testing.assert_array_equal(loaded.counts[name], stored[name])
+            assert set(loaded.counts) == {key for key in stored if key in summaries.SHAPES}
+            for key, counts in loaded.counts.items():
+                np.testing.assert_array_equal(counts, stored[key])
+            if "sample_features" in stored:
+                sample = loaded.single_features()[:, :70]
+                np.testing.assert_array_equal(sample, stored["sample_features"])
 
 
 def test_the_contrast_of_every_drawn_patch_is_kept(tmp_path):

@@ -3,7 +3,6 @@ import json
 import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
@@ -16,12 +15,11 @@ from scipy.spatial.distance import jensenshannon
 import natstats
 from natstats import reference
 from natstats.cli import main
-from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
-from natstats.images.read import Reader
 from natstats.images.sampling import contrast_of
 from natstats.stats import census as maps
-from natstats.stats.census import Census, Counts, survey
+from natstats.stats import ranking
+from natstats.stats.census import count_all, survey
 from natstats.stats.histograms import Histograms, contrast_bins
 from natstats.stats.jensen_shannon import differ, divergence, plug_in
 from natstats.stats.ranking import rank
@@ -49,6 +47,13 @@ def sample(rng, frequencies, images, patches):
     return Histograms({"cell": counts / patches}, np.ones(images, int))
 
 
+def estimate(a, b, paired=False):
+    """The candidate is dealt into the reference's groups, some of which may stay empty."""
+    b, spare = b.dealt(len(a.sizes)), (0, max(len(a.sizes) - len(b.sizes), 0))
+    b = Histograms({"cell": np.pad(b.counts["cell"], [spare, (0, 0)])}, np.pad(b.sizes, spare))
+    return divergence(a, b, "cell", paired=paired)
+
+
 def test_the_plug_in_value_is_scipy_s(rng):
     p, q = rng.multinomial(60, np.full(40, 1 / 40), 2) / 60
     assert plug_in(p, q) == pytest.approx(jensenshannon(p, q, base=2) ** 2)
@@ -61,7 +66,7 @@ def test_the_plug_in_value_is_scipy_s(rng):
 )
 def test_one_population_gives_zero(rng, sizes, bins, paired):
     draws = ([sample(rng, np.full(bins, 1 / bins), n, 30) for n in sizes] for _ in range(150))
-    value, low, high = np.transpose([divergence(*x, "cell", paired=paired).estimate for x in draws])
+    value, low, high = np.transpose([estimate(*x, paired).estimate for x in draws])
     assert np.mean((low <= 0) & (high >= 0)) >= 0.93
     assert abs(value.mean()) < 3 * value.std() / np.sqrt(len(value))
 
@@ -70,7 +75,7 @@ def test_one_population_gives_zero(rng, sizes, bins, paired):
 def test_the_interval_covers_a_known_divergence(rng, patches):
     p, q = rng.dirichlet(np.ones(100), 2)
     draws = ((sample(rng, p, 30, patches), sample(rng, q, 15, patches)) for _ in range(60))
-    _, low, high = np.transpose([divergence(*x, "cell", paired=False).estimate for x in draws])
+    _, low, high = np.transpose([estimate(*x, False).estimate for x in draws])
     assert np.mean((low < plug_in(p, q)) & (plug_in(p, q) < high)) >= 0.9
     assert low.min() > 0
 
@@ -100,8 +105,8 @@ def test_every_patch_is_counted_as_the_reference_would(scenes):
 
 def test_ties_share_the_last_places_and_a_score_is_the_mean_of_the_map(rng):
     image = LinearImage.of(rng.integers(1, 3, (42, 52)).astype(float))
-    counts, ratios = Counts.of("optical", image), maps.LogRatios(rng.random(17520), rng.random(161))
-    assert counts.cells.sum() == pytest.approx(400)
+    counts, ratios = count_all("optical", image), maps.LogRatios(rng.random(17520), rng.random(161))
+    assert counts.amounts[161:].sum() == pytest.approx(400)
     assert len(survey(image, "optical")[2]) > 400
     assert maps.mean_of_map(counts, ratios) == pytest.approx(
         maps.ratio_map(image, "optical", ratios).mean()
@@ -138,7 +143,7 @@ def test_the_score_and_the_map_find_the_damage(scenes):
     (found,) = rank(scenes, {"one": damaged}, paired=True).candidates
     assert found.scores[0].image == "array 7"
     assert [score.bits > 0 for score in found.scores] == [True] + [False] * 11
-    values = maps.ratio_map(found.worst, "optical", found.ratios)
+    values = maps.ratio_map(found.worst(), "optical", found.ratios)
     assert values[:, 48:].mean() > max(values[:, :46].mean(), 0)
 
 
@@ -148,17 +153,31 @@ def test_iterators_and_workers_change_nothing(scenes, tmp_path):
         result = rank(iter(scenes), {"x": iter(blurred(scenes))}, paired=True, executor=pool)
     assert result.candidates[0].distance == listed.distance
     assert result.candidates[0].scores == listed.scores
-    with pytest.raises(ValueError, match="maps need"):
-        rank(scenes, {"x": iter(scenes)}, maps=tmp_path)
+    rank(scenes[:2], {"x": iter(scenes[2:4])}, maps=tmp_path)
+    assert len(list((tmp_path / "x").iterdir())) == 2
 
 
-def test_a_census_keeps_neither_pixels_nor_histograms_in_memory(scenes, tmp_path):
-    with (tmp_path / "counts").open("w+b") as file:
-        census = Census(file)
-        census.read(iter(scenes), Batch(Reader()))
-        expected = Counts.of("optical", LinearImage.of(scenes[5]))
-        assert all(map(np.array_equal, census.counts(5), expected))
-    assert len(pickle.dumps(replace(census, file=None))) < 200 * len(scenes)
+def test_a_ranking_keeps_no_whole_image(scenes, tmp_path):
+    large = np.tile(scenes[0], (16, 16))
+    np.save(tmp_path / "large.npy", large)
+    for given, most in ((tmp_path / "large.npy", 0.05), (large, 0.5)):
+        assert len(pickle.dumps(rank(scenes[:2], {"x": given}))) < most * large.nbytes
+
+
+def test_maps_are_of_the_files_that_were_ranked(scenes, folder, tmp_path, monkeypatch, capsys):
+    soft, judge = save(tmp_path / "soft", blurred(scenes[:3])), ranking.differ
+    assert run(folder, soft, "--maps", tmp_path / "first") == 0
+
+    def meddle(*arguments):
+        np.save(soft / "0.npy", scenes[9])
+        (soft / "02.npy").unlink(missing_ok=True)
+        return judge(*arguments)
+
+    monkeypatch.setattr(ranking, "differ", meddle)
+    assert run(folder, soft, folder, "--maps", tmp_path / "second") == 2
+    assert "02.npy: No such file" in capsys.readouterr().err
+    for name in ("soft/00.png", "soft/01.png"):
+        assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
@@ -190,8 +209,8 @@ def test_an_unusable_image_takes_its_partner_out(scenes, folder, tmp_path):
     assert [(c.images, c.distance.value) for c in result.candidates] == [(10, 0), (12, 0)]
     assert [remark.reason[:14] for remark in result.skipped] == [
         "it is constant",
-        "it has no part",
         "its partner is",
+        "it has no part",
     ]
     assert "judged on the pairs that it has" in natstats.table(result)
     assert run(folder, copies, "--paired", "--strict") == 2
@@ -214,11 +233,8 @@ def test_a_summary_may_be_the_reference(scenes):
             rank(given, {"x": candidate}, **options)
 
 
-def test_sets_that_were_decoded_differently_are_doubted(scenes, tmp_path):
-    for name, scale, dtype in (("a", 2, np.uint8), ("b", 500, np.uint16)):
-        imagecodecs.imwrite(tmp_path / f"{name}.png", (scale * scenes[0]).astype(dtype))
-    with pytest.warns(UserWarning, match="b: the two sets were decoded differently"):
-        (found,) = rank(tmp_path / "a.png", {"b": tmp_path / "b.png"}).candidates
+def test_one_image_bounds_nothing(scenes):
+    (found,) = rank(scenes[0], {"b": scenes[1]}).candidates
     assert (found.distance.high, found.decidable) == (np.inf, False)
 
 
@@ -228,7 +244,7 @@ def test_the_gate(scenes, folder, tmp_path):
     assert run(folder, soft, "--paired", "--json", tmp_path / "r.json") == 0
     (found,) = json.loads((tmp_path / "r.json").read_text())["candidates"]
     assert (found["name"], found["rank"]) == (str(soft), 1)
-    edge = max(found[statistic]["interval"][0] for statistic in ("distance", "contrast"))
+    edge = max(found[statistic]["value"] for statistic in ("distance", "contrast"))
     assert run(folder, folder, soft, "--paired", "--fail-above", edge - 1e-6) == 1
     assert run(folder, folder, soft, "--paired", "--fail-above", edge + 1e-6) == 0
     for candidate, limit in ((few, 0.5), (tiny, 0.5), (soft, "nan"), (tmp_path / "none", 0.5)):
@@ -241,17 +257,25 @@ def test_maps_and_figures_overwrite_only_their_own(scenes, folder, tmp_path, cap
     assert imagecodecs.imread(out / "soft" / "01.png").shape == (96, 96, 3)
     with pytest.raises(ValueError, match="figure that natstats saved"):
         natstats.read_image(out / "soft" / "01.png")
-    for flag, path in (("--maps", out / "soft" / "01.png"), ("--figures", out / "maps.png")):
+    assert [run(folder, soft, "--figures", out) for _ in range(2)] == [0, 0]
+    for flag, name in (
+        ("--maps", "soft/01.png"),
+        ("--figures", "maps.pdf"),
+        ("--figures", "maps.png"),
+    ):
+        ours = (path := out / name).read_bytes()
         path.write_bytes(mine := imagecodecs.png_encode(np.eye(9, dtype=np.uint8)))
         capsys.readouterr()
         assert run(folder, soft, flag, out) == 2
-        assert (path.read_bytes(), "distance" in capsys.readouterr().out) == (mine, True)
+        assert (path.read_bytes(), capsys.readouterr().out) == (mine, "")
+        path.write_bytes(ours)
     assert run(folder, soft, "--json", soft / "00.npy") == 2
 
 
 def test_each_map_has_a_name_of_its_own_inside_the_folder():
     images = {"../x": ["d/a.png", "d/A.jpg", "d/e/a.png"], "x": ["b.npy[0]", "b.npy[1]"]}
-    paths = [path for some in maps.map_paths("m", images).values() for path in some]
+    folders = zip(maps.map_folders("m", images), images.values(), strict=True)
+    paths = [path for folder, names in folders for path in maps.map_paths(folder, names)]
     assert [path.as_posix() for path in paths] == [
         *("m/x/a.png", "m/x/A~2.png", "m/x/e_a.png"),
         *("m/x~2/b_0.png", "m/x~2/b_1.png"),

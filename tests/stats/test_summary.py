@@ -102,7 +102,7 @@ def test_images_are_not_read_far_ahead(scenes):
             future.result = collect
             return future
 
-    with Counting(2) as pool, pytest.warns(UserWarning, match="600 of the images are identical"):
+    with Counting(2) as pool:
         summarize((scenes[0] for _ in range(600)), kind="range", executor=pool)
     assert pool.most <= 4 * os.cpu_count() + 1
 
@@ -146,7 +146,7 @@ def test_a_summary_of_format_1_opens():
 
 
 def test_newer_and_damaged_summaries_are_named(tmp_path):
-    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 3}))
+    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 4}))
     with pytest.raises(ValueError, match=r"new\.npz.*newer natstats"):
         summarize(tmp_path / "new.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "new.npz").read_bytes()[:50])
@@ -154,9 +154,21 @@ def test_newer_and_damaged_summaries_are_named(tmp_path):
         Summary.load(tmp_path / "cut.npz")
 
 
+def test_a_summary_that_inflates_past_the_limit_is_refused(tmp_path, scenes, monkeypatch):
+    summarize(scenes).save(tmp_path / "a.npz")
+    monkeypatch.setattr("natstats.stats.summary.MAX_BYTES", 1_000_000)
+    with pytest.raises(ValueError, match=r"a\.npz.*limit of 1 MB"):
+        Summary.load(tmp_path / "a.npz")
+
+
+def test_many_warnings_of_one_kind_are_one_line(scenes):
+    with pytest.warns(UserWarning, match="and 35 more: it is too small") as caught:
+        summarize([scenes[0], *(np.ones((2, 9 + k)) for k in range(40))])
+    assert "\n" not in str(caught[0].message)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
-@pytest.mark.filterwarnings("ignore:.*identical copies")
 def test_a_dask_cluster_gives_the_same_though_a_worker_dies(folder, tmp_path):
     from distributed import Client, LocalCluster
 
