@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -64,6 +65,7 @@ def load_implementation(source: PathLike | ModuleType | Implementation) -> Imple
         name = str(source)
         module = reference if source == "reference" else import_user_module(source)
     own = {key: getattr(module, key) for key in FUNCTIONS + TABLES if hasattr(module, key)}
+    _refuse_near_misses(name, module)
     if not own.keys() & FUNCTIONS:
         raise InputError(f"{name}: it offers none of the functions {', '.join(FUNCTIONS)}")
     offers, unwrapped = tuple(own), {key: own[key] for key in FUNCTIONS if key in own}
@@ -76,6 +78,18 @@ def load_implementation(source: PathLike | ModuleType | Implementation) -> Imple
     adapters = {"to_sphere": _points, "nearest_edge": _edges, "nearest_binary": _binary}
     own |= {key: partial(adapt, own[key]) for key, adapt in adapters.items() if key in own}
     return replace(FAST, name=name, offers=offers, unwrapped=unwrapped, **own)
+
+
+def _refuse_near_misses(name: str, module: ModuleType) -> None:
+    """A misspelt function would go unchecked, and ours would run in its place."""
+    lacking = {key.replace("_", ""): key for key in FUNCTIONS if not hasattr(module, key)}
+    for key, value in vars(module).items():
+        if callable(value) and not isinstance(value, type) and not key.startswith("_"):
+            for meant in get_close_matches(key.lower().replace("_", ""), lacking, 1, 0.87):
+                raise InputError(
+                    f"{name}: it has {key}, but no {lacking[meant]}. Correct the name, or start it "
+                    "with an underscore if it is a helper"
+                )
 
 
 def _table(table: Any) -> Array:

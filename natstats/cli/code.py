@@ -64,7 +64,7 @@ def leaderboard(arguments: Namespace) -> int:
 
     from natstats._base import say
     from natstats.cli.outputs import check_paths, show
-    from natstats.papers.bsds300.leaderboard import ModelFailure, leaderboard
+    from natstats.papers.bsds300.leaderboard import leaderboard
     from natstats.report.leaderboard import report
 
     files = _score_files(arguments.scores)
@@ -72,7 +72,7 @@ def leaderboard(arguments: Namespace) -> int:
     options = {name: getattr(arguments, name) for name in ("quick", "patches", "seed", "offline")}
     # What a user's model prints must not end up in the table.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ModelFailure)
+        warnings.filterwarnings("ignore", "(?s).* has no score: ")  # they are errors below
         scores = {name: _load_scores(name, path) for name, path in files.items()}
         models = {name: _load_model(name) for name in arguments.model}
         result = leaderboard(models, scores=scores, **options)
@@ -82,7 +82,7 @@ def leaderboard(arguments: Namespace) -> int:
         for caution in result.cautions:
             say(f"warning: {caution}")
     show(report(result), arguments)
-    return 2 if result.failures else 0
+    return 2 if result.failures else int(any(entry.suspect for entry in result.models.values()))
 
 
 def _score_files(given: list[str]) -> dict[str, str]:
@@ -102,13 +102,13 @@ def _score_files(given: list[str]) -> dict[str, str]:
 def _load_scores(name: str, path: str) -> Any:
     from pathlib import Path
 
-    from numpy.lib.format import read_array
+    from numpy.lib.format import open_memmap
 
     from natstats._base import InputError
 
     try:
-        with Path(path).expanduser().open("rb") as file:
-            return read_array(file, allow_pickle=False)
+        # Mapped, so that a file of the wrong length is refused unread.
+        return open_memmap(Path(path).expanduser(), "r")
     except OSError as error:
         raise InputError(f"{name}: {path} cannot be read: {error.strerror}") from error
     except Exception as error:  # a damaged header gives several kinds of error

@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from natstats._base import Array, InputError, thread_count
 from natstats._blas import one_blas_thread
-from natstats.models._model import Model, Seed, generator, require
+from natstats.models._model import MOST_BYTES, Model, Seed, generator, require
 
 #: Vectors to a matrix product. Their pair products should stay in the processor's cache.
 CHUNK = 256
@@ -102,6 +102,13 @@ class PatchMixture(Model):
             raise InputError(
                 f"X has {n} sample(s) of {d} feature(s): give more samples than features and than "
                 f"components ({self.n_components}), and preferably a hundred times their product"
+            )
+        # Beyond the default, a component needs d vectors. Mirror images share theirs.
+        most = max(200, n // d * (4 if self.mirrored else 1))
+        if self.n_components > (most := min(most, MOST_BYTES // (8 * d * d + 100))):
+            raise InputError(
+                f"X has {n:,} samples of {d} features, for which the limit is {most:,} components, "
+                f"not {self.n_components:,}: give more samples, or fewer components or features"
             )
         if self.mirrored and self.n_components % 4:
             raise InputError(f"mirrored needs a multiple of 4 components, not {self.n_components}")

@@ -18,6 +18,8 @@ from natstats._blas import one_blas_thread
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 FORMAT = 1
+#: The most that the arrays of a file may take. A mixture of 200 on 8x8 patches takes 6 MB.
+MOST_BYTES = 500_000_000
 
 
 class Model(DensityMixin, BaseEstimator, ABC):
@@ -123,7 +125,10 @@ class Model(DensityMixin, BaseEstimator, ABC):
 def _arrays(file: BinaryIO) -> dict[str, Array]:
     if not zipfile.is_zipfile(file):
         raise ValueError("it is not an .npz file, or was cut short")
-    if damaged := zipfile.ZipFile(file).testzip():
+    archive = zipfile.ZipFile(file)
+    if (size := sum(part.file_size for part in archive.infolist())) > MOST_BYTES:
+        raise ValueError(f"it inflates to {size:,} bytes, and the limit is {MOST_BYTES:,}")
+    if damaged := archive.testzip():
         raise ValueError(f"its part {damaged} is damaged")
     file.seek(0)
     return dict(np.load(file, allow_pickle=False))
@@ -135,7 +140,8 @@ def generator(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def require(name: str, value: Any, kind: type, least: int) -> None:
-    if not isinstance(value, kind) or not least <= value:  # type: ignore[operator]
+def require(name: str, value: Any, kind: type, least: int, most: float = np.inf) -> None:
+    if not isinstance(value, kind) or not least <= value <= most:  # type: ignore[operator]
         noun = "an integer" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {noun} of at least {least}, not {value!r}")
+        limits = f"from {least} to {most:,}" if most < np.inf else f"of at least {least}"
+        raise InputError(f"{name} must be {noun} {limits}, not {value!r}")

@@ -115,7 +115,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         return check_array(X) @ self.components_
 
     def _train(self, x: Array) -> None:
-        require("n_scales", self.n_scales, Integral, 1)
+        require("n_scales", self.n_scales, Integral, 1, 1000)
         _check_training_data(x)
         x = np.ascontiguousarray(x, np.float32)
         start = Density(Mixture.fit(*energies(x), n_scales=self.n_scales))

@@ -58,9 +58,9 @@ def report(result: Leaderboard) -> Report:
         "(*) Seen quoted by others, and not in the source itself.",
         *(f"{name} has no score: {cause}" for name, cause in result.failures.items()),
         *result.cautions,
-        "The log normaliser is 0 for a normalised model. The check is one-sided: it misses mass "
-        "far from the built-in models, whose samples it uses, so it cannot clear a model, and is "
-        "no test of those.",
+        "The log normaliser is 0 for a normalised model. The check misses mass far from the "
+        "built-in models, whose samples it uses, so it cannot prove a model right, and is no test "
+        "of those.",
         f"Other images would give other scores. These intervals are over the "
         f"{protocol['test_images']} test images, and the differences are paired by patch.",
         Table(["model", "nats [95%]", "less the Gaussian [95%]", "less the mixture [95%]"], paired),
@@ -75,23 +75,33 @@ def report(result: Leaderboard) -> Report:
 
 
 def _ranking(result: Leaderboard) -> Table:
-    rows: list[tuple[float, list[str]]] = []
+    """The ranked models among the published scores, and below them those that have no rank."""
+    ranked, apart = [], []
     for name, entry in result.models.items():
         seconds, normaliser = entry.seconds, entry.log_normaliser
+        source = "given scores" if seconds is None else "built in" if entry.built_in else "yours"
         cells = [
             name,
             cell(entry.score),
             "-" if seconds is None else f"{seconds:.1f}",
-            "-" if normaliser is None else f"{normaliser:z.2f}" + " SUSPECT" * entry.suspect,
-            "given scores" if seconds is None else "built in" if entry.built_in else "yours",
+            "-" if normaliser is None else f"{normaliser:z.2f}",
+            source,
+            str(entry.rank or _status(entry)),
         ]
-        rows.append((entry.score.value, cells))
+        if entry.rank:
+            ranked.append((entry.score.value, cells))
+        else:
+            apart.append(cells)
     for score in PUBLISHED:
         value, source = float(score.printed), score.source + " (*)" * score.second_hand
         printed = Measured(score.printed, value, None, None)
-        rows.append((value, [score.name, printed, "-", "-", f"not rerun: {source}"]))
-    headers = ["model", "nats [95%]", "seconds", "log normaliser", "source"]
-    return Table(headers, [cells for _, cells in sorted(rows, key=lambda row: -row[0])])
+        ranked.append((value, [score.name, printed, "-", "-", f"not rerun: {source}", "-"]))
+    rows = [cells for _, cells in sorted(ranked, key=lambda row: -row[0])] + apart
+    return Table(["model", "nats [95%]", "seconds", "log normaliser", "source", "rank"], rows)
+
+
+def _status(entry: Entry) -> str:
+    return "SUSPECT" if entry.suspect else "" if entry.rank else "unverified"
 
 
 def _model(entry: Entry) -> Json:
@@ -103,6 +113,8 @@ def _model(entry: Entry) -> Json:
         "seconds": entry.seconds,
         "log_normaliser": entry.log_normaliser,
         "suspect": entry.suspect,
+        "verified": entry.rank is not None,
+        "rank": entry.rank,
         "built_in": entry.built_in,
     }
 
@@ -119,7 +131,7 @@ def _draw(result: Leaderboard, figure: "Figure") -> None:
     timed, untimed = [], [_Mark(float(s.printed), 0.03, s.name, "black") for s in PUBLISHED]
     for name, entry in result.models.items():
         colour = drawing.RED if entry.suspect else drawing.BLUE if entry.built_in else drawing.GREEN
-        label = printable(name)[-32:] + " (suspect)" * entry.suspect
+        label = printable(name)[-32:] + f" ({_status(entry).lower()})" * (entry.rank is None)
         if entry.seconds is None:
             untimed.append(_Mark(entry.score.value, 0.03, label, colour))
         else:

@@ -1,12 +1,15 @@
 """Held-out log-likelihoods of whitened patches, for any set of density models."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array, InputError, naming
 from natstats.images.sampling import Windows
+from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import pooled
 from natstats.stats.estimate import Estimate, grouped_mean
+from natstats.stats.normalisation import Normalisation, check_density, log_densities, proposal
 
 
 class DensityModel(Protocol):
@@ -42,18 +45,42 @@ class HeldOut(NamedTuple):
         """Fit the model in place on the training vectors, and score each test vector."""
         # Copies, since a user's model may write to its input.
         model.fit(self.train.astype(float))
-        scores = np.asarray(model.score_samples(self.test.astype(float)), float)
-        if scores.shape != (len(self.test),) or not np.isfinite(scores).all():
-            raise InputError(
-                f"{type(model).__name__}.score_samples must give one finite log density for each "
-                f"of the {len(self.test)} rows, and gave an array of shape {scores.shape} with "
-                f"{np.count_nonzero(~np.isfinite(scores))} non-finite values"
-            )
-        return Fit(model, scores)
+        scores = model.score_samples(self.test.astype(float))
+        with naming(f"{type(model).__name__}.score_samples"):
+            return Fit(model, log_densities(scores, len(self.test)))
+
+    def check(self, fit: Fit, seed: int) -> Normalisation:
+        """Whether a fitted model is a density. InputError if its rows depend on each other."""
+        from natstats.models import MarginalPCA
+
+        sources = [m.fit(self.train) for m in (Spherical(1), Spherical(16), MarginalPCA())]
+        each = min(30_000, 4_000_000 // self.train.shape[1])
+        reach = proposal(sources, [each] * len(sources), np.random.default_rng(seed))
+        return check_density(fit.model, self.test, fit.scores, reach)
 
     def mean(self, scores: Array) -> Estimate:
         """The mean of scores, or of paired differences. Its interval resamples the images."""
         return grouped_mean(scores, self.labels)
+
+
+class Spherical:
+    """One scale mixture on the whole white vector. With a single scale it is the Gaussian."""
+
+    def __init__(self, n_scales: int) -> None:
+        self.n_scales = n_scales
+
+    def fit(self, x: Array) -> Self:
+        energies = pooled(np.square(x).sum(axis=1, dtype=float))
+        self.dim_ = x.shape[1]
+        self.mixture_ = Mixture.fit(*energies, n_scales=self.n_scales, dim=self.dim_)
+        return self
+
+    def score_samples(self, x: Array) -> Array:
+        return self.mixture_.log_density(np.square(x).sum(axis=1), self.dim_)
+
+    def sample(self, n: int, *, random_state: np.random.Generator) -> Array:
+        variances = random_state.choice(self.mixture_.variances, (n, 1), p=self.mixture_.weights)
+        return np.sqrt(variances) * random_state.standard_normal((n, self.dim_))
 
 
 def default_models(seed: int = 0, **options: Any) -> dict[str, Any]:

@@ -188,7 +188,11 @@ def test_the_command(turn, status, tmp_path, capsys):
     assert content["ok"] is found["ok"] is (status == 0)
     assert {"cases", "failures", "worst"} < set(found)
     if status:
-        assert str(found["example"]["input"]) in capsys.readouterr().out
+        example, printed = found["example"], capsys.readouterr().out
+        assert all(str(example[key]) in printed for key in ("input", "expected", "got"))
+        patch = np.array(example["input"])
+        assert example["expected"] == pytest.approx(natstats.to_sphere(patch)[0])
+        assert example["got"] == pytest.approx(natstats.to_sphere(patch.swapaxes(1, 2))[0])
     assert main(["check", str(source), "--json", str(source)]) == 2
 
 
@@ -208,3 +212,16 @@ def test_a_module_that_cannot_be_used_is_bad_input(text, message, tmp_path):
     with pytest.raises(InputError, match=rf"mine\.py.*{message}"):
         load_implementation(tmp_path / "mine.py")
     assert main(["check", str(tmp_path / "mine.py")]) == 2
+
+
+@pytest.mark.parametrize("name", ["nearest_edges", "nearestBinary", "to_shpere", "voronoi_cells"])
+def test_a_near_miss_of_a_name_is_refused(name):
+    others = {"to_sphere" if "nearest" in name else "nearest_edge": len}
+    with pytest.raises(InputError, match=f"it has {name}, but no "):
+        load_implementation(module(**{name: len}, **others))
+
+
+def test_helpers_are_no_near_misses():
+    helpers = dict.fromkeys(["_nearest_edge", "voronoi_cell_slow", "nearest", "sphere"], len)
+    theirs = module(voronoi_cell=len, NearestEdge=tuple, voronoi_sites=len, **helpers)
+    assert load_implementation(theirs).offers == ("voronoi_cell", "voronoi_sites")

@@ -153,6 +153,7 @@ def test_warns_of_input_that_is_not_white(x):
         ({}, X[0], "Expected 2D"),
         ({"solver": "slow"}, X, "'fast' or 'paper'"),
         ({"n_scales": 0}, X, "n_scales must be an integer"),
+        ({"n_scales": 10**9}, X, "from 1 to 1,000"),
         ({"max_iter": 1.5}, X, "max_iter must be an integer"),
         ({"tol": np.nan}, X, "tol must be a number"),
         ({"w_init": np.eye(4)}, X, r"finite \(5, 5\)"),

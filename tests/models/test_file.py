@@ -1,10 +1,11 @@
+import copy
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from natstats._base import InputError
-from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
+from natstats.models import ISA, MarginalICA, MarginalPCA, PatchMixture, TreeComponents
 
 X = np.random.default_rng(0).laplace(scale=0.5**0.5, size=(500, 3))
 
@@ -91,9 +92,27 @@ def test_any_damaged_byte_is_refused_or_harmless(saved, tmp_path, rng):
         (MarginalICA, -7.467231827),
         (MarginalPCA, -7.479452557),
         (TreeComponents, -7.466802210),
+        (PatchMixture, -6.997031588),
     ],
 )
 def test_released_files_score_as_they_did(cls, score):
     model = cls.load(Path(__file__).with_name("released") / f"{cls.__name__}.npz")
     x = np.sin(np.arange(10 * model.n_features_in_)).reshape(10, -1)
     assert model.score(x) == pytest.approx(score, abs=1e-8)
+
+
+def test_a_file_that_inflates_past_the_limit_is_refused(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("natstats.models._model.MOST_BYTES", 10**6)
+    with np.load(saved) as arrays:
+        np.savez_compressed(tmp_path / "bad.npz", **{**arrays, "history": np.zeros(10**6)})
+    with pytest.raises(InputError, match=r"bad\.npz.* inflates to 8,0.* the limit is 1,000,000"):
+        TreeComponents.load(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize("model", [TreeComponents(random_state=0), PatchMixture(2, n_iter=2)])
+@pytest.mark.parametrize("bad", [np.ones((50, 7)), np.full((50, 2), np.nan), X[:2, :2]])
+def test_a_failed_refit_leaves_the_model_as_it_was(model, bad):
+    before = copy.deepcopy(vars(model.fit(X)))
+    with pytest.raises(InputError):
+        model.fit(bad)
+    np.testing.assert_equal(vars(model), before)

@@ -104,6 +104,7 @@ def test_repeated_vectors_and_spare_components_leave_a_density():
     [
         ({"n_components": 0}, X, "n_components must be an integer"),
         ({"n_components": 50}, X[:40], "more samples than"),
+        ({"n_components": 2000}, X, "the limit is 375 components"),
         ({"n_components": 6, "mirrored": True}, X, "multiple of 4"),
         ({"mirrored": True}, X[:, :7], "square patches"),
         ({}, np.float32(X - X.mean(axis=1, keepdims=True)), "rank 7 in 8 .* drop its last pixel"),

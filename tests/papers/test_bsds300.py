@@ -1,11 +1,12 @@
 import csv
 import hashlib
 import json
+import re
 
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, multivariate_t
 from sklearn.mixture import GaussianMixture
 
 import natstats
@@ -19,7 +20,7 @@ from natstats.papers.bsds300 import leaderboard as entrants
 from natstats.papers.bsds300 import patches
 from natstats.papers.bsds300.leaderboard import leaderboard
 from natstats.papers.bsds300.patches import bsds300, draw, files_of, whole_patches
-from natstats.stats.likelihood import default_models
+from natstats.stats.likelihood import Spherical, default_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 BUILT_IN = {"gaussian", "pca", "ica", "isa", "tree", "spherical", "mixture"}
@@ -108,6 +109,11 @@ def test_a_smaller_draw_is_the_start_of_a_larger_one(tiny):
         (lambda: bsds300("test", seed=-1), "seed must be"),
         (lambda: bsds300("test"), "out of reach"),
         (lambda: leaderboard({}, offline=True), "out of reach"),
+        (lambda: bsds300("train", patches=10**23), "to 20,000,000"),
+        (lambda: leaderboard(patches=2 * 10**9), "to 20,000,000"),
+        (lambda: leaderboard(scores={"a": np.arange(7)}), r"a: .* 1,000,000 patches.*\(7,\)"),
+        (lambda: leaderboard(scores={"a": 3}), "a: it must give one"),
+        (lambda: leaderboard(scores={"a": np.full(10**6, 200)}), "a: .* all the same"),
         (lambda: leaderboard([Gaussian()]), "must be a dict"),
         (lambda: leaderboard({"a": Gaussian()}, scores={"a": [0]}), "both have this name"),
     ],
@@ -119,7 +125,7 @@ def test_bad_input_is_refused(call, message):
 
 def test_whitening_leaves_a_density_on_the_pixels(tiny):
     train, test = (bsds300(split, patches=3000).astype(float) for split in ("train", "test"))
-    model = entrants.OnPixels(entrants.Spherical(1), len(train)).fit(train)
+    model = entrants.OnPixels(Spherical(1), len(train)).fit(train)
     direct = multivariate_normal(train.mean(axis=0), np.cov(train.T, bias=True))
     np.testing.assert_allclose(model.score_samples(test), direct.logpdf(test), atol=0.01)
     drawn = model.sample(5000, random_state=np.random.default_rng(0))
@@ -138,18 +144,22 @@ def test_models_are_scored_and_checked_and_one_failure_loses_no_other(tiny):
         "vanishes": Gaussian(lambda scores: np.append(scores[1:], -np.inf)),
         "short": Gaussian(lambda scores: scores[1:]),
         "no model": 3,
+        "batch": Gaussian(lambda scores: scores - scores.mean() / 9),
         "gaussian": Spy(),
         "inflated": Gaussian(lambda scores: scores + np.log(8)),
+        "deflated": Gaussian(lambda scores: scores - 30),
         "diagonal": GaussianMixture(covariance_type="diag"),
         "fussy": Gaussian(lambda scores: scores if len(scores) == TINY.test else None),
     }
     with pytest.warns(UserWarning, match="has no score"):
         result = leaderboard(models)
-    causes = ["ZeroDivisionError", "NaN", "infinite", "(1199,)", "no method fit"]
-    assert list(result.failures) == list(models)[:5]
+    causes = ["ZeroDivisionError", "NaN", "infinite", "(1199,)", "no method fit", "rows beside it"]
+    assert list(result.failures) == list(models)[:6]
     assert all(cause in text for cause, text in zip(causes, result.failures.values(), strict=True))
-    assert set(result.models) == BUILT_IN | {*list(models)[5:], "gaussian (built in)"}
-    values = [entry.score.value for entry in result.models.values()]
+    assert set(result.models) == BUILT_IN | {*list(models)[6:], "gaussian (built in)"}
+    assert list(result.models)[-3:] == ["fussy", "inflated", "deflated"]
+    assert [entry.rank for entry in result.models.values()] == [*range(1, 10), None, None, None]
+    values = [entry.score.value for entry in result.models.values()][:9]
     assert values == sorted(values, reverse=True)
 
     honest, inflated = result.models["gaussian"], result.models["inflated"]
@@ -158,11 +168,14 @@ def test_models_are_scored_and_checked_and_one_failure_loses_no_other(tiny):
     assert honest.score.half_width == pytest.approx(1.96 * scores.std() / 1200**0.5, rel=0.01)
     assert honest.over_images.half_width > honest.score.half_width
     assert inflated.over_gaussian == pytest.approx([np.log(8)] * 3, abs=0.02)
-    assert [name for name, entry in result.models.items() if entry.suspect] == ["inflated"]
-    normalisers = [result.models[name].log_normaliser for name in list(models)[5:]]
-    assert normalisers[:3] == pytest.approx([0, np.log(8), 0], abs=0.3)
-    assert normalisers[3] is None
-    assert [text.split()[0] for text in result.cautions] == ["inflated", "fussy"]
+    assert [name for name, entry in result.models.items() if entry.suspect] == [
+        "inflated",
+        "deflated",
+    ]
+    normalisers = [result.models[name].log_normaliser for name in list(models)[6:]]
+    assert normalisers[:4] == pytest.approx([0, np.log(8), -30, 0], abs=0.3)
+    assert normalisers[4] is None
+    assert [text.split()[0] for text in result.cautions] == ["inflated", "deflated", "fussy"]
     training_files = [file for file in Fetcher().fetch(BSDS300) if "train" in file.name]
     expected = draw(training_files, patches.TRAIN_AND_VALIDATION, TINY.train, 0).values
     np.testing.assert_array_equal(models["gaussian"].train, expected)
@@ -173,22 +186,25 @@ def test_the_command_takes_models_and_scores(tiny, tmp_path, monkeypatch, capsys
     (tmp_path / "mine.py").write_text(
         "from sklearn.mixture import GaussianMixture\nmodel = GaussianMixture(verbose=1)\n"
     )
-    scores = -np.log(bsds300("test", seed=3).var(axis=1))
-    for name, values in {"good": scores, "shuffled": scores[::-1], "short": scores[:7]}.items():
+    train, test = (bsds300(split, patches=1200, seed=3) for split in ("train", "test"))
+    scores = multivariate_t(shape=np.cov(train.T) / 10, df=2).logpdf(test)
+    files = {"good": scores, "shuffled": scores[::-1], "bits": scores / np.log(2), "nll": -scores}
+    for name, values in files.items():
         np.save(f"{name}.npy", values)
-    given = [f"--scores={name}={name}.npy" for name in ("good", "shuffled", "short")]
+    given = [f"--scores={name}={name}.npy" for name in files]
     outputs = ["--json=out.json", "--html=out.html", "--format=csv", "--seed=3"]
     assert main(["leaderboard", "--quick", "--model=mine.py:model", *given, *outputs]) == 2
     printed, errors = capsys.readouterr()
-    assert "error: short has no score" in errors
-    assert "shuffled does not rise" in errors
-    assert "good does not rise" not in errors
+    assert re.search("error: bits has no score: .* in bits.*\n.*nll has no .*negated", errors)
+    assert re.findall(r"(\w+) is unverified: .* does not rise", errors) == ["shuffled"]
     content = json.loads((tmp_path / "out.json").read_text())
     assert set(content["models"]) == BUILT_IN | {"mine.py:model", "good", "shuffled"}
     good = content["models"]["good"]
     assert good["value"] == pytest.approx(scores[:800].mean())
     assert (good["log_normaliser"], good["seconds"], good["suspect"]) == (None, None, False)
+    assert (good["rank"], good["verified"]) == (None, False)
     rows = list(csv.DictReader(printed.splitlines()))
+    assert [row["rank"] for row in rows[-2:]] == ["unverified"] * 2
     assert len(rows) == len(content["models"]) + len(content["published"])
     assert sum("not rerun" in row["source"] for row in rows) == len(content["published"])
     assert "data:image" in (tmp_path / "out.html").read_text(encoding="utf-8")
@@ -219,3 +235,13 @@ def test_the_claims_do_not_pass_on_other_photographs(tiny, tmp_path):
 def test_without_the_photographs_the_claims_are_not_run():
     rows = natstats.validate(papers="bsds300", offline=True)._rows
     assert [row.verdict for row in rows] == [Verdict.NOT_RUN] * 2
+
+
+def test_a_suspect_model_fails_the_command(tiny, tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(
+        "from sklearn.mixture import GaussianMixture as G\n"
+        "class Mine(G):\n    def score_samples(self, x): return G.score_samples(self, x) + 99\n"
+        "model = Mine()\n"
+    )
+    assert main(["leaderboard", f"--model={tmp_path}/mine.py:model", "--format=csv"]) == 1
+    assert capsys.readouterr().out.endswith("yours,SUSPECT\n")

@@ -79,7 +79,7 @@ def test_patches_that_cannot_be_whitened(change, message):
 
 @pytest.mark.parametrize(
     ("answer", "message"),
-    [(lambda x: x, r"shape \(600, 5\)"), (lambda x: x[:, 0] * np.nan, "600 non-finite")],
+    [(lambda x: x, r"shape \(600, 5\)"), (lambda x: x[:, 0] * np.nan, "600 of its 600")],
 )
 def test_scores_that_are_no_log_densities(answer, message):
     with pytest.raises(InputError, match=message):

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
-from scipy.stats import laplace, norm
+from scipy.stats import laplace, multivariate_normal, norm
+from sklearn.mixture import GaussianMixture
 
-from natstats.stats.normalisation import Proposal
+from natstats._base import InputError
+from natstats.images.sampling import Windows
+from natstats.models import PatchMixture, TreeComponents
+from natstats.stats.likelihood import whiten
+from natstats.stats.normalisation import judge, proposal
 
 
 class Normal:
@@ -16,24 +21,83 @@ class Normal:
         return norm.logpdf(x, scale=self.scale).sum(axis=1)
 
 
-@pytest.mark.parametrize("constant", [-3, 0, 0.3, np.log(8)])
-def test_measures_a_constant_and_suspects_only_an_excess(constant, rng):
-    proposal, _ = Proposal.pool([Normal(0.7), Normal(2.5)], [15_000, 5000], rng)
-    result = proposal.check(laplace.logpdf(proposal.draws).sum(axis=1) + constant)
+@pytest.mark.parametrize("constant", [-30, -np.log(8), -0.3, 0, 0.3, np.log(8)])
+def test_measures_a_constant_and_suspects_an_excess_or_a_large_lack(constant, rng):
+    draws, densities = proposal([Normal(0.7), Normal(2.5)], [15_000, 5000], rng)
+    result = judge(laplace.logpdf(draws).sum(axis=1) + constant - densities)
     assert result.log_normaliser == pytest.approx(constant, abs=0.05)
-    assert result.suspect is bool(constant > 0)
+    assert result.suspect is bool(result.reason) is (constant not in (-0.3, 0))
 
 
-def test_a_lucky_draw_does_not_convict_an_honest_model(rng):
+def test_a_lucky_or_unlucky_draw_does_not_convict_an_honest_model(rng):
     """These ratios have a mean of 1, and a tail so heavy that estimates of ln 8 do occur."""
-    proposal = Proposal(np.zeros((500, 1)), np.zeros(500))
-    results = [proposal.check(rng.normal(-(3.5**2) / 2, 3.5, 500)) for _ in range(300)]
-    assert max(result.log_normaliser for result in results) > np.log(8)
+    results = [judge(rng.normal(-(3.5**2) / 2, 3.5, 500)) for _ in range(300)]
+    estimates = [result.log_normaliser for result in results]
+    assert min(estimates) < -np.log(8) < np.log(8) < max(estimates)
     assert not any(result.suspect for result in results)
 
 
 def test_a_model_may_give_no_mass_to_some_draws(rng):
-    proposal, _ = Proposal.pool([Normal(1)], [20_000], rng)
-    inside = (abs(proposal.draws) < 1).all(axis=1)
-    result = proposal.check(np.where(inside, -4 * np.log(2), -np.inf))
-    assert result == (pytest.approx(0, abs=0.05), False)
+    draws, densities = proposal([Normal(1)], [20_000], rng)
+    inside = (abs(draws) < 1).all(axis=1)
+    result = judge(np.where(inside, -4 * np.log(2), -np.inf) - densities)
+    assert result == (pytest.approx(0, abs=0.05), False, "")
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    patches = rng.laplace(size=(2, 3000, 9)) * rng.lognormal(0, 0.5, (2, 3000, 1))
+    return whiten(*(Windows(x, np.arange(3000) % 9) for x in patches), 8)
+
+
+class Gaussian:
+    """A standard normal of the rows as `change` leaves them."""
+
+    def __init__(self, change, log_jacobian=0):
+        self.change, self.log_jacobian = change, log_jacobian
+
+    def fit(self, x):
+        pass
+
+    def score_samples(self, x):
+        return multivariate_normal(np.zeros(8)).logpdf(self.change(x)) + self.log_jacobian
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Gaussian(lambda x: x / 2, -8 * np.log(2)),
+        Gaussian(np.float32),
+        GaussianMixture(4, random_state=0),
+        TreeComponents(random_state=0),
+        PatchMixture(3, heavy_tails=True, n_iter=5, random_state=0),
+    ],
+)
+def test_honest_models_pass(model, data):
+    assert data.check(data.fit(model), seed=0) == (pytest.approx(0, abs=0.1), False, "")
+
+
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_a_missing_jacobian_is_found_either_way(scale, data):
+    found = data.check(data.fit(Gaussian(lambda x: x / scale)), seed=0)
+    assert found[:2] == (pytest.approx(8 * np.log(scale), abs=0.1), True)
+
+
+def test_a_model_that_the_draws_miss_is_neither_passed_nor_convicted(data):
+    found = data.check(data.fit(Gaussian(lambda x: x - 20)), seed=0)
+    assert not found.suspect
+    assert "does not reach" in found.reason
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x / x.std(axis=0),
+        lambda x: np.vstack([b - b.mean(axis=0) for b in np.split(x, range(64, len(x), 64))]),
+        lambda x: x - 0.1 * np.roll(x, 1, axis=0),
+    ],
+)
+def test_rows_that_depend_on_their_neighbours_are_refused(change, data):
+    with pytest.raises(InputError, match="depends on the rows beside it"):
+        data.check(data.fit(Gaussian(change)), seed=0)

@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from operator import length_hint
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from natstats._base import Array, InputError, check_seed, thread_count
+from natstats._base import Array, InputError, check_seed, naming, thread_count
 from natstats._blas import one_blas_thread
 from natstats.images.sampling import Windows
 from natstats.papers.bsds300.patches import (
@@ -25,11 +26,16 @@ from natstats.papers.bsds300.patches import (
     photographs,
     whole_patches,
 )
-from natstats.reference.mixture import Mixture
-from natstats.reference.numerics import pooled
 from natstats.stats.estimate import Estimate, grouped_mean
-from natstats.stats.likelihood import DensityModel, default_models, whiten
-from natstats.stats.normalisation import Normalisation, Proposal
+from natstats.stats.likelihood import DensityModel, Spherical, default_models, whiten
+from natstats.stats.normalisation import (
+    Normalisation,
+    call,
+    check_density,
+    judge,
+    log_densities,
+    proposal,
+)
 
 
 class Effort(NamedTuple):
@@ -49,25 +55,6 @@ FULL = Effort(SIZES["train"], SIZES["test"], 100_000, {}, 100_000)
 QUICK = Effort(200_000, 50_000, 20_000, {"n_components": 40, "n_iter": 25}, 100_000)
 #: A Gaussian and one scale mixture have few parameters, so they take at most these.
 _SPHERICAL_PATCHES = 500_000
-
-
-class Spherical:
-    """One scale mixture on the whole white vector. With a single scale it is the Gaussian."""
-
-    def __init__(self, n_scales: int) -> None:
-        self.n_scales = n_scales
-
-    def fit(self, x: Array) -> Self:
-        energies = pooled(np.square(x).sum(axis=1, dtype=float))
-        self.mixture_ = Mixture.fit(*energies, n_scales=self.n_scales, dim=PIXELS)
-        return self
-
-    def score_samples(self, x: Array) -> Array:
-        return self.mixture_.log_density(np.square(x).sum(axis=1), PIXELS)
-
-    def sample(self, n: int, *, random_state: np.random.Generator) -> Array:
-        variances = random_state.choice(self.mixture_.variances, (n, 1), p=self.mixture_.weights)
-        return np.sqrt(variances) * random_state.standard_normal((n, PIXELS))
 
 
 class IndependentPixels:
@@ -133,6 +120,9 @@ def built_in_models(effort: Effort, seed: int) -> dict[str, Any]:
 
 #: Any fair model agrees with the mixture on which patches are likely, as contrast decides that.
 _LEAST_CORRELATION = 0.1
+#: No density in nats leads the best built-in model by so much on a quarter of the patches. The best
+#: published models lead it by about 5 on average, and even a Gaussian in bits does so by over 30.
+_MOST_LEAD = 25
 
 
 class Entry(NamedTuple):
@@ -146,10 +136,12 @@ class Entry(NamedTuple):
     over_mixture: Estimate
     #: The wall time of `fit`. Scores that were computed elsewhere have none.
     seconds: float | None
-    #: The estimated log of the model's integral, and whether it is clearly above zero.
+    #: The estimated log of the model's integral, and whether it is clearly not zero.
     log_normaliser: float | None
     suspect: bool
     built_in: bool
+    #: Its place, from 1. A model that is suspect, or could not be checked, has none.
+    rank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -159,7 +151,7 @@ class Leaderboard:
     Attributes
     ----------
     models : dict of Entry
-        By name, with the best first.
+        By name. The ranked ones come first, from the best down, and the suspect ones last.
     failures : dict of str
         Why each of the other models has no score.
     cautions : list of str
@@ -175,14 +167,6 @@ class Leaderboard:
     _fitted: dict[str, Any] = field(repr=False)
 
 
-class _Scored(NamedTuple):
-    scores: Array
-    seconds: float | None = None
-    normalisation: Normalisation | None = None
-    #: Why a model of the user's could not be checked.
-    unchecked: str = ""
-
-
 def leaderboard(
     models: Mapping[str, DensityModel] | None = None,
     *,
@@ -192,7 +176,7 @@ def leaderboard(
     seed: int = 0,
     offline: bool = False,
 ) -> Leaderboard:
-    """Score density models on the BSDS300 benchmark, and check that they are normalised.
+    """Score density models on the BSDS300 benchmark, and rank those that pass as normalised.
 
     A Gaussian, the four models of 2009, a spherical scale mixture and `PatchMixture` always take
     part. A model that fails gives a warning, and is listed in the result's `failures`.
@@ -203,7 +187,8 @@ def leaderboard(
         Unfitted objects with `fit` and `score_samples`, by name. Each is fitted in place, to an
         (n, 63) float64 array of patches from all 200 training images.
     scores : dict, optional
-        Log densities of the rows of `bsds300("test", seed=seed)`, computed elsewhere, by name.
+        Log densities of the rows of `bsds300("test", seed=seed)`, computed elsewhere, by name. They
+        cannot be checked, and so get no rank.
     quick : bool
         Use fewer patches and a smaller mixture. The test patches are the first 50,000.
     patches : int, optional
@@ -224,27 +209,50 @@ def leaderboard(
     if patches is not None:
         check_count(patches, least=1000)
         effort = effort._replace(train=int(patches))
+    given = {name: _given(name, values, effort.test) for name, values in scores.items()}
     files = photographs(offline=offline)
     train = draw(files, TRAIN_AND_VALIDATION, effort.train, seed).values
     test = draw(files, "test", effort.test, seed)
 
-    fitted = built_in_models(effort, seed)
-    ours, proposal = _score_built_in(fitted, train, test.values, effort.draws, seed)
-    theirs, failures = {}, {}
-    for name in [*scores, *models]:
+    fitted, seconds, ours = built_in_models(effort, seed), {}, {}
+    for name, model in tqdm(fitted.items(), unit="model", disable=None, leave=False):
+        seconds[name], ours[name] = _fit_and_score(model, train, test.values)
+    # The mixture alone seldom draws where a model of independent filters has its mass.
+    sources = [IndependentPixels().fit(train), *fitted.values()]
+    counts = [effort.draws // (2 * len(fitted))] * len(fitted)
+    counts.append(effort.draws - sum(counts))
+    draws, densities = reach = proposal(
+        sources, counts, np.random.default_rng([seed, effort.draws])
+    )
+
+    def entry(scores: Array, seconds: float | None, found: Normalisation, built_in: bool) -> Entry:
+        differences = (scores - base for base in (0, ours["gaussian"], ours["mixture"]))
+        whole, gaussian, mixture = (grouped_mean(each, test.labels) for each in differences)
+        # Among so many sources, a density of these patches is never far from the draws.
+        suspect, rank = found.suspect or found.is_unreached, None if found.reason else 0
+        figures = over_patches(scores), whole, gaussian, mixture, seconds, found.log_normaliser
+        return Entry(*figures, suspect, built_in, rank)
+
+    entries, failures, cautions = {}, {}, []
+    for name in [*given, *models]:
         try:
-            if name in scores:
-                theirs[name] = _Scored(_given(scores[name], effort.test))
+            if name in given:
+                taken, own, found = None, given[name], _judge_given(given[name], ours)
             else:
-                theirs[name] = _score_model(models[name], train, test.values, proposal)
+                taken, own = _score_model(models[name], train, test.values)
+                found = check_density(models[name], test.values, own, reach)
         except InputError as error:
             failures[name] = str(error)
-
-    entries = {name: _entry(each, ours, test, built_in=False) for name, each in theirs.items()}
-    for name, each in ours.items():
-        while name in entries or name in failures:
-            name += " (built in)"
-        entries[name] = _entry(each, ours, test, built_in=True)
+            warnings.warn(f"{name} has no score: {error}", stacklevel=2)
+            continue
+        entries[name] = entry(own, taken, found, False)
+        status = "suspect" if entries[name].suspect else "unverified"
+        cautions += [f"{name} is {status}: {found.reason}"] if found.reason else []
+    for name, model in fitted.items():
+        label, found = name, judge(model.score_samples(draws) - densities)
+        while label in entries or label in failures:
+            label += " (built in)"
+        entries[label] = entry(ours[name], seconds[name], found, True)
     protocol: dict[str, int | bool | str] = {
         "quick": bool(quick),
         "training_patches": effort.train,
@@ -252,17 +260,10 @@ def leaderboard(
         "test_patches": effort.test,
         "test_images": len(np.unique(test.labels)),
         "mixture_components": fitted["mixture"].n_components,
-        "importance_draws": len(proposal.draws),
+        "importance_draws": len(draws),
         "test_sha256": hashlib.sha256(test.values.astype("<f4", copy=False).data).hexdigest(),
     }
-    for name, cause in failures.items():
-        warnings.warn(f"{name} has no score: {cause}", ModelFailure, stacklevel=2)
-    ranked = dict(sorted(entries.items(), key=lambda item: -item[1].score.value))
-    return Leaderboard(ranked, failures, _cautions(theirs, ours["mixture"]), protocol, fitted)
-
-
-class ModelFailure(UserWarning):
-    """A model has no score. The command gives these warnings as errors."""
+    return Leaderboard(_ranked(entries), failures, cautions, protocol, fitted)
 
 
 def _named(given: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
@@ -273,115 +274,60 @@ def _named(given: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
     return given
 
 
-def _score_built_in(
-    models: dict[str, Any], train: Array, test: Array, draws: int, seed: int
-) -> tuple[dict[str, _Scored], Proposal]:
-    scored = {}
-    for name, model in tqdm(models.items(), unit="model", disable=None, leave=False):
-        start = time.perf_counter()
-        model.fit(train)
-        seconds = time.perf_counter() - start
-        scored[name] = _Scored(model.score_samples(test), seconds)
-    # The mixture alone seldom draws where a model of independent filters has its mass.
-    sources = [IndependentPixels().fit(train), *models.values()]
-    others = [draws // (2 * len(models))] * len(models)
-    counts, rng = [*others, draws - sum(others)], np.random.default_rng([seed, draws])
-    proposal, own_scores = Proposal.pool(sources, counts, rng)
-    for name, own in zip(models, own_scores[1:], strict=True):
-        scored[name] = scored[name]._replace(normalisation=proposal.check(own))
-    return scored, proposal
+def _fit_and_score(model: Any, train: Array, test: Array) -> tuple[float, Array]:
+    start = time.perf_counter()
+    model.fit(train)
+    return time.perf_counter() - start, model.score_samples(test)
 
 
-def _score_model(model: DensityModel, train: Array, test: Array, proposal: Proposal) -> _Scored:
+def _score_model(model: DensityModel, train: Array, test: Array) -> tuple[float, Array]:
+    """The seconds that a user's model takes to fit, and its scores."""
     for method in ("fit", "score_samples"):
         if not callable(getattr(model, method, None)):
             raise InputError(f"it has no method {method}")
     if isinstance(model, type):
         raise InputError(f"it is a class; give an instance, such as {model.__name__}()")
     start = time.perf_counter()
-    _call(model, "fit", train)
+    call(model, "fit", train)
     seconds = time.perf_counter() - start
-    scores = _log_densities(_call(model, "score_samples", test), len(test))
-    try:
-        at_draws = _call(model, "score_samples", proposal.draws)
-        # A model may give no mass to a draw, though it must to every real patch.
-        at_draws = _log_densities(at_draws, len(proposal.draws), may_vanish=True)
-    except InputError as error:
-        return _Scored(scores, seconds, unchecked=str(error))
-    return _Scored(scores, seconds, proposal.check(at_draws))
+    return seconds, log_densities(call(model, "score_samples", test), len(test))
 
 
-def _call(model: DensityModel, method: str, x: Array) -> Any:
-    try:
-        return getattr(model, method)(x.astype(float))  # a copy, which the model may write to
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{method} raised {type(error).__name__}: {error}") from error
-
-
-def _given(values: ArrayLike, count: int) -> Array:
+def _given(name: str, values: Any, count: int) -> Array:
     """A quick run's test patches are the first of the full run's, so it takes scores for either."""
-    is_full = np.shape(values := _numbers(values)) == (FULL.test,)
-    return _log_densities(values, FULL.test if is_full else count)[:count]
-
-
-def _numbers(values: Any) -> Array:
-    try:
-        array = np.asarray(values)
-    except Exception as error:  # as from a tensor that still tracks its gradient
-        raise InputError(f"its scores are no array: {error}") from error
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"its scores must be real numbers, and are of type {array.dtype}")
-    return array.astype(float)
-
-
-def _log_densities(values: Any, count: int, *, may_vanish: bool = False) -> Array:
-    scores = _numbers(values)
-    if scores.shape != (count,):
-        raise InputError(
-            f"it must give one log density for each of {count:,} patches, and gave an array of "
-            f"shape {scores.shape}"
-        )
-    # Beyond this a variance overflows, and the number can only be a stand-in for infinity.
-    wrong = ~((scores if may_vanish else abs(scores)) < 1e100)
-    if wrong.any() or np.isneginf(scores).all():
-        raise InputError(
-            f"{np.count_nonzero(wrong) or count:,} of its {count:,} log densities are NaN or "
-            f"infinite, the first in row {wrong.argmax()}"
-        )
+    is_full = length_hint(values) == FULL.test
+    with naming(name):
+        scores = log_densities(values, FULL.test if is_full else count)[:count]
+        if np.ptp(scores) <= 1e-6 * abs(scores).max():
+            raise InputError("its scores are all the same, so they are no log densities")
     return scores
 
 
-def _entry(scored: _Scored, ours: dict[str, _Scored], test: Windows, *, built_in: bool) -> Entry:
-    log_normaliser, suspect = scored.normalisation or (None, False)
-    return Entry(
-        over_patches(scored.scores),
-        grouped_mean(scored.scores, test.labels),
-        grouped_mean(scored.scores - ours["gaussian"].scores, test.labels),
-        grouped_mean(scored.scores - ours["mixture"].scores, test.labels),
-        scored.seconds,
-        log_normaliser,
-        suspect,
-        built_in,
-    )
-
-
-def _cautions(theirs: dict[str, _Scored], mixture: _Scored) -> list[str]:
+def _judge_given(scores: Array, ours: dict[str, Array]) -> Normalisation:
+    """Refuse scores that are plainly no log densities in nats. No others can be checked."""
     from scipy.stats import spearmanr
 
-    cautions = []
-    for name, (scores, seconds, normalisation, unchecked) in theirs.items():
-        if unchecked:
-            cautions.append(f"{name} is not checked, since on the importance draws {unchecked}.")
-        if normalisation and normalisation.suspect:
-            cautions.append(
-                f"{name} is suspect: its density integrates to more than one, which raises its "
-                f"score by about {normalisation.log_normaliser:.2f} nats. A Jacobian that is "
-                "wrong by ln 8 = 2.08 is an easy mistake here."
-            )
-        is_given = seconds is None and np.ptp(scores) > 0
-        if is_given and spearmanr(scores, mixture.scores).statistic < _LEAST_CORRELATION:
-            cautions.append(
-                f"{name} does not rise and fall with the mixture from patch to patch. Its scores "
-                "may be for another seed, in another order, or negated."
-            )
-    return cautions
+    correlation = spearmanr(scores, ours["mixture"]).statistic
+    if correlation < -_LEAST_CORRELATION:
+        raise InputError("its scores fall where the mixture's rise: are they negated?")
+    lead = np.quantile(scores - np.max(list(ours.values()), axis=0), 0.75)
+    if correlation >= _LEAST_CORRELATION and lead > _MOST_LEAD:
+        raise InputError(
+            f"it leads every built-in model by {lead:.0f} or more on a quarter of the patches, as "
+            "no density in nats can. If its scores are in bits, multiply them by ln 2"
+        )
+    reason = "scores alone cannot be checked for normalisation."
+    if correlation < _LEAST_CORRELATION:
+        reason += (
+            " It does not rise and fall with the mixture from patch to patch, so its scores may "
+            "be for another seed, or in another order."
+        )
+    return Normalisation(None, False, reason)
+
+
+def _ranked(entries: dict[str, Entry]) -> dict[str, Entry]:
+    order = sorted(entries.items(), key=lambda x: (x[1].suspect, x[1].rank is None, -x[1].score[0]))
+    return {
+        name: entry if entry.rank is None else entry._replace(rank=place)
+        for place, (name, entry) in enumerate(order, 1)
+    }

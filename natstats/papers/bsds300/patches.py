@@ -21,6 +21,8 @@ PIXELS = SIDE * SIDE - 1
 SIZES = {"train": 2_000_000, "validation": 100_000, "test": 1_000_000}
 #: All 200 training images, for a model whose settings are fixed.
 TRAIN_AND_VALIDATION = "train and validation"
+#: So many patches take 5 GB.
+MOST_PATCHES = 20_000_000
 _BLOCK = 10_000
 
 
@@ -55,8 +57,10 @@ def bsds300(
 
 
 def check_count(patches: int, *, least: int) -> None:
-    if not isinstance(patches, Integral) or patches < least:
-        raise InputError(f"patches must be a whole number of at least {least:,}, not {patches!r}")
+    if not isinstance(patches, Integral) or not least <= patches <= MOST_PATCHES:
+        raise InputError(
+            f"patches must be a whole number from {least:,} to {MOST_PATCHES:,}, not {patches!r}"
+        )
 
 
 def photographs(*, offline: bool) -> list[Path]:
