@@ -9,7 +9,7 @@ ORDER = "_base _blas _modules reference _fast _implementation models images stat
 LAYERS = {
     name: k
     for k, name in enumerate(
-        [*ORDER.split(), "report", "cli", "pytest_plugin", "__main__", "__init__"]
+        [*ORDER.split(), "bench", "report", "cli", "pytest_plugin", "__main__", "__init__"]
     )
 }
 

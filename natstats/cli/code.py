@@ -1,18 +1,19 @@
-"""The commands that take a user's code: check and leaderboard."""
+"""The commands that take a user's code: check, bench and leaderboard."""
 
 import os
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
+from functools import partial
 from typing import Any
 
 from natstats.cli.options import OUTPUT_OPTIONS, command, flag
 
+_OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
+_MODULE = {"metavar": "MODULE", "help": "a dotted name, a .py file, fast or reference"}
 
-@command(
-    {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"},
-    {"module": {"metavar": "MODULE", "help": "a dotted name, a .py file, fast or reference"}},
-)
+
+@command(_OUTPUTS, {"module": _MODULE})
 def check(arguments: Namespace) -> int:
     """Check your implementation of the searches against the reference."""
     from natstats._base import InputError
@@ -28,6 +29,45 @@ def check(arguments: Namespace) -> int:
         result = check(arguments.module, seed=arguments.seed)
     show(check_report(result), arguments)
     return 0 if result.ok else 1
+
+
+@command(
+    {
+        "modules": {"nargs": "*", **_MODULE},
+        "--function": {
+            "action": "append",
+            "default": [],
+            "metavar": "NAME",
+            "help": "time only this function, such as nearest_edge; may be repeated",
+        },
+        "--quick": flag("fewer turns and smaller sizes"),
+        "--fail-slower": {
+            "type": float,
+            "metavar": "PERCENT",
+            "help": "exit 1 if a later module is so much slower than the first, and 2 if noise "
+            "hides whether it is",
+        },
+        "--history": {"metavar": "FILE", "help": "add this run to a file, which the page plots"},
+    },
+    _OUTPUTS,
+)
+def bench(arguments: Namespace) -> int:
+    """Check your implementations, and time them beside ours and other libraries."""
+    from natstats.bench import append_history, bench, read_history, this_run
+    from natstats.cli.outputs import check_paths, show
+    from natstats.report.code import bench_report
+
+    check_paths(arguments)
+    past = read_history(arguments.history) if arguments.history else []
+    options = {name: getattr(arguments, name) for name in ("quick", "fail_slower", "seed")}
+    with redirect_stdout(sys.stderr):
+        result = bench(arguments.modules, functions=arguments.function, **options)
+    writers = []
+    if arguments.history:
+        result.history = [*past, this_run(result)]
+        writers.append(partial(append_history, arguments.history, result.history[-1]))
+    show(bench_report(result), arguments, *writers)
+    return result.status
 
 
 @command(

@@ -11,10 +11,11 @@ import numpy as np
 from natstats import reference
 from natstats._base import Array, InputError, PathLike, check_seed
 from natstats._blas import one_blas_thread
-from natstats._fast import Implementation, load_implementation, standby
+from natstats._fast import FAST, Implementation, load_implementation, standby
 from natstats._fast.default import EDGE_TOLERANCE
 from natstats._fast.standby import binary_points, distance_to_patch
 from natstats.reference.edges import edge_points, offset_limit
+from natstats.reference.numerics import in_chunks
 from natstats.reference.sphere import angle_between, coordinates, length, normalise, uniform_points
 
 #: A fault on one point in a thousand slips through so many with a chance of 2e-9.
@@ -115,14 +116,42 @@ def check_function(theirs: Implementation, name: str, cases: Sequence[InputCase]
     )
 
 
+def check_many(theirs: Implementation, name: str, rows: Array) -> FunctionCheck:
+    """For more rows than the reference can take: it judges those that look worst beside `fast`."""
+    label = f"{len(rows):,} rows"
+    try:
+        found = getattr(theirs, name)(rows)
+    except (Exception, SystemExit) as error:
+        return _crashed(name, label, rows, error)
+
+    def errors(some: Array) -> Array:
+        each = _RULES[name][0](rows[some], _take(found, some), getattr(FAST, name)(rows[some]))
+        return np.max(list(each.values()), axis=0)
+
+    worst = np.argsort(in_chunks(errors, np.arange(len(rows)), 20_000))[-50:]
+    return _judged(name, input_case(name, label, rows[worst]), _take(found, worst))
+
+
+def _take(result: Any, rows: Array) -> Any:
+    return result[rows] if isinstance(result, np.ndarray) else result._make(x[rows] for x in result)
+
+
 def _try(theirs: Implementation, name: str, case: InputCase) -> FunctionCheck:
-    (errors_of, tolerance, unit), n = _RULES[name], max(len(case.rows), 1)
     try:
         found = getattr(theirs, name)(case.rows)
     except (Exception, SystemExit) as error:
-        raised = "" if isinstance(error, InputError) else f"it raised {type(error).__name__}: "
-        example = Example(case.name, f"{raised}{error}", case.rows, None)
-        return FunctionCheck(n, n, None, tolerance, unit, example)
+        return _crashed(name, case.name, case.rows, error)
+    return _judged(name, case, found)
+
+
+def _crashed(name: str, case: str, rows: Array, error: BaseException) -> FunctionCheck:
+    raised = "" if isinstance(error, InputError) else f"it raised {type(error).__name__}: "
+    n, example = max(len(rows), 1), Example(case, f"{raised}{error}", rows, None)
+    return FunctionCheck(n, n, None, *_RULES[name][1:], example)
+
+
+def _judged(name: str, case: InputCase, found: Any) -> FunctionCheck:
+    (errors_of, tolerance, unit), n = _RULES[name], max(len(case.rows), 1)
     errors = errors_of(case.rows.astype(float), found, case.expected)
     sizes = np.array(list(errors.values()))
     wrong = ~(sizes <= tolerance)

@@ -1,8 +1,24 @@
 """The reports on a user's code: whether it is right, and how fast it is."""
 
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from natstats._base import number, printable
 from natstats._fast.implementation import FUNCTIONS
+from natstats.bench import Bench, PastRun, Race, Result
+from natstats.bench.workloads import KINDS
 from natstats.harness.check import Check, Example
-from natstats.report import Block, Json, Report, Table, counted
+from natstats.harness.claim import Plot
+from natstats.papers import plots as drawing
+from natstats.report import Block, Json, Report, Table, cell, counted, estimate_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: Two copies of one function can differ by this factor, from where they lie in memory.
+SAME_SPEED = 1.02
 
 
 def check_report(result: Check) -> Report:
@@ -67,3 +83,149 @@ def _failure(name: str, example: Example) -> list[str]:
     if example.row is not None:
         lines += [f"Expected {example.expected}", f"     got {example.got}"]
     return lines
+
+
+def bench_report(result: Bench) -> Report:
+    races = result.races.items()
+    json = {
+        "command": "bench",
+        "ok": not result.status,
+        "functions": {
+            name: {label: _timing(each) for label, each in race.results.items()}
+            for name, race in races
+        },
+        "points": {name: race.points for name, race in races},
+        "fail_slower": result.fail_slower,
+        "regressions": [line for _, race in races for line in race.regressions],
+        "undecided": [line for _, race in races for line in race.undecided],
+        "absent_peers": result.absent_peers,
+        "machine": result.machine,
+    }
+    first = next(iter(result.modules), "fast")
+    headers = ["function", "module", "ms [95%]", f"time / {first} [95%]", "real / uniform"]
+    every = [(name, label, each) for name, race in races for label, each in race.results.items()]
+    sizes = ", ".join(f"{race.points:,} for {name}" for name, race in races)
+    blocks: list[Block] = [
+        *_gate_lines(result),
+        *(_lead(name, race) for name, race in races),
+        Table([*headers, "error", "peak MB"], [_timing_row(*each) for each in every]),
+        f"Times are medians of turns on the same rows ({sizes}), half of them real patches and "
+        "half uniform. Errors are in degrees, or for to_sphere in coordinates.",
+        "For nearest_edge the peers search the paper's mesh." * ("nearest_edge" in result.races),
+        *(f"{name} is not installed, and so takes no part." for name in result.absent_peers),
+        f"Machine: {result.machine}. BLAS was held to one thread.",
+    ]
+    spots = [
+        [n, label, spot, f"{share:.0f}%"]
+        for n, label, each in every
+        for spot, share in each.hotspots
+        if not each.peer
+    ]
+    profile = Table(["function", "module", "spends its time in", "share"], spots)
+    plots = partial(_bench_plots, result)
+    shown, context = list(filter(None, blocks)), {"profile": profile}
+    return Report(
+        "Benchmark", json, shown, plots, width=120, template="bench.html", context=context
+    )
+
+
+def _timing(result: Result) -> Json:
+    return {
+        **vars(result),
+        **{
+            key: (value := getattr(result, key)) and estimate_of(value)
+            for key in ("seconds", "ratio", "to_fast")
+        },
+        "hotspots": [{"function": name, "percent": share} for name, share in result.hotspots],
+    }
+
+
+def _gate_lines(result: Bench) -> list[str]:
+    lines = [f"FAIL: {line}" for race in result.races.values() for line in race.regressions]
+    lines += [f"UNDECIDED: {line}" for race in result.races.values() for line in race.undecided]
+    if lines or result.fail_slower is None:
+        return lines
+    return [f"PASS: no later module is {result.fail_slower:g}% slower than {result.modules[0]}."]
+
+
+def _lead(name: str, race: Race) -> str:
+    if race.lead is None:
+        return ""
+    best, second, (value, low, high) = race.lead
+    times = f"{number(value, 3)} [{number(low, 3)}, {number(high, 3)}] times as fast as {second}"
+    if low > SAME_SPEED:
+        return f"{name}: {best} is fastest, at {times}. That is beyond noise."
+    return f"{name}: no clear winner. {best} is {times}, which is within noise."
+
+
+def _timing_row(name: str, label: str, result: Result) -> list[str]:
+    error = _number(result.error, ".2g")
+    if result.seconds is None:
+        return [name, label, "WRONG", "-", "-", error, "-"]
+    real, uniform = (result.by_input[kind] for kind in KINDS)
+    milliseconds = cell([1000 * x for x in result.seconds])
+    ratio, megabytes = cell(result.ratio) if result.ratio else "-", (result.peak_bytes or 0) / 1e6
+    return [name, label, milliseconds, ratio, f"{real / uniform:.2f}", error, f"{megabytes:.1f}"]
+
+
+def _bench_plots(result: Bench) -> dict[str, Plot]:
+    plots = {}
+    for name, race in result.races.items():
+        caption = (
+            f"{name}. Left: speed against the largest error, where up and to the left is better. "
+            "Right: the time of one call against its size. Dashed lines are peers."
+        )
+        plots[name] = Plot(partial(_draw_race, name, race), caption)
+    if result.history:
+        caption = "Each run's times over that of fast, with 95% intervals. Lower is better."
+        plots["history"] = Plot(partial(_draw_history, result.history[-30:]), caption)
+    return plots
+
+
+def _draw_race(name: str, race: Race, figure: Figure) -> None:
+    left, right = drawing.panels(figure, 1, 2, 3.6)
+    lines = {}
+    for k, (label, result) in enumerate(race.results.items()):
+        if result.seconds and result.error is not None:
+            style = _style(k, label, ls="--" if result.peer else "-")
+            left.plot(max(result.error, 1e-9), race.points / result.seconds.value, **style)
+            (lines[label],) = right.plot(*zip(*result.scaling, strict=True), **style)
+    left.set(xscale="log", xlim=(3e-10, 10), xlabel="largest error (1e-9 or less at the left)")
+    left.set(yscale="log", ylabel="rows a second")
+    right.set(xscale="log", yscale="log", xlabel="rows in a call", ylabel="seconds")
+    drawing.title(left, name)
+    _legend(figure, lines)
+
+
+def _draw_history(runs: list[PastRun], figure: Figure) -> None:
+    names = list(dict.fromkeys(name for run in runs for name in run.ratios))
+    labels = list(dict.fromkeys(x for run in runs for each in run.ratios.values() for x in each))
+    axes, lines = drawing.panels(figure, len(names), 1, 1.8 + 1.4 / len(names), sharex=True), {}
+    for ax, name in zip(axes, names, strict=True):
+        for k, label in enumerate(labels):
+            seen = {
+                x: run.ratios[name][label]
+                for x, run in enumerate(runs)
+                if label in run.ratios.get(name, ())
+            }
+            if seen:
+                values, lows, highs = zip(*seen.values(), strict=True)
+                (lines[label],) = ax.plot(list(seen), values, **_style(k, label))
+                ax.vlines(list(seen), lows, highs, lines[label].get_color())
+        ax.set(ylabel="time / fast")
+        drawing.logarithmic(ax, "y", (1, 3))
+        ax.set_title(printable(name), loc="left", size=9.5, **drawing.PLAIN)
+    ticks = [printable(f"{run.date!s:.16} {run.commit or ''!s:.16}") for run in runs]
+    axes[-1].set_xticks(range(len(runs)), ticks, rotation=30, ha="right", **drawing.PLAIN)
+    _legend(figure, lines)
+
+
+def _style(k: int, label: str, **more: Any) -> dict[str, Any]:
+    colour = "black" if label == "fast" else drawing.COLOURS[k % len(drawing.COLOURS)]
+    return {"color": colour, "marker": "osD^v<>"[k % 7], "ms": 5, **more}
+
+
+def _legend(figure: Figure, lines: dict[str, Any]) -> None:
+    # A dollar sign in a user's name would start mathematics, and an underscore hide it.
+    names = [" " + printable(label)[-32:].replace("$", r"\$") for label in lines]
+    figure.legend(lines.values(), names, loc="outside lower center", ncols=4, frameon=False)
