@@ -4,11 +4,10 @@ BIN := $(VENV)/bin
 # Further options for pytest or the script, as in: make validate ARGS="-k kl"
 ARGS ?=
 BASE ?= HEAD
-WORK ?= nearest_edge
 PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 bsds300)
 
 .PHONY: validate test lint baseline results bench bench-smoke bench-compare
-.PHONY: bench-mixture profile faults coverage false_alarms rank_check seeds installs
+.PHONY: faults coverage false_alarms rank_check seeds installs
 
 validate: $(VENV)/installed
 	$(BIN)/pytest validation/ -q --natstats-html build/report.html $(ARGS)
@@ -30,22 +29,17 @@ results: $(VENV)/installed
 	$(BIN)/python -m tools.results
 
 # A forced BLAS kernel would slow the peers down.
+bench: UNFORCED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 bench: $(VENV)/peers
-	mkdir -p build
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
-	    $(BIN)/pytest benchmarks/ -q --benchmark-quiet --benchmark-json build/bench.json $(ARGS)
+	$(UNFORCED) $(BIN)/natstats bench --html build/bench.html
+	$(UNFORCED) $(BIN)/pytest benchmarks/ -q --benchmark-columns median,rounds \
+	    --benchmark-json build/bench.json $(ARGS)
 
 bench-smoke: $(VENV)/peers
 	$(BIN)/pytest benchmarks/ -q --benchmark-disable
 
 bench-compare: $(VENV)/installed
 	$(BIN)/python -m benchmarks.compare $(BASE) $(ARGS)
-
-bench-mixture: $(VENV)/installed
-	$(BIN)/python -m benchmarks.mixture $(ARGS)
-
-profile: $(VENV)/installed
-	$(BIN)/python -m benchmarks.hotspots $(WORK)
 
 # A script named coverage.py would hide the library of that name, which numba imports.
 coverage: $(VENV)/installed

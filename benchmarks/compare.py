@@ -1,28 +1,61 @@
-"""Time a revision and the working tree in turns, and fail on a slowdown that is clearly one."""
+"""Time a revision and the working tree in turns, under the gate of `natstats bench`."""
 
 import argparse
 import io
+import os
 import subprocess
 import sys
+import tempfile
+import time
 import zipfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-from tabulate import tabulate
 
-from benchmarks.worker import ROOT, worker
+import natstats
 
-SCALES = {"voronoi_cell": 1, "nearest_edge": 0.3, "nearest_binary": 1, "summarize": 0.02}
-SCALES |= {"MarginalICA": 0.2, "TreeComponents": 0.2}
-ROUNDS = 12
-#: A workload fails if it is this much slower in three rounds out of four.
-LIMIT = 1.25
+ROOT = Path(__file__).parents[1]
+WORK = ["to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary"]
+WORK += ["summarize", "MarginalICA", "TreeComponents"]
+
+
+def serve(folder):
+    """Answer each name with its seconds. Only public functions are used, which all revisions have."""
+    for line in sys.stdin:
+        name, rows = line.strip(), np.load(Path(folder, f"{line.strip()}.npy"))
+        work = getattr(natstats, name, None) or getattr(natstats.models, name)(random_state=0).fit
+        began = time.perf_counter()
+        work(rows)
+        print(time.perf_counter() - began, flush=True)
+
+
+def inputs(name):
+    from skimage.data import camera
+    from sklearn.decomposition import PCA
+    from sklearn.feature_extraction.image import extract_patches_2d
+
+    from natstats.bench import workloads
+
+    if name in WORK[:4]:
+        return workloads.inputs(name, 100_000, seed=0)
+    photograph = (camera() / 255) ** 2.2 + 1e-3
+    if name == "summarize":
+        return np.array([np.roll(photograph, 9 * k, axis=0) for k in range(20)])
+    x = extract_patches_2d(photograph, (8, 8), max_patches=10_000, random_state=0).reshape(-1, 64)
+    return PCA(32, whiten=True).fit_transform(x - x.mean(axis=1, keepdims=True))
+
+
+def fail(message):
+    print(message, file=sys.stderr)
+    sys.exit(2)
 
 
 def git(*arguments):
     done = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True)
     if done.returncode:
-        print(f"git {' '.join(arguments)}: {done.stderr.decode().strip()}", file=sys.stderr)
-        sys.exit(2)
+        fail(f"git {' '.join(arguments)}: {done.stderr.decode().strip()}")
     return done.stdout
 
 
@@ -36,29 +69,44 @@ def export(revision):
     return folder
 
 
-def is_slower(ratios):
-    return np.quantile(ratios, 0.25) > LIMIT
+def worker(source, folder):
+    settings = {"PYTHONPATH": str(source), "OPENBLAS_NUM_THREADS": "1"}
+    command, pipe = [sys.executable, __file__, "--serve", folder], subprocess.PIPE
+    return subprocess.Popen(command, env=os.environ | settings, stdin=pipe, stdout=pipe, text=True)
+
+
+def ask(process, name):
+    print(name, file=process.stdin, flush=True)
+    return float(process.stdout.readline() or fail(f"{name} could not be run"))
 
 
 def main():
+    from tabulate import tabulate
+
+    from natstats.bench.timing import gate, ratio
+    from natstats.report import cell
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision")
-    rows = []
-    with worker(export(parser.parse_args().revision)) as base, worker() as ours:
-        for name, scale in SCALES.items():
-            times = {base: [], ours: []}
-            for turn in range(ROUNDS + 1):
-                for side in (base, ours)[:: 1 if turn % 2 else -1]:
-                    times[side].append(side(name, scale)[0])
-            before, now = (1000 * np.array(times[side][1:]) for side in (base, ours))  # warm ones
-            low, middle, high = np.quantile(now / before, [0.25, 0.5, 0.75])
-            verdict = "SLOWER" if is_slower(now / before) else "ok"
-            rows.append(
-                [name, np.median(before), np.median(now), middle, f"{low:.2f}-{high:.2f}", verdict]
-            )
-    print(tabulate(rows, ["work", "base ms", "now ms", "ratio", "quartiles", ""], floatfmt=".2f"))
-    return any(row[-1] == "SLOWER" for row in rows)
+    parser.add_argument("--fail-slower", type=float, default=10, metavar="PERCENT")
+    options, rows = parser.parse_args(), []
+    sources = {"base": export(options.revision), "now": ROOT}
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        sides = {side: stack.enter_context(worker(path, folder)) for side, path in sources.items()}
+        for name in WORK:
+            np.save(Path(folder, name), inputs(name))
+            timers, turns = {side: partial(ask, each, name) for side, each in sides.items()}, {}
+            for timer in timers.values():
+                timer()  # compiles
+            slower = gate(timers, options.fail_slower, 3, turns)["now"]
+            verdict = {True: "SLOWER", False: "ok", None: "UNDECIDED"}[slower]
+            times = (1000 * np.median(turns[side]) for side in sides)
+            rows.append([name, *times, cell(ratio(turns, "now", "base")), verdict])
+    print(tabulate(rows, ["work", "base ms", "now ms", "ratio [95%]", ""], floatfmt=".1f"))
+    verdicts = [row[-1] for row in rows]
+    return 1 if "SLOWER" in verdicts else 2 * ("UNDECIDED" in verdicts)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main())

@@ -1,88 +1,85 @@
-"""The density models against FastICA, Picard and the paper's solver."""
+"""The density models against FastICA, Picard, the paper's solver and scikit-learn's mixture."""
 
-from functools import partial
+from functools import cache, partial
 
-import numpy as np
 import pytest
-from picard import picard
 from sklearn.decomposition import FastICA
+from sklearn.mixture import GaussianMixture
 
-from benchmarks.conftest import timed
-from natstats.models import MarginalICA, TreeComponents
-from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009 import evidence
+import natstats
+from natstats.models import MarginalICA, PatchMixture, TreeComponents
+from natstats.papers import BSDS300, HELSINKI
+from natstats.papers.zw2009.common import patches
 
 # Peers, and fits that are cut short on purpose, warn that they have not converged.
 pytestmark = pytest.mark.filterwarnings("ignore:.*[cC]onverge")
-AXES = ["seconds", "held-out log-likelihood (nats)"]
-GOOD_ENOUGH = -145.2
 
 
 @pytest.fixture(scope="module")
 def data(run, small):
     if not small and not run.reaches(HELSINKI):
         pytest.skip("the helsinki images are out of reach")
-    data = evidence.patches(run)
+    data = patches(run)
     return (data.train[:3000, :8], data.test[:3000, :8]) if small else (data.train, data.test)
 
 
-def fit(model, data, **options):
-    return model(refit_marginal=False, random_state=0, **options).fit(data[0])
+@pytest.fixture(scope="module")
+def our_score(data):
+    """Getting it also compiles the kernels, before any fit is timed."""
+    return cache(lambda model: fit(model, data[0]).score(data[1]))
 
 
-def fastica(data):
-    return FastICA(whiten=False, random_state=0).fit(data[0]).components_
+def fit(model, x, **options):
+    return model(refit_marginal=False, random_state=0, **options).fit(x)
 
 
-def by_picard(data):
-    return picard(data[0].T.copy(), whiten=False, centering=False, tol=1e-3, random_state=0)[1]
+def by_picard(x):
+    picard = pytest.importorskip("picard").picard
+    return picard(x.T.copy(), whiten=False, centering=False, tol=1e-3, random_state=0)[1]
 
 
-def score_of(filters, data):
-    """Under the marginal that our own fit uses."""
-    return fit(MarginalICA, data, w_init=filters, max_iter=0).score(data[1])
+FILTERS = {
+    "MarginalICA": lambda x: fit(MarginalICA, x).components_,
+    "FastICA": lambda x: FastICA(whiten=False, random_state=0).fit(x).components_,
+    "Picard": by_picard,
+}
 
 
-def line(name, runs):
-    seconds, scores = zip(*runs, strict=True)
-    return {"plot": "likelihood", "axes": AXES, "name": name, "x": seconds, "y": scores}
+@pytest.mark.benchmark(group="ICA")
+@pytest.mark.parametrize("method", FILTERS)
+def test_ica(method, data, our_score, benchmark, small):
+    """No peer's filters are better than ours, under the same marginal."""
+    ours = our_score(MarginalICA)
+    filters = benchmark.pedantic(FILTERS[method], data[:1])
+    score = fit(MarginalICA, data[0], w_init=filters, max_iter=0).score(data[1])
+    benchmark.extra_info["nats"] = score
+    assert score <= ours + (0.1 if small else 1e-6)
 
 
-def progress(model, data, rounds, **options):
-    fits = (timed(partial(fit, model, data, max_iter=n, **options)) for n in rounds)
-    return [(seconds, fitted.score(data[1])) for seconds, fitted in fits]
+@pytest.mark.benchmark(group="tree")
+@pytest.mark.parametrize("solver", ["fast", "paper"])
+def test_tree(solver, data, our_score, benchmark, small):
+    """The paper's solver is stopped early, and is then still below ours."""
+    ours = our_score(TreeComponents)
+    options = {"solver": solver, "max_iter": 2 if small else 20} if solver == "paper" else {}
+    score = benchmark.pedantic(partial(fit, TreeComponents, data[0], **options)).score(data[1])
+    benchmark.extra_info["nats"] = score
+    assert score <= ours + 1e-6
+    assert small or ours > -145.2
 
 
-def test_ica(data, race, facts, small):
-    climb = progress(MarginalICA, data, [1, 1, 2, 4])[1:]  # the first compiles
-    peers = {"FastICA": timed(partial(fastica, data))}
-    ours, _ = race(partial(fit, MarginalICA, data), {}, rounds=2)
-    peers["Picard"] = timed(partial(by_picard, data))
-    scores = {name: score_of(filters, data) for name, (_, filters) in peers.items()}
-    assert ours.score(data[1]) >= max(scores.values()) - (0.1 if small else 0)
-    if not small:
-        facts["seconds"] |= {name: [seconds] for name, (seconds, _) in peers.items()}
-        facts.update(work="MarginalICA, 50,000 x 128", targets={"FastICA": (10, 25)})
-        facts["accuracy"] = in_nats({"ours": ours.score(data[1]), **scores})
-        climb.append((np.median(facts["seconds"]["ours"]), ours.score(data[1])))
-        facts["lines"] = [line("MarginalICA", climb)]
-        facts["lines"] += [line(n, [(np.median(facts["seconds"][n]), scores[n])]) for n in scores]
-
-
-def test_tree(data, race, facts, small):
-    climb = progress(TreeComponents, data, [1, 1, 3])[1:]
-    paper = progress(TreeComponents, data, [2] if small else [2, 20], solver="paper")
-    ours, _ = race(partial(fit, TreeComponents, data), {}, rounds=2)
-    score, (paper_seconds, paper_score) = ours.score(data[1]), paper[-1]
-    assert score > max(paper_score, -np.inf if small else GOOD_ENOUGH)
-    if not small:
-        rival = "the paper's solver, 20 rounds"
-        facts["seconds"][rival] = [paper_seconds]
-        facts.update(work="TreeComponents, the same", targets={rival: (1, 3)})
-        facts["accuracy"] = in_nats({"ours": score, rival: paper_score})
-        climb.append((np.median(facts["seconds"]["ours"]), score))
-        facts["lines"] = [line("TreeComponents", climb), line("the paper's solver", paper)]
-
-
-def in_nats(scores):
-    return {name: f"{score:.2f} nats held out" for name, score in scores.items()}
+@pytest.mark.benchmark(group="mixture")
+@pytest.mark.parametrize("model", ["PatchMixture", "GaussianMixture"])
+def test_mixture(model, run, benchmark, small):
+    """A patch counts once for each step of EM that it takes part in."""
+    if small or not run.reaches(BSDS300):
+        pytest.skip("it needs a full run, and the bsds300 images")
+    train = natstats.bsds300("train")
+    mixture, visits = PatchMixture(200, random_state=0), 80 * 40_000
+    if model == "GaussianMixture":  # it ends with an E step, which counts for it as a whole step
+        options = {"max_iter": 4, "tol": 0, "init_params": "random_from_data", "random_state": 0}
+        mixture, train, visits = GaussianMixture(200, **options), train[:20_000], 5 * 20_000
+    benchmark.pedantic(mixture.fit, (train,))
+    benchmark.extra_info["patches"] = visits
+    if model == "PatchMixture":
+        assert mixture.score(natstats.bsds300("test")) > 152.8

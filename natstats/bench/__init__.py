@@ -300,7 +300,9 @@ def this_run(result: Bench) -> PastRun:
         command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
         commit = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL, text=True)
     ratios = {
-        name: {label: each.to_fast for label, each in race.results.items() if each.to_fast}
+        name: {
+            x: each.to_fast for x, each in race.results.items() if each.to_fast and not each.peer
+        }
         for name, race in result.races.items()
     }
     label, date = " ".join(result.modules) or "fast", datetime.now(UTC).isoformat("T", "seconds")

@@ -172,8 +172,8 @@ def _bench_plots(result: Bench) -> dict[str, Plot]:
     plots = {}
     for name, race in result.races.items():
         caption = (
-            f"{name}. Left: speed against the largest error, where up and to the left is better. "
-            "Right: the time of one call against its size. Dashed lines are peers."
+            "Left: speed against the largest error, where up and to the left is better. "
+            "Right: the time of one call against its size. The peers are grey."
         )
         plots[name] = Plot(partial(_draw_race, name, race), caption)
     if result.history:
@@ -187,11 +187,12 @@ def _draw_race(name: str, race: Race, figure: Figure) -> None:
     lines = {}
     for k, (label, result) in enumerate(race.results.items()):
         if result.seconds and result.error is not None:
-            style = _style(k, label, ls="--" if result.peer else "-")
-            left.plot(max(result.error, 1e-9), race.points / result.seconds.value, **style)
+            style = _style(k, label, is_peer=result.peer)
+            left.plot(max(result.error, 1e-9), race.points / result.seconds.value / 1e6, **style)
             (lines[label],) = right.plot(*zip(*result.scaling, strict=True), **style)
     left.set(xscale="log", xlim=(3e-10, 10), xlabel="largest error (1e-9 or less at the left)")
-    left.set(yscale="log", ylabel="rows a second")
+    left.set(ylabel="million rows a second")
+    drawing.logarithmic(left, "y", (1, 3))
     right.set(xscale="log", yscale="log", xlabel="rows in a call", ylabel="seconds")
     drawing.title(left, name)
     _legend(figure, lines)
@@ -220,9 +221,9 @@ def _draw_history(runs: list[PastRun], figure: Figure) -> None:
     _legend(figure, lines)
 
 
-def _style(k: int, label: str, **more: Any) -> dict[str, Any]:
-    colour = "black" if label == "fast" else drawing.COLOURS[k % len(drawing.COLOURS)]
-    return {"color": colour, "marker": "osD^v<>"[k % 7], "ms": 5, **more}
+def _style(k: int, label: str, is_peer: bool = False) -> dict[str, Any]:
+    colour = drawing.GREY if is_peer else "black" if label == "fast" else drawing.COLOURS[k % 5]
+    return {"color": colour, "marker": "osD^v<>"[k % 7], "ms": 5, "ls": "--" if is_peer else "-"}
 
 
 def _legend(figure: Figure, lines: dict[str, Any]) -> None:

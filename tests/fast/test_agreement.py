@@ -106,3 +106,12 @@ def test_the_papers_step_is_the_printed_one(step, d, rng):
     moved = rotation + 0.1 * gradient / np.linalg.norm(gradient)
     expected = fractional_matrix_power(moved @ moved.T, -0.5) @ moved
     np.testing.assert_allclose(step(rotation, density, z), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["voronoi_cell", "nearest_edge", "nearest_binary"])
+def test_no_bit_depends_on_the_threads(name, with_ties, monkeypatch):
+    results = []
+    for threads in "13":
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        results.append(getattr(natstats, name)(with_ties))
+    np.testing.assert_array_equal(*results)
