@@ -3,10 +3,10 @@
 import argparse
 import io
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from contextlib import ExitStack
 from functools import partial
@@ -22,13 +22,12 @@ WORK += ["summarize", "MarginalICA", "TreeComponents"]
 
 
 def serve(folder):
-    """Answer each name with its seconds. Only public functions are used, which all revisions have."""
+    """Answer each name with its seconds, through public functions, which all revisions have."""
+    seconds_of = runpy.run_path(ROOT / "natstats/bench/timing.py")["seconds_of"]
     for line in sys.stdin:
         name, rows = line.strip(), np.load(Path(folder, f"{line.strip()}.npy"))
         work = getattr(natstats, name, None) or getattr(natstats.models, name)(random_state=0).fit
-        began = time.perf_counter()
-        work(rows)
-        print(time.perf_counter() - began, flush=True)
+        print(seconds_of(work, rows), flush=True)
 
 
 def inputs(name):

@@ -1,19 +1,19 @@
 """Measuring a call's time, memory and profile; taking turns; and the gate on their times."""
 
 import cProfile
-import gc
 import pstats
 import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import binom
 
-from natstats._base import Array
+from natstats._base import Array, thread_count
 from natstats.stats.estimate import Estimate
 
 #: Does some work once, and gives its seconds: one number, or one for each part of the work.
@@ -30,10 +30,24 @@ EXTRA_SPELLS = 5
 
 
 def seconds_of(function: Callable[[Array], Any], rows: Array) -> float:
-    """The time of one call, on a copy that the function may overwrite."""
-    given, began = rows.copy(), time.perf_counter()
+    """The time of one call, on a copy that the function may overwrite, less its wait for a core.
+
+    On a busy machine that wait is much the same for a fast call and a slow one, and hides the gap.
+    """
+    given, waited, worked = rows.copy(), _waiting(), time.process_time()
+    began = time.perf_counter()
     function(given)
-    return time.perf_counter() - began
+    seconds = time.perf_counter() - began
+    # Other threads may have done the work meanwhile, but no faster than all the cores could.
+    least = (time.process_time() - worked) / thread_count()
+    return min(seconds, max(seconds - (_waiting() - waited), least))
+
+
+def _waiting() -> float:
+    """The seconds that this thread has spent ready to run, but not running. Only Linux tells."""
+    with suppress(OSError, IndexError, ValueError):
+        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
+    return 0.0
 
 
 def peak_bytes(function: Callable[[Array], Any], rows: Array) -> int:
@@ -66,7 +80,6 @@ def take_turns(timers: Mapping[str, Timer], seconds: float, turns: Turns) -> Non
     """Add turns for about so long. A machine's speed drifts, so only one turn's times compare."""
     names, rng = list(timers), np.random.default_rng(0)
     done, end = 0, time.perf_counter() + seconds
-    gc.collect()
     while done < LEAST_TURNS or time.perf_counter() < end:
         for k in rng.permutation(len(names)):  # so that none always follows the same other
             turns.setdefault(names[k], []).append(timers[names[k]]())

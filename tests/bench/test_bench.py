@@ -31,9 +31,11 @@ def clock(monkeypatch):
     ticks, spent = count(), [0.0]
     clock = SimpleNamespace(
         perf_counter=lambda: spent[0] + next(ticks) * 1e-3,
+        process_time=lambda: 0,
         spend=lambda seconds: spent.append(spent.pop() + seconds),
     )
     monkeypatch.setattr(timing, "time", clock)
+    monkeypatch.setattr(timing, "_waiting", lambda: 0)
     return clock
 
 
@@ -43,8 +45,8 @@ def run(clock, tmp_path, monkeypatch):
     monkeypatch.setattr(bench, "SIZES", (100, 1000, 10_000))
     monkeypatch.setattr(bench, "MANY", 401)
     for name, cost, fault in [
-        ("base", 5e-5, ""),
-        ("slow", 1e-4, "print('working')"),
+        ("base", 4e-5, ""),
+        ("slow", 8e-5, "print('working')"),
         ("wrong", 1e-6, "found.distance[:] *= 0.99"),
         ("wrong_when_large", 1e-6, "found.distance[7777:7778] += 1"),
         ("fails_when_large", 1e-6, "assert len(points) < 5000"),
@@ -66,13 +68,13 @@ def test_modules_are_timed_beside_fast_and_the_peers(run, capsys, monkeypatch):
     assert (status, content["ok"], content["absent_peers"]) == (0, True, ["faiss"])
     assert list(results) == ["slow.py", "base.py", "fast", "cKDTree", "NumPy"]
     base = results["base.py"]
-    assert base["seconds"]["value"] == pytest.approx(0.052)  # 1,000 rows and two readings
-    assert base["ratio"]["interval"] == pytest.approx([0.052 / 0.102] * 2)
-    assert np.array(base["scaling"]) == pytest.approx(np.array([[100, 0.006], [1000, 0.051]]))
+    assert base["seconds"]["value"] == pytest.approx(0.042)  # 1,000 rows and two readings
+    assert base["ratio"]["interval"] == pytest.approx([0.042 / 0.082] * 2)
+    assert np.array(base["scaling"]) == pytest.approx(np.array([[100, 0.005], [1000, 0.041]]))
     assert base["peak_bytes"] > 8000
     assert base["error"] < 1e-9
     assert base["hotspots"]
-    assert printed.startswith("nearest_binary: base.py is fastest, at 1.96 ")
+    assert printed.startswith("nearest_binary: base.py is fastest, at 1.95 ")
     assert "faiss is not installed" in printed
     assert "working" not in printed
 
@@ -90,13 +92,21 @@ def test_a_wrong_answer_has_no_time(name, run, capsys):
     ("later", "status", "line"),
     [
         ("base.py", 0, "PASS"),
-        ("slow.py", 1, "FAIL: slow.py takes 1.96 times as long as base.py on nearest_binary"),
+        ("slow.py", 1, "FAIL: slow.py takes 1.95 times as long as base.py on nearest_binary"),
         ("other.py", 2, "UNDECIDED: other.py does not offer nearest_binary"),
     ],
 )
 def test_the_gate(later, status, line, run, capsys):
     assert run("base.py", later, "--fail-slower=10", "--function=nearest_binary")[0] == status
     assert capsys.readouterr().out.startswith(line)
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [(0, 3), (10, 5), (99, 7)])
+def test_a_wait_for_a_core_does_not_count(cpu, expected, clock, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    monkeypatch.setattr(timing, "_waiting", iter([1, 5]).__next__)
+    clock.process_time = iter([0, cpu]).__next__
+    assert timing.seconds_of(lambda _: clock.spend(7), np.ones(1)) == pytest.approx(expected, 1e-3)
 
 
 def noisy(clock, rng, cost, noise):
@@ -130,7 +140,7 @@ def test_the_history_grows_and_the_page_shows_names_as_text(run):
         assert run(odd, "--history=h.json", "--html=page.html")[0] == 0
     stored, page = json.loads(Path("h.json").read_text()), Path("page.html").read_text("utf-8")
     assert (stored["format"], len(stored["runs"])) == (1, 2)
-    assert stored["runs"][1]["ratios"]["nearest_binary"][odd] == pytest.approx([26] * 3)
+    assert stored["runs"][1]["ratios"]["nearest_binary"][odd] == pytest.approx([21] * 3)
     assert 'id="figure-history"' in page
     assert "_$x^$&amp;lt;.py" in page
 
