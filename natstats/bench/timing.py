@@ -1,14 +1,15 @@
 """Measuring a call's time, memory and profile; taking turns; and the gate on their times."""
 
 import cProfile
+import io
+import os
 import pstats
 import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy.stats import binom
@@ -27,6 +28,8 @@ LEAST_TURNS = 8
 GATE_CONFIDENCE = 0.99
 #: How many more spells of turns an undecided gate takes.
 EXTRA_SPELLS = 5
+#: Only Linux has it.
+_SCHEDULER = "/proc/thread-self/schedstat"
 
 
 def seconds_of(function: Callable[[Array], Any], rows: Array) -> float:
@@ -34,20 +37,20 @@ def seconds_of(function: Callable[[Array], Any], rows: Array) -> float:
 
     On a busy machine that wait is much the same for a fast call and a slow one, and hides the gap.
     """
-    given, waited, worked = rows.copy(), _waiting(), time.process_time()
-    began = time.perf_counter()
-    function(given)
-    seconds = time.perf_counter() - began
+    given, worked = rows.copy(), time.process_time()
+    with open(_SCHEDULER, "rb", 0) if os.path.exists(_SCHEDULER) else io.BytesIO(b"0 0") as file:
+        began, waited = time.perf_counter(), _waiting(file)
+        function(given)
+        waited, seconds = _waiting(file) - waited, time.perf_counter() - began
     # Other threads may have done the work meanwhile, but no faster than all the cores could.
     least = (time.process_time() - worked) / thread_count()
-    return min(seconds, max(seconds - (_waiting() - waited), least))
+    return min(seconds, max(seconds - waited, least))
 
 
-def _waiting() -> float:
-    """The seconds that this thread has spent ready to run, but not running. Only Linux tells."""
-    with suppress(OSError, IndexError, ValueError):
-        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
-    return 0.0
+def _waiting(statistics: BinaryIO) -> float:
+    """The seconds that this thread has spent ready to run, but not running."""
+    statistics.seek(0)
+    return int(statistics.read(99).split()[1]) / 1e9
 
 
 def peak_bytes(function: Callable[[Array], Any], rows: Array) -> int:

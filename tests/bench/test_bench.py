@@ -35,7 +35,7 @@ def clock(monkeypatch):
         spend=lambda seconds: spent.append(spent.pop() + seconds),
     )
     monkeypatch.setattr(timing, "time", clock)
-    monkeypatch.setattr(timing, "_waiting", lambda: 0)
+    monkeypatch.setattr(timing, "_SCHEDULER", "")
     return clock
 
 
@@ -104,7 +104,7 @@ def test_the_gate(later, status, line, run, capsys):
 @pytest.mark.parametrize(("cpu", "expected"), [(0, 3), (10, 5), (99, 7)])
 def test_a_wait_for_a_core_does_not_count(cpu, expected, clock, monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    monkeypatch.setattr(timing, "_waiting", iter([1, 5]).__next__)
+    monkeypatch.setattr(timing, "_waiting", lambda _, waits=[5, 1]: waits.pop())
     clock.process_time = iter([0, cpu]).__next__
     assert timing.seconds_of(lambda _: clock.spend(7), np.ones(1)) == pytest.approx(expected, 1e-3)
 
