@@ -3,6 +3,7 @@
 Each answers to `natstats.reference`. Importing this folder does not import numba.
 """
 
+# ruff: noqa: F401
 from natstats._fast.default import (
     contrast_everywhere,
     dependence,
@@ -15,20 +16,3 @@ from natstats._fast.default import (
 )
 from natstats._fast.implementation import FAST, Implementation, load_implementation
 from natstats._fast.standby import position_bins, round_for_counting, to_sphere
-
-__all__ = [
-    "FAST",
-    "Implementation",
-    "contrast_everywhere",
-    "dependence",
-    "histogram",
-    "load_implementation",
-    "log_density",
-    "nearest_binary",
-    "nearest_edge",
-    "points_at",
-    "position_bins",
-    "round_for_counting",
-    "to_sphere",
-    "voronoi_cell",
-]

@@ -2,11 +2,16 @@
 
 import os
 import sys
+import warnings
 from argparse import Namespace
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
+from natstats._base import InputError, say
+from natstats._modules import import_user_module
 from natstats.cli.options import OUTPUT_OPTIONS, command, flag
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
@@ -16,16 +21,12 @@ _MODULE = {"metavar": "MODULE", "help": "a dotted name, a .py file, fast or refe
 @command(_OUTPUTS, {"module": _MODULE})
 def check(arguments: Namespace) -> int:
     """Check your implementation of the searches against the reference."""
-    from natstats._base import InputError
-    from natstats.cli.outputs import check_paths, show
+    from natstats.cli.outputs import guard, show
     from natstats.harness.check import check
     from natstats.report.code import check_report
 
-    check_paths(arguments)
-    for output in filter(None, (arguments.json, arguments.html)):
-        if os.path.realpath(output) == os.path.realpath(arguments.module):
-            raise InputError(f"{output}: the output would overwrite the module")
-    with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
+    guard(arguments, [arguments.module])
+    with _printing_to_stderr():
         result = check(arguments.module, seed=arguments.seed)
     show(check_report(result), arguments)
     return 0 if result.ok else 1
@@ -54,13 +55,13 @@ def check(arguments: Namespace) -> int:
 def bench(arguments: Namespace) -> int:
     """Check your implementations, and time them beside ours and other libraries."""
     from natstats.bench import append_history, bench, read_history, this_run
-    from natstats.cli.outputs import check_paths, show
+    from natstats.cli.outputs import guard, show
     from natstats.report.code import bench_report
 
-    check_paths(arguments)
+    guard(arguments, arguments.modules, updated=[arguments.history])
     past = read_history(arguments.history) if arguments.history else []
     options = {name: getattr(arguments, name) for name in ("quick", "fail_slower", "seed")}
-    with redirect_stdout(sys.stderr):
+    with _printing_to_stderr():
         result = bench(arguments.modules, functions=arguments.function, **options)
     writers = []
     if arguments.history:
@@ -98,36 +99,39 @@ def bench(arguments: Namespace) -> int:
 )
 def leaderboard(arguments: Namespace) -> int:
     """Score density models on the BSDS300 benchmark."""
-    import sys
-    import warnings
-    from contextlib import redirect_stdout
-
-    from natstats._base import say
-    from natstats.cli.outputs import check_paths, show
+    from natstats.cli.outputs import guard, show
     from natstats.papers.bsds300.leaderboard import leaderboard
     from natstats.report.leaderboard import report
 
     files = _score_files(arguments.scores)
-    check_paths(Namespace(**vars(arguments), paths=list(dict.fromkeys(files.values()))))
+    modules = [text.rpartition(":")[0] for text in arguments.model]
+    guard(arguments, [*files.values(), *modules], figures=lambda: ["leaderboard"])
     options = {name: getattr(arguments, name) for name in ("quick", "patches", "seed", "offline")}
-    # What a user's model prints must not end up in the table.
-    with redirect_stdout(sys.stderr), warnings.catch_warnings():
+    with _printing_to_stderr(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).* has no score: ")  # they are errors below
         scores = {name: _load_scores(name, path) for name, path in files.items()}
         models = {name: _load_model(name) for name in arguments.model}
         result = leaderboard(models, scores=scores, **options)
     for name, cause in result.failures.items():
         say(f"error: {name} has no score: {cause}")
-    if arguments.format == "csv":  # which holds the table alone
-        for caution in result.cautions:
-            say(f"warning: {caution}")
     show(report(result), arguments)
     return 2 if result.failures else int(any(entry.suspect for entry in result.models.values()))
 
 
-def _score_files(given: list[str]) -> dict[str, str]:
-    from natstats._base import InputError
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """What a user's code prints, from Python or from below it, would spoil the table."""
+    kept = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
+
+def _score_files(given: list[str]) -> dict[str, str]:
     files: dict[str, str] = {}
     for text in given:
         name, _, path = text.partition("=")
@@ -135,20 +139,16 @@ def _score_files(given: list[str]) -> dict[str, str]:
             raise InputError(f"--scores {text}: expected NAME=FILE.npy")
         if name in files:
             raise InputError(f"--scores {text}: the name {name} is given twice")
-        files[name] = path
+        files[name] = os.path.expanduser(path)
     return files
 
 
 def _load_scores(name: str, path: str) -> Any:
-    from pathlib import Path
-
     from numpy.lib.format import open_memmap
-
-    from natstats._base import InputError
 
     try:
         # Mapped, so that a file of the wrong length is refused unread.
-        return open_memmap(Path(path).expanduser(), "r")
+        return open_memmap(path, "r")
     except OSError as error:
         raise InputError(f"{name}: {path} cannot be read: {error.strerror}") from error
     except Exception as error:  # a damaged header gives several kinds of error
@@ -156,11 +156,6 @@ def _load_scores(name: str, path: str) -> Any:
 
 
 def _load_model(text: str) -> Any:
-    from operator import attrgetter
-
-    from natstats._base import InputError
-    from natstats._modules import import_user_module
-
     module, _, name = text.rpartition(":")
     if not (module and name):
         raise InputError(f"--model {text}: expected MODULE:OBJECT, such as mine.py:model")

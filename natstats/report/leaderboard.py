@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from natstats.harness.plot import Plot
-from natstats.harness.wording import printable
+from natstats._base import printable
+from natstats.harness.claim import Plot
 from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
@@ -71,7 +71,7 @@ def report(result: Leaderboard) -> Report:
         "and were not rerun. The intervals over patches are about as small as the marks."
     )
     plots = {"leaderboard": Plot(partial(_draw, result), caption)}
-    return Report("The BSDS300 leaderboard", json, blocks, plots.copy)
+    return Report("The BSDS300 leaderboard", json, blocks, plots.copy, warnings=result.cautions)
 
 
 def _ranking(result: Leaderboard) -> Table:

@@ -24,7 +24,7 @@ from natstats.stats.likelihood import Spherical, default_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 BUILT_IN = {"gaussian", "pca", "ica", "isa", "tree", "spherical", "mixture"}
-TINY = entrants.Effort(3000, 1200, 1000, {"n_components": 3, "n_iter": 8}, 2800)
+TINY = entrants.Effort(3000, 1200, 1000, {"n_components": 3, "n_iter": 8})
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,8 @@ def tiny(photographs, monkeypatch):
     """The benchmark on made-up photographs, with few patches and short fits."""
     monkeypatch.setattr(Fetcher, "fetch", lambda self, dataset: photographs)
     monkeypatch.setattr(entrants, "FULL", TINY)
+    monkeypatch.setattr("natstats.papers.bsds300.FULL", TINY)
+    monkeypatch.setattr(entrants, "DRAWS", 2800)
     monkeypatch.setattr(entrants, "QUICK", TINY._replace(test=800))
     monkeypatch.setitem(patches.SIZES, "test", TINY.test)
     monkeypatch.setattr(

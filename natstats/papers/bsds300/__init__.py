@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +34,7 @@ paper = Paper(
 )
 _COLUMNS = 24
 #: These claims are about the 100 test images, so their intervals are over patches.
-_SCORE: dict[str, Any] = {"unit": "nats", "data": [BSDS300], "headline": True, "precision": 1}
+score = paper.claims(unit="nats", data=[BSDS300], headline=True, precision=1)
 
 
 @shared
@@ -66,16 +65,15 @@ paper.topic(
 )
 
 
-@paper.claim(
+@score(
     "gaussian",
+    GAUSSIAN.printed,
     where=f"{GAUSSIAN.source}, as quoted by others",
-    statement="The test log-likelihood of a Gaussian",
-    published=GAUSSIAN.printed,
     control="a Gaussian of independent pixels",
     drift=0.01,
-    **_SCORE,
 )
 def gaussian(run: Run, dataset: Dataset) -> Measurement:
+    """The test log-likelihood of a Gaussian."""
     train, test = training_patches(run), scored_patches(run).values
     scores = fitted(run, "gaussian").score_samples(test)
     return Measurement(
@@ -93,18 +91,12 @@ paper.topic(
 )
 
 
-@paper.claim(
-    "mixture",
-    where=MIXTURE.source,
-    statement="The test log-likelihood of a mixture of 200 Gaussians",
-    published=MIXTURE.printed,
-    relation=">",
-    control="a mixture of one",
-    # Another processor's rounding sends EM to another optimum, as another start would.
-    drift=0.15,
-    **_SCORE,
+# Another processor's rounding sends EM to another optimum, as another start would: hence the drift.
+@score(
+    "mixture", f"> {MIXTURE.printed}", where=MIXTURE.source, control="a mixture of one", drift=0.15
 )
 def mixture(run: Run, dataset: Dataset) -> Measurement:
+    """The test log-likelihood of a mixture of 200 Gaussians."""
     from natstats.models import PatchMixture
 
     test = scored_patches(run).values
@@ -117,38 +109,27 @@ def mixture(run: Run, dataset: Dataset) -> Measurement:
     )
 
 
-@paper.figure(
-    "samples",
-    caption="Samples of each model, in order of contrast. Each patch has its own grey scale, with"
-    " zero at mid-grey.",
-)
+@paper.figure("samples")
 def samples(figure: Figure, run: Run) -> None:
-    models = {name: fitted(run, name) for name in ("gaussian", "mixture")}
-    draw_samples(figure, models, run.rng("bsds300.samples"))
-
-
-@paper.figure(
-    "eigenvectors",
-    caption="The leading eigenvectors of some of the mixture's components, one component a row. "
-    "The rows are evenly spaced in the order of total variance, from the flattest down.",
-)
-def eigenvectors(figure: Figure, run: Run) -> None:
-    draw_eigenvectors(figure, fitted(run, "mixture"))
-
-
-def draw_samples(figure: Figure, models: Mapping[str, Any], rng: np.random.Generator) -> None:
-    axes = plots.panels(figure, len(models), 1, 1.3)
-    for ax, (name, model) in zip(axes, models.items(), strict=True):
-        patches = whole_patches(model.sample(3 * _COLUMNS, random_state=rng))
+    """Samples of each model, in order of contrast. Each patch has its own grey scale, with zero at
+    mid-grey.
+    """
+    names, rng = ("gaussian", "mixture"), run.rng("bsds300.samples")
+    for ax, name in zip(plots.panels(figure, len(names), 1, 1.3), names, strict=True):
+        patches = whole_patches(fitted(run, name).sample(3 * _COLUMNS, random_state=rng))
         patches = patches[patches.std(axis=(1, 2)).argsort()]
         plots.mosaic(ax, plots.stretched(patches, signed=True), _COLUMNS)
         plots.title(ax, name)
 
 
-def draw_eigenvectors(figure: Figure, mixture: Any) -> None:
+@paper.figure("eigenvectors")
+def eigenvectors(figure: Figure, run: Run) -> None:
+    """The leading eigenvectors of some of the mixture's components, one component a row. The rows
+    are evenly spaced in the order of total variance, from the flattest down.
+    """
     (ax,) = plots.panels(figure, 1, 1, 4.1)
     completion = whole_patches(np.eye(PIXELS)).reshape(PIXELS, -1)
-    covariances = completion.T @ mixture.covariances_ @ completion
+    covariances = completion.T @ fitted(run, "mixture").covariances_ @ completion
     order = np.trace(covariances, axis1=1, axis2=2).argsort()
     shown = order[np.linspace(0, len(order) - 1, min(12, len(order))).astype(int)]
     leading = np.linalg.eigh(covariances[shown])[1][:, :, : -_COLUMNS - 1 : -1]

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import length_hint
 from typing import Any, NamedTuple, Self
 
@@ -27,14 +27,17 @@ from natstats.papers.bsds300.patches import (
     whole_patches,
 )
 from natstats.stats.estimate import Estimate, grouped_mean
-from natstats.stats.likelihood import DensityModel, Spherical, default_models, whiten
-from natstats.stats.normalisation import (
+from natstats.stats.likelihood import (
+    DensityModel,
     Normalisation,
+    Spherical,
     call,
     check_density,
+    default_models,
     judge,
     log_densities,
     proposal,
+    whiten,
 )
 
 
@@ -47,12 +50,12 @@ class Effort(NamedTuple):
     rotation_patches: int
     #: PatchMixture's parameters, where they are not its defaults.
     mixture: dict[str, int]
-    #: The importance samples of the normalisation check.
-    draws: int
 
 
-FULL = Effort(SIZES["train"], SIZES["test"], 100_000, {}, 100_000)
-QUICK = Effort(200_000, 50_000, 20_000, {"n_components": 40, "n_iter": 25}, 100_000)
+FULL = Effort(SIZES["train"], SIZES["test"], 100_000, {})
+QUICK = Effort(200_000, 50_000, 20_000, {"n_components": 40, "n_iter": 25})
+#: The importance samples of the normalisation check.
+DRAWS = 100_000
 #: A Gaussian and one scale mixture have few parameters, so they take at most these.
 _SPHERICAL_PATCHES = 500_000
 
@@ -107,12 +110,10 @@ def built_in_models(effort: Effort, seed: int) -> dict[str, Any]:
     from natstats.models import PatchMixture
 
     of_2009 = default_models(seed, refit_marginal=True)
+    del of_2009["gaussian"]
     return {
         "gaussian": OnPixels(Spherical(1), _SPHERICAL_PATCHES),
-        **{
-            name: OnPixels(of_2009[name], effort.rotation_patches)
-            for name in ("pca", "ica", "isa", "tree")
-        },
+        **{name: OnPixels(model, effort.rotation_patches) for name, model in of_2009.items()},
         "spherical": OnPixels(Spherical(16), _SPHERICAL_PATCHES),
         "mixture": PatchMixture(random_state=seed).set_params(**effort.mixture),
     }
@@ -120,8 +121,8 @@ def built_in_models(effort: Effort, seed: int) -> dict[str, Any]:
 
 #: Any fair model agrees with the mixture on which patches are likely, as contrast decides that.
 _LEAST_CORRELATION = 0.1
-#: No density in nats leads the best built-in model by so much on a quarter of the patches. The best
-#: published models lead it by about 5 on average, and even a Gaussian in bits does so by over 30.
+#: No density in nats leads the best built-in model by so much on a quarter of the patches. A better
+#: mixture's lead there is 4 nats, and that of a mere Gaussian in bits is over 30.
 _MOST_LEAD = 25
 
 
@@ -146,25 +147,14 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """What `leaderboard` returns.
+    """What `leaderboard` returns."""
 
-    Attributes
-    ----------
-    models : dict of Entry
-        By name. The ranked ones come first, from the best down, and the suspect ones last.
-    failures : dict of str
-        Why each of the other models has no score.
-    cautions : list of str
-        Reasons to doubt a score.
-    protocol : dict
-    """
-
+    #: By name. The ranked ones come first, from the best down, and the suspect ones last.
     models: dict[str, Entry]
+    #: Why each of the other models has no score, and why some have no rank.
     failures: dict[str, str]
     cautions: list[str]
     protocol: dict[str, int | bool | str]
-    #: The fitted built-in models.
-    _fitted: dict[str, Any] = field(repr=False)
 
 
 def leaderboard(
@@ -196,10 +186,6 @@ def leaderboard(
     seed : int
     offline : bool
         Fetch nothing, and use the cache alone.
-
-    Returns
-    -------
-    Leaderboard
     """
     models, scores = _named(models, "models"), _named(scores, "scores")
     if twice := models.keys() & scores.keys():
@@ -216,22 +202,26 @@ def leaderboard(
 
     fitted, seconds, ours = built_in_models(effort, seed), {}, {}
     for name, model in tqdm(fitted.items(), unit="model", disable=None, leave=False):
-        seconds[name], ours[name] = _fit_and_score(model, train, test.values)
+        start = time.perf_counter()
+        model.fit(train)
+        seconds[name], ours[name] = time.perf_counter() - start, model.score_samples(test.values)
     # The mixture alone seldom draws where a model of independent filters has its mass.
     sources = [IndependentPixels().fit(train), *fitted.values()]
-    counts = [effort.draws // (2 * len(fitted))] * len(fitted)
-    counts.append(effort.draws - sum(counts))
-    draws, densities = reach = proposal(
-        sources, counts, np.random.default_rng([seed, effort.draws])
-    )
+    counts, rng = [DRAWS // (2 * len(fitted))] * len(fitted), np.random.default_rng([seed, DRAWS])
+    draws, densities = reach = proposal(sources, [*counts, DRAWS - sum(counts)], rng)
 
     def entry(scores: Array, seconds: float | None, found: Normalisation, built_in: bool) -> Entry:
-        differences = (scores - base for base in (0, ours["gaussian"], ours["mixture"]))
-        whole, gaussian, mixture = (grouped_mean(each, test.labels) for each in differences)
-        # Among so many sources, a density of these patches is never far from the draws.
-        suspect, rank = found.suspect or found.is_unreached, None if found.reason else 0
-        figures = over_patches(scores), whole, gaussian, mixture, seconds, found.log_normaliser
-        return Entry(*figures, suspect, built_in, rank)
+        return Entry(
+            over_patches(scores),
+            grouped_mean(scores, test.labels),
+            grouped_mean(scores - ours["gaussian"], test.labels),
+            grouped_mean(scores - ours["mixture"], test.labels),
+            seconds,
+            found.log_normaliser,
+            found.suspect or found.is_unreached,  # so many sources reach any fair model of patches
+            built_in,
+            None if found.reason else 1,  # `_ranked` gives it its place
+        )
 
     entries, failures, cautions = {}, {}, []
     for name in [*given, *models]:
@@ -263,7 +253,7 @@ def leaderboard(
         "importance_draws": len(draws),
         "test_sha256": hashlib.sha256(test.values.astype("<f4", copy=False).data).hexdigest(),
     }
-    return Leaderboard(_ranked(entries), failures, cautions, protocol, fitted)
+    return Leaderboard(_ranked(entries), failures, cautions, protocol)
 
 
 def _named(given: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
@@ -272,12 +262,6 @@ def _named(given: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
     if not isinstance(given, Mapping) or not all(isinstance(n, str) and n for n in given):
         raise InputError(f"{argument} must be a dict with names for keys, such as {{'mine': ...}}")
     return given
-
-
-def _fit_and_score(model: Any, train: Array, test: Array) -> tuple[float, Array]:
-    start = time.perf_counter()
-    model.fit(train)
-    return time.perf_counter() - start, model.score_samples(test)
 
 
 def _score_model(model: DensityModel, train: Array, test: Array) -> tuple[float, Array]:
