@@ -1,6 +1,7 @@
 """No test here depends on real times: the modules move a clock of their own."""
 
 import json
+import re
 import sys
 from itertools import count
 from pathlib import Path
@@ -180,3 +181,11 @@ def test_a_wrong_peer_is_found():
     search = workloads.peers("nearest_binary")["NumPy"]
     assert workloads.check_peer("nearest_binary", search, 0) == (True, pytest.approx(0, abs=1e-3))
     assert not workloads.check_peer("nearest_binary", lambda x: search(x) // 2, 0)[0]
+
+
+def test_the_examples_of_the_manual_run(run):
+    page = (Path(__file__).parents[2] / "docs" / "your-code.md").read_text("utf-8")
+    code, commands = re.findall(r"```(?:sh|python)\n(.*?)```", page, re.DOTALL)
+    Path("mine.py").write_text(code)
+    for command in commands.splitlines():
+        assert main(command.split()[1:]) == 0, command

@@ -2,6 +2,8 @@ import csv
 import hashlib
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -247,3 +249,14 @@ def test_a_suspect_model_fails_the_command(tiny, tmp_path, capsys):
     )
     assert main(["leaderboard", f"--model={tmp_path}/mine.py:model", "--format=csv"]) == 1
     assert capsys.readouterr().out.endswith("yours,SUSPECT\n")
+
+
+def test_the_examples_of_the_manual_run(tiny, photographs, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "your-model.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(photographs[0].parent, "photos")
+    Path("mine.py").write_text("import sklearn.mixture\nmodel = sklearn.mixture.GaussianMixture()")
+    np.save("flow.npy", -np.log(bsds300("test").var(axis=1)))
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL):
+        assert (main(code.split()[1:]) if language == "sh" else exec(code, {})) in (0, None), code
+    assert Path("mixture.npz").exists()
