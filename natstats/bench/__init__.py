@@ -141,7 +141,7 @@ def bench(
     chosen = [name for name in offered if name in functions or not functions]
     if fail_slower is not None and not set(chosen) & set(loaded[modules[0]].offers):
         raise InputError(f"{modules[0]}: it offers none of the functions that are to be gated")
-    with one_blas_thread():  # on a busy machine, BLAS's threads make times swing a hundredfold
+    with one_blas_thread():  # on a busy machine, BLAS's threads make times swing widely
         races = {name: _race(name, loaded, quick, fail_slower, seed) for name in chosen}
     return Bench(list(loaded), races, workloads.absent_peers(), _machine(), fail_slower)
 
@@ -153,6 +153,9 @@ def _race(
     right = [label for label in modules if label in calls]
     first, spell = next(iter(modules), "fast"), 1.0 if quick else 5.0
     race.points = min((_points_in(TURN, race.results[x]) for x in right), default=SIZES[-1 - quick])
+    if percent is not None and first in right:  # a regression must not shrink its own input
+        checked = min(race.results[label].scaling[-1][0] for label in right)
+        race.points = min(_points_in(TURN, race.results[first]), checked)
     rows, timers = workloads.inputs(name, race.points, seed), {}
     for label, call in calls.items():
         result = race.results[label]

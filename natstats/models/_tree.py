@@ -103,8 +103,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             warnings.warn(f"{message}: raise max_iter or tol", ConvergenceWarning, stacklevel=2)
         return self
 
-    _fit = Model.fit  # SHIM
-
     def transform(self, X: ArrayLike) -> Array:
         """The filter outputs, of shape (n_samples, n_features)."""
         return self._vectors(X) @ self.components_.T

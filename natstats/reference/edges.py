@@ -54,14 +54,6 @@ def offset_limit(angle: ArrayLike) -> Array:
     return 1.5 * np.minimum(sin, cos) + 0.5 * np.maximum(sin, cos)
 
 
-def position_bins(angle: Array, offset: Array) -> Array:  # SHIM: it is in natstats._fast
-    """The bin of Fig. 16 that holds each edge, as a flat index into (96, 48)."""
-    # Many real edges are exactly horizontal or vertical, and so lie between two bins. Rounding
-    # keeps floating-point error from choosing the bin.
-    column = (angle.round(2) / 3.75).astype(np.intp) % 96
-    return column * 48 + ((offset.round(4) + 1.5) * 16).astype(np.intp)
-
-
 def jacobian(angle: Array, offset: Array, step: float = 1e-6) -> Array:
     """The derivatives of `edge_points` per radian and per pixel, in the shape (..., 8, 2)."""
     turn = np.degrees(step)

@@ -109,7 +109,3 @@ def images(patches: Array) -> Array:
 
 #: `points @ SYMMETRIES[g]` is image g of the points. Each is a signed permutation.
 SYMMETRIES = np.rint(coordinates(images(to_patches(np.eye(8)))))
-
-
-def round_for_counting(points: Array) -> Array:  # SHIM: it is in natstats._fast
-    return points.round(9)

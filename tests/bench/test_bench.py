@@ -48,6 +48,8 @@ def run(clock, tmp_path, monkeypatch):
     for name, cost, fault in [
         ("base", 4e-5, ""),
         ("slow", 8e-5, "print('working')"),
+        ("nimble", 1e-6, ""),
+        ("slow_when_large", 1e-6, "timing.time.spend(0.05 * (len(points) > 2000))"),
         ("wrong", 1e-6, "found.distance[:] *= 0.99"),
         ("wrong_when_large", 1e-6, "found.distance[7777:7778] += 1"),
         ("fails_when_large", 1e-6, "assert len(points) < 5000"),
@@ -100,6 +102,11 @@ def test_a_wrong_answer_has_no_time(name, run, capsys):
 def test_the_gate(later, status, line, run, capsys):
     assert run("base.py", later, "--fail-slower=10", "--function=nearest_binary")[0] == status
     assert capsys.readouterr().out.startswith(line)
+
+
+def test_a_module_that_is_slow_only_on_large_inputs_fails_the_gate(run):
+    status, content = run("nimble.py", "slow_when_large.py", "--fail-slower=10")
+    assert (status, content["points"]) == (1, {"nearest_binary": 10_000})
 
 
 @pytest.mark.parametrize(("cpu", "expected"), [(0, 3), (10, 5), (99, 7)])

@@ -237,7 +237,7 @@ def test_the_claims_do_not_pass_on_other_photographs(tiny, tmp_path):
 
 
 def test_without_the_photographs_the_claims_are_not_run():
-    rows = natstats.validate(papers="bsds300", offline=True)._rows
+    rows = natstats.validate(papers="bsds300", offline=True).rows
     assert [row.verdict for row in rows] == [Verdict.NOT_RUN] * 2
 
 

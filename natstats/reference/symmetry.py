@@ -1,1 +1,0 @@
-from natstats.reference.sphere import SYMMETRIES as SYMMETRIES  # SHIM
