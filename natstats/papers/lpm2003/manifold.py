@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from natstats._base import Array
+from natstats._fast import position_bins
 from natstats.harness import Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.lpm2003 import common
@@ -19,7 +20,6 @@ from natstats.reference.edges import (
     OFFSET_EDGES,
     edge_points,
     offset_limit,
-    position_bins,
 )
 from natstats.reference.sphere import angle_between, normalise, uniform_points
 from natstats.stats.estimate import jackknife
