@@ -1,149 +1,238 @@
-"""One pytest test for each row. It loads only when asked: `pytest -p natstats.pytest_plugin`."""
+"""One pytest test for each row. It loads only when asked: `pytest -p natstats.pytest_plugin`.
 
-from collections.abc import Generator, Iterator
-from contextlib import nullcontext
+The rows are then named `claims::ROW`. In a folder like validation/, whose conftest.py calls
+`add_options` and `start`, they are instead the cases of the tests that are marked `rows_of`.
+"""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from natstats._base import InputError
+from natstats._fast import Implementation
 from natstats.cli import outputs
-from natstats.cli.claims import VALIDATE_OPTIONS, check_baseline_is_safe, suite_options
+from natstats.cli.claims import VALIDATE_OPTIONS, prepared
 from natstats.cli.options import OUTPUT_OPTIONS
 from natstats.harness import Verdict
 from natstats.harness.row import Row
-from natstats.harness.run import measure_all
-from natstats.papers.validate import prepare
+from natstats.harness.run import Outcome, measure_all
+from natstats.papers.validate import load_papers
 from natstats.report.text import as_text
-from natstats.report.validation import report
+from natstats.report.validation import outcome, report
+
+
+def add_options(parser: pytest.Parser) -> None:
+    if not (group := parser.getgroup("natstats")).options:
+        for flag, settings in VALIDATE_OPTIONS.items():
+            group.addoption(flag, **settings)
+        for flag, settings in OUTPUT_OPTIONS.items():
+            group.addoption("--natstats" + flag[1:], *[flag] * (flag == "--seed"), **settings)
+
+
+def start(config: pytest.Config, baseline: Path | None = None) -> None:
+    """`baseline` is a folder's own. It gates those runs that are like the one that it records."""
+    config.addinivalue_line(
+        "markers", "rows_of(*papers, except_for): a case for each of their rows"
+    )
+    if config.option.help or config.pluginmanager.has_plugin("natstats-claims"):
+        return
+    try:
+        if config.getoption("dist", "no") != "no":
+            raise InputError("the rows share one run, which uses every core already: leave out -n")
+        config.pluginmanager.register(Claims(config, baseline), "natstats-claims")
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("natstats")
-    for flag, settings in VALIDATE_OPTIONS.items():
-        group.addoption(flag, **settings)
-    for flag, settings in OUTPUT_OPTIONS.items():
-        group.addoption("--natstats" + flag[1:], *[flag] * (flag == "--seed"), **settings)
+    add_options(parser)
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("dist", "no") != "no":
-        raise pytest.UsageError(
-            "the rows share one run, which uses every core already, so pytest-xdist cannot split "
-            "them: leave out -n"
-        )
-    if not config.option.help:
-        try:
-            config.pluginmanager.register(Claims(config), "natstats-claims")
-        except InputError as error:
-            raise pytest.UsageError(str(error)) from None
+    start(config)
 
 
 class Claims:
     """Collects the rows, measures those selected, and writes the report at the end."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self.option, self.report = config.option, ""
-        self.files = (
-            self.option.natstats_json,
-            self.option.natstats_html,
-            self.option.natstats_figures,
+    def __init__(self, config: pytest.Config, baseline: Path | None) -> None:
+        self.config, option = config, config.option
+        is_recorded = not (option.natstats_seed or option.full or option.implementation != "fast")
+        if is_default := option.baseline is None and baseline is not None and is_recorded:
+            option.baseline = str(baseline)
+        files = {key: getattr(option, f"natstats_{key}") for key in ("json", "html", "figures")}
+        self.files = Namespace(**files)
+        with redirect_stdout(sys.stderr):
+            self.result = prepared(option, option.natstats_seed, self.files)
+        if self.result.baseline:
+            self.result.baseline.is_named = not is_default
+        # pytest would look for a file named "claims", so the ids of rows are taken from it.
+        places = {argument: argument.partition("::") for argument in config.args}
+        self.named = {
+            argument: name
+            for argument, (path, _, name) in places.items()
+            if name and Path(path).name == "claims" and not os.path.isfile(path)
+        }
+        config.args[:] = [argument for argument in config.args if argument not in self.named]
+        self.takes_all = baseline is None and (
+            config.args_source != config.ArgsSource.ARGS or any(map(os.path.isdir, config.args))
         )
-        outputs.check_writable(*self.files[:2], folder=self.files[2])
-        check_baseline_is_safe(self.option.baseline, *self.files)
-        self.suite = prepare(seed=self.option.natstats_seed, **suite_options(self.option))
-        self.outcomes: dict[str, Row | Exception] = {}
+        self.stream: Generator[Outcome, None, None] | None = None
+        self.selected: list[Row] = []
+        self.outcomes: dict[str, Outcome] = {}
+        self.text = ""
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(
-        self, collector: pytest.Collector
-    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        report = yield
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        collected = yield
         if isinstance(collector, pytest.Session):
-            rows = RowCollector.from_parent(collector, name="claims", nodeid="claims", claims=self)
-            report.result.append(rows)
-        return report
+            names = [row.name for row in self.result.planned]
+            if unknown := [id for id, name in self.named.items() if name not in names]:
+                raise pytest.UsageError(f"not found: {unknown[0]}; its paper needs --paper")
+            rows = [
+                r for r in self.result.planned if self.takes_all or r.name in self.named.values()
+            ]
+            node = RowCollector.from_parent(collector, name="claims", nodeid="claims", rows=rows)
+            collected.result += [node] if rows else []
+        return collected
 
-    def outcome(self, item: "RowTest") -> Row | Exception:
-        """The first test measures all the selected rows, so that they can share the cores."""
-        if item.case.name not in self.outcomes:
-            cases = [each.case for each in item.session.items if isinstance(each, RowTest)]
-            capture = item.config.pluginmanager.getplugin("capturemanager")
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if mark := metafunc.definition.get_closest_marker("rows_of"):
+            papers = load_papers(mark.args or mark.kwargs["except_for"])
+            rows = [row for row in self.result.planned if (row.paper in papers) == bool(mark.args)]
+            metafunc.parametrize("row", rows, ids=[row.name for row in rows])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Each row runs once, a paper that was not asked for has none, and -k sees statements."""
+        marked = [item for item in items if item.get_closest_marker("rows_of")]
+        in_files = {row.name for row in map(_row_of, marked) if row}
+        for item in items[:]:
+            row = _row_of(item)
+            if (item in marked and not row) or (
+                isinstance(item, RowTest) and item.name in in_files
+            ):
+                items.remove(item)
+            elif row:
+                item.extra_keyword_matches.add(row.claim.statement)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.selected = list(filter(None, map(_row_of, session.items)))
+
+    @pytest.fixture
+    def implementation(self) -> Implementation:
+        """What --implementation names, with natstats's own for whatever that does not offer."""
+        return self.result.run.implementation
+
+    @pytest.fixture(name="judge")
+    def judge_fixture(self, request: pytest.FixtureRequest) -> Callable[[Row], None]:
+        return lambda row: self.judge(row, request.session)
+
+    def judge(self, planned: Row, session: pytest.Session) -> None:
+        """Measure a row, and fail by the rule of `natstats validate`."""
+        if self.result.wrong:
+            session.shouldfail = "the implementation is wrong, so no row was measured"
+            pytest.fail(self.result.wrong, pytrace=False)
+        row = self._measured(planned)
+        if isinstance(row, InputError):
+            pytest.fail(str(row), pytrace=False)
+        if isinstance(row, Exception):
+            raise row
+        if failure := self.result.failure(row):
+            pytest.fail(f"{failure}. It measures {row.measurement.overall}", pytrace=False)
+        if row.verdict in (Verdict.ERRATUM, Verdict.DIFFERS):
+            pytest.xfail(f"{row.verdict}: {row.gist}")
+        if row.verdict != Verdict.REPRODUCED:
+            pytest.skip(f"{row.verdict}: {row.gist or row.note}")
+
+    def _measured(self, row: Row) -> Row | Exception:
+        if self.stream is None:
+            capture = self.config.pluginmanager.getplugin("capturemanager")
             try:
                 with capture.global_and_fixture_disabled() if capture else nullcontext():
-                    self.suite.fetch(cases)
-                    outcomes = measure_all(self.suite.run, cases)
-                    self.outcomes = dict(zip([c.name for c in cases], outcomes, strict=True))
-            except InputError as error:  # of a download, on which other rows depend too
+                    self.result.fetch(self.selected)
+            except InputError as error:  # other rows depend on that download too
                 pytest.exit(str(error), returncode=2)
-        return self.outcomes[item.case.name]
+            self.stream = measure_all(self.result.run, self.selected)
+        while row.name not in self.outcomes:
+            name = self.selected[len(self.outcomes)].name
+            self.outcomes[name] = next(self.stream)
+        return self.outcomes[row.name][0]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        """Another thread may have measured the row ahead of its turn, so give its own time."""
+        made, row = (yield), _row_of(item)
+        if made.when == "call" and row and row.name in self.outcomes:
+            made.duration = self.outcomes[row.name][1]
+        return made
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if crashed := [name for name, row in self.outcomes.items() if not isinstance(row, Row)]:
-            self.report = f"natstats: nothing was written, since {', '.join(crashed)} raised errors"
-            return
-        if not (rows := [row for row in self.outcomes.values() if isinstance(row, Row)]):
-            return
+        if self.stream:
+            self.stream.close()
+        rows = [row for row, _ in self.outcomes.values() if isinstance(row, Row)]
+        if crashed := [
+            name for name, (row, _) in self.outcomes.items() if not isinstance(row, Row)
+        ]:
+            self.text = f"FAIL: {', '.join(crashed)} raised errors, so nothing was written."
+        elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            self.text = "FAIL: the run was interrupted, so nothing was written." * bool(rows)
+        elif rows or (self.result.wrong and self.selected):
+            self._conclude(rows or self.selected, session)
+        elif self.result.wrong:
+            self.text, session.exitstatus = outcome(self.result), 1
+
+    def _conclude(self, rows: list[Row], session: pytest.Session) -> None:
+        option = self.config.option
+        listed = bool(option.keyword) or option.verbose > 0 or len(rows) < len(self.result.planned)
+        result = replace(self.result.conclude(rows, listed=listed), page=self.files.html)
+        self.text = as_text(content := report(result), option.natstats_format)
+        if not result.ok:
+            session.exitstatus = 2 if result.unwritten else 1
+        elif session.testsfailed:
+            self.text += (
+                f"\nFAIL: the rows pass, but {session.testsfailed} of the other tests failed."
+            )
         try:
-            listed = bool(self.option.keyword) or self.option.verbose > 0
-            result = replace(self.suite.conclude(rows, listed=listed), page=self.files[1])
-            content = report(result)
-            self.report = as_text(content, self.option.natstats_format)
-            outputs.write(content, *self.files)
+            outputs.write(content, **vars(self.files))
         except InputError as error:
-            self.report += f"\nnatstats: error: {error}"
+            self.text += f"\nFAIL: {error}"
             session.exitstatus = 2
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
-        # After pytest's own closing line, so that the last line says what was left unchecked.
-        if self.report and (terminal := config.pluginmanager.getplugin("terminalreporter")):
-            terminal.write_line("\n" + self.report)
+        # After pytest's own closing line, so that the last line says PASS or FAIL.
+        if self.text and (terminal := config.pluginmanager.getplugin("terminalreporter")):
+            terminal.write_line("\n" + self.text)
 
 
 class RowCollector(pytest.Collector):
-    def __init__(self, *, claims: Claims, **arguments: Any) -> None:
+    def __init__(self, *, rows: list[Row], **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.claims = claims
+        self.rows = rows
 
     def collect(self) -> Iterator[pytest.Item]:
-        for case in self.claims.suite.planned:
-            name = f"test_claim[{case.name}]"
-            yield RowTest.from_parent(self, name=name, claims=self.claims, case=case)
+        # With brackets in its name, pytest 9.2 would not know the test again under --lf.
+        return (RowTest.from_parent(self, name=row.name) for row in self.rows)
 
 
 class RowTest(pytest.Item):
-    def __init__(self, *, claims: Claims, case: Row, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.claims, self.case = claims, case
-
     def reportinfo(self) -> tuple[str, int, str]:
-        return "claims", 0, self.case.name
+        return "claims", 0, self.name
 
     def runtest(self) -> None:
-        row = self.claims.outcome(self)
-        if isinstance(row, Exception):
-            raise row
-        if failure := self._failure(row):
-            pytest.fail(failure, pytrace=False)
-        if row.verdict in (Verdict.ERRATUM, Verdict.DIFFERS):
-            pytest.xfail(f"{row.verdict}: {row.note}")
-        if row.verdict != Verdict.REPRODUCED:
-            pytest.skip(f"{row.verdict}: {row.note}")
+        claims: Any = self.config.pluginmanager.getplugin("natstats-claims")
+        claims.judge(_row_of(self), self.session)
 
-    def _failure(self, row: Row) -> str:
-        if row.unreached and self.config.option.require_data:
-            return "--require-data was given, and the data are out of reach"
-        if row.unexpected:
-            return f"expected {row.expected}, got {row.verdict}: {row.measurement.overall}"
-        if row.expected and not row.control_is_sound:
-            return f"the claim must be false on its control: {row.measurement.control}"
-        drift = replace(self.claims.suite, rows=[row]).drift
-        return f"drift: {drift.moved[row.name]}" if drift and drift.moved else ""
 
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, InputError):
-            return str(excinfo.value)
-        excinfo.traceback = excinfo.traceback.cut(path=__file__)
-        return super().repr_failure(excinfo, "short")
+def _row_of(item: pytest.Item) -> Row | None:
+    if isinstance(item.parent, RowCollector):
+        return next(row for row in item.parent.rows if row.name == item.name)
+    row = item.callspec.params.get("row") if hasattr(item, "callspec") else None
+    return row if isinstance(row, Row) else None

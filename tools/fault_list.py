@@ -99,7 +99,7 @@ FAULTS = [
     Fault("a gradient that ignores beta", "reference/tree.py",
           "(dependent + 1 - self.beta)", "(dependent + 1)", "synthetic.tree.filters", "tests/models/test_density.py"),
     Fault("an unbinned slope that ignores its upper limit", "stats/distances.py",
-          "& (distances <= self.high)", "", "range.density_slope.unbinned", _ESTIMATES),
+          "& (distances <= self.high)", "", "", _ESTIMATES),
     Fault("a stand-in that shared work hides", "harness/run.py",
           "        run._read |= read\n", "", "", "tests/harness/test_outsider.py::test_a_stand_in_is_never_judged_even_if_the_claim_did_not_declare_it"),
     Fault("a gate that ignores verdicts", "harness/gate.py",

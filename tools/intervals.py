@@ -7,7 +7,7 @@ import natstats
 from natstats.harness import Run
 from natstats.images.sampling import Protocol
 from natstats.papers import LPM_RANGE, VAN_HATEREN
-from natstats.papers.lpm2003 import evidence
+from natstats.papers.lpm2003 import common
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats.distances import BINARY_DENSITY, EDGE_DENSITY, STEP, share_within
@@ -63,7 +63,7 @@ def main():
     files, dense = run.files(VAN_HATEREN), Protocol("optical", 500_000)
     photographs = of_points((image_points(natstats.read_image(f), dense, 0) for f in files), dense)
     photos = {name: counts(photographs, name) for name in HISTOGRAMS}
-    ranges = {name: evidence.groups(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS}
+    ranges = {name: common.groups(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS}
     cases = {
         "synthetic, 50,000 independent patches": (synthetic(rng), 20, 2500),
         "lpm-range, 20,000 patches": (ranges, 20, 1000),

@@ -7,23 +7,26 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from natstats.papers.zw2009.evidence import TREE, fitted, pixel_patches
-from natstats.report.document import document
 from PIL import Image
 
 import natstats
 from natstats._base import atomic_write
-from natstats.papers import LPM_OPTICAL, LPM_RANGE, plots
-from natstats.papers.lpm2003 import evidence
+from natstats.harness import Verdict
+from natstats.papers import LPM_RANGE, VAN_HATEREN_4X4, plots
+from natstats.papers.lpm2003.common import histograms
 from natstats.papers.validate import BUILT_IN
+from natstats.papers.zw2009.common import estimator, pixel_patches
 from natstats.reference.sphere import to_patches
-from natstats.report import rows, validation
-from natstats.report.tables import Table
+from natstats.report import Table, cell, versions
+from natstats.report import validation as view
 from natstats.report.text import render
-from natstats.stats.divergence import densest_cells
+from natstats.stats.statistics import densest_cells
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- scorecard -->"
+COLUMNS = ["Published", "Would agree", "Measured [95%]", "Verdict"]
+#: Those who know the JavaPlex file will look for its figure beside the headline.
+ALSO_SHOWN = "lpm.optical.kl:lpm-optical"
 #: Under --full these rows give the tables of what was ruled out.
 WITH_ALTERNATIVES = ("kl:lpm-", "zw.loglik.tree")
 
@@ -33,54 +36,55 @@ def markdown(*blocks):
     return re.sub(r" +\|", " |", re.sub("-{4,}", "---", render(list(blocks), "markdown")))
 
 
-def numbers(claim):
-    return [rows.published(claim) + rows.unit(claim), rows.measured(claim)]
+def lines_of(row, *before, verdict):
+    """The row's own line, and one for each figure that stands beside it."""
+    yield [*before, view.published(row), view.agreeing(row), view.measured(row), verdict]
+    for name, other in row.measurement.beside.items():
+        yield [f"({name})", *[""] * (len(before) + 1), cell(other), "no verdict"]
 
 
-def scorecard(content):
-    claims = [c for c in content["claims"] if c["headline"] and c["paper"] in ("lpm", "zw")]
-    lines = [[c["statement"], *numbers(c), c["verdict"]] for c in claims]
-    return markdown(Table(["Claim", "Published", "Measured [95%]", "Verdict"], lines))
+def scorecard(rows):
+    lines = []
+    for row in rows:
+        if row.paper.name in ("lpm", "zw") and (row.headline or row.name == ALSO_SHOWN):
+            verdict = f"{row.verdict}. {row.gist}" if row.gist else row.verdict
+            dataset = row.dataset.name if row.dataset else ""
+            lines += lines_of(row, row.claim.statement, dataset, verdict=verdict)
+    return markdown(Table(["Claim", "Data", *COLUMNS], lines))
 
 
-def topic_section(title, claims):
-    headers = ["Row", "Claim", "Published", "Measured [95%]", "Tolerance", "Verdict"]
-    lines = [
-        [rows.name(c), c["statement"], *numbers(c), rows.tolerance(c), rows.verdict(c)]
-        for c in claims
-    ]
-    notes = [
-        f"- `{rows.name(c)}`: {markdown(c['note'])}"
-        for c in claims
-        if c["verdict"] != "reproduced" or c["caveat"]
-    ]
-    return [f"### {title}", markdown(Table(headers, lines)), "\n".join(notes)]
+def topic_section(title, rows):
+    lines, notes = [], []
+    for row in rows:
+        lines += lines_of(row, row.name, row.claim.statement, verdict=view.verdict(row))
+        if row.verdict != Verdict.REPRODUCED or row.caveat or row.dataset is VAN_HATEREN_4X4:
+            notes.append(f"- `{row.name}`: {markdown(row.note)}")
+    return [f"### {title}", markdown(Table(["Row", "Claim", *COLUMNS], lines)), "\n".join(notes)]
 
 
 def ruled_out():
     parts = ["## What was ruled out", "`natstats validate --full` computes these tables."]
     for keyword in WITH_ALTERNATIVES:
-        for claim in document(natstats.validate(keyword=keyword, full=True))["claims"]:
-            parts += [f"### {rows.name(claim)}", markdown(rows.alternatives(claim))]
-            parts.append(claim["alternatives"]["conclusion"])
+        for row in natstats.validate(keyword=keyword, full=True).rows:
+            tried = row.measurement.alternatives
+            parts += [f"### {row.name}", markdown(view.alternatives(tried)), tried.conclusion]
     return parts
 
 
-def results_page(content):
-    versions = ", ".join(map(" ".join, content["versions"].items()))
+def results_page(result):
+    used = ", ".join(map(" ".join, versions().items()))
     parts = [
         "# Results",
-        f"`make results` writes this page from one run at seed {content['seed']} on "
-        f"{platform.machine()} ({versions}). [The method](method.md) explains the columns. Rows "
+        f"`make results` writes this page from one run at seed {result.seed} on "
+        f"{platform.machine()} ({used}). [The method](method.md) explains the columns. Rows "
         "that train a model move a little from one processor to another.",
-        markdown(validation.counts(content), validation.repeats(content["claims"])),
+        markdown(view.counts(result.rows), view.repeats(result.rows)),
         "![The headline rows, published against measured](scorecard.png)",
     ]
-    for name, paper in content["papers"].items():
-        parts.append(f"## {paper['title']}")
-        for topic in paper["topics"]:
-            mine = [c for c in content["claims"] if (c["paper"], c["topic"]) == (name, topic)]
-            parts += topic_section(topic, mine)
+    for paper, rows in view.by_paper(result.rows).items():
+        parts.append(f"## {paper.title}")
+        for topic in paper.topics:
+            parts += topic_section(topic, [row for row in rows if row.claim.topic == topic])
     return "\n\n".join(filter(None, [*parts, *ruled_out()])) + "\n"
 
 
@@ -88,8 +92,8 @@ def subject_picture(run):
     """What the two papers are about, with no pixel of anyone's photograph."""
     figure = Figure(layout="constrained")
     optical, ranges, edges, filters = plots.panels(figure, 1, 4, 2.3)
-    for ax, dataset, kind in ((optical, LPM_OPTICAL, "optical"), (ranges, LPM_RANGE, "range")):
-        top = densest_cells(evidence.groups(run, dataset, "cell").sum(axis=0))
+    for ax, dataset, kind in ((optical, VAN_HATEREN_4X4, "optical"), (ranges, LPM_RANGE, "range")):
+        top = densest_cells(histograms(run, dataset).total("cell"))
         plots.mosaic(
             ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5
         )
@@ -97,7 +101,7 @@ def subject_picture(run):
     ideal = natstats.edge_patches(np.linspace(0, 90, 5), np.linspace(0.8, -0.8, 5)[:, None])
     plots.mosaic(edges, ideal.reshape(-1, 3, 3), 5)
     plots.title(edges, "The edge manifold")
-    features = pixel_patches(run, fitted(run, TREE).model.components_)
+    features = pixel_patches(run, estimator(run).components_)
     strongest = np.argsort(-features.std(axis=(1, 2)))[:25]
     plots.mosaic(filters, plots.stretched(features[strongest], signed=True), 5)
     plots.title(filters, "The tree model's features")
@@ -113,16 +117,15 @@ def save_picture(figure, name):
 
 def main():
     result = natstats.validate(papers=BUILT_IN)
-    if not result.ok or any(row.expected is None for row in result._rows):
+    if not result.ok or any(row.expected is None for row in result.rows):
         raise SystemExit("a row could not be measured, or its verdict is not the expected one")
-    content = document(result)
     before, _, after = (ROOT / "README.md").read_text(encoding="utf-8").split(MARK)
-    readme = MARK.join([before, f"\n{scorecard(content)}\n", after])
-    for path, text in (("docs/results.md", results_page(content)), ("README.md", readme)):
+    readme = MARK.join([before, f"\n{scorecard(result.rows)}\n", after])
+    for path, text in (("docs/results.md", results_page(result)), ("README.md", readme)):
         with atomic_write(ROOT / path) as file:
             file.write(text.encode())
     save_picture(natstats.figure(result, "scorecard"), "scorecard.png")
-    save_picture(subject_picture(result._run), "papers.png")
+    save_picture(subject_picture(result.run), "papers.png")
 
 
 if __name__ == "__main__":

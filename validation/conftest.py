@@ -1,24 +1,16 @@
-"""`pytest validation/` is natstats's own plugin, held against the baseline in this folder."""
+"""natstats's own plugin gives the options and fixtures here, and this folder's baseline gates."""
 
 from pathlib import Path
 
 import pytest
 
-BASELINE = Path(__file__).with_name("baseline.json")
+from natstats import pytest_plugin
 
 
-def pytest_addoption(pluginmanager):
-    pluginmanager.import_plugin("natstats.pytest_plugin")
+def pytest_addoption(parser):
+    pytest_plugin.add_options(parser)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_cmdline_main(config):
-    option = config.option
-    is_recorded = not (option.natstats_seed or option.full or option.implementation != "fast")
-    if option.baseline is None and is_recorded:
-        option.baseline = str(BASELINE)
-    elif option.baseline is None and option.update_baseline:
-        raise pytest.UsageError(
-            "--update-baseline needs the default seed, sizes and implementation"
-        )
-    return (yield)
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    pytest_plugin.start(config, baseline=Path(__file__).with_name("baseline.json"))

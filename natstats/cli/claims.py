@@ -1,9 +1,15 @@
 """The commands that concern the papers: validate and fetch."""
 
+import sys
 from argparse import Namespace
-from typing import Any
+from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag
+
+if TYPE_CHECKING:
+    from natstats.harness.validation import Validation
 
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {
@@ -17,9 +23,13 @@ VALIDATE_OPTIONS: Options = {
     "--implementation": {
         "default": "fast",
         "metavar": "MODULE",
-        "help": "whose searches to use: fast (default), reference, or your own module or .py file",
+        "help": "whose searches to use: fast (default), reference, or your own module or .py file, "
+        "which must pass `natstats check`",
     },
-    "--baseline": {"metavar": "FILE", "help": "fail if a row has drifted from this baseline"},
+    "--baseline": {
+        "metavar": "FILE",
+        "help": "fail if a row has drifted from this baseline, or cannot be compared with it",
+    },
     "--update-baseline": {
         "action": "store_true",
         "help": "record the rows that run in the baseline",
@@ -36,19 +46,19 @@ VALIDATE_OPTIONS: Options = {
 }
 
 
-def suite_options(arguments: Namespace) -> dict[str, Any]:
-    """Those of VALIDATE_OPTIONS that `validate` takes."""
-    names = ["papers", "implementation", "baseline", "update_baseline"]
-    return {n: getattr(arguments, n) for n in [*names, "offline", "full", "van_hateren", "brown"]}
+def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation":
+    """Check the VALIDATE_OPTIONS, the paths of the outputs, and then the implementation."""
+    from natstats.cli.outputs import guard
+    from natstats.papers.validate import prepare
 
-
-def check_baseline_is_safe(baseline: str | None, *outputs: str | None) -> None:
-    import os
-
-    from natstats._base import InputError
-
-    if baseline and os.path.realpath(baseline) in map(os.path.realpath, filter(None, outputs)):
-        raise InputError(f"{baseline}: an output would overwrite the baseline")
+    names = ["papers", "implementation", "baseline", "update_baseline", "offline", "full"]
+    options = {name: getattr(arguments, name) for name in [*names, "van_hateren", "brown"]}
+    result = prepare(seed=seed, **options)
+    inputs = [*(arguments.papers or []), arguments.implementation, arguments.baseline]
+    inputs += [arguments.van_hateren, arguments.brown]
+    updated = [arguments.baseline] * arguments.update_baseline
+    guard(outputs, inputs, figures=result.figure_names, updated=updated)
+    return replace(result.checked(), require_data=arguments.require_data)
 
 
 @command(
@@ -57,40 +67,26 @@ def check_baseline_is_safe(baseline: str | None, *outputs: str | None) -> None:
             "dest": "keyword",
             "default": "",
             "metavar": "TEXT",
-            "help": "only rows with this in their name",
+            "help": "only rows with this in their name or statement",
         },
-        "-v --verbose": flag("list every row, with its note"),
+        "-v --verbose": flag("list every row, with its statement, source, code and note"),
     },
     VALIDATE_OPTIONS,
     OUTPUT_OPTIONS,
 )
 def validate(arguments: Namespace) -> int:
     """Rerun the claims of the papers."""
-    import sys
-    from contextlib import redirect_stdout
-    from dataclasses import replace
-
     from natstats._base import say
-    from natstats.cli.outputs import check_paths, check_writable, show
-    from natstats.papers.validate import validate
-    from natstats.report.validation import report
+    from natstats.cli.outputs import show
+    from natstats.report.validation import outcome, report
 
-    check_paths(arguments)
-    check_baseline_is_safe(arguments.baseline, arguments.json, arguments.html)
-    if arguments.update_baseline:
-        check_writable(arguments.baseline, folder=None)
     with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
-        result = validate(
-            keyword=arguments.keyword, seed=arguments.seed, **suite_options(arguments)
-        )
-    lacking = arguments.require_data and any(row.unreached for row in result.rows)
-    if lacking:
-        say("--require-data was given, and a data set is out of reach")
+        result = prepared(arguments, arguments.seed, arguments).complete(arguments.keyword)
     if not result.ok:
-        say("a row has drifted, or its verdict is not the one that its claim expects")
-    listed = result.listed or arguments.verbose
-    show(report(replace(result, listed=listed, page=arguments.html)), arguments)
-    return int(lacking or not result.ok)
+        say(outcome(result))
+    result = replace(result, listed=result.listed or arguments.verbose, page=arguments.html)
+    show(report(result), arguments)
+    return 2 if result.unwritten else int(not result.ok)
 
 
 @command({"names": {"nargs": "*", "metavar": "NAME"}}, FORMAT_OPTION)

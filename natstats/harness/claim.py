@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from natstats._base import InputError
@@ -63,6 +64,8 @@ class Measurement:
         Why the printed figure must be wrong. With it, a row that would differ is an erratum.
     alternatives : Alternatives, optional
         What else was tried. They are shown, and never judged.
+    beside : mapping
+        Estimates by other methods or models, by name. They stand beside the row, with no verdict.
     not_run : str
         Why these data cannot answer, if they cannot.
     """
@@ -76,6 +79,7 @@ class Measurement:
     proof: str = ""
     alternatives: Alternatives | None = None
     not_run: str = ""
+    beside: Mapping[str, Estimate] = field(default_factory=dict)
 
     @property
     def overall(self) -> Estimate:
@@ -111,8 +115,9 @@ class Claim:
         Each gives a row.
     expected : Verdict, or a mapping from data sets to verdicts
         A row fails if it gets another.
-    explanation : str
-        Shown when the first data set gives the expected verdict.
+    explanation : str, or a mapping from data sets to texts
+        Shown when the first data set, or the one that it is given for, has the expected verdict.
+        Its first sentence stands in the scorecard, so keep that short.
     drift : float, optional
         How far the value may move from a baseline. The default is 0.1% of it.
     """
@@ -135,7 +140,7 @@ class Claim:
     # The fields below are about our own runs. The verdict never depends on them.
     data: Sequence[Dataset] = ()
     expected: Verdict | Mapping[Dataset, Verdict] = Verdict.REPRODUCED
-    explanation: str = ""
+    explanation: str | Mapping[Dataset, str] = ""
     drift: float | None = None
 
     def __post_init__(self) -> None:
@@ -166,6 +171,16 @@ class Claim:
     def printed(self) -> str:
         """The published figure, after the sign of a bound."""
         return f"{self.relation} {self.published}".removeprefix("= ")
+
+    @property
+    def code(self) -> str:
+        """The file and line of its function."""
+        code = getattr(unwrapped(self.measure), "__code__", None)
+        if code is None:
+            return ""
+        file = Path(code.co_filename)
+        root = next((x for x in (Path.cwd(), Path(__file__).parents[2]) if x in file.parents), None)
+        return f"{file.relative_to(root) if root else file}:{code.co_firstlineno}"
 
     def expected_on(self, dataset: Dataset | None) -> Verdict:
         if isinstance(self.expected, Mapping):

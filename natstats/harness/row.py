@@ -1,6 +1,7 @@
 """One claim on one data set: its verdict, and if that is open, why and what would settle it."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -45,7 +46,7 @@ class Row:
 
     @property
     def was_measured(self) -> bool:
-        return not (self.measurement.not_run and math.isnan(self.measurement.estimate.value))
+        return not (self.verdict == Verdict.NOT_RUN and math.isnan(self.measurement.estimate.value))
 
     @property
     def tolerance(self) -> float:
@@ -110,9 +111,27 @@ class Row:
         return self.claim.holds(larger) is not None
 
     @property
+    def explanation(self) -> str:
+        """The claim's own words, which hold only for their own verdict and data."""
+        texts = self.claim.explanation
+        if self.verdict != self.expected:
+            return ""
+        if isinstance(texts, str):
+            return texts if self._on_first_data else ""
+        return texts.get(self.dataset, "") if self.dataset else ""
+
+    @property
+    def gist(self) -> str:
+        """In a few words, why a row that was judged is not reproduced."""
+        if self.verdict in (Verdict.REPRODUCED, Verdict.STAND_IN):
+            return ""
+        proof = self.measurement.proof if self.verdict == Verdict.ERRATUM else ""
+        return re.split(r"(?<=\.)\s+(?=[A-Z])", proof or self.explanation or self.note)[0]
+
+    @property
     def caveat(self) -> bool:
         """Whether the note must be read even if the claim reproduced."""
-        return bool(self.claim.explanation or self.unexpected or self.measurement.alternatives)
+        return bool(self.explanation or self.unexpected or self.measurement.alternatives)
 
     @property
     def note(self) -> str:
@@ -125,7 +144,7 @@ class Row:
             self._why_inconclusive(),
             measurement.not_run,
             measurement.proof if self.verdict == Verdict.ERRATUM else "",
-            self.claim.explanation if self.verdict == self.expected and self._on_first_data else "",
+            self.explanation,
             measurement.note,
         ]
         if measurement.gaussian:
@@ -139,8 +158,8 @@ class Row:
                 return f"The interval is too wide to decide. That would take {self.needs}."
             case "unspecified":
                 return (
-                    "The verdict depends on a choice that the paper leaves open. Settling it needs "
-                    "the authors' own choice."
+                    "More such data would not decide it. The verdict depends on a choice that the "
+                    "paper leaves open, on a correction, or on the seed."
                 )
             case "control passes" if self.measurement.control is None:
                 return "No control was measured to show that this test can fail."

@@ -3,6 +3,7 @@
 import inspect
 import math
 import threading
+import time
 import traceback
 import zlib
 from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
@@ -159,26 +160,32 @@ def _checked(row: Row, measurement: Measurement) -> Measurement:
         control=None if measurement.control is None else plain(measurement.control),
         gaussian=None if measurement.gaussian is None else plain(measurement.gaussian),
         readings=[plain(reading) for reading in measurement.readings],
+        beside={name: plain(other) for name, other in measurement.beside.items()},
         band={name: float(part) for name, part in measurement.band.items()},
     )
 
 
-def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Row | Exception, None, None]:
-    """Each row in turn, as soon as it is measured, or else the exception that it raised.
+#: A row or the exception that it raised, and the seconds that it took.
+Outcome = tuple[Row | Exception, float]
+
+
+def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]:
+    """Each row in turn, as soon as it is measured.
 
     The caller's thread works from the first topic, and others from the last, until they meet.
     """
-    outcomes: dict[str, Future[Row | Exception]] = {row.name: Future() for row in rows}
+    outcomes: dict[str, Future[Outcome]] = {row.name: Future() for row in rows}
     topics: dict[tuple[str, str], list[Row]] = {}
     for row in reversed(rows):
         if row.paper.thread_safe and thread_count() > 1:
             topics.setdefault((row.paper.name, row.claim.topic), []).insert(0, row)
 
-    def attempt(row: Row) -> Row | Exception:
+    def attempt(row: Row) -> Outcome:
+        start = time.perf_counter()
         try:
-            return measure(run, row)
+            return measure(run, row), time.perf_counter() - start
         except (Exception, SystemExit) as error:  # or a claim could choose the exit status
-            return blame(row.name, row.claim.measure, error, run)
+            return blame(row.name, row.claim.measure, error, run), time.perf_counter() - start
 
     def work_ahead(topic: list[Row]) -> None:
         for row in topic:

@@ -1,16 +1,17 @@
 """A whole validation: which rows to measure, what they gave, and the figures that go with them."""
 
 import inspect
-import os
+import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from tqdm import tqdm
 
 from natstats._base import InputError, PathLike
+from natstats.harness.check import check
 from natstats.harness.claim import Paper, Plot
 from natstats.harness.fetch import Dataset
 from natstats.harness.gate import Baseline, Drift
@@ -26,9 +27,13 @@ class Validation:
     #: Every row of the papers, and those of them that have been measured.
     planned: list[Row] = field(repr=False)
     rows: list[Row] = field(default_factory=list, repr=False)
-    #: The baseline that the rows are held against, or the file that they are recorded in.
+    #: What the rows are held against, or with `update` recorded in, and why that failed if it did.
     baseline: Baseline | None = field(default=None, repr=False)
-    recorded_in: str = field(default="", repr=False)
+    update: bool = field(default=False, repr=False)
+    unwritten: str = field(default="", repr=False)
+    require_data: bool = field(default=False, repr=False)
+    #: What `natstats check` finds wrong with the implementation. If anything, no row is measured.
+    wrong: str = field(default="", repr=False)
     #: Whether its table lists every row, and not the headlines alone, and where its page goes.
     listed: bool = field(default=False, repr=False)
     page: str | None = field(default=None, repr=False)
@@ -38,18 +43,25 @@ class Validation:
         cls, papers: Sequence[Paper], run: Run, path: PathLike | None = None, update: bool = False
     ) -> "Validation":
         """Check the papers and the baseline at `path`, and measure nothing yet."""
-        planned = _rows_of(papers, run)
-        if path is None:
-            if update:
-                raise InputError("--update-baseline needs --baseline FILE")
-            return cls(run, planned)
-        if run.full:
+        if update and path is None:
+            raise InputError("--update-baseline needs --baseline FILE")
+        if run.full and path is not None:
             raise InputError(f"{path}: a baseline holds for the default sizes, not for --full")
-        is_new = update and bool(os.fspath(path)) and not os.path.exists(path)
-        baseline = Baseline(run.seed) if is_new else Baseline.load(path)
-        if baseline.seed != run.seed:
-            raise InputError(f"{path}: it was recorded at seed {baseline.seed}, not at {run.seed}")
-        return cls(run, planned, baseline=baseline, recorded_in=os.fspath(path) if update else "")
+        baseline = None if path is None else Baseline.at_seed(path, run.seed, may_be_new=update)
+        return cls(run, _rows_of(papers, run), baseline=baseline, update=update)
+
+    def checked(self) -> "Validation":
+        """With the verdict of `natstats check`, if the implementation is a user's."""
+        if (name := self.run.implementation.name) in ("fast", "reference"):
+            return self
+        found = check(self.run.implementation, seed=self.seed)
+        faults = {key: each.example and each.example.cause for key, each in found.functions.items()}
+        causes = "; ".join(
+            f"{key}: {cause}" for key, cause in (faults | found.tables).items() if cause
+        )
+        return (
+            self if found.ok else replace(self, wrong=f"{name} fails `natstats check` ({causes})")
+        )
 
     def fetch(self, rows: Sequence[Row]) -> None:
         """Fetch before measuring, so that the downloads' progress can be seen."""
@@ -57,25 +69,33 @@ class Validation:
             self.run.reaches(dataset)
 
     def complete(self, keyword: str = "") -> "Validation":
-        """Measure the rows that have this text in their name."""
+        """Measure the rows that have this text in their name or their statement."""
         if not self.planned:
             raise InputError("these papers have no claim that could run")
-        if not (chosen := [row for row in self.planned if keyword.lower() in row.name.lower()]):
-            raise InputError(f"no claim has {keyword!r} in its id or data set")
-        self.fetch(chosen)
-        rows = []
-        with closing(measure_all(self.run, chosen)) as outcomes:
-            for outcome in tqdm(outcomes, total=len(chosen), unit="row", disable=None, leave=False):
+        text = keyword.lower()
+        rows = [r for r in self.planned if text in f"{r.name}\n{r.claim.statement}".lower()]
+        if not rows:
+            raise InputError(f"no claim has {keyword!r} in its id, data set or statement")
+        if self.wrong:
+            return self.conclude(rows, listed=False)
+        self.fetch(rows)
+        with closing(measure_all(self.run, rows[:])) as outcomes:
+            progress = tqdm(outcomes, total=len(rows), unit="row", disable=None, leave=False)
+            for k, (outcome, _) in enumerate(progress):
                 if isinstance(outcome, Exception):
                     raise outcome
-                rows.append(outcome)
+                rows[k] = outcome
         return self.conclude(rows, listed=bool(keyword))
 
     def conclude(self, rows: list[Row], *, listed: bool) -> "Validation":
-        if self.baseline and self.recorded_in:
-            self.baseline.update(rows, self.planned)
-            self.baseline.save(self.recorded_in)
-        return replace(self, rows=rows, listed=listed)
+        """Record the rows if that was asked for. A failure there must not cost the results."""
+        result = replace(self, rows=rows, listed=listed)
+        try:
+            if self.baseline and self.update and not self.wrong:
+                self.baseline.record(rows, self.planned)
+        except InputError as error:
+            return replace(result, unwritten=str(error))
+        return result
 
     @property
     def seed(self) -> int:
@@ -96,16 +116,49 @@ class Validation:
         read = {dataset for row in self.rows for dataset in row.read - row.unreached}
         return sorted(read, key=lambda dataset: dataset.name)
 
-    @property
+    @cached_property
     def drift(self) -> Drift | None:
-        if self.baseline is None or self.recorded_in:
+        if self.baseline is None or self.update or self.wrong:
             return None
         return self.baseline.compare(self.rows, self.planned)
 
+    def failure(self, row: Row) -> str:
+        """Why a row fails, if it does. This is the one rule, for the command and for pytest."""
+        if row.unreached and self.require_data:
+            return "--require-data was given, and its data are out of reach"
+        if row.unexpected:
+            return f"got {row.verdict}, but EXPECTED {row.expected}"
+        if row.expected and not row.control_is_sound:
+            return "the claim must be false on its CONTROL, and is not"
+        if self.baseline is None or self.wrong:
+            return ""
+        if self.update:
+            return "it has no finite value, so its record was kept" * self.baseline.would_spoil(row)
+        moved = self.baseline.compare([row], self.planned).moved
+        return f"DRIFT: {moved[row.name]}" if moved else ""
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """Why each row that fails does, by its name."""
+        return {row.name: cause for row in self.rows if (cause := self.failure(row))}
+
+    @property
+    def fault(self) -> str:
+        """Why the run fails as a whole, whatever its rows gave."""
+        if self.drift and not self.drift.compared and self.baseline and self.baseline.is_named:
+            return f"NOTHING WAS GATED, since no row could be compared with {self.baseline.path}"
+        return self.wrong or self.unwritten
+
     @property
     def ok(self) -> bool:
-        """Whether each row got the verdict that it expects, and none has left its baseline."""
-        return not ((self.drift and self.drift.moved) or any(row.unexpected for row in self.rows))
+        """Whether the run passes: no row fails, and a baseline that was named did gate some."""
+        return not (self.failures or self.fault)
+
+    def figure_names(self) -> list[str]:
+        """All that a run of these papers may give."""
+        papers = dict.fromkeys(row.paper for row in self.planned)
+        names = ["overview", "scorecard", *(name for paper in papers for name in paper.plots)]
+        return names + [f"{paper.name}.{name}" for paper in papers for name in paper.plots]
 
     def plots(self) -> dict[str, Plot]:
         """The figures of each topic with a measured row. A name that is taken gains its paper's."""
@@ -127,7 +180,8 @@ class Validation:
 
     def _draw(self, name: str, plot: Plot, data: list[Dataset], arity: int, figure: Any) -> None:
         try:
-            plot.draw(*(figure, self.run, data)[:arity])
+            with redirect_stdout(sys.stderr):  # what it prints would spoil the table
+                plot.draw(*(figure, self.run, data)[:arity])
         except NotRun as error:
             figure.clear()
             figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)

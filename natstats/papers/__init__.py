@@ -8,6 +8,7 @@ from natstats.papers.datasets import (
     LPM_RANGE,
     RANGE_5X5,
     VAN_HATEREN,
+    VAN_HATEREN_4X4,
 )
 from natstats.papers.points import gaussian_like, high_contrast_points
 
@@ -19,6 +20,7 @@ __all__ = [
     "LPM_RANGE",
     "RANGE_5X5",
     "VAN_HATEREN",
+    "VAN_HATEREN_4X4",
     "gaussian_like",
     "high_contrast_points",
 ]

@@ -6,13 +6,20 @@ This file imports only public names, so it is also the model for a paper of your
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from natstats.harness import Dataset, Estimate, Measurement, NotRun, Paper, Run, Verdict, shared
-from natstats.papers import LPM_OPTICAL, RANGE_5X5, VAN_HATEREN, gaussian_like, high_contrast_points
+from natstats.papers import (
+    LPM_OPTICAL,
+    RANGE_5X5,
+    VAN_HATEREN,
+    VAN_HATEREN_4X4,
+    gaussian_like,
+    high_contrast_points,
+)
 from natstats.reference import BASIS
 
 __all__ = ["betti_numbers", "dense_cores", "paper"]
@@ -89,11 +96,11 @@ def betti_numbers(core: Array, *, reach: float = 1 / 4, seed: int = 0) -> tuple[
     barcodes = [barcode(core, reach, rng) for _ in range(DRAWS)]
     b0, b1 = (sorted(each.count(dimension) for each in barcodes) for dimension in (0, 1))
     # The 6th and the 15th of 20 values hold the true median with a chance of 96%.
-    components, loops = (Estimate(float(np.median(b)), b[5], b[14]) for b in (b0, b1))
-    return components, loops
+    components, cycles = (Estimate(float(np.median(b)), b[5], b[14]) for b in (b0, b1))
+    return components, cycles
 
 
-Source = Literal["data", "Gaussian", "uniform"]
+Source = Literal["data", "uniform", "Gaussian"]
 
 
 def _pooled(groups: list[Array], rng: np.random.Generator) -> Array:
@@ -136,11 +143,14 @@ def _betti(run: Run, dataset: Dataset, source: Source, k: int) -> tuple[Estimate
 
 @shared
 def _of_other_images(run: Run, dataset: Dataset) -> list[dict[int, Barcode]]:
-    """For each bootstrap resample of the images, one barcode of each core."""
+    """For each resample of the images, one barcode of each core."""
     images = high_contrast_points(run, dataset)
 
     def resample(rng: np.random.Generator) -> dict[int, Barcode]:
-        points = _pooled([images[k] for k in rng.integers(len(images), size=len(images))], rng)
+        if dataset is VAN_HATEREN:
+            points = _pooled([images[k] for k in rng.integers(len(images), size=len(images))], rng)
+        else:  # with so few to spare, a bootstrap would repeat points, which would then look dense
+            points = np.vstack([images[k] for k in rng.permutation(len(images))])[:POINTS]
         return {
             k: barcode(core, _reach(dataset), rng) for k, core in dense_cores(points, KS).items()
         }
@@ -149,28 +159,27 @@ def _of_other_images(run: Run, dataset: Dataset) -> list[dict[int, Barcode]]:
         return list(pool.map(resample, run.rng("carlsson images").spawn(RESAMPLES)))
 
 
-def _range_of(counts: list[int], least: int) -> Estimate:
+def _range_of(counts: list[int]) -> Estimate:
     """Where so few resamples disagree, another seed often reaches the next count."""
     seen = Estimate(float(np.median(counts)), min(counts), max(counts))
-    return seen.widen(1).clip(least, np.inf) if seen.half_width else seen
+    return seen.widen(1).clip(0, np.inf) if seen.half_width else seen
 
 
-def betti_number(dimension: int, k: int, run: Run, dataset: Dataset) -> Measurement:
+def count_loops(k: int, run: Run, dataset: Dataset) -> Measurement:
     try:
         import ripser  # noqa: F401
     except ImportError:
         raise NotRun('It needs ripser: pip install "natstats[topology]"') from None
-    estimate, note = _betti(run, dataset, "data", k)[dimension], ""
-    if dataset is VAN_HATEREN:
-        counts = [each[k].count(dimension) for each in _of_other_images(run, dataset)]
-        estimate = estimate.envelope([_range_of(counts, least=1 if dimension == 0 else 0)])
-        note = f"Resamples of the images give {', '.join(map(str, sorted(counts)))}."
-    return Measurement(
-        estimate,
-        control=_betti(run, dataset, "uniform", k)[dimension],
-        gaussian=_betti(run, dataset, "Gaussian", k)[dimension],
-        note=note,
+    (b0, b1), uniform, gaussian = (_betti(run, dataset, source, k) for source in get_args(Source))
+    note = (
+        f"The number of connected components, published as 1, is {b0.value:g}. It is not judged, "
+        f"since uniform points give {uniform[0].value:g} and the Gaussian {gaussian[0].value:g}."
     )
+    if dataset in (VAN_HATEREN, VAN_HATEREN_4X4):
+        counts = [each[k].count(1) for each in _of_other_images(run, dataset)]
+        b1 = b1.envelope([_range_of(counts)])
+        note += f" Resamples of the images give {', '.join(map(str, sorted(counts)))} loops."
+    return Measurement(b1, control=uniform[1], gaussian=gaussian[1], note=note)
 
 
 def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> None:
@@ -186,7 +195,7 @@ def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> Non
         ax.axvspan(found.end / 2, found.end, color="#e8f1f8")
         ax.hlines(range(len(longest)), birth[longest], death[longest], color="#0072b2", lw=3)
         ax.set(xlim=(0, found.end), ylim=(20, -1), yticks=[], xlabel="filtration")
-        ax.set_title(f"{name}: b1 = {found.count(1)}", size=9.5)
+        ax.set_title(f"{name}\nb1 = {found.count(1)}", size=9.5)
 
 
 def draw_core(
@@ -211,73 +220,66 @@ def draw_core(
         ax.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.5), xlabel=f"{name}{i + 1}", ylabel=f"{name}{j + 1}")
 
 
-def declare(
-    name: str,
-    what: str,
-    *,
-    k: int,
-    loops: int,
-    planes: list[tuple[int, int]],
-    expected: dict[Dataset, Verdict],
-    explanation: str = "",
-) -> None:
-    """The claims b1 = `loops` and b0 = 1 about one core, with its two figures."""
-    counted = paper.claims(where="JavaPlex tutorial, Sec. 6", rounding=0, drift=1)
-    counted = partial(counted, data=list(expected), control="uniform points")
-    counted(
-        name,
-        str(loops),
-        statement=f"The number of loops in {what}",
-        headline=True,
-        expected=expected,
-        explanation=explanation,
-    )(partial(betti_number, 1, k))
-    counted(
-        f"{name}.components",
-        "1",
-        statement=f"The number of connected components of {what}",
-        expected=Verdict.INCONCLUSIVE,
-        explanation="The core is connected, but so are those of the controls.",
-    )(partial(betti_number, 0, k))
-    paper.figure(f"{name}_core")(partial(draw_core, k, planes))
+def declare_figures(name: str, k: int, *planes: tuple[int, int]) -> None:
+    paper.figure(f"{name}_core")(partial(draw_core, k, list(planes)))
     paper.figure(f"{name}_barcodes")(partial(draw_barcodes, k))
+
+
+loops = paper.claims(
+    where="JavaPlex tutorial, Sec. 6",
+    headline=True,
+    data=[VAN_HATEREN_4X4, LPM_OPTICAL, VAN_HATEREN],
+    control="uniform points",
+    rounding=0,
+    drift=1,
+)
 
 
 paper.topic(
     "The primary circle", "The densest optical patches form the circle of linear gradients."
 )
-declare(
-    "circle",
-    "the optical core X(300, 30)",
-    k=300,
-    loops=1,
-    planes=[(0, 1)],
-    expected={LPM_OPTICAL: Verdict.INCONCLUSIVE, VAN_HATEREN: Verdict.INCONCLUSIVE},
-    explanation="The circle is there, but second moments alone produce it: e1 and e2 have most of "
-    "the variance, so a Gaussian is densest on their circle too.",
-)
+declare_figures("circle", 300, (0, 1))
+
+
+@loops("circle", "1", expected=Verdict.INCONCLUSIVE)
+def circle(run: Run, dataset: Dataset) -> Measurement:
+    """The number of loops in the optical core X(300, 30).
+
+    The circle is there, but a Gaussian has it too. Second moments alone produce it, since e1 and e2
+    have most of the variance.
+    """
+    return count_loops(300, run, dataset)
+
 
 paper.topic(
     "The three circles",
     "At a finer estimate of density, two circles of quadratic patches appear. Each crosses the "
     "first twice, which makes five loops.",
 )
-declare(
+declare_figures("three_circles", 15, (0, 1), (0, 2), (1, 3))
+
+
+@loops(
     "three_circles",
-    "the optical core X(15, 30)",
-    k=15,
-    loops=5,
-    planes=[(0, 1), (0, 2), (1, 3)],
-    expected={LPM_OPTICAL: Verdict.REPRODUCED, VAN_HATEREN: Verdict.INCONCLUSIVE},
+    "5",
+    expected=dict.fromkeys([VAN_HATEREN_4X4, VAN_HATEREN], Verdict.INCONCLUSIVE),
 )
+def three_circles(run: Run, dataset: Dataset) -> Measurement:
+    """The number of loops in the optical core X(15, 30).
+
+    Most samples of the images give five loops, but some give four.
+    """
+    return count_loops(15, run, dataset)
+
 
 paper.topic("The circle in range data", "The densest 5x5 range patches form a circle too.")
-declare(
-    "range_circle",
-    "the core X(300, 30) of 5x5 range patches",
-    k=300,
-    loops=1,
-    planes=[(0, 1)],
-    expected={RANGE_5X5: Verdict.INCONCLUSIVE},
-    explanation="The circle is there, but as for optical patches, second moments alone produce it.",
-)
+declare_figures("range_circle", 300, (0, 1))
+
+
+@loops("range_circle", "1", data=[RANGE_5X5], expected=Verdict.INCONCLUSIVE)
+def range_circle(run: Run, dataset: Dataset) -> Measurement:
+    """The number of loops in the core X(300, 30) of 5x5 range patches.
+
+    The circle is there, but a Gaussian has it too, as for optical patches.
+    """
+    return count_loops(300, run, dataset)

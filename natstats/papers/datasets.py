@@ -54,6 +54,14 @@ VAN_HATEREN = _pinned(
     unit="images",
     whole_size=4167,
 )
+VAN_HATEREN_4X4 = _pinned(
+    "van-hateren-4x4",
+    contents="4x4 patches of all 4,167 photographs",
+    credit=f"{VAN_HATEREN.credit}, sampled for the Bethge lab's toolbox natter",
+    terms=VAN_HATEREN.terms,
+    unit="patches",  # every image is there already, so only more patches of each would help
+    size=100_000,
+)
 HELSINKI = _pinned(
     "helsinki",
     contents="13 grey photographs",
@@ -89,7 +97,7 @@ BROWN = Dataset(
     whole_size=197,
 )
 
-DOWNLOADABLE = (LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, HELSINKI, RANGE_5X5, BSDS300)
+DOWNLOADABLE = (LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4, HELSINKI, RANGE_5X5, BSDS300)
 
 
 #: The whole van Hateren collection comes as one archive, with no published checksum.

@@ -1,7 +1,5 @@
 """The few kinds of plot that all figures are made of."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,8 @@ from natstats._base import Array, number, printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:  # matplotlib is slow to import, and is loaded only when something is drawn
+    Axes = Figure = Any
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Black is for the papers.
 BLUE, ORANGE, GREEN, PINK, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
@@ -42,23 +42,17 @@ def title(ax: Axes, text: str, *, stand_in: bool = False, size: float = 9.5) -> 
     ax.set_title(text, loc="left", size=size, color=colour, weight=weight)
 
 
+_LEGEND: dict[str, Any] = {"fontsize": SMALL, "frameon": False}
+
+
 def legend_above(ax: Axes, columns: int = 1) -> None:
     """Legends stay outside the axes, since a user's curves may run anywhere."""
-    ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=columns,
-        fontsize=SMALL,
-        frameon=False,
-        borderpad=0,
-    )
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, **_LEGEND)
 
 
 def legend_below(figure: Figure, ax: Axes, columns: int = 4) -> None:
     entries = ax.get_legend_handles_labels()
-    figure.legend(
-        *entries, loc="outside lower center", ncols=columns, fontsize=SMALL, frameon=False
-    )
+    figure.legend(*entries, loc="outside lower center", ncols=columns, **_LEGEND)
 
 
 def logarithmic(ax: Axes, which: str, steps: Sequence[float] = (1,)) -> None:

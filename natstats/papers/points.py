@@ -5,19 +5,23 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array
 from natstats.harness import Dataset, Run, shared
 from natstats.images import ReadLog, builtin
 from natstats.images.batch import Batch
+from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol
-from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
+from natstats.images.sampling import Protocol, contrast_of, draw_patches
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.histograms import GROUPS
 from natstats.stats.summarize import image_points
 
 T = TypeVar("T")
+#: van-hateren-4x4 has this many images, and at most this many patches of each.
+IMAGES, EACH = 4167, 24
 
 
 def kind_of(dataset: Dataset) -> str:
@@ -38,7 +42,8 @@ def is_patch_file(run: Run, dataset: Dataset) -> bool:
 
 def images(run: Run, dataset: Dataset) -> list[Any]:
     """The data set's image files, or stand-in arrays if it has none within reach."""
-    if dataset.has_stand_in and (is_patch_file(run, dataset) or not run.reaches(dataset)):
+    has_none = dataset in (LPM_OPTICAL, LPM_RANGE, VAN_HATEREN_4X4)
+    if dataset.has_stand_in and (not run.reaches(dataset) or has_none):
         is_range = kind_of(dataset) == "range"
         return dead_leaves(run) if is_range else list(builtin.photographs().values())
     return run.files(dataset)
@@ -59,6 +64,46 @@ def each_image(run: Run, dataset: Dataset, work: Callable[..., T]) -> list[T]:
 
 
 @shared
+def collection(run: Run) -> Array:
+    """van-hateren-4x4 as (images, 24, 4, 4) logarithms, with NaN where an image has fewer."""
+    if not run.reaches(VAN_HATEREN_4X4):
+        return sampled_alike(run, VAN_HATEREN_4X4, 1)[0]
+    starts = np.arange(IMAGES + 1) * 50_000 // IMAGES
+    places = starts[:-1, None] + np.arange(EACH // 2)
+    places[places >= starts[1:, None]] = -1
+    files = (np.loadtxt(path).T for path in run.files(VAN_HATEREN_4X4))
+    halves = [np.vstack([rows, np.full(16, np.nan)])[places] for rows in files]
+    return np.hstack(halves).reshape(IMAGES, EACH, 4, 4)
+
+
+@shared
+def sampled_alike(run: Run, dataset: Dataset, repeats: int) -> Array:
+    """So many sets like `collection`, from whole images. Each image stands for several."""
+    shape = repeats, max(round(IMAGES / len(images(run, dataset))), 1), EACH, 4, 4
+
+    def draw(image: LinearImage, protocol: Protocol, seed: int) -> Array:
+        patches = draw_patches(LinearImage.of(image), int(np.prod(shape[:3])), seed, size=4)
+        return np.resize(np.log(patches), shape)
+
+    return np.hstack(each_image(run, dataset, draw))
+
+
+def top_windows(
+    patches: Array,
+    kept: float = 0.2,
+    size: int = 3,
+    contrast: Callable[[Array], Array] = contrast_of,
+) -> list[Array]:
+    """For each image of a `collection`, this fraction of its windows, of highest contrast."""
+    windows = sliding_window_view(patches, (size, size), (2, 3)).reshape(-1, size, size)
+    found = contrast(windows).reshape(len(patches), -1)
+    counts = np.minimum(np.rint(kept * np.isfinite(found).sum(axis=1)), (found > 0).sum(axis=1))
+    image, rank = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
+    chosen = image * found.shape[1] + np.argsort(-found, axis=1, kind="stable")[image, rank]
+    return np.split(windows[chosen], counts.astype(int).cumsum()[:-1])
+
+
+@shared
 def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
     """The data set's high-contrast 3x3 patches, on the sphere.
 
@@ -66,7 +111,7 @@ def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
     ----------
     run : Run
     dataset : Dataset
-        A built-in set of 3x3 patches or of images, or your own set of photographs.
+        A built-in set of 3x3 or 4x4 patches or of images, or your own photographs.
 
     Returns
     -------
@@ -74,6 +119,10 @@ def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
         The independent groups that an interval should resample: one for each image, or 200 equal
         parts of a file of patches. Claims share these arrays, so do not write to them.
     """
+    if dataset is VAN_HATEREN_4X4:
+        windows = top_windows(collection(run))
+        points = run.implementation.to_sphere(np.vstack(windows))
+        return np.split(points, np.cumsum([len(each) for each in windows])[:-1])
     if not is_patch_file(run, dataset):
         return each_image(run, dataset, partial(image_points, implementation=run.implementation))
     from scipy.io import loadmat

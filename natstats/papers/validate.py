@@ -90,7 +90,7 @@ def validate(
     Parameters
     ----------
     keyword : str
-        Run only the rows that have this text in their id or data set.
+        Run only the rows that have this text in their id, data set or statement.
     offline : bool
         Fetch nothing. Data sets that are not in the cache get stand-ins, if they have any.
     full : bool
@@ -102,9 +102,10 @@ def validate(
         `Paper` objects, or the names of built-in papers, modules or .py files. The default is
         "lpm2003" and "zw2009".
     implementation : str, path or module
-        Whose searches to use: "fast", "reference", or your own module.
+        Whose searches to use: "fast", "reference", or your own module, which must pass
+        `natstats check` first.
     baseline : path, optional
-        A row that has moved from this file makes the result's `ok` false.
+        The result's `ok` is false if a row has moved from this file, or cannot be compared with it.
     update_baseline : bool
         Record the rows in that file instead.
 
@@ -115,4 +116,7 @@ def validate(
     result = prepare(
         papers, seed, full, offline, implementation, van_hateren, brown, baseline, update_baseline
     )
-    return result.complete(keyword)
+    result = result.checked().complete(keyword)
+    if result.unwritten:
+        raise InputError(result.unwritten)
+    return result

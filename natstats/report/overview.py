@@ -1,9 +1,6 @@
 """Published against measured: for the headline rows of a validation, and for all of them."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +8,8 @@ from natstats._base import printable
 from natstats.harness.claim import Plot, Verdict
 from natstats.harness.row import Row
 from natstats.papers import plots
+from natstats.papers.plots import Axes, Figure
 from natstats.report.validation import by_paper, measured
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _HOW = (
     "The black line is the published value or the threshold, the band is what would agree with it, "

@@ -10,7 +10,7 @@ from natstats.harness.claim import Plot
 from natstats.images import ReadLog
 from natstats.papers import plots as drawing
 from natstats.papers.lpm2003.drawing import (
-    _NEEDS,  # SHIM
+    SUMMARY_FIGURES,
     published,
     summary_plots,
 )
@@ -113,7 +113,7 @@ def set_figures(compared: bool = False) -> list[str]:
     """The name of every figure that a summary, or a comparison, may have."""
     return [
         "statistics",
-        *(draw.__name__ for draw in _NEEDS),
+        *SUMMARY_FIGURES,
         *["differences", "class_differences"] * compared,
     ]
 

@@ -4,10 +4,11 @@ import math
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import get_args
 
+from natstats._base import number
 from natstats.harness.claim import Alternatives, Kind, Paper, Plot, Verdict
 from natstats.harness.row import Row
 from natstats.harness.validation import Validation
@@ -60,6 +61,8 @@ def _json(result: Validation) -> Json:
         "seed": result.seed,
         "full": result.full,
         "ok": result.ok,
+        "outcome": outcome(result),
+        "failures": result.failures,
         "implementation": result.run.implementation.name,
         "papers": {
             paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper.topics}
@@ -100,6 +103,8 @@ def _row_json(row: Row) -> Json:
         **{key: getattr(row, key) for key in ("verdict", "expected", "reason", "needs", "note")},
         "caveat": row.caveat,
         "alternatives": alternatives,
+        "beside": {name: estimate_of(other) for name, other in measurement.beside.items()},
+        "code": claim.code,
     }
 
 
@@ -124,10 +129,15 @@ def measured(row: Row) -> Measured:
     return cell(estimate) if math.isfinite(estimate.value) else Measured("-", None, None, None)
 
 
-def tolerance(row: Row) -> str:
-    if row.claim.relation != "=":
-        return "bound"
-    return f"{row.tolerance:.2g}" if row.tolerance else "exact"
+def agreeing(row: Row) -> str:
+    """The range that would agree with the paper."""
+    claim, tolerance = row.claim, row.tolerance
+    if claim.relation != "=" or not tolerance:
+        return claim.printed
+    low, high = claim.value - tolerance, claim.value + tolerance
+    places = max(math.ceil(-math.log10(tolerance)), int(tolerance < 10))
+    ends = f"{max(low, 0) if claim.unit == '%' else low:.{places}f} to {high:.{places}f}"
+    return ends if claim.value and len(ends) <= 16 else f"within {number(tolerance, 2)}"
 
 
 def verdict(row: Row) -> str:
@@ -146,26 +156,42 @@ def alternatives(tried: Alternatives) -> Table:
 
 
 def _blocks(result: Validation) -> list[Block]:
-    found: list[Block] = []
-    for paper, rows in by_paper(result.rows, headlines=not result.listed).items():
-        lines = [[r.name, published(r), measured(r), tolerance(r), r.verdict] for r in rows]
-        found.append(Table([paper.title, "published", "measured [95%]", "+-tol", "verdict"], lines))
-    found += [counts(result.rows), *filter(None, [repeats(result.rows)])]
-    for row in result.rows if result.listed else ():
-        is_plain = row.verdict == Verdict.REPRODUCED and not row.caveat
-        if row.note and row.verdict != Verdict.STAND_IN and not is_plain:
-            found.append(f"{row.name} ({verdict(row)}): {row.note}")
+    if result.wrong:
+        return [outcome(result)]
+    shown = by_paper(result.rows, headlines=not result.listed)
+    found: list[Block] = [
+        _table(paper, rows, result.failures, result.listed) for paper, rows in shown.items()
+    ]
+    found.append(counts(result.rows))
+    if result.listed:
+        found += [*filter(None, [repeats(result.rows)]), "", *map(_description, result.rows), ""]
     for row in result.rows:
         if tried := row.measurement.alternatives:
             lead = f"{row.name} was published as {published(row)}. Other protocols give:"
             found += ["", lead, alternatives(tried), tried.conclusion]
-    found += [f"{name}: {problem}." for name, problem in problems(result).items()]
+    found += [f"{name}: {cause}." for name, cause in result.failures.items()]
     found += status(result)
     page = f"The page is {result.page}." if result.page else ""
     if not result.listed:
         page = page or "--html FILE (--natstats-html under pytest) writes the page."
-        page += " -v lists every row with its note."
-    return [*found, *filter(None, [page]), unchecked(result.rows)]
+        page += " -v lists and explains every row."
+    return [*found, *filter(None, [page]), outcome(result)]
+
+
+def _table(paper: Paper, rows: list[Row], failures: Mapping[str, str], listed: bool) -> Table:
+    lines = []
+    for row in rows:
+        judged = "FAILED" if row.name in failures else row.verdict if listed else verdict(row)
+        lines.append([row.name, published(row), agreeing(row), measured(row), judged])
+        for name, other in row.measurement.beside.items():
+            lines.append([f"({name})", "", "", cell(other), "no verdict"])
+    return Table([paper.title, "published", "would agree", "measured [95%]", "verdict"], lines)
+
+
+def _description(row: Row) -> str:
+    source = "; ".join(filter(None, [row.claim.where, row.claim.code]))
+    note = row.note if row.verdict != Verdict.STAND_IN else ""
+    return f"{row.name} ({verdict(row)}): {row.claim.statement} ({source}). {note}".strip()
 
 
 def _spreadsheet(rows: list[Row]) -> Table:
@@ -194,17 +220,23 @@ def counts(rows: list[Row]) -> Table:
 
 def repeats(rows: list[Row]) -> str:
     extra = len(rows) - len({row.claim for row in rows})
-    text = f"These counts include {counted(extra, 'repeat')} of a claim on a second data set."
+    text = f"These counts include {counted(extra, 'repeat')} of a claim on another data set."
     return text if extra else ""
 
 
-def problems(result: Validation) -> dict[str, str]:
-    """What makes a row fail, by its name."""
-    found = {
-        name: f"DRIFT: {x}" for name, x in (result.drift.moved if result.drift else {}).items()
-    }
-    wrong = (row for row in result.rows if row.unexpected)
-    return found | {row.name: f"got {row.verdict}, but EXPECTED {row.expected}" for row in wrong}
+def outcome(result: Validation) -> str:
+    """PASS or FAIL, and why."""
+    if result.fault:
+        return f"FAIL: {result.fault}."
+    if failures := result.failures:
+        name, cause = next(iter(failures.items()))
+        return (
+            f"FAIL: {len(failures)} of {counted(len(result.rows), 'row')} failed. {name}: {cause}."
+        )
+    reason = "no verdict is unexpected"
+    if result.drift and result.drift.compared:
+        reason += ", and no row has drifted"
+    return f"PASS: {reason}. {unchecked(result.rows)}".strip()
 
 
 def status(result: Validation) -> list[str]:
@@ -213,18 +245,18 @@ def status(result: Validation) -> list[str]:
     if theirs.name != "fast":
         lines.append(f"Taken from {theirs.name}: {', '.join(theirs.offers)}.")
     if not result.listed:
-        missing = dict.fromkeys(row.note for row in result.rows if not row.was_measured)
+        missing = dict.fromkeys(
+            row.note for row in result.rows if not row.was_measured and row.note
+        )
         lines += [f"Not run: {note}" for note in missing]
-    if result.recorded_in:
-        lines.append(f"The rows that ran on the baseline's data are in {result.recorded_in}.")
+    if result.baseline and result.update:
+        lines += [f"The rows are recorded in {result.baseline.path}."] * (not result.unwritten)
     elif not drift:
         lines.append("Drift: the rows were not compared with a baseline.")
     else:
         lines.append(
             f"Drift: {drift.compared} of {counted(len(result.rows), 'row')} were compared with the "
-            f"baseline, and {len(drift.moved) or 'none'} moved."
-            if drift.compared
-            else "Drift: NOTHING WAS GATED, since no row could be compared with the baseline."
+            f"baseline, and {len(drift.moved) or 'none'} failed."
         )
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,
@@ -240,10 +272,10 @@ def unchecked(rows: list[Row]) -> str:
     found = Counter(row.verdict for row in rows)
     causes = {Verdict.STAND_IN: "on stand-ins", Verdict.NOT_RUN: "not run"}
     reasons = ", ".join(f"{found[each]} {cause}" for each, cause in causes.items() if found[each])
-    if not reasons:
-        return "Every claim that ran was checked against the papers."
     total = sum(found[each] for each in causes)
-    return f"{total} of {len(rows)} claims were not checked against the papers: {reasons}."
+    return f"{total} of {len(rows)} rows were not checked against the papers: {reasons}." * bool(
+        total
+    )
 
 
 def _plots(result: Validation) -> dict[str, Plot]:

@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import natstats
-from natstats.harness import Dataset, Paper
+from natstats.cli import main
+from natstats.harness import Dataset, Estimate, Measurement, Paper, Run
 from natstats.harness.fetch import Fetcher
+from natstats.harness.validation import Validation
 
 
 def claim(body, options=""):
@@ -150,13 +154,14 @@ def test_the_gate_records_compares_and_lists_new_rows(write_paper, validate, tmp
     assert validate(*options)[0] == 0
     assert validate(*options, "--seed", 1)[0] == validate(*options, "--full")[0] == 2
     status, _, printed = validate("-k", "e8.kissing", "--baseline", baseline)
-    assert status == 0
+    assert status == 1
     assert "the baseline lacks them: lpm.e8.kissing" in printed.out
     assert "NOTHING WAS GATED" in printed.out
     monkeypatch.setenv("SHIFT", "0.001")
     status, rows, printed = validate(*options)
     assert (status, rows["mine.mean"]["verdict"]) == (1, "reproduced")
-    assert "DRIFT: the value moved from 0.312 to 0.313" in printed.out
+    assert "FAIL: 1 of 1 row failed. mine.mean:my-numbers: DRIFT: the value moved" in printed.out
+    assert "reproduced" not in printed.out.splitlines()[2]
 
 
 @pytest.mark.parametrize(
@@ -218,10 +223,12 @@ def test_a_figure_that_fails_is_named_once(write_paper, validate, tmp_path, body
     assert (status, printed.err.count(message)) == (2, 1)
 
 
-def test_what_a_claim_prints_stays_out_of_the_table(write_paper, validate):
-    path = write_paper(claim("print('chatter'); return Measurement(Estimate.exact(1))"))
-    printed = validate("--paper", path, "--format", "csv")[2]
-    assert ("chatter" in printed.out, "chatter" in printed.err) == (False, True)
+def test_what_a_paper_prints_stays_out_of_the_table(write_paper, validate, tmp_path):
+    code = "print('chatter')\n" + claim("print('chatter'); return Measurement(Estimate.exact(1))")
+    code += "@paper.figure('line')\ndef line(figure): print('chatter'); figure.subplots()"
+    options = "--format", "csv", "--html", tmp_path / "page.html"
+    printed = validate("--paper", write_paper(code), *options)[2]
+    assert (printed.out.count("chatter"), printed.err.count("chatter")) == (0, 3)
 
 
 @pytest.mark.parametrize("offline", [True, False])
@@ -232,14 +239,120 @@ def test_a_folder_serves_as_base_url_even_offline_or_with_a_mirror(tmp_path, off
     assert [path.read_bytes() for path in paths] == [b"1"]
 
 
-def test_a_released_baseline_still_gates(validate):
-    released = Path(__file__).with_name("baseline-format-1.json")
-    assert validate("-k", "lpm.sphere", "--baseline", released)[0] == 0
+@pytest.mark.parametrize("name", ["baseline-67ee870.json", "baseline-e6b3cc9.json"])
+def test_a_released_baseline_still_gates(validate, name):
+    assert validate("-k", "lpm.sphere", "--baseline", Path(__file__).with_name(name))[0] == 0
     assert validate.content["drift"]["compared"] == 3
+    assert all(".unbinned" in name for name in validate.content["drift"]["dropped"])
+
+
+ONE = {"measured": 1, "half_width": 0, "verdict": "reproduced"}
+EXACTLY_ONE = claim("return Measurement(Estimate.exact(1))")
+
+
+def baseline_of(folder, real, **changes):
+    stored = {"format": 1, "seed": 0, "real": real, "stand-in": {}} | changes
+    (path := folder / "b.json").write_text(json.dumps(stored))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "cause"),
+    [
+        (["theirs.row"], [], "NOTHING WAS GATED"),
+        (["mine.other", "mine.old"], [], "has mine.old, which is gone"),
+        (["mine.other", "mine.mean:old"], [], "has mine.mean:old, which is gone"),
+        (["mine.other", "mine.mean:my-numbers"], ["--offline"], "my-numbers out of reach"),
+    ],
+)
+def test_a_baseline_passes_only_on_evidence(write_paper, validate, tmp_path, names, options, cause):
+    path = baseline_of(tmp_path, dict.fromkeys(names, ONE))
+    status, _, printed = validate("--paper", write_paper(EXACTLY_ONE), "--baseline", path, *options)
+    assert (status, validate.content["ok"]) == (1, False)
+    assert cause in validate.content["outcome"]
+    assert "FAIL" in printed.out
+
+
+def test_a_new_data_set_and_a_deleted_claim_are_listed_and_pass(write_paper, validate, tmp_path):
+    more = claim(
+        "return Measurement(Estimate.exact(1))", "data=[numbers, replace(numbers, name='new')]"
+    )
+    mean = {"measured": 0.312, "half_width": 0.01, "verdict": "reproduced"}
+    real = {"mine.mean:my-numbers": mean, "mine.other:my-numbers": ONE, "mine.deleted": ONE}
+    paper = write_paper(f"from dataclasses import replace\n{more}")
+    assert validate("--paper", paper, "--baseline", baseline_of(tmp_path, real))[0] == 0
+    assert validate.content["drift"]["dropped"] == ["mine.deleted"]
+
+
+def test_two_runs_that_update_one_baseline_keep_each_others_rows(tmp_path):
+    def recording(name):
+        paper = Paper(name)
+        paper.claim("one", "1", statement="One")(lambda run: Measurement(Estimate.exact(1)))
+        return Validation.plan([paper], Run(), tmp_path / "b.json", update=True)
+
+    runs = [recording(f"paper{k}") for k in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        assert all(result.ok for result in pool.map(Validation.complete, runs))
+    assert len(json.loads((tmp_path / "b.json").read_bytes())["real"]) == 12
+
+
+def test_nan_never_replaces_a_record(write_paper, validate, tmp_path):
+    path = baseline_of(tmp_path, {"mine.other": ONE})
+    nan = claim("return Measurement(Estimate.exact('nan'))", "expected=Verdict.INCONCLUSIVE")
+    status, _, printed = validate(
+        "--paper", write_paper(nan), "--baseline", path, "--update-baseline"
+    )
+    assert (status, json.loads(path.read_bytes())["real"]["mine.other"]) == (1, ONE)
+    assert "its record was kept" in printed.out
+
+
+def test_a_baseline_that_cannot_be_written_costs_no_other_output(write_paper, validate, tmp_path):
+    path = tmp_path / "b.json"
+    in_the_way = claim(f"os.mkdir({str(path)!r}); return Measurement(Estimate.exact(1))")
+    status, rows, printed = validate(
+        "--paper", write_paper(in_the_way), "--baseline", path, "--update-baseline"
+    )
+    assert (status, len(rows), validate.content["ok"]) == (2, 2, False)
+    assert ("b.json" in printed.err, "are recorded" in printed.out) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("real", "changes", "message"),
+    [
+        ({"mine.a": ONE | {"measured": "one"}}, {}, "the record of mine.a"),
+        ({"mine.a": ONE | {"measured": float("nan")}}, {}, "the record of mine.a"),
+        ({"mine.a": ONE | {"verdict": "fine"}}, {}, "the record of mine.a"),
+        ({"mine.a": {"measured": 1}}, {}, "the record of mine.a"),
+        ({}, {"format": "1"}, "format must be a whole number, not '1'"),
+        ({}, {"format": 2}, "upgrade natstats"),
+        ({}, {"padding": " " * 16_000_000}, "over the limit of 16 MB"),
+    ],
+    ids=range(7),
+)
+def test_a_fault_in_a_baseline_is_named(validate, tmp_path, real, changes, message):
+    status, _, printed = validate("--baseline", baseline_of(tmp_path, real, **changes))
+    assert (status, message in printed.err) == (2, True)
+    assert ("upgrade" in printed.err) == ("upgrade" in message)
+
+
+@pytest.mark.parametrize("name", ["mine.py", "b.json"])
+def test_no_output_replaces_an_input(write_paper, tmp_path, name):
+    options = ["--paper", str(write_paper()), "--baseline", str(baseline_of(tmp_path, {}))]
+    before = (path := tmp_path / name).read_bytes()
+    assert main(["validate", *options, "--json", str(path)]) == 2
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", *options, "--natstats-json", name)
+    assert (done.returncode, "would overwrite" in done.stderr) == (4, True)
+    assert path.read_bytes() == before
+
+
+def test_a_control_that_passes_fails_a_row_that_differs(write_paper, validate):
+    code = claim("return Measurement(FAR, Estimate.exact(1))", "expected=Verdict.DIFFERS")
+    assert validate("--paper", write_paper(code))[0] == 1
+    assert "CONTROL" in validate.content["failures"]["mine.other"]
 
 
 def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, arguments)]
+    command = [sys.executable, "-m", "pytest", "-q", *map(str, arguments)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
@@ -255,9 +368,38 @@ def test_the_plugin_makes_a_test_of_each_row(write_paper, tmp_path, monkeypatch)
     assert run_pytest(tmp_path, *options, "--update-baseline", "-k", "not crash").returncode == 0
     monkeypatch.setenv("SHIFT", "0.001")
     done = run_pytest(tmp_path, *options, "-k", "mean")
-    assert (done.returncode, "drift: the value moved" in done.stdout) == (1, True)
+    assert (done.returncode, "DRIFT: the value moved" in done.stdout) == (1, True)
 
 
 def test_the_plugin_refuses_to_be_split(write_paper, tmp_path):
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", write_paper(), "-n", 2)
     assert (done.returncode, "leave out -n" in done.stderr) == (4, True)
+
+
+def test_a_failed_row_is_rerun_by_its_id_and_by_lf(write_paper, tmp_path, monkeypatch):
+    path = baseline_of(tmp_path, {"mine.other": ONE | {"measured": 2}})
+    options = (
+        "-p",
+        "natstats.pytest_plugin",
+        "--paper",
+        write_paper(EXACTLY_ONE),
+        "--baseline",
+        path,
+    )
+    (tmp_path / "test_own.py").write_text("import os\ndef test_own(): assert os.getenv('FIXED')")
+    first = run_pytest(tmp_path, *options).stdout
+    assert "2 failed, 1 passed" in first
+    monkeypatch.setenv("FIXED", "1")
+    done = run_pytest(tmp_path, *options, "--lf")
+    assert (done.returncode, "1 failed, 1 passed" in done.stdout) == (1, True)
+    done = run_pytest(tmp_path, *options, re.search(r"FAILED (\S*mine.other)", first)[1])
+    assert (done.returncode, "1 failed in" in done.stdout) == (1, True)
+    done = run_pytest(tmp_path, *options, "test_own.py")
+    assert (done.returncode, "1 passed in" in done.stdout) == (0, True)
+
+
+def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper, tmp_path):
+    later = claim("open('measured', 'w').close()").replace('"other"', '"later"')
+    path = write_paper(claim("return Measurement(FAR)") + later)
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
+    assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)

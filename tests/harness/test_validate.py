@@ -1,11 +1,14 @@
 """The command and `pytest validation/`, on the built-in papers."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import natstats
 from natstats.images import builtin
 
 
@@ -28,10 +31,12 @@ def test_an_unexpected_verdict_fails(write_paper, validate, monkeypatch):
 
 
 def test_stand_ins_are_never_judged(validate):
-    status, rows, printed = validate("-k", "optical.top_cells", "--offline")
+    status, rows, printed = validate("-k", "optical.top_cells:van-hateren", "--offline")
     assert (status, validate.content["data"]) == (0, {})
     assert rows["lpm.optical.top_cells"]["verdict"] == "stand-in"
-    assert printed.out.splitlines()[-1].startswith("2 of 2 claims were not checked")
+    assert printed.out.splitlines()[-1].startswith(
+        "PASS: no verdict is unexpected. 2 of 2 rows were not checked"
+    )
     assert printed.err.count("NATSTATS_MIRROR") == 1
     assert validate("-k", "optical.patch_count", "--offline", "--require-data")[0] == 1
 
@@ -59,16 +64,16 @@ def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
         ("diagonalises", "D = 2 * r.D"),
         ("e8.sites", "def voronoi_sites(): return r.voronoi_sites()[:-1]"),
         ("binary.classes", "def binary_classes(): return r.binary_classes() // 2"),
-        ("edge_distance.3", "def nearest_edge(x): return np.radians(r.nearest_edge(x))"),
+        ("e8.kissing", "def nearest_binary(x): return r.nearest_binary(-x)"),
     ],
 )
-def test_the_claims_run_on_the_implementation_that_is_named(validate, tmp_path, keyword, source):
+def test_a_wrong_implementation_earns_no_verdict(validate, tmp_path, keyword, source):
     (path := tmp_path / "own.py").write_text(
-        f"import numpy as np, natstats.reference as r\n{source}"
+        f"import numpy as np, natstats as r\nvoronoi_cell = r.voronoi_cell\n{source}"
     )
-    assert validate("-k", keyword, "--implementation", "reference")[0] == 0
-    assert validate.content["implementation"] == "reference"
-    assert validate("-k", keyword, "--implementation", path)[0] in (1, 2)
+    status, rows, printed = validate("-k", keyword, "--implementation", path)
+    assert (status, {row["verdict"] for row in rows.values()}) == (1, {"not run"})
+    assert re.match("FAIL: .*own.py fails `natstats check`", " ".join(printed.out.split()))
 
 
 @pytest.mark.parametrize(("option", "status"), [([], 0), (["--require-data"], 1)])
@@ -81,4 +86,59 @@ def test_pytest_ends_with_the_same_table(validate, pytestconfig, option, status)
     line = validate("-k", "zero_sum")[2].out.splitlines()[2]
     assert line.split() in [each.split() for each in done.stdout.splitlines()]
     assert "2 of 2 rows were compared with the baseline" in done.stdout
-    assert done.stdout.splitlines()[-1].startswith("1 of 2 claims")
+    assert done.stdout.splitlines()[-1].startswith("FAIL: 1 of 2" if status else "PASS")
+
+
+def test_the_reference_can_be_named(validate):
+    assert validate("-k", "binary.edge_distance", "--implementation", "reference")[0] == 0
+    assert validate.content["implementation"] == "reference"
+
+
+def test_an_implementation_in_float32_passes_the_exact_rows(validate, tmp_path):
+    (path := tmp_path / "single.py").write_text(
+        "import numpy as np, natstats as r\n"
+        "D, voronoi_sites = np.float32(r.D), np.float32(r.voronoi_sites())\n"
+        "def to_sphere(p): return np.float32(r.to_sphere(p))"
+    )
+    for keyword in ("lpm.dct.diag", "lpm.e8.sites", "e8.type", "binary.c", "binary.edge_distance"):
+        status, rows, _ = validate("-k", keyword, "--implementation", path)
+        assert (status, {row["verdict"] for row in rows.values()}) == (0, {"reproduced"})
+
+
+def test_a_row_is_found_by_its_statement_and_shows_where_it_is_from(validate):
+    status, rows, printed = validate("-k", "first SHELL")
+    assert (status, list(rows)) == (0, ["lpm.e8.kissing"])
+    file, line = rows["lpm.e8.kissing"]["code"].split(":")
+    assert f"holds 240 points (Sec. 4; {file}:{line})" in " ".join(printed.out.split())
+    source = Path(natstats.__file__).parents[1].joinpath(file).read_text(encoding="utf-8")
+    assert "e8.kissing" in source.splitlines()[int(line) - 1]
+
+
+def in_the_clone(pytestconfig, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, arguments)]
+    return subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "summary"),
+    [
+        (["validation/test_binary_classes.py"], "4 passed in"),
+        (["validation/test_lpm2003.py::test_claim[lpm.e8.sites]"], "1 passed in"),
+        ([".", "-k", "lpm.e8.sites or burnsides_lemma_gives_50"], "2 passed, "),
+    ],
+)
+def test_pytest_runs_what_is_named_and_no_more(pytestconfig, arguments, summary):
+    done = in_the_clone(pytestconfig, *arguments)
+    assert (done.returncode, summary in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_pytest_checks_the_implementation_whatever_else_passes(pytestconfig, tmp_path):
+    (path := tmp_path / "bug.py").write_text(
+        "import numpy as np, natstats\n"
+        "def nearest_binary(x):\n"
+        "    found = natstats.nearest_binary(x)\n"
+        "    return found._replace(distance=57.0 * np.radians(found.distance))"
+    )
+    for keyword in ("burnside", "lpm.e8"):
+        done = in_the_clone(pytestconfig, "validation", "--implementation", path, "-k", keyword)
+        assert (done.returncode, "fails `natstats check`" in done.stdout) == (1, True)

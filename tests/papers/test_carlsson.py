@@ -78,14 +78,16 @@ def test_without_ripser_the_rows_say_how_to_get_it(monkeypatch):
 def test_a_small_run_draws_its_figures(monkeypatch):
     monkeypatch.setattr(carlsson2008, "POINTS", 1000)
     monkeypatch.setattr(carlsson2008, "RESAMPLES", 2)
-    result = natstats.validate(papers=["carlsson2008"], keyword="three_circles:van", offline=True)
+    result = natstats.validate(
+        papers=["carlsson2008"], keyword="three_circles:van-hateren-4x4", offline=True
+    )
     assert list(result.verdicts.values()) == ["stand-in"]
     assert [len(ax.images) for ax in figure(result, "three_circles_core").axes] == [12] * 3
-    assert figure(result, "three_circles_barcodes").axes[-1].get_title() == "uniform points: b1 = 0"
+    assert figure(result, "three_circles_barcodes").axes[-1].get_title() == "uniform points\nb1 = 0"
 
 
 @pytest.mark.parametrize(
     ("counts", "ends"), [([2, 3, 4], (1, 5)), ([0, 1, 1], (0, 2)), ([5, 5, 5], (5, 5))]
 )
 def test_resamples_that_disagree_leave_room_for_the_next_count(counts, ends):
-    assert carlsson2008._range_of(counts, least=0)[1:] == ends
+    assert carlsson2008._range_of(counts)[1:] == ends

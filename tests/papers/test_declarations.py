@@ -14,6 +14,8 @@ def test_claims_on_data_have_controls_and_those_that_differ_say_why():
             assert claim.control, name
         if claim.expected_on(dataset) == Verdict.DIFFERS:
             assert claim.explanation, name
+        if row.headline and claim.expected_on(dataset) != Verdict.REPRODUCED:
+            assert claim.explanation, name
 
 
 def test_our_baseline_lacks_no_row(pytestconfig):
@@ -29,13 +31,13 @@ def test_our_baseline_lacks_no_row(pytestconfig):
 
 
 def test_no_released_row_is_gone(pytestconfig):
-    released = Baseline.load(pytestconfig.rootpath / "tests" / "harness" / "baseline-format-1.json")
+    released = Baseline.load(pytestconfig.rootpath / "tests" / "harness" / "baseline-67ee870.json")
     assert len(released.sections["real"]) == 113
     assert set(released.sections["real"]) <= set(cases())
 
 
 def test_every_file_is_pinned_to_a_commit_and_has_a_card(pytestconfig):
-    assert [len(dataset.files) for dataset in DOWNLOADABLE] == [1, 1, 44, 13, 1, 300]
+    assert [len(dataset.files) for dataset in DOWNLOADABLE] == [1, 1, 44, 2, 13, 1, 300]
     for dataset in DOWNLOADABLE:
         assert {len(dataset.url(file).split("/")[5]) for file in dataset.files} == {40}
         assert (pytestconfig.rootpath / "datasets" / f"{dataset.name}.md").is_file()

@@ -1,11 +1,19 @@
+import gzip
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import natstats
-from natstats.papers import gaussian_like
-from natstats.papers.lpm2003 import cells
+from natstats._fast import FAST
+from natstats.harness import Estimate, Measurement, Run
+from natstats.harness.row import Row
+from natstats.harness.run import measure
+from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
+from natstats.papers.lpm2003 import cells, common, near_edges, paper
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
+from natstats.papers.points import collection, top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import shell
 from natstats.reference.sphere import normalise, uniform_points
@@ -49,3 +57,66 @@ def test_uniform_points_have_no_divergence_on_other_sets_of_sites(rng):
     np.testing.assert_allclose(found, 0, atol=0.04)
     half_of_the_sites = np.tile(shell(1)[:120], (200, 1))
     assert cells._on_shell(half_of_the_sites, 1) == pytest.approx(1, abs=0.01)
+
+
+def test_each_4x4_patch_is_given_to_its_image_and_each_image_keeps_its_fifth(tmp_path, rng):
+    starts, paths = np.arange(4168) * 50_000 // 4167, [tmp_path / "a.gz", tmp_path / "b.gz"]
+    image = np.repeat(np.arange(4167), np.diff(starts))
+    for path in paths:
+        with gzip.open(path, "wt", compresslevel=1) as file:
+            np.savetxt(file, 100 * image + rng.integers(100, size=(16, 50_000)), "%d")
+    run = Run(_own={VAN_HATEREN_4X4: paths})
+    patches = collection(run)
+    assert np.array_equal(np.nanmin(patches, axis=(1, 2, 3)) // 100, range(4167))
+    assert np.array_equal(np.nanmax(patches, axis=(1, 2, 3)) // 100, range(4167))
+    sizes = [len(points) for points in high_contrast_points(run, dataset=VAN_HATEREN_4X4)]
+    assert (len(sizes), sum(sizes), set(sizes)) == (4167, 79_169, {18, 19})
+
+
+def test_the_kept_windows_are_those_of_highest_contrast_and_never_flat():
+    patches = np.zeros((2, 24, 4, 4))
+    patches[0, :, 0, 0] = np.arange(1, 25)  # which only the first window of a patch holds
+    patches[1, 0, 0, 0] = 7
+    first, second = top_windows(patches)
+    assert (first[:, 0, 0].tolist(), second[:, 0, 0].tolist()) == (list(range(24, 5, -1)), [7])
+
+
+def test_a_correction_moves_the_value_and_keeps_the_uncorrected_interval():
+    raw = Measurement(Estimate(10, 9, 11), readings=[Estimate(12, 11, 13)])
+    assert common.corrected(raw, 5, 3, 3, 3).overall == (12, 9, 15)
+    noisy = common.corrected(raw, 5, 2, 3, 4)
+    assert (noisy.estimate.value, noisy.estimate.half_width > 3) == (12, True)
+
+
+def test_the_shortcut_to_the_mesh_changes_no_share_and_no_near_distance(rng):
+    near = normalise(rng.normal(paper_mesh().centres()[::4], 0.15))
+    run = Run()
+    run._results[common.data.__wrapped__, (LPM_OPTICAL,)] = [near], set()
+    (found,), plain = near_edges._mesh_distances(run, LPM_OPTICAL), mesh_distance(near)
+    for degrees in (10, 20, 26):
+        assert 0 < (plain < degrees).sum() < len(plain)
+        assert np.array_equal(found < degrees, plain < degrees)
+    np.testing.assert_allclose(found[plain < 10], plain[plain < 10])
+
+
+def on_another_sphere(patches):
+    return normalise(np.random.default_rng(0).standard_normal((len(patches), 8)))
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("binary.classes", {"binary_classes": lambda: np.arange(510) % 50}),
+        ("binary.count", {"to_sphere": on_another_sphere}),
+        ("dct.diagonalises", {"to_sphere": on_another_sphere}),
+        ("dct.diagonalises", {"D": np.full((9, 9), np.nan)}),
+        ("e8.sites", {"voronoi_sites": lambda: on_another_sphere(range(17520))}),
+        ("e8.sites", {"voronoi_sites": lambda: natstats.voronoi_sites() * [-1, *[1] * 7]}),
+        ("e8.sites", {"voronoi_sites": lambda: np.tile(natstats.voronoi_sites(), (2, 1))}),
+        ("e8.type_count.4", {"voronoi_sites": lambda: natstats.voronoi_sites() * [-1, *[1] * 7]}),
+    ],
+)
+def test_an_exact_row_is_not_met_by_the_right_number_of_wrong_things(name, wrong):
+    row = Row(paper, paper.declared[name])
+    assert measure(Run(), row).verdict == "reproduced"
+    assert measure(Run(implementation=replace(FAST, **wrong)), row).verdict != "reproduced"

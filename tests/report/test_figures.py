@@ -138,16 +138,13 @@ def test_saving_gives_both_formats_and_leaves_matplotlib_as_it_was(tmp_path):
     assert dict(matplotlib.rcParams.copy()) == before
 
 
-def test_saving_replaces_the_figures_of_an_earlier_release_but_not_a_users_picture(tmp_path):
+def test_saving_never_replaces_a_users_picture(tmp_path):
     picture = tmp_path / "likelihood.png"
     Image.new("L", (8, 8)).save(picture)
     before = picture.read_bytes()
     with pytest.raises(InputError, match="will not overwrite"):
         save_figures(report_of(table_of("mine")), tmp_path)
     assert picture.read_bytes() == before
-    (tmp_path / "likelihood.pdf").write_bytes(b"%PDF")
-    save_figures(report_of(table_of("mine")), tmp_path)
-    assert picture.read_bytes() != before
 
 
 def test_matplotlib_is_loaded_only_for_figures_and_pyplot_never():

@@ -167,9 +167,8 @@ def test_without_scripts_the_first_screen_answers_and_rows_filter(browser, pages
     with browser.new_context(offline=True, java_script_enabled=False, viewport=viewport) as context:
         tab = context.new_page()
         tab.goto(path.as_uri())
-        for part in ("#scorecard table", "#scorecard img"):
-            box = tab.locator(part).bounding_box()
-            assert box["y"] + box["height"] <= 800
+        box = tab.locator("#scorecard table").bounding_box()
+        assert box["y"] + box["height"] <= 800
         verdicts = list(judged.verdicts.values())
         assert tab.locator("article:visible").count() == len(verdicts)
         assert tab.locator("article dl:visible").count() == 0

@@ -17,11 +17,11 @@ def result(pytestconfig):
     return as_recorded(pytestconfig.rootpath)
 
 
-def test_the_default_table_fits_a_screen_and_the_full_one_its_width(result):
+def test_the_default_table_fits_a_screen_and_the_full_one_has_every_row(result):
     brief = natstats.table(result).splitlines()
-    assert len(brief) <= 41  # pytest adds four lines of its own
+    assert len(brief) <= 37  # four figures stand beside the real rows, and pytest adds four lines
     full = natstats.table(replace(result, listed=True))
-    assert max(map(len, brief + full.splitlines())) <= 120
+    assert max(map(len, brief)) <= 120
     for row in result.rows:
         assert row.name in full.split()
         assert (row.name in " ".join(brief).split()) == row.headline

@@ -4,8 +4,6 @@
 # isort: off
 from natstats.papers.lpm2003 import patches, cells, manifold, near_edges, binary  # noqa: F401
 from natstats.papers.lpm2003.common import paper
-from natstats.papers.lpm2003.drawing import published, summary_plots
+from natstats.papers.lpm2003.drawing import SUMMARY_FIGURES, published, summary_plots
 
-__all__ = ["paper", "published", "summary_plots"]
-
-from natstats.papers.lpm2003 import common as evidence  # noqa  # SHIM
+__all__ = ["SUMMARY_FIGURES", "paper", "published", "summary_plots"]

@@ -1,10 +1,7 @@
 """The binary patches, and range data around them (Sec. 5.4 and 6)."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,34 +9,14 @@ from natstats._base import Array
 from natstats._fast.implementation import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.lpm2003 import drawing
-from natstats.papers.lpm2003.common import (
-    Source,
-    binned_slope,
-    counted,
-    data,
-    exact,
-    gaussian,
-    groups,
-    measured,
-    noted,
-    paper,
-    paper_error,
-    paper_size,
-    range_in_words,
-    ranged,
-    share,
-    unbinned_slope,
-)
+from natstats.papers.lpm2003 import common, drawing
+from natstats.papers.lpm2003.common import data, gaussian, groups, paper, range_in_words, ranged
 from natstats.papers.lpm2003.drawing import Sample, summary_figure
+from natstats.papers.plots import Figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
-from natstats.reference.sphere import cap_share
+from natstats.reference.sphere import cap_share, to_patches
 from natstats.stats.estimate import jackknife, resampled_totals
 from natstats.stats.statistics import BINARY_DENSITY, STEP, class_counts, share_within
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 paper.topic(
     "The binary patches, and range data seen from the edge manifold (Sec. 5.4)",
@@ -48,21 +25,26 @@ paper.topic(
 )
 
 
-@counted("binary.count", "510", where="Sec. 5.4")
+@common.counted("binary.count", "510", where="Sec. 5.4")
 def binary_count(run: Run) -> Measurement:
     """The number of distinct binary patches."""
-    points = run.implementation.to_sphere(binary_patches()).round(9)
-    return Measurement(Estimate.exact(len(np.unique(points, axis=0))))
+    # A patch counts if it can be had back from its point, which no other patch then shares.
+    patches = np.unique(binary_patches(), axis=0)
+    back = plots.stretched(to_patches(run.implementation.to_sphere(patches)), signed=False)
+    return Measurement(Estimate.exact((abs(back - patches) < 1e-3).all(axis=(1, 2)).sum()))
 
 
-@counted("binary.classes", "50", where="Sec. 5.4")
+@common.counted("binary.classes", "50", where="Sec. 5.4", headline=True)
 def class_count(run: Run) -> Measurement:
-    """The number of classes that they form under the 16 symmetries."""
-    sizes = np.unique(run.implementation.binary_classes(), return_counts=True)[1]
+    """The number of classes of binary patches under the 16 symmetries."""
+    classes, orbit = run.implementation.binary_classes(), orbits().min(axis=0)
+    _, first, sizes = np.unique(classes, return_index=True, return_counts=True)
+    # A class counts only if its members are exactly the images of its first.
+    right = sum(np.array_equal(classes == classes[k], orbit == orbit[k]) for k in first)
     listed = ", ".join(f"{n} classes of {size}" for size, n in enumerate(np.bincount(sizes)) if n)
     burnside = (orbits() == np.arange(510)).sum(axis=1).mean()
     note = f"There are {listed}. Burnside's lemma gives {burnside:g} classes."
-    return Measurement(Estimate.exact(len(sizes)), note=note)
+    return Measurement(Estimate.exact(right), note=note)
 
 
 def _class_distances(implementation: Implementation = FAST) -> Array:
@@ -71,12 +53,12 @@ def _class_distances(implementation: Implementation = FAST) -> Array:
 
 def class_distance(rank: int, run: Run) -> Measurement:
     # The paper's figures are the places of histogram peaks, said to lie close to these classes.
-    band = {"one bin of Fig. 17": 1.0} if rank > 2 else {}
+    band = {"one bin of Fig. 17": 1.0} if rank > 2 else common.own_precision(run, 0.002)
     return Measurement(Estimate.exact(_class_distances(run.implementation)[rank - 1]), band=band)
 
 
 for rank, degrees in {1: 0, 2: 0, 3: 11, 4: 22, 5: 24, 14: 45, 18: 45, 25: 50, 42: 57}.items():
-    exact(
+    common.exact(
         f"binary.edge_distance.{rank}",
         str(degrees),
         where="Fig. 17-18",
@@ -94,7 +76,7 @@ _TAIL = 0.005
 
 
 @shared
-def _peaks(run: Run, dataset: Dataset, source: Source, width: float) -> list[Array]:
+def _peaks(run: Run, dataset: Dataset, source: common.Source, width: float) -> list[Array]:
     """The middles of the bins that stand above their surroundings by 0.1% of all points.
 
     They are given for the data, and then for each bootstrap resample.
@@ -108,7 +90,7 @@ def _peaks(run: Run, dataset: Dataset, source: Source, width: float) -> list[Arr
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
-    def in_bins(source: Source, width: float) -> Estimate:
+    def in_bins(source: common.Source, width: float) -> Estimate:
         nearest = [
             min(places.tolist(), key=lambda place: abs(place - degrees), default=90.0)
             for places in _peaks(run, dataset, source, width)
@@ -163,24 +145,14 @@ paper.topic(
 
 @ranged("range.density_slope", "-6.4", where="Fig. 19, Eq. 35", headline=True)
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
-    """The exponent of the range density near binary patches, over 0.6 to 10 degrees."""
-    return binned_slope(run, dataset, "binary", BINARY_DENSITY)
+    """The exponent of the range density near binary patches, over 0.6 to 10 degrees.
 
-
-@ranged("range.density_slope.unbinned", "-6.4", where="Fig. 19, Eq. 35", expected=Verdict.DIFFERS)
-def unbinned_density_slope(run: Run, dataset: Dataset) -> Measurement:
-    """The exponent of the range density near binary patches, by maximum likelihood and without
-    bins.
-
-    This is not the paper's method, which gives every bin the same weight. Maximum likelihood gives
-    every patch the same weight, and the density is no exact power law. The conclusion, that it has
-    no bound at the binary patches, stands.
+    The figure beside it gives every patch the same weight, where the paper's method gives every bin
+    the same. They differ because the density is no exact power law.
     """
-    real, control = (
-        [run.implementation.nearest_binary(points).distance for points in source(run, dataset)]
-        for source in (data, gaussian)
-    )
-    return unbinned_slope(BINARY_DENSITY, real, control, paper_size(dataset))
+    distances = [run.implementation.nearest_binary(each).distance for each in data(run, dataset)]
+    found = common.binned_slope(run, dataset, "binary", BINARY_DENSITY)
+    return common.with_unbinned(found, BINARY_DENSITY, distances)
 
 
 @ranged("range.within_30", "80", where="Sec. 6.1, Fig. 20", unit="%", headline=True, rounding=2.5)
@@ -188,7 +160,9 @@ def within_30(run: Run, dataset: Dataset) -> Measurement:
     """The share of range patches within 30 degrees of a binary patch."""
     close = share_within(groups(run, dataset, "binary").sum(axis=0), 10)
     caps = f"The caps of 10 degrees take {100 * 510 * cap_share(10):.3f}% of the sphere"
-    return noted(share(run, dataset, "binary", 30), f"{caps} and hold {close:.0f}% of the patches.")
+    return common.noted(
+        common.share(run, dataset, "binary", 30), f"{caps} and hold {close:.0f}% of the patches."
+    )
 
 
 @paper.claim(
@@ -207,7 +181,7 @@ def union_of_caps(run: Run) -> Measurement:
     real all the same, but shows at smaller distances: see lpm.range.within_30 and
     lpm.range.density_slope.
     """
-    union, (cap, wider) = share(run, None, "binary", 30), 100 * cap_share([30, 30.5])
+    union, (cap, wider) = common.share(run, None, "binary", 30), 100 * cap_share([30, 30.5])
     return replace(
         union,
         band={name: part for name, part in union.band.items() if "rounding" in name},
@@ -223,13 +197,8 @@ def binary_density(figure: Figure, samples: list[Sample]) -> None:
     dashed line is the paper's, not its height. Beyond the fitted range the caps around the patches
     come to overlap, and the density reads low."""
     (ax,), law = plots.panels(figure, 1, 1, 3.8), BINARY_DENSITY
-    curves = [
-        drawing.Curve.of(
-            s, law, s.total("binary"), 1 / 510, fitted=s.suffices_for("binary_density_slope")
-        )
-        for s in samples
-    ]
-    drawing.draw_power_law(ax, curves, law, drawing.claim("range.density_slope"), "paper, range")
+    curve = partial(drawing.power_law, law=law, histogram="binary", scale=1 / 510)
+    drawing.draw_power_law(ax, samples, "range.density_slope", law, "binary", curve)
     ax.set(xlabel="distance from a binary patch (degrees)", ylabel="density (uniform = 1)")
 
 
@@ -240,20 +209,10 @@ def binary_volume(figure: Figure, samples: list[Sample]) -> None:
     published volume is that of one cap."""
     axes = plots.panels(figure, 1, 3, 3.4, sharey=True)
     near, volume = drawing.claim("range.within_30"), drawing.claim("binary.volume")
-    one_cap, union = (
-        100 * cap_share(drawing.DEGREES),
-        drawing.cumulative(samples[0].volume("binary")),
-    )
-    for sample in samples:
-        for ax, x in zip(axes, (drawing.DEGREES, one_cap, union), strict=True):
-            ax.plot(
-                x,
-                drawing.cumulative(sample.total("binary")),
-                color=sample.colour,
-                label=sample.label,
-            )
-    axes[0].plot(drawing.DEGREES, union, ":", color=plots.GREY, label="uniform points")
-    axes[2].plot(union, union, ":", color=plots.GREY)
+    one_cap = 100 * cap_share(drawing.DEGREES)
+    union = drawing.cumulative(samples[0].volume("binary"))
+    for ax, x in zip(axes, (drawing.DEGREES, one_cap, union), strict=True):
+        drawing.draw_within(ax, samples, "binary", x)
     label = f"paper, range: {near.printed}% within 30°, in {volume.printed}% of the volume"
     plots.mark(axes[0], 30, near.value, label)
     axes[0].set(xlabel="distance (degrees)", ylabel="patches within it (%)", xlim=(0, 50))
@@ -265,7 +224,6 @@ def binary_volume(figure: Figure, samples: list[Sample]) -> None:
         plots.title(ax, f"{name}: {at_30:#.3g}% at 30°")
         plots.logarithmic(ax, "x")
         ax.set(xlabel="volume (% of the sphere)", xlim=(1e-4, 100), xticks=[1e-4, 0.01, 1, 100])
-    axes[0].set_ylim(0, 101)
     plots.legend_below(figure, axes[0], 2)
 
 
@@ -279,7 +237,7 @@ def _index(patch: list[list[int]]) -> int:
     return int((binary_patches() == patch).all(axis=(1, 2)).argmax())
 
 
-def _classes(run: Run, dataset: Dataset, source: Source = data) -> Array:
+def _classes(run: Run, dataset: Dataset, source: common.Source = data) -> Array:
     return class_counts(groups(run, dataset, "patch", source))
 
 
@@ -301,11 +259,9 @@ def top_classes(run: Run, dataset: Dataset) -> Measurement:
     The paper gives the 70% without an 'about', so it is read to the unit. Rounded to the nearest 5
     it would hold. Either way a few classes take most of the patches, as concluded.
     """
-    counts = _classes(run, dataset)
-    band = paper_error(_top_seven, counts, dataset)
-    return Measurement(
-        jackknife(_top_seven, counts), jackknife(_top_seven, _classes(run, dataset, gaussian)), band
-    )
+    counts, control = _classes(run, dataset), _classes(run, dataset, gaussian)
+    band = common.paper_error(_top_seven, counts, dataset)
+    return Measurement(jackknife(_top_seven, counts), jackknife(_top_seven, control), band)
 
 
 @range_in_words("range.class_order", "> 0", where="Sec. 6.2, Fig. 21", unit="%")
@@ -323,7 +279,9 @@ def commonest_class(run: Run, dataset: Dataset) -> Measurement:
 
     ranked = class_patches()[np.argsort(-class_counts(patches), kind="stable")]
     return replace(
-        measured(run, dataset, "patch", lambda counts: jackknife(lead, class_counts(counts))),
+        common.measured(
+            run, dataset, "patch", lambda counts: jackknife(lead, class_counts(counts))
+        ),
         note=f"Horizontal edges have {level:.1f}% and vertical ones {upright:.1f}%, if the patches "
         f"are stored as in the paper. Next come {', '.join(map(as_text, ranked[1:7]))}.",
     )
@@ -403,7 +361,7 @@ def class_shares(figure: Figure, samples: list[Sample]) -> None:
         captions = [f"{a:.2f}%\n{b:.1f}%" for a, b in zip(shares, shares.cumsum(), strict=True)]
         plots.mosaic(ax, binary_patches()[commonest], 10, captions)
         plots.title(ax, sample.label, stand_in=sample.stand_in)
-        last.plot(range(1, 51), shares.cumsum(), ".-", color=sample.colour, label=sample.label)
+        sample.plot(last, range(1, 51), shares.cumsum(), ".-")
     printed = drawing.claim("range.top_classes")
     plots.mark(last, 7, printed.value, f"paper, range: {printed.printed}% in 7 classes")
     last.set(xlabel=_RANK, ylabel="running total (%)", ylim=(0, 105))
@@ -418,7 +376,7 @@ def class_slopes(figure: Figure, samples: list[Sample]) -> None:
     for sample, marker in zip(samples, "os^v", strict=False):
         by_class = sample.total("class_binary")[_by_frequency(sample)]
         slopes = [BINARY_DENSITY.likeliest(h) if h[6:].sum() >= 20 else np.nan for h in by_class]
-        ax.plot(range(1, 51), slopes, marker, ms=4, color=sample.colour, label=sample.label)
+        sample.plot(ax, range(1, 51), slopes, marker, ms=4)
     label = f"paper, range, all classes together: {printed.printed}"
     ax.axhline(printed.value, color="black", ls="--", lw=1.2, label=label)
     ax.set(xlabel=_RANK, ylabel="exponent of the density", xlim=(0, 51))

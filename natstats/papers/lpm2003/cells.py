@@ -1,30 +1,26 @@
 """The E8 cells, and how the data fill them (Sec. 4)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.datasets import VAN_HATEREN
+from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import data, groups, measured, optical, paper, ranged
 from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
+from natstats.papers.plots import Figure
 from natstats.papers.points import is_patch_file
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
-from natstats.stats import divergence, statistics
+from natstats.stats import statistics
 from natstats.stats.estimate import Z95, resampled_totals
 from natstats.stats.histograms import cell_counts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+from natstats.stats.statistics import half_volume_estimate, kl_bits, kl_estimate
 
 paper.topic(
     "The E8 sites and the volumes of their cells (Sec. 4)",
@@ -36,26 +32,34 @@ _PRINTED_VOLUMES = ["6.3e-3", "1.8e-3", "4.1e-3", "1.8e-3", "1.8e-3"]
 of_e8 = partial(common.counted, where="Sec. 4")
 
 
+def _on_the_lattice(doubled: Array, k: int) -> Array:
+    """The distinct ones among these points that lie in shell k of E8 (Eq. 11), when halved."""
+    whole = doubled.round()
+    is_point = ((abs(doubled - whole) < 1e-4) & (whole % 2 == whole[:, :1] % 2)).all(axis=1)
+    is_point &= (whole.sum(axis=1) % 4 == 0) & ((whole**2).sum(axis=1) == 8 * k)
+    return np.unique(whole[is_point] + 0.0, axis=0)
+
+
+def _shell_size(doubled: Array, k: int) -> Measurement:
+    """A stray or repeated point counts against the size, so that only the shell itself passes."""
+    size = len(_on_the_lattice(doubled, k))
+    return Measurement(Estimate.exact(size - (len(doubled) - size)))
+
+
 @of_e8("e8.kissing", "240")
 def kissing_number(run: Run) -> Measurement:
     """The first shell of E8 holds 240 points."""
-    return Measurement(Estimate.exact(len(shell(1))))
+    return _shell_size(shell(1), 1)
 
 
-def _doubled_sites(run: Run) -> Array:
-    """The implementation's distinct sites, scaled to the whole numbers of `TYPES`."""
-    sites = np.sqrt(32) * sphere.normalise(run.implementation.voronoi_sites())
-    return np.unique(sites.round(4) + 0.0, axis=0)
-
-
-@of_e8("e8.sites", "17520")
+@of_e8("e8.sites", "17520", headline=True)
 def site_count(run: Run) -> Measurement:
-    """The fourth shell holds 17,520 points."""
-    return Measurement(Estimate.exact(len(_doubled_sites(run))))
+    """The fourth shell of E8 holds 17,520 points."""
+    return _shell_size(np.sqrt(32) * run.implementation.voronoi_sites(), 4)
 
 
 def type_count(kind: int, run: Run) -> Measurement:
-    sites = _doubled_sites(run)
+    sites = _on_the_lattice(np.sqrt(32) * run.implementation.voronoi_sites(), 4)
     members = sites[(-np.sort(-abs(sites), axis=1) == TYPES[kind]).all(axis=1)]
     # The paper admits only an odd number of minus signs in type 4, and an even one in type 5.
     parity = (members < 0).sum(axis=1) % 2
@@ -104,7 +108,7 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     from scipy.stats import ortho_group
 
     def bits(moved: Array) -> float:
-        return statistics.kl_bits(cell_counts(moved, run.implementation))
+        return kl_bits(cell_counts(moved, run.implementation))
 
     points = np.vstack(data(run, dataset))
     rng, cells = run.rng("kl alternatives"), cell_counts(points, run.implementation)
@@ -113,17 +117,17 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     rotated = [bits(points @ rotation) for rotation in ortho_group.rvs(8, 400, rng)]
     even = sphere.uniform_points(500_000, rng)
     tried = {
-        "as judged": statistics.kl_bits(cells),
+        "as judged": kl_bits(cells),
         "no correction for bias": statistics.plug_in_kl(cells),
-        "the five printed cell volumes": statistics.kl_bits(cells, printed / printed.sum()),
-        "equal cell volumes": statistics.kl_bits(cells, np.full(len(cells), 1 / len(cells))),
+        "the five printed cell volumes": kl_bits(cells, printed / printed.sum()),
+        "equal cell volumes": kl_bits(cells, np.full(len(cells), 1 / len(cells))),
         "20 signed permutations of the axes, lowest": min(permuted),
         "20 signed permutations of the axes, highest": max(permuted),
         "400 random rotations of the lattice, lowest": min(rotated),
         "400 random rotations of the lattice, highest": max(rotated),
         "patches pooled with their negatives": bits(np.vstack([points, -points])),
         "patches pooled over all 16 symmetries": bits(np.concatenate(points @ sphere.SYMMETRIES)),
-        "nats in place of bits": statistics.kl_bits(cells) * np.log(2),
+        "nats in place of bits": kl_bits(cells) * np.log(2),
         **{f"the sites of shell {k}": _on_shell(points, k) for k in (1, 2, 3)},
         **{f"without the sites of type {k}": _without_type(points, even, k - 1) for k in (4, 5)},
     }
@@ -138,7 +142,7 @@ def _counts(points: Array, sites: Array) -> Array:
 def _on_shell(points: Array, k: int) -> float:
     """Each of the first three shells is one orbit of the reflections, so its cells are equal."""
     sites = shell(k)
-    return statistics.kl_bits(_counts(points, sites), np.full(len(sites), 1 / len(sites)))
+    return kl_bits(_counts(points, sites), np.full(len(sites), 1 / len(sites)))
 
 
 def _without_type(points: Array, even: Array, dropped: int) -> float:
@@ -147,7 +151,7 @@ def _without_type(points: Array, even: Array, dropped: int) -> float:
     is_large = cell_shares() > cell_shares().mean()
     alike = np.unique((2 * site_types() + is_large)[kept], return_inverse=True)[1]
     hits = np.bincount(alike, _counts(even, shell(4)[kept])) / np.bincount(alike)
-    return statistics.kl_bits(_counts(points, shell(4)[kept]), hits[alike] / len(even))
+    return kl_bits(_counts(points, shell(4)[kept]), hits[alike] / len(even))
 
 
 paper.topic(
@@ -168,51 +172,53 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
     plug_in = statistics.plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
-    mirrored = statistics.kl_estimate(_mirrored(run, dataset))
-    return measured(
-        run,
-        dataset,
-        "cell",
-        statistics.kl_estimate,
-        printed=statistics.kl_bits,
-        note=f"Without the correction for bias it is {plug_in:.2f} bits, and with the mirror image "
-        f"of the lattice {mirrored.value:.2f}.",
-        readings=[mirrored],
-        alternatives=kl_alternatives(run, dataset),
-    )
+    mirrored = kl_estimate(_mirrored(run, dataset))
+    note = f"Eq. 15 as printed, which reads high, gives {plug_in:.2f} bits, and the mirror image "
+    note += f"of the lattice {mirrored.value:.2f}."
+    found = measured(run, dataset, "cell", kl_estimate, kl_bits, note=note, readings=[mirrored])
+    return replace(found, alternatives=kl_alternatives(run, dataset))
 
 
-_KL_DIFFERS = (
-    "The sample is farther from uniform than the paper says. The bias of a small sample is "
-    "removed, and the interval holds what is left of it and both mirror images of the lattice. The "
-    f"cause is not known; --full lists what was tried. {_KL_CONCLUSION}"
+@optical(
+    "optical.kl",
+    "1.62",
+    where="Sec. 4, Eq. 15",
+    unit="bits",
+    headline=True,
+    expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
+    explanation={
+        LPM_OPTICAL: "This file is more concentrated than the paper's whole collection, on which "
+        "the figure holds. So the gap is the file's and not the paper's. Its cause is not known; "
+        "--full lists what was tried."
+    },
 )
-for kind, bits, sets in (("optical", "1.62", common.OPTICAL), ("range", "2.59", common.RANGE)):
-    optical(
-        f"{kind}.kl",
-        bits,
-        where="Sec. 4, Eq. 15",
-        statement=f"The KL divergence of {kind} patches from uniform",
-        unit="bits",
-        headline=True,
-        data=sets,
-        expected={sets[0]: Verdict.DIFFERS, sets[1]: Verdict.INCONCLUSIVE},
-        explanation=_KL_DIFFERS,
-    )(kl_divergence)
+def optical_kl(run: Run, dataset: Dataset) -> Measurement:
+    """The KL divergence of optical patches from uniform."""
+    return kl_divergence(run, dataset)
+
+
+@ranged(
+    "range.kl", "2.59", where="Sec. 4, Eq. 15", unit="bits", headline=True, expected=Verdict.DIFFERS
+)
+def range_kl(run: Run, dataset: Dataset) -> Measurement:
+    """The KL divergence of range patches from uniform.
+
+    The gap may be the file's, as it is for lpm-optical. Both files come from one place and this one
+    has no description, so it is weak evidence against the paper. The scans themselves are not
+    available; --full lists what was tried. The paper's conclusion, that the data are far from
+    uniform, stands.
+    """
+    return kl_divergence(run, dataset)
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
     naive = statistics.half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
-    note = (
-        f"Each patch is left out when its cell is ranked. Without that, the share is {naive:.2f}%."
-    )
-    mirrored = statistics.half_volume_estimate(_mirrored(run, dataset))
-    return measured(
-        run, dataset, "cell", statistics.half_volume_estimate, readings=[mirrored], note=note
-    )
+    note = f"Each patch is left out when its cell is ranked, or the share would be {naive:.2f}%."
+    mirrored = half_volume_estimate(_mirrored(run, dataset))
+    return measured(run, dataset, "cell", half_volume_estimate, readings=[mirrored], note=note)
 
 
-for kind, declare in (("optical", optical), ("range", ranged)):
+for kind, declare, unsure in (("optical", optical, common.WITH_PIXELS), ("range", ranged, [])):
     declare(
         f"{kind}.half_volume",
         "< 6",
@@ -220,7 +226,7 @@ for kind, declare in (("optical", optical), ("range", ranged)):
         statement=f"The share of the sphere taken by the densest cells that hold half the {kind} "
         "patches",
         unit="%",
-        expected={VAN_HATEREN: Verdict.INCONCLUSIVE} if kind == "optical" else {},
+        expected=dict.fromkeys(unsure, Verdict.INCONCLUSIVE),
     )(volume_of_half)
 
 
@@ -229,7 +235,7 @@ def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float
 
     def estimate(cells: Array) -> Estimate:
         totals = resampled_totals(cells, run.rng("top cells"))
-        return Estimate.from_resamples([statistic(divergence.densest_cells(t)) for t in totals])
+        return Estimate.from_resamples([statistic(statistics.densest_cells(t)) for t in totals])
 
     return measured(run, dataset, "cell", estimate)
 
@@ -285,9 +291,7 @@ def cell_density(figure: Figure, samples: list[Sample]) -> None:
         cells = sample.total("cell")
         density = -np.sort(-cells / cells.sum() / cell_shares())[: np.count_nonzero(cells)]
         left.plot(np.arange(len(density)) + 1, density, color=sample.colour)
-        right.plot(
-            *statistics.concentration(cells, held_out=True), color=sample.colour, label=sample.label
-        )
+        sample.plot(right, *statistics.concentration(cells, held_out=True))
     left.axhline(1, color=plots.GREY, ls=":")
     left.set(xlabel="rank of the cell", ylabel="density (uniform = 1)")
     plots.logarithmic(left, "xy")
@@ -308,7 +312,7 @@ def densest_cells(figure: Figure, samples: list[Sample]) -> None:
     them."""
     for ax, sample in zip(plots.panels(figure, len(samples), 1, 1.7), samples, strict=True):
         cells = sample.total("cell")
-        top = divergence.densest_cells(cells)
+        top = statistics.densest_cells(cells)
         captions = [f"{share:.1f}%" for share in 100 * cells[top].cumsum() / cells.sum()]
         greys = plots.stretched(sphere.to_patches(voronoi_sites()[top]), signed=False)
         plots.mosaic(ax, greys, 13, captions)

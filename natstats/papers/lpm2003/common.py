@@ -9,10 +9,17 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._blas import one_blas_thread
-from natstats._fast.implementation import FAST, Implementation
+from natstats._fast import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, shared
-from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
-from natstats.papers.points import gaussian_like, high_contrast_points, kind_of
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
+from natstats.papers.points import (
+    collection,
+    gaussian_like,
+    high_contrast_points,
+    kind_of,
+    sampled_alike,
+    top_windows,
+)
 from natstats.reference.sphere import uniform_points
 from natstats.stats import statistics
 from natstats.stats.estimate import Z95
@@ -26,7 +33,9 @@ paper = Paper(
     thread_safe=True,
 )
 
-OPTICAL, RANGE = [LPM_OPTICAL, VAN_HATEREN], [LPM_RANGE, BROWN]
+#: The first of each gives the headlines, since it is nearest to the paper's own data.
+OPTICAL, RANGE = [VAN_HATEREN_4X4, LPM_OPTICAL, VAN_HATEREN], [LPM_RANGE, BROWN]
+WITH_PIXELS = [VAN_HATEREN_4X4, VAN_HATEREN]
 GAUSSIAN = "a Gaussian with the data's second moments"
 exact = paper.claims(kind="exact")
 counted = paper.claims(kind="exact", rounding=0)
@@ -36,6 +45,8 @@ ranged = paper.claims(data=RANGE, control=GAUSSIAN)
 optical_in_words = partial(optical, kind="qualitative")
 range_in_words = partial(ranged, kind="qualitative")
 
+#: How often the whole images are sampled as van-hateren-4x4 was, to measure the bias of that.
+REPEATS = 8
 #: Gives groups of points for a data set: its own, or those of a control.
 Source = Callable[[Run, Dataset], list[Array]]
 
@@ -53,7 +64,16 @@ def data(run: Run, dataset: Dataset) -> list[Array]:
 @shared
 def gaussian(run: Run, dataset: Dataset) -> list[Array]:
     points = np.vstack(data(run, dataset))
-    return np.array_split(gaussian_like(points, 600_000, run.rng("gaussian " + dataset.name)), 20)
+    # That set's Gaussian has too few points near the edges for a slope, unless it is larger.
+    n = 1_800_000 if dataset is VAN_HATEREN_4X4 else 600_000
+    return np.array_split(gaussian_like(points, n, run.rng("gaussian " + dataset.name)), 20)
+
+
+@shared
+def repeats(run: Run, dataset: Dataset) -> list[Array]:
+    """The points that whole images give, each time that they are sampled as van-hateren-4x4 was."""
+    samples = sampled_alike(run, dataset, REPEATS)
+    return [run.implementation.to_sphere(np.vstack(top_windows(each))) for each in samples]
 
 
 @shared
@@ -117,7 +137,6 @@ def measured(
     dataset: Dataset | None,
     histogram: str,
     estimate: Callable[[Array], Estimate],
-    *,
     printed: Callable[[Array], float] | None = None,
     **details: Any,
 ) -> Measurement:
@@ -128,65 +147,100 @@ def measured(
     real, control = with_control(run, dataset, histogram)
     if printed:
         details["band"] = details.get("band", {}) | paper_error(printed, real, dataset)
-    if "control" not in details:
-        details["control"] = estimate(control)
-    return Measurement(estimate(real), **details)
+    found = Measurement(estimate(real), estimate(control), **details)
+    if dataset is not VAN_HATEREN_4X4:
+        return found
+    whole = groups(run, VAN_HATEREN, histogram).sum(axis=0)
+    totals = whole, *groups(run, VAN_HATEREN, histogram, repeats)
+    return corrected(found, *(estimate(total[None]).value for total in totals))
+
+
+def measured_on_pixels(
+    run: Run,
+    dataset: Dataset,
+    by_image: Array,
+    count: Callable[[Array, np.random.Generator], Array],
+    measure: Callable[[Array], Measurement],
+) -> Measurement:
+    """From counts for each image of van-hateren, or from those that `count` makes of 4x4 patches.
+
+    A Gaussian cannot be fitted to one image's few patches, so 100 images are counted together.
+    """
+    if dataset is VAN_HATEREN:
+        return measure(by_image)
+    rng = run.rng("4x4 Gaussians")
+
+    def of(patches: Array) -> Measurement:
+        n = len(patches) // 100
+        return measure(np.array([count(patches[k::n], rng) for k in range(n)]))
+
+    # These ratios do not depend on the size of the sample, so an eighth of each repeat will do.
+    found, samples = of(collection(run)), sampled_alike(run, VAN_HATEREN, REPEATS)[:, ::8]
+    values = (each.estimate.value for each in (measure(by_image), *map(of, samples)))
+    return corrected(found, *values)
+
+
+def corrected(found: Measurement, by_protocol: float, *as_sampled: float) -> Measurement:
+    """Remove the bias that van-hateren-4x4 has from cutting each image's few windows at 20%.
+
+    That is what the whole images give when they are sampled alike, less what they give by the
+    paper's protocol. The interval gains the error of that, and holds the uncorrected one too.
+    """
+    bias = float(np.mean(as_sampled)) - by_protocol
+    # The protocol's own sample has its noise too, and four times the points of a repeat.
+    error = np.std(as_sampled, ddof=1) * np.sqrt(1 / len(as_sampled) + 1 / 4)
+    noise, raw = Estimate.from_error(bias, error, len(as_sampled)).half_width, found.estimate
+
+    def shifted(each: Estimate) -> Estimate:
+        below, above = np.hypot([each.value - each.low, each.high - each.value], noise)
+        return Estimate(each.value - bias, each.value - bias - below, each.value - bias + above)
+
+    readings = [raw, *found.readings, *map(shifted, found.readings)]
+    note = f"Without the correction for the sampling of 4x4 patches it is {raw.value:.4g}."
+    note += f" The figures that follow are uncorrected too. {found.note}" * bool(found.note)
+    return replace(found, estimate=shifted(raw), readings=readings, note=note)
 
 
 def share(
-    run: Run, dataset: Dataset | None, histogram: str, degrees: int, *readings: Estimate
+    run: Run, dataset: Dataset | None, histogram: str, degrees: int, *others: Estimate
 ) -> Measurement:
     """The share within a distance that the paper read off a curve, and rounded to the degree."""
     total = with_control(run, dataset, histogram)[0].sum(axis=0)
-    (low, below), (high, above) = (
-        (d, statistics.share_within(total, d)) for d in degrees + np.r_[-0.5, 0.5]
-    )
+    low, high = degrees - 0.5, degrees + 0.5
+    below, above = statistics.share_within(total, low), statistics.share_within(total, high)
+    band = {f"rounding of {degrees} degrees": (above - below) / 2}
+    note = f"The share is {below:.2f}% at {low} degrees and {above:.2f}% at {high}."
+    estimate = partial(statistics.share_estimate, degrees=degrees)
+    printed = partial(statistics.share_within, degrees=degrees)
     return measured(
-        run,
-        dataset,
-        histogram,
-        partial(statistics.share_estimate, degrees=degrees),
-        printed=partial(statistics.share_within, degrees=degrees),
-        band={f"rounding of {degrees} degrees": (above - below) / 2},
-        note=f"The share is {below:.2f}% at {low} degrees and {above:.2f}% at {high}.",
-        readings=readings,
+        run, dataset, histogram, estimate, printed, band=band, note=note, readings=others
     )
 
 
 def binned_slope(
-    run: Run, dataset: Dataset | None, histogram: str, law: statistics.PowerLaw, *readings: Estimate
+    run: Run, dataset: Dataset | None, histogram: str, law: statistics.PowerLaw, *others: Estimate
 ) -> Measurement:
     """A power law by regression, as in the paper, which does not give its bins."""
     real, control = with_control(run, dataset, histogram)
     by_width = [law.estimate(real, width) for width in statistics.BIN_WIDTHS]
     slopes = ", ".join(f"{estimate.value:.2f}" for estimate in by_width)
-    return measured(
-        run,
-        dataset,
-        histogram,
-        law.estimate,
-        printed=law.slope,
-        control=law.over_widths(control),
-        note=f"Bins of 0.2, 0.5 and 1 degree give {slopes}.",
-        readings=[*by_width, *readings],
-    )
+    note, readings = f"Bins of 0.2, 0.5 and 1 degree give {slopes}.", [*by_width, *others]
+    found = measured(run, dataset, histogram, law.estimate, law.slope, note=note, readings=readings)
+    return replace(found, control=law.over_widths(control))
 
 
 def noted(measurement: Measurement, more: str) -> Measurement:
     return replace(measurement, note=f"{measurement.note} {more}")
 
 
-def unbinned_slope(
-    law: statistics.PowerLaw, groups: list[Array], control: list[Array], paper_size: int
+def with_unbinned(
+    found: Measurement, law: statistics.PowerLaw, distances: list[Array]
 ) -> Measurement:
-    """From groups of distances, by maximum likelihood."""
-    everything = np.concatenate(groups)
-    logs = law.logs_in_range(everything)
-    # Each distance in the range carries Fisher information equal to the variance of the logs.
-    information = paper_size * len(logs) / len(everything) * logs.var() if len(logs) > 1 else 0
-    return Measurement(
-        law.unbinned(groups),
-        law.unbinned(control),
-        {"paper's sampling error": Z95 / np.sqrt(information)} if information else {},
-        f"The fit rests on {len(logs):,} patches.",
-    )
+    """The exponent by maximum likelihood is not the paper's method, so it gets no verdict."""
+    return replace(found, beside={"by maximum likelihood, without bins": law.unbinned(distances)})
+
+
+def own_precision(run: Run, margin: float) -> dict[str, float]:
+    """The part of the band for an implementation in float32, which `natstats check` allows."""
+    is_ours = run.implementation.name in ("fast", "reference")
+    return {} if is_ours else {"the implementation's precision": margin}

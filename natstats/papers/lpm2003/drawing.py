@@ -1,10 +1,8 @@
 """Figures that are drawn from histograms, and so serve the paper's data and a user's alike."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +10,17 @@ from natstats._base import Array
 from natstats.harness import Dataset, Run
 from natstats.harness.claim import Claim, Plot
 from natstats.papers import plots
-from natstats.papers.datasets import BROWN, LPM_RANGE, VAN_HATEREN
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
+from natstats.papers.plots import Axes, Figure
 from natstats.stats.histograms import Histograms
-from natstats.stats.statistics import STATISTICS, STEP, PowerLaw
+from natstats.stats.statistics import EDGE_VOLUME, STATISTICS, STEP, PowerLaw
 from natstats.stats.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 #: The upper ends of the bins of distance.
 DEGREES = STEP * np.arange(1, 901)
 #: A data set keeps its colour from figure to figure.
-_COLOURS = {VAN_HATEREN: plots.ORANGE, LPM_RANGE: plots.GREEN, BROWN: plots.PINK}
+_COLOURS = dict(zip([VAN_HATEREN, LPM_RANGE, BROWN, LPM_OPTICAL], plots.COLOURS[1:], strict=True))
 
 
 def claim(name: str) -> Claim:
@@ -54,15 +49,19 @@ class Sample(NamedTuple):
     def volume(self, histogram: str) -> Array:
         return self.uniform().counts[histogram].sum(axis=0)
 
+    def plot(self, ax: Axes, x: Any, y: Any, *style: str, **options: Any) -> None:
+        ax.plot(x, y, *style, color=self.colour, label=self.label, **options)
+
     def suffices_for(self, statistic: str) -> bool:
         return STATISTICS[statistic].enough(self.total(STATISTICS[statistic].histogram))
 
 
-Draw = Callable[["Figure", list[Sample]], None]
+Draw = Callable[..., None]
+Curve = Callable[[Sample], tuple[Array, Array]]
 
 
-#: For each figure that users get, the statistic for which a sample must have enough patches.
-_NEEDS: dict[Draw, str] = {}
+#: The figures that users get, each with the statistic for which a sample needs enough patches.
+SUMMARY_FIGURES: dict[str, tuple[Draw, str]] = {}
 
 
 def summary_figure(needs: str) -> Callable[[Draw], Draw]:
@@ -72,7 +71,7 @@ def summary_figure(needs: str) -> Callable[[Draw], Draw]:
         def of_datasets(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
             draw(figure, [_sample(run, dataset) for dataset in datasets])
 
-        of_datasets.__doc__, _NEEDS[draw] = draw.__doc__, needs
+        of_datasets.__doc__, SUMMARY_FIGURES[draw.__name__] = draw.__doc__, (draw, needs)
         paper.figure(draw.__name__)(of_datasets)
         return draw
 
@@ -101,10 +100,9 @@ def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
         for (name, summary), colour in zip(summaries.items(), plots.COLOURS, strict=False)
     ]
     found = {}
-    for draw, needs in _NEEDS.items():
+    for name, (draw, needs) in SUMMARY_FIGURES.items():
         if shown := [sample for sample in samples if sample.suffices_for(needs)]:
-            caption = paper.plots[draw.__name__].caption
-            found[draw.__name__] = Plot(partial(draw, samples=shown), caption)  # type: ignore[call-arg]
+            found[name] = Plot(partial(draw, samples=shown), paper.plots[name].caption)
     if any(summary.kind == "optical" for summary in summaries.values()):
         found.pop("edge_peaks", None)  # which is about range data alone
     return found
@@ -115,43 +113,30 @@ def cumulative(histogram: Array) -> Array:
     return 100 * histogram.cumsum() / histogram.sum()
 
 
-class Curve(NamedTuple):
-    """Points on log-log axes, and the slope through them if there are patches enough for one."""
-
-    label: str
-    colour: str
-    degrees: Array
-    values: Array
-    slope: float | None
-
-    @classmethod
-    def of(
-        cls, sample: Sample, law: PowerLaw, histogram: Array, scale: float, *, fitted: bool
-    ) -> Curve:
-        """From the start of the law's range to 30 degrees."""
-        middles, found, volumes = law._replace(high=30).bins(histogram)
-        values = scale * found / volumes / histogram.sum()
-        slope = law.slope(histogram) if fitted else None
-        return cls(sample.label, sample.colour, middles, values, slope)
+def power_law(sample: Sample, law: PowerLaw, histogram: str, scale: float) -> tuple[Array, Array]:
+    """Degrees, from the start of the law's range to 30, and the scaled density at each."""
+    degrees, found, volumes = law._replace(high=30).bins(total := sample.total(histogram))
+    return degrees, scale * found / volumes / total.sum()
 
 
 def draw_power_law(
-    ax: Axes, curves: Sequence[Curve], law: PowerLaw, printed: Claim, label: str
+    ax: Axes, samples: list[Sample], name: str, law: PowerLaw, histogram: str, curve: Curve
 ) -> None:
-    """Each curve with its fitted slope, and the published slope beside them."""
-    guide, ends = None, np.array([law.low, law.high], float)
-    for name, colour, x, y, slope in curves:
-        fitted = (x >= law.low) & (x <= law.high) & (y > 0)
-        text = f"{name}: too few patches for a slope"
-        if fitted.any():
+    """Each sample's curve with its fitted slope, and the slope of the named claim beside them."""
+    guide, ends, printed = None, np.array([law.low, law.high], float), claim(name)
+    for sample in samples:
+        (x, y), text = curve(sample), f"{sample.label}: too few patches for a slope"
+        if (fitted := (x >= law.low) & (x <= law.high) & (y > 0)).any():
             x0, y0 = np.exp(np.log([x[fitted], y[fitted]]).mean(axis=1))
-            if slope is not None:
-                text = f"{name}: slope {slope:.2f}"
-                ax.plot(ends, y0 * (ends / x0) ** slope, color=colour, lw=1)
+            if law is EDGE_VOLUME or sample.suffices_for(f"{histogram}_density_slope"):
+                slope = law.slope(sample.total(histogram))
+                text = f"{sample.label}: slope {slope:.2f}"
+                ax.plot(ends, y0 * (ends / x0) ** slope, color=sample.colour, lw=1)
             # The paper's line has no height of its own, so it runs a little above the first fit.
             guide = guide or (ends, 2 * y0 * (ends / x0) ** printed.value)
-        ax.plot(x[y > 0], y[y > 0], "o", ms=2.5, color=colour, label=text)
-    ax.plot(*(guide or ([], [])), "k--", lw=1.2, label=f"{label}: slope {printed.printed}")
+        ax.plot(x[y > 0], y[y > 0], "o", ms=2.5, color=sample.colour, label=text)
+    source = "paper" + f", {name.partition('.')[0]}" * bool(printed.data)
+    ax.plot(*(guide or ([], [])), "k--", lw=1.2, label=f"{source}: slope {printed.printed}")
     ax.set_xlim(0.4, 35)
     if not any(np.size(line.get_ydata()) for line in ax.lines):
         ax.set_ylim(1, 10)
@@ -169,13 +154,23 @@ def label_edge_plane(ax: Axes) -> None:
     ax.set(xticks=range(0, 361, 45), yticks=[-1, 0, 1])
 
 
+def draw_within(ax: Axes, samples: list[Sample], histogram: str, x: Array) -> None:
+    """The percentage of each sample and of the volume within each of DEGREES, against `x`."""
+    for sample in samples:
+        sample.plot(ax, x, cumulative(sample.total(histogram)))
+    ax.plot(
+        x, cumulative(samples[0].volume(histogram)), ":", color=plots.GREY, label="uniform points"
+    )
+    ax.set_ylim(0, 101)
+
+
 def draw_edge_histograms(ax: Axes, samples: list[Sample]) -> None:
     def per_degree(histogram: Array) -> Array:
         return 100 * histogram.reshape(180, -1).sum(axis=1) / histogram.sum() / 0.5
 
     middles, volume = 0.5 * np.arange(180) + 0.25, samples[0].volume("edge")
     for sample in samples:
-        ax.plot(middles, per_degree(sample.total("edge")), color=sample.colour, label=sample.label)
+        sample.plot(ax, middles, per_degree(sample.total("edge")))
     ax.plot(middles, per_degree(volume), ":", color=plots.GREY, label="uniform points")
     ax.set(xlabel=EDGE_DISTANCE, ylabel="share (% per degree)", xlim=(-1, 70))
     ax.set_ylim(bottom=0)

@@ -1,9 +1,7 @@
 """The edge manifold: its shape, the paper's mesh, and the volume around it (Sec. 5.1-5.2)."""
 
-from __future__ import annotations
-
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +12,11 @@ from natstats.papers import plots
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import measured, paper
 from natstats.papers.lpm2003.drawing import EDGE_PLANE, label_edge_plane
+from natstats.papers.plots import Figure
 from natstats.reference import edges
-from natstats.reference.edges import (
-    ANGLE_EDGES,
-    OFFSET_EDGES,
-    edge_points,
-    offset_limit,
-)
 from natstats.reference.sphere import angle_between, normalise, uniform_points
 from natstats.stats.estimate import jackknife
 from natstats.stats.statistics import EDGE_VOLUME, STEP
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Mesh(NamedTuple):
@@ -39,7 +29,7 @@ class Mesh(NamedTuple):
 
     def centres(self) -> Array:
         """The edges at the triangles' centres, to which the paper measures distance (Eq. 19)."""
-        return edge_points(*self.corners.mean(axis=1).T)
+        return edges.edge_points(*self.corners.mean(axis=1).T)
 
     def bins(self) -> Array:
         """Each triangle's flat index in the (96, 48) bins."""
@@ -63,13 +53,13 @@ def paper_mesh(refinement: str = "quarter") -> Mesh:
     The paper does not say how it refines. Here a long triangle is quartered at the middles of its
     sides, or halved across its longest side, or quartered along with all the others in its bin.
     """
-    grid = np.stack(np.meshgrid(ANGLE_EDGES, OFFSET_EDGES, indexing="ij"), axis=-1)
+    grid = np.stack(np.meshgrid(edges.ANGLE_EDGES, edges.OFFSET_EDGES, indexing="ij"), axis=-1)
     bins = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
-    bins = bins[(abs(bins[..., 1]) < offset_limit(bins[..., 0]) - 1e-9).any(axis=2)]
+    bins = bins[(abs(bins[..., 1]) < edges.offset_limit(bins[..., 0]) - 1e-9).any(axis=2)]
     middle = np.broadcast_to(bins.mean(axis=1, keepdims=True), bins.shape)
     corners = np.stack([bins, np.roll(bins, -1, axis=1), middle], axis=2).reshape(-1, 3, 2)
     while len(corners) < 100_000:
-        mesh = Mesh(corners, edge_points(corners[..., 0], corners[..., 1]))
+        mesh = Mesh(corners, edges.edge_points(corners[..., 0], corners[..., 1]))
         sides = mesh.sides().round(9)  # so that rounding errors never choose among equal sides
         long = sides.max(axis=1) >= 8
         if not long.any():
@@ -86,9 +76,9 @@ def paper_mesh(refinement: str = "quarter") -> Mesh:
     raise RuntimeError("the mesh never gets fine, so the edge patches are not continuous")
 
 
-def mesh_distance(points: Array) -> Array:
+def mesh_distance(points: Array, every: int = 1) -> Array:
     """Eq. 19, in degrees: the paper's stand-in for the distance to the manifold."""
-    centres = paper_mesh().centres()
+    centres = paper_mesh().centres()[::every]
     return angle_between(points, centres[common.nearest_of(centres, points)])
 
 

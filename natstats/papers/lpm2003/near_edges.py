@@ -1,11 +1,9 @@
 """Optical patches around and along the edge manifold (Sec. 5.2-5.3, and the notes)."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,41 +11,21 @@ from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images.sampling import Protocol, generator
 from natstats.papers import plots
-from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
-from natstats.papers.lpm2003 import drawing
-from natstats.papers.lpm2003.common import (
-    GAUSSIAN,
-    OPTICAL,
-    Source,
-    binned_slope,
-    data,
-    gaussian,
-    groups,
-    in_words,
-    measured,
-    noted,
-    optical,
-    optical_in_words,
-    paper,
-    paper_size,
-    pooled,
-    share,
-    unbinned_slope,
-)
-from natstats.papers.lpm2003.drawing import Sample, summary_figure
+from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
+from natstats.papers.lpm2003 import common, drawing
+from natstats.papers.lpm2003.common import data, groups, measured, optical, optical_in_words, paper
+from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
-from natstats.papers.points import each_image, gaussian_like
+from natstats.papers.plots import Figure
+from natstats.papers.points import each_image, gaussian_like, top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import statistics
 from natstats.stats.estimate import jackknife
 from natstats.stats.histograms import cell_counts
-from natstats.stats.summarize import image_points
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+from natstats.stats.statistics import EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, kl_bits, share_within
+from natstats.stats.summary import image_points
 
 paper.topic(
     "Optical patches around and along the edge manifold (Sec. 5.2-5.3)",
@@ -57,29 +35,33 @@ paper.topic(
 
 
 @shared
-def _distances(run: Run, dataset: Dataset, source: Source) -> list[Array]:
-    return [run.implementation.nearest_edge(points).distance for points in source(run, dataset)]
+def _distances(run: Run, dataset: Dataset) -> list[Array]:
+    return [run.implementation.nearest_edge(points).distance for points in data(run, dataset)]
 
 
 @shared
 def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
-    """The paper's distance, to the centres of its triangles."""
-    found = [distance.copy() for distance in _distances(run, dataset, data)]
-    for points, distance in zip(data(run, dataset), found, strict=True):
-        near = distance < 26  # the mesh is never nearer, and no claim looks farther
-        distance[near] = mesh_distance(points[near])
-    return found
+    """The paper's distance, to its triangles' centres, wherever a claim could tell the difference.
+
+    It lies between the true distance and that to any few of the centres.
+    """
+    points, distance = np.vstack(data(run, dataset)), np.concatenate(_distances(run, dataset))
+    near = np.flatnonzero(distance < 26)
+    least, most = distance[near], mesh_distance(points[near], every=11)
+    near = near[(least < 10.5) | (most > np.where(least < 20, 20, 26) - 0.1)]
+    distance[near] = mesh_distance(points[near])
+    return np.split(distance, np.cumsum([len(group) for group in data(run, dataset)])[:-1])
 
 
-def _mesh_histograms(run: Run, dataset: Dataset) -> Array:
-    return np.array(
-        [statistics.distance_histogram(group) for group in _mesh_distances(run, dataset)]
-    )
+def _meshed(run: Run, dataset: Dataset) -> Array:
+    return np.array([statistics.distance_histogram(each) for each in _mesh_distances(run, dataset)])
 
 
-def _with_mesh(measurement: Measurement, meshed: Estimate) -> Measurement:
+def _with_mesh(measurement: Measurement, meshed: Estimate, more: str = "") -> Measurement:
     """The paper's mesh is not fully specified, so it is one more reading."""
-    return noted(measurement, f"Distances to the paper's mesh give {meshed.value:.2f}.")
+    return common.noted(
+        measurement, f"Distances to the paper's mesh give {meshed.value:.2f}{more}."
+    )
 
 
 @optical(
@@ -93,8 +75,8 @@ def _with_mesh(measurement: Measurement, meshed: Estimate) -> Measurement:
 )
 def within_26(run: Run, dataset: Dataset) -> Measurement:
     """The share of optical patches within 26 degrees of an edge."""
-    meshed = statistics.share_estimate(_mesh_histograms(run, dataset), 26)
-    return _with_mesh(share(run, dataset, "edge", 26, meshed), meshed)
+    meshed = statistics.share_estimate(_meshed(run, dataset), 26)
+    return _with_mesh(common.share(run, dataset, "edge", 26, meshed), meshed)
 
 
 @optical(
@@ -104,75 +86,56 @@ def within_26(run: Run, dataset: Dataset) -> Measurement:
     unit="%",
     rounding=100 * (1.35 / 4.15 - 1.25 / 4.25) / 2,
     expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
+    explanation={
+        LPM_OPTICAL: "This file is more concentrated than the paper's whole collection, on which "
+        "the figure holds. The mesh explains little of the gap."
+    },
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
-    """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold.
-
-    The share lies just above what the two rounded counts allow. The mesh explains little of that.
-    The paper's count may leave out the bins whose area element f is under 0.5, as its figure does.
-    No conclusion rests on it.
-    """
-    estimate, printed = (
-        partial(statistics.share_estimate, degrees=20),
-        partial(statistics.share_within, degrees=20),
-    )
-    meshed = estimate(_mesh_histograms(run, dataset))
+    """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold."""
+    estimate = partial(statistics.share_estimate, degrees=20)
+    printed = partial(share_within, degrees=20)
+    meshed = estimate(_meshed(run, dataset))
     shown = groups(run, dataset, "position")[:, edges.bin_metric() > 0.5].sum()
     percent = 100 * shown / groups(run, dataset, "edge").sum()
     note = f"The bins with f over 0.5 alone hold {percent:.2f}%."
-    found = measured(run, dataset, "edge", estimate, printed=printed, note=note, readings=[meshed])
+    found = measured(run, dataset, "edge", estimate, printed, note=note, readings=[meshed])
     return _with_mesh(found, meshed)
 
 
-def edge_slope(law: statistics.PowerLaw, run: Run, dataset: Dataset) -> Measurement:
-    meshed = [
-        law.estimate(_mesh_histograms(run, dataset), width) for width in statistics.BIN_WIDTHS
-    ]
-    return _with_mesh(binned_slope(run, dataset, "edge", law, *meshed), meshed[1])
+def edge_slope(run: Run, dataset: Dataset, law: statistics.PowerLaw) -> Measurement:
+    meshed = [law.estimate(_meshed(run, dataset), width) for width in statistics.BIN_WIDTHS]
+    found = common.binned_slope(run, dataset, "edge", law, *meshed)
+    value, low, high = law.unbinned(_mesh_distances(run, dataset))
+    more = f", and without bins {value:.2f} [{low:.2f}, {high:.2f}]"
+    return common.with_unbinned(_with_mesh(found, meshed[1], more), law, _distances(run, dataset))
 
 
-def unbinned_edge_slope(law: statistics.PowerLaw, run: Run, dataset: Dataset) -> Measurement:
-    real, control = (_distances(run, dataset, s) for s in (data, gaussian))
-    slope = unbinned_slope(law, real, control, paper_size(dataset))
-    meshed = "{:.2f} [{:.2f}, {:.2f}]".format(*law.unbinned(_mesh_distances(run, dataset)))
-    return replace(slope, note=f"{slope.note} Distances to the paper's mesh would give {meshed}.")
+# The margin is for the correction of van-hateren-4x4, which moves with the seed.
+exponent = partial(
+    optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=0.01, seed_margin=0.1
+)
 
 
-for name, law, where, exponent, quantity, from_pixels in (
-    ("count_slope", statistics.EDGE_COUNT, "Fig. 13b", "1.4", "the optical count", Verdict.DIFFERS),
-    (
-        "density_slope",
-        statistics.EDGE_DENSITY,
-        "Fig. 14, Eq. 24",
-        "-2.5",
-        "the optical density",
-        Verdict.INCONCLUSIVE,
-    ),
-):
-    common: dict[str, Any] = {
-        "where": where,
-        "published": exponent,
-        "data": OPTICAL,
-        "control": GAUSSIAN,
-    }
-    paper.claim(
-        f"optical.{name}",
-        statement=f"The exponent of {quantity} near edges, over {law.low} to {law.high} degrees",
-        headline=True,
-        expected=Verdict.INCONCLUSIVE,
-        drift=0.01,
-        **common,
-    )(partial(edge_slope, law))
-    paper.claim(
-        f"optical.{name}.unbinned",
-        statement=f"The exponent of {quantity} near edges, by maximum likelihood and without bins",
-        expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: from_pixels},
-        explanation="This is not the paper's method, which fits a line to binned distances from a "
-        "mesh. The mesh steepens the exponent, and the bins matter because the density is no exact "
-        "power law. The conclusion, that the density has no bound at the edges, stands.",
-        drift=0.01,
-        **common,
-    )(partial(unbinned_edge_slope, law))
+@exponent("optical.count_slope", "1.4", where="Fig. 13b")
+def count_slope(run: Run, dataset: Dataset) -> Measurement:
+    """The exponent of the optical count near edges, over 0.5 to 7 degrees.
+
+    It lies below the published value, by an amount that depends on the bins. The paper gives
+    neither its bins nor its mesh, and a mesh steepens the exponent. The conclusion, that the
+    density has no bound at the edges, stands.
+    """
+    return edge_slope(run, dataset, EDGE_COUNT)
+
+
+@exponent("optical.density_slope", "-2.5", where="Fig. 14, Eq. 24")
+def density_slope(run: Run, dataset: Dataset) -> Measurement:
+    """The exponent of the optical density near edges, over 0.5 to 10 degrees.
+
+    It depends on the bins and the mesh, which the paper does not give. The density is no exact
+    power law. The conclusion, that it has no bound at the edges, stands.
+    """
+    return edge_slope(run, dataset, EDGE_DENSITY)
 
 
 @summary_figure("within_26_of_edge")
@@ -184,65 +147,39 @@ def edge_distance(figure: Figure, samples: list[Sample]) -> None:
     top.set_subplotspec(figure.axes[0].get_gridspec()[0, :])  # type: ignore[index]
     drawing.draw_edge_histograms(top, samples)
     for name, text, style in (("volume_mode", "most volume", "--"), ("farthest", "farthest", "-.")):
-        printed = drawing.claim(f"edge.{name}")
+        printed = claim(f"edge.{name}")
         label = f"paper: {text} at {printed.printed}°"
         top.axvline(printed.value, color="black", ls=style, lw=1, label=label)
     plots.legend_above(top, 3)
-    counts = [
-        drawing.Curve.of(
-            s,
-            statistics.EDGE_COUNT,
-            s.total("edge"),
-            100,
-            fitted=s.suffices_for("edge_density_slope"),
-        )
-        for s in samples
-    ]
-    drawing.draw_power_law(
-        left, counts, statistics.EDGE_COUNT, drawing.claim("optical.count_slope"), "paper, optical"
-    )
-    left.set(xlabel=drawing.EDGE_DISTANCE, ylabel="patches (% per degree)")
     even = samples[0]._replace(label="uniform points", colour=plots.GREY)
-    volume = drawing.Curve.of(even, statistics.EDGE_VOLUME, even.volume("edge"), 100, fitted=True)
-    drawing.draw_power_law(
-        right, [volume], statistics.EDGE_VOLUME, drawing.claim("edge.volume_slope"), "paper"
-    )
-    right.set(xlabel=drawing.EDGE_DISTANCE, ylabel="volume (% per degree)", xlim=(4, 35))
+    even = even._replace(histograms=even.uniform())
+    for ax, shown, name, law, what in (
+        (left, samples, "optical.count_slope", EDGE_COUNT, "patches"),
+        (right, [even], "edge.volume_slope", EDGE_VOLUME, "volume"),
+    ):
+        curve = partial(drawing.power_law, law=law, histogram="edge", scale=100)
+        drawing.draw_power_law(ax, shown, name, law, "edge", curve)
+        ax.set(xlabel=EDGE_DISTANCE, ylabel=f"{what} (% per degree)")
+    right.set_xlim(4, 35)
 
 
-def _density_curve(sample: Sample) -> drawing.Curve:
+def _density_curve(sample: Sample) -> tuple[Array, Array]:
     total, even = sample.total("edge"), sample.volume("edge")
-    scale = statistics.EDGE_DENSITY.volume(np.array(15.0)) / (
-        statistics.share_within(even, 15) / 100
-    )
-    curve = drawing.Curve.of(
-        sample,
-        statistics.EDGE_DENSITY,
-        total,
-        float(scale),
-        fitted=sample.suffices_for("edge_density_slope"),
-    )
+    scale = 100 * EDGE_DENSITY.volume(np.array(15.0)) / share_within(even, 15)
+    degrees, density = drawing.power_law(sample, EDGE_DENSITY, "edge", float(scale))
     # Beyond the fitted range the volume is no power law, but there are points enough to count it.
-    found, volume = (statistics.EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, even))
+    found, volume = (EDGE_COUNT._replace(high=30).bins(h)[1] for h in (total, even))
     ratio = found / total.sum() * even.sum() / np.maximum(volume, 1)
-    return curve._replace(
-        values=np.where(curve.degrees > statistics.EDGE_DENSITY.high, ratio, curve.values)
-    )
+    return degrees, np.where(degrees > EDGE_DENSITY.high, ratio, density)
 
 
 @summary_figure("within_26_of_edge")
 def edge_density(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 14. The density by distance from the manifold of edges. Only the slope of the
     dashed line is the paper's, not its height."""
-    (ax,), curves = plots.panels(figure, 1, 1, 3.8), [_density_curve(s) for s in samples]
-    drawing.draw_power_law(
-        ax,
-        curves,
-        statistics.EDGE_DENSITY,
-        drawing.claim("optical.density_slope"),
-        "paper, optical",
-    )
-    ax.set(xlabel=drawing.EDGE_DISTANCE, ylabel="density (uniform = 1)")
+    (ax,), name = plots.panels(figure, 1, 1, 3.8), "optical.density_slope"
+    drawing.draw_power_law(ax, samples, name, EDGE_DENSITY, "edge", _density_curve)
+    ax.set(xlabel=EDGE_DISTANCE, ylabel="density (uniform = 1)")
 
 
 @summary_figure("within_26_of_edge")
@@ -250,24 +187,15 @@ def edge_tube(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 15. The share of the patches in a tube around the manifold, by its width and by
     its volume."""
     left, right = plots.panels(figure, 1, 2, 3.4)
-    tube = drawing.cumulative(samples[0].volume("edge"))
-    for sample in samples:
-        within = drawing.cumulative(sample.total("edge"))
-        left.plot(drawing.DEGREES, within, color=sample.colour, label=sample.label)
-        right.plot(tube, within, color=sample.colour)
-    left.plot(drawing.DEGREES, tube, ":", color=plots.GREY, label="uniform points")
-    right.plot([0, 100], [0, 100], ":", color=plots.GREY)
-    near, half, volume = map(
-        drawing.claim, ("optical.within_20", "optical.within_26", "edge.tube_volume")
-    )
+    drawing.draw_within(left, samples, "edge", drawing.DEGREES)
+    drawing.draw_within(right, samples, "edge", drawing.cumulative(samples[0].volume("edge")))
+    near, half, volume = map(claim, ("optical.within_20", "optical.within_26", "edge.tube_volume"))
     label = f"paper, optical: {near.value:.0f}% within 20°; {half.printed}% within 26°, "
     label += f"in {volume.printed}% of the volume"
     plots.mark(left, [20, 26, 26], [near.value, half.value, volume.value], label)
     plots.mark(right, volume.value, half.value, "")
-    left.set(
-        xlabel=drawing.EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70), ylim=(0, 101)
-    )
-    right.set(xlabel="volume within that distance (%)", xlim=(0, 100), ylim=(0, 101))
+    left.set(xlabel=EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70))
+    right.set(xlabel="volume within that distance (%)", xlim=(0, 100))
     plots.legend_below(figure, left, 2)
 
 
@@ -319,24 +247,25 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     vertical edges are commoner.
     """
     peaks = partial(jackknife, _cardinal_peaks)
-    rotated, normal = (peaks(groups(run, dataset, "position", s)) for s in (_rotated, gaussian))
-    return measured(run, dataset, "position", peaks, control=rotated, gaussian=normal)
+    found = measured(run, dataset, "position", peaks)
+    rotated = groups(run, dataset, "position", _rotated)
+    return replace(found, control=peaks(rotated), gaussian=found.control)
 
 
 @optical_in_words(
     "optical.orientation_peaks.border",
     "> 1.5",
     where="Fig. 16",
-    expected=Verdict.DIFFERS,
+    expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.DIFFERS},
     drift=0.02,
 )
 def border_peak(run: Run, dataset: Dataset) -> Measurement:
     """The density peaks near the degenerate border. We measure the ratio of the density within 1/8
     pixel of it to the density elsewhere.
 
-    The paper gives no figure; 1.5 is our reading of its wording. The excess is modest in the
-    authors' patches, and absent in the 44 photographs. Both are well above the control, whose
-    density falls toward the border.
+    The paper gives no figure; 1.5 is our reading of its wording. The excess is smaller in
+    lpm-optical, and absent in the 44 photographs. All are well above the control, whose density
+    falls toward the border.
     """
     return measured(run, dataset, "position", partial(jackknife, _border_peak))
 
@@ -368,30 +297,45 @@ paper.topic(
 _CUTS = (0.05, 0.1, 0.3, 0.4)
 
 
-def _near_edges(run: Run, image: Any, protocol: Protocol, seed: int) -> Array:
-    """By cut-off, the patches near edges in the image and in two Gaussians, and all patches."""
-    ranked = image_points(image, protocol._replace(kept=max(_CUTS)), seed, run.implementation)
-    rng, rows = generator(image, seed).spawn(1)[0], []
-    for cut in _CUTS:
-        points = ranked[: round(len(ranked) * cut / max(_CUTS)) or 1]
+def _near_edges(run: Run, by_cut: list[Array], rng: np.random.Generator) -> Array:
+    """By cut-off, how many of the points and of two Gaussians are near edges, and of how many."""
+    rows = []
+    for points in by_cut:
         normal = [gaussian_like(points, len(points), rng) for _ in range(2)]
-        distances = (run.implementation.nearest_edge(p).distance for p in (points, *normal))
-        rows.append([*((distance < 26).sum() for distance in distances), len(points)])
+        distance = run.implementation.nearest_edge(np.vstack([points, *normal])).distance
+        rows.append([*(distance.reshape(3, -1) < 26).sum(axis=1), len(points)])
     return np.array(rows)
 
 
-@optical_in_words("optical.cutoff", "> 1.25", where="Note 2", data=[VAN_HATEREN])
+@shared
+def _near_edges_by_image(run: Run) -> Array:
+    def count(image: Any, protocol: Protocol, seed: int) -> Array:
+        ranked = image_points(image, protocol._replace(kept=max(_CUTS)), seed, run.implementation)
+        by_cut = [ranked[: round(len(ranked) * cut / max(_CUTS)) or 1] for cut in _CUTS]
+        return _near_edges(run, by_cut, generator(image, seed).spawn(1)[0])
+
+    return np.array(each_image(run, VAN_HATEREN, count))
+
+
+@optical_in_words("optical.cutoff", "> 1.25", where="Note 2", data=common.WITH_PIXELS)
 def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
     """Patches crowd the edges at other contrast cut-offs too. We measure the ratio of the share
     within 26 degrees to a Gaussian's, at the worst cut-off from 5% to 40%."""
-    near = np.array(each_image(run, dataset, partial(_near_edges, run)))
 
-    def least(source: int) -> Estimate:
-        return jackknife(lambda total: (total[:, source] / np.maximum(total[:, 2], 1)).min(), near)
+    def count(patches: Array, rng: np.random.Generator) -> Array:
+        windows = (np.vstack(top_windows(patches, cut)) for cut in _CUTS)
+        return _near_edges(run, [run.implementation.to_sphere(each) for each in windows], rng)
 
-    shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
-    listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
-    return Measurement(least(0), least(1), note=f"The shares are {listed}.")
+    def least(source: int, total: Array) -> float:
+        return (total[:, source] / np.maximum(total[:, 2], 1)).min()
+
+    def measure(near: Array) -> Measurement:
+        real, control = (jackknife(partial(least, source), near) for source in (0, 1))
+        shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
+        listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
+        return Measurement(real, control, note=f"The shares are {listed}.")
+
+    return common.measured_on_pixels(run, dataset, _near_edges_by_image(run), count, measure)
 
 
 @optical_in_words(
@@ -406,7 +350,7 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
     """The statistics are nearly invariant under the 16 symmetries. We measure how much the KL
     divergence falls when each patch undergoes a random one."""
     # Few groups are enough here, and each costs two estimates.
-    rng, parts = run.rng("symmetry"), pooled(data(run, dataset), 50)
+    rng, parts = run.rng("symmetry"), common.pooled(data(run, dataset), 50)
 
     def before_and_after(points: Array) -> list[Array]:
         which = rng.integers(16, size=len(points))
@@ -415,14 +359,16 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
 
     def fall(parts: list[Array]) -> Estimate:
         cells = np.array([before_and_after(points) for points in parts])
-        return jackknife(
-            lambda total: statistics.kl_bits(total[0]) - statistics.kl_bits(total[1]), cells
-        )
+        return jackknife(lambda total: kl_bits(total[0]) - kl_bits(total[1]), cells)
 
-    return Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
+    found = Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
+    if dataset is not VAN_HATEREN_4X4:
+        return found
+    samples = np.vstack(data(run, VAN_HATEREN)), *common.repeats(run, VAN_HATEREN)
+    return common.corrected(found, *(fall([points]).value for points in samples))
 
 
-@in_words(
+@common.in_words(
     "optical.signs",
     "> 0",
     where="Eq. 6",
@@ -439,7 +385,7 @@ def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
     log_density = np.log2(counts / counts.sum() / cell_shares())
     # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
     signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
-    parts = pooled(data(run, dataset), 20)
+    parts = common.pooled(data(run, dataset), 20)
     scores = np.array([[*(count(p * s) @ log_density for s in signs), len(p)] for p in parts])
 
     def lead(k: int) -> Estimate:

@@ -1,10 +1,8 @@
 """From images to the sphere: Haar coefficients, the data sets and the basis (Sec. 1-3)."""
 
-from __future__ import annotations
-
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,30 +12,17 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.images import builtin
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol, generator, log_patches
-from natstats.papers import plots
-from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN
+from natstats.papers import plots, points
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import data, gaussian, paper
 from natstats.papers.lpm2003.drawing import label
-from natstats.papers.points import (
-    dead_leaves,
-    each_image,
-    gaussian_like,
-    high_contrast_points,
-    images,
-    is_patch_file,
-    kind_of,
-    protocol,
-)
+from natstats.papers.plots import Figure
 from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
 from natstats.stats.estimate import jackknife
 from natstats.stats.histograms import cell_counts
 from natstats.stats.statistics import kl_estimate, plug_in_kl
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 #: The six directions along the axes, and the eight along the diagonals.
 CUSPS = np.vstack([np.eye(3), -np.eye(3), np.array(list(product((1, -1), repeat=3))) / np.sqrt(3)])
@@ -76,6 +61,10 @@ def cusp_directions(run: Run) -> Measurement:
     return Measurement(Estimate.exact(on_cusp.any(axis=0).sum() - (~on_cusp.any(axis=1)).sum()))
 
 
+def _length(blocks: Array) -> Array:
+    return np.linalg.norm(haar(blocks), axis=1).round(10)
+
+
 def _near_cusps(coefficients: Array) -> int:
     return int((cusp_distance(coefficients) < 10).sum())
 
@@ -84,6 +73,11 @@ def _dithered(logs: Array, rng: np.random.Generator) -> Array:
     """Spread each value over its step of quantisation."""
     levels, rank = np.unique(logs, return_inverse=True)
     return np.interp(rank + rng.uniform(-0.5, 0.5, logs.shape), np.arange(len(levels)), levels)
+
+
+def _beside_gaussians(coefficients: Array, rng: np.random.Generator) -> list[int]:
+    normal = [points.gaussian_like(coefficients, len(coefficients), rng) for _ in range(2)]
+    return [_near_cusps(each) for each in (coefficients, *normal)]
 
 
 def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
@@ -95,14 +89,13 @@ def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
         length = np.linalg.norm(coefficients, axis=1).round(10)
         ranked = coefficients[np.argsort(length, kind="stable")][(length == 0).sum() :]
         part = ranked[int(low * len(ranked)) : int(high * len(ranked)) + 1]
-        normal = [gaussian_like(part, len(part), rng) for _ in range(2)]
-        near.append([_near_cusps(c) for c in (part, *normal)])
+        near.append(_beside_gaussians(part, rng))
     return np.array(near)
 
 
 @shared
 def _cusp_counts_by_image(run: Run, dataset: Dataset) -> Array:
-    return np.array(each_image(run, dataset, _cusp_counts))
+    return np.array(points.each_image(run, dataset, _cusp_counts))
 
 
 def _excess(near: Array, blocks: int, source: int) -> Estimate:
@@ -110,7 +103,12 @@ def _excess(near: Array, blocks: int, source: int) -> Estimate:
 
 
 @common.optical_in_words(
-    "optical.haar", "> 1.2", where="Fig. 1", data=[VAN_HATEREN], expected=Verdict.INCONCLUSIVE
+    "optical.haar",
+    "> 1.2",
+    where="Fig. 1",
+    data=common.WITH_PIXELS,
+    expected=Verdict.INCONCLUSIVE,
+    seed_margin=0.1,
 )
 def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
     """High-contrast blocks crowd the cusps. We measure how many times more of them lie within 10
@@ -118,8 +116,16 @@ def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
 
     The cusps do hold more than a Gaussian puts there, but only by about our threshold.
     """
-    near = _cusp_counts_by_image(run, dataset)
-    return Measurement(_excess(near, _HIGH, _IMAGE), _excess(near, _HIGH, _CONTROL))
+
+    def count(patches: Array, rng: np.random.Generator) -> Array:
+        blocks = np.vstack(points.top_windows(patches, size=2, contrast=_length))
+        return np.array([_beside_gaussians(haar(blocks), rng)])
+
+    def measure(near: Array) -> Measurement:
+        return Measurement(_excess(near, _HIGH, _IMAGE), _excess(near, _HIGH, _CONTROL))
+
+    by_image = _cusp_counts_by_image(run, VAN_HATEREN)
+    return common.measured_on_pixels(run, dataset, by_image, count, measure)
 
 
 @common.in_words(
@@ -138,7 +144,9 @@ def cusps_at_low_contrast(run: Run, dataset: Dataset) -> Measurement:
     would smooth that away, so the interval holds both readings.
     """
     near, for_leaves = _cusp_counts_by_image(run, dataset), Protocol("optical", 10_000)
-    leaves = np.array([_cusp_counts(image, for_leaves, run.seed) for image in dead_leaves(run)])
+    leaves = np.array(
+        [_cusp_counts(image, for_leaves, run.seed) for image in points.dead_leaves(run)]
+    )
     dithered = _excess(near, _LOW_DITHERED, _IMAGE)
     return Measurement(
         _excess(near, _LOW, _IMAGE),
@@ -152,10 +160,9 @@ def cusps_at_low_contrast(run: Run, dataset: Dataset) -> Measurement:
 def _cusp_share(groups: list[Array]) -> Estimate:
     """Of each patch's four blocks, the one with most contrast is counted."""
     rows = []
-    for points in groups:
-        blocks = haar(sliding_window_view(sphere.to_patches(points), (2, 2), (1, 2))).reshape(
-            -1, 4, 3
-        )
+    for group in groups:
+        windows = sliding_window_view(sphere.to_patches(group), (2, 2), (1, 2))
+        blocks = haar(windows).reshape(-1, 4, 3)
         strongest = (blocks**2).sum(axis=2).round(10).argmax(axis=1)
         rows.append([_near_cusps(blocks[np.arange(len(blocks)), strongest]), len(blocks)])
     return jackknife(lambda total: 100 * total[0] / total[1], np.array(rows))
@@ -192,11 +199,12 @@ def draw_haar(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
     Gaussian would have elliptical contours; edges and corners pull them into cusps. Each panel sums
     over the third coefficient, which blurs faint cusps. A file of patches has no contrasts to show,
     so synthetic dead leaves stand in for it."""
+    datasets = [each for each in datasets if each is not VAN_HATEREN_4X4] or [VAN_HATEREN]
     axes = plots.panels(figure, len(datasets), 2, 3.2)
     middles = (_PLOT_EDGES[1:] + _PLOT_EDGES[:-1]) / 2
     for k, dataset in enumerate(datasets):
-        planes = np.sum(each_image(run, dataset, _planes), axis=0, dtype=float)
-        stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
+        planes = np.sum(points.each_image(run, dataset, _planes), axis=0, dtype=float)
+        stand_in = points.is_patch_file(run, dataset) or not run.reaches(dataset)
         for ax, plane, other in zip(axes[2 * k :], planes, ("vertical", "diagonal"), strict=False):
             logs = np.log10(np.maximum(plane.T / planes[0].sum(), 1e-9))
             image = ax.contourf(middles, middles, logs, np.arange(-6, 0.1, 0.5), cmap="viridis")
@@ -213,39 +221,28 @@ paper.topic(
 
 
 def _count(run: Run, dataset: Dataset, collection: Dataset) -> Measurement:
-    found, drawn = high_contrast_points(run, dataset), protocol(run, dataset).drawn
-    scale = Protocol.of_paper(kind_of(dataset)).drawn / drawn
+    found, drawn = points.high_contrast_points(run, dataset), points.protocol(run, dataset).drawn
+    scale = Protocol.of_paper(points.kind_of(dataset)).drawn / drawn
     is_whole = run.has_own_copy(dataset) and len(found) >= (collection.whole_size or 0)
     lack = f"It needs all {collection.whole_size:,} images, given with --{collection.name} DIR."
     source = f"The paper's protocol gives this count from {len(found)} images."
     return Measurement(
         Estimate.exact(scale * sum(map(len, found))),
-        note="" if is_patch_file(run, dataset) else source,
+        note="" if points.is_patch_file(run, dataset) else source,
         not_run="" if is_whole else lack,
     )
 
 
-@paper.claim(
-    "optical.patch_count",
-    "4.2e6",
-    where="Sec. 2",
-    unit="patches",
-    data=[VAN_HATEREN],
-    expected=Verdict.NOT_RUN,
-)
+patch_count = paper.claims(where="Sec. 2", unit="patches", expected=Verdict.NOT_RUN)
+
+
+@patch_count("optical.patch_count", "4.2e6", data=[VAN_HATEREN])
 def optical_patch_count(run: Run, dataset: Dataset) -> Measurement:
     """The optical set holds about 4.2 million patches."""
     return _count(run, dataset, VAN_HATEREN)
 
 
-@paper.claim(
-    "range.patch_count",
-    "7.9e5",
-    where="Sec. 2",
-    unit="patches",
-    data=common.RANGE,
-    expected=Verdict.NOT_RUN,
-)
+@patch_count("range.patch_count", "7.9e5", data=common.RANGE)
 def range_patch_count(run: Run, dataset: Dataset) -> Measurement:
     """The range set holds about 790,000 patches."""
     return _count(run, dataset, BROWN)
@@ -259,8 +256,8 @@ def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
     for ax in axes:
         ax.set_axis_off()
     for k, dataset in enumerate(datasets):
-        every, reader = images(run, dataset), Reader(kind_of(dataset))
-        stand_in = is_patch_file(run, dataset) or not run.reaches(dataset)
+        every, reader = points.images(run, dataset), Reader(points.kind_of(dataset))
+        stand_in = points.is_patch_file(run, dataset) or not run.reaches(dataset)
         for ax, image in zip(axes[4 * k :], every[:: -(-len(every) // 4)], strict=False):
             values = reader.read(image).whole() if isinstance(image, Path) else image
             step = len(values) // 200 + 1
@@ -301,24 +298,23 @@ _PRINTED_BASIS = np.array(
 ).T / np.sqrt([6, 6, 54, 54, 8, 48, 48, 216])
 
 
-@common.exact("dct.diagonalises", "0", where="Eq. 4-7", rounding=1e-12)
+@common.exact("dct.diagonalises", "0", where="Eq. 4-7", headline=True, rounding=1e-12)
 def basis_error(run: Run) -> Measurement:
     """The printed D and basis are right, and the basis turns D into the identity. We measure the
     largest error."""
-    d, on_axes = (
-        run.implementation.D,
-        run.implementation.to_sphere(sphere.unflatten(_PRINTED_BASIS.T)),
-    )
+    own = run.implementation
+    d, on_axes = own.D, own.to_sphere(sphere.unflatten(_PRINTED_BASIS.T))
     errors = [d - _PRINTED_D, sphere.BASIS - _PRINTED_BASIS]
     errors += [sphere.BASIS.T @ d @ sphere.BASIS - np.eye(8), on_axes - np.eye(8)]
-    return Measurement(Estimate.exact(max(abs(error).max() for error in errors)))
+    largest = np.max([abs(error).max() for error in errors])
+    return Measurement(Estimate.exact(largest), band=common.own_precision(run, 2e-5))
 
 
 @common.exact("sphere.zero_sum", "0", where="Eq. 8", rounding=1e-12, expected=Verdict.ERRATUM)
 def coordinate_sum(run: Run) -> Measurement:
     """The coordinates of a point sum to 0. We measure the largest sum among the binary patches."""
     return Measurement(
-        Estimate.exact(run.implementation.to_sphere(binary_patches()).sum(axis=1).max()),
+        Estimate.exact(abs(run.implementation.to_sphere(binary_patches()).sum(axis=1)).max()),
         proof="The condition belongs to the nine pixels of Eq. 5, and was carried over to the "
         "eight coordinates, where it would cut the 7-sphere down to a 6-sphere. The patch e1 alone "
         "has the sum 1. Unit length is the only condition, and nothing else in the paper uses the "

@@ -1,11 +1,9 @@
 """Dependence between filters: what ICA and ISA leave, what was planted, and what is learned."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.fft import dct
@@ -16,16 +14,13 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.images.sampling import draw_windows
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
+from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, estimator, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
 from natstats.stats.estimate import grouped_mean, jackknife
 from natstats.stats.likelihood import whiten
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 paper.topic(
     "The dependence that ICA and ISA leave behind, and the tree model's account of it",
@@ -65,10 +60,8 @@ def in_patches(run: Run, model: Model) -> Estimate:
 
 
 def in_samples(run: Run, model: Model) -> Estimate:
-    return widening(
-        *responses(run, model, common.drawn(run, model)),
-        common.blocks(len(common.drawn(run, model))),
-    )
+    made = common.drawn(run, model)
+    return widening(*responses(run, model, made), common.blocks(len(made)))
 
 
 @widens(
@@ -277,13 +270,9 @@ def score_range(run: Run, kind: str) -> Estimate:
 
     rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
     for model, test in trials(run, kind):
-        scores = [
-            log_density(
-                common.density_of(model)._replace(beta=np.full(7, beta)), test @ rotation.T
-            ).mean()
-            for rotation in (model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng))
-            for beta in (0, 0.5, 1)
-        ]
+        densities = [common.density_of(model)._replace(beta=np.full(7, b)) for b in (0, 0.5, 1)]
+        rotations = model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng)
+        scores = [log_density(each, test @ r.T).mean() for r in rotations for each in densities]
         ranges.append(np.ptp(scores))
     return common.mean_of(ranges)
 

@@ -1,23 +1,19 @@
 """The learned filters: their shapes, and what those that an edge joins have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
+from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import TREE, Model, estimator, paper, patches
 from natstats.reference.tree import chow_liu
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Gabor(NamedTuple):

@@ -1,11 +1,9 @@
 """The models side by side: their likelihoods, under the judged protocol and others, and samples."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,26 +11,14 @@ from natstats._base import Array
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
+from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
-from natstats.papers.zw2009.common import (
-    ICA,
-    ISA,
-    PCA,
-    TREE,
-    Model,
-    estimator,
-    fitted,
-    paper,
-    patches,
-)
+from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.stats.estimate import grouped_mean, jackknife
 from natstats.stats.likelihood import HeldOut
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
+SPHERICAL = "one spherical scale mixture, with no filters"
 SCALINGS: dict[str, Callable[[Array], Array]] = {
     "each image standardised": lambda image: image / np.nanstd(image),
     "log images": lambda image: np.log(image + np.nanmax(image) / 255),
@@ -147,12 +133,13 @@ def likelihood(run: Run, model: Model) -> Measurement:
     compared = common.MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
-        grouped_mean(estimator(run, model).score_samples(noise), common.blocks(len(noise))),
+        grouped_mean(common.estimator(run, model).score_samples(noise), common.blocks(len(noise))),
         # The paper drew as many patches, so its figure is as uncertain as ours.
         band={"paper's sampling error": estimate.half_width},
         note="Resampling the images would give an interval of "
         f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
         f"spherical scale mixture {spherical(run).mean():.1f}.",
+        beside={SPHERICAL: on_these_images(run, spherical(run))} if model == TREE else {},
         alternatives=alternatives(run, compared, _CONCLUSIONS.get(model, "")),
     )
 
@@ -172,9 +159,9 @@ def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal ICA.
 
-    FastICA's filters do no better, and refitting the marginal gains about a nat. Log images come
-    near this published figure, but not those of PCA or ISA. The paper's conclusion survives, since
-    ICA still leads PCA and trails the tree.
+    No solver that we tried reaches it. FastICA's filters do no better, and refitting the marginal
+    gains about a nat. Log images come near this published figure, but not those of PCA or ISA. The
+    paper's conclusion survives, since ICA still leads PCA and trails the tree.
     """
     return likelihood(run, ICA)
 
@@ -183,10 +170,10 @@ def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of ISA with pairs.
 
-    The published figure is below what ISA reaches here under every scaling. The paper's solver
-    passes through it when stopped early, so under-training could explain it, though ICA stopped at
-    the same point is far below its own figure. The paper's conclusion, that the tree is best,
-    survives with about half the margin.
+    Ours is higher, perhaps because the paper's was under-trained. The published figure is below
+    what ISA reaches here under every scaling. The paper's solver passes through it when stopped
+    early, though ICA stopped at the same point is far below its own figure. The paper's conclusion,
+    that the tree is best, survives with about half the margin.
     """
     return likelihood(run, ISA)
 
@@ -238,9 +225,9 @@ def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
 def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     """Marginal ICA leads ISA.
 
-    ISA leads under every scaling, solver and training length tried, as it should: its pairs capture
-    some of the dependence that the paper shows ICA to leave. The paper's conclusion, that the tree
-    is best, survives with about half the margin.
+    ISA leads under every protocol that we tried. It should, whatever the scaling, solver and
+    training length: its pairs capture some of the dependence that the paper shows ICA to leave. The
+    paper's conclusion, that the tree is best, survives with about half the margin.
     """
     tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
     return replace(lead(run, ICA, ISA), alternatives=tried)
