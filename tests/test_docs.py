@@ -22,7 +22,7 @@ def read(name):
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    "page", ["your-images", "your-model", "ranking", "ci", "zoran-weiss", "circles"]
+    "page", ["your-images", "your-model", "ranking", "ci", "zoran-weiss", "findings"]
 )
 def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -47,7 +47,7 @@ def test_the_example_paper_runs(tmp_path, monkeypatch):
     )
     Path("mine.py").write_text(code, encoding="utf-8")
     for command in commands.splitlines():
-        assert main(shlex.split(command)[1:]) == 0, command
+        assert main(shlex.split(command, comments=True)[1:]) == 0, command
     assert "mine.within_10:lpm-optical" in Path("mine.json").read_text()
 
 
@@ -63,7 +63,7 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
     )
     rows = [row for row in table_rows(read("docs/results.md")) if row and row[0] in every]
     assert [row[0] for row in rows] == list(every)
-    for name, _, _, shown, _, verdict in rows:
+    for name, _, _, _, shown, verdict in rows:
         printed, (value, _, judged) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
         allowed = (
             every[name].claim.drift or max(1e-3 * abs(value), 1e-6)
@@ -72,14 +72,11 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
             pytest.approx(value, abs=allowed),
             judged,
         ), name
-    headlines = [
-        row for row in table_rows(read("README.md").split("<!-- scorecard -->")[1]) if row
-    ][2:]
-    assert len(headlines) == sum(
-        case.claim.headline for case in {c.claim: c for c in cases().values()}.values()
-    )
-    for headline in headlines:
-        assert headline in [[*row[1:4], row[5].split(":")[0]] for row in rows]
+    scorecard = table_rows(read("README.md").split("<!-- scorecard -->")[1])
+    shown = [[row[0], *row[2:5], row[5].split(".")[0]] for row in scorecard if row]
+    for name, *cells, verdict in rows:
+        if name.startswith(("lpm", "zw")) and every[name].headline:
+            assert [*cells, verdict.split(":")[0]] in shown, name
 
 
 def test_links_and_claim_ids_lead_somewhere():

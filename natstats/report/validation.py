@@ -185,7 +185,7 @@ def _table(paper: Paper, rows: list[Row], failures: Mapping[str, str], listed: b
         lines.append([row.name, published(row), agreeing(row), measured(row), judged])
         for name, other in row.measurement.beside.items():
             lines.append([f"({name})", "", "", cell(other), "no verdict"])
-    return Table([paper.title, "published", "would agree", "measured [95%]", "verdict"], lines)
+    return Table([paper.title, "paper", "would agree", "measured [95%]", "verdict"], lines)
 
 
 def _description(row: Row) -> str:
