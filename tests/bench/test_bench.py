@@ -190,7 +190,8 @@ def test_a_wrong_peer_is_found():
     assert not workloads.check_peer("nearest_binary", lambda x: search(x) // 2, 0)[0]
 
 
-def test_the_examples_of_the_manual_run(run):
+def test_the_examples_of_the_manual_run(run, monkeypatch):
+    monkeypatch.setattr(bench, "SIZES", (100, 1000))
     page = (Path(__file__).parents[2] / "docs" / "your-code.md").read_text("utf-8")
     code, commands = re.findall(r"```(?:sh|python)\n(.*?)```", page, re.DOTALL)
     Path("mine.py").write_text(code)
