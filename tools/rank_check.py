@@ -7,7 +7,6 @@ import argparse
 import io
 import re
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,7 @@ from natstats.papers import VAN_HATEREN
 from natstats.report import Table, cell
 from natstats.report.text import render
 from natstats.stats import census
-from natstats.stats.image_set import Counting, ImageSet, Spool
+from natstats.stats.image_set import ImageSet, Spool
 from natstats.stats.jensen_shannon import differ, divergence
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
@@ -92,7 +91,7 @@ def coverage(trials):
     rng, rows, spool, large = np.random.default_rng(0), [], Spool(), crops(512)
 
     def read(images):
-        counting = Counting(partial(census.count_all, "optical"))
+        counting = census.counting("optical")
         return list(ImageSet(images, images, Batch(Reader()), counting, spool).members.values())
 
     whole, small = read(large), read([image[:32, :32] for image in large])

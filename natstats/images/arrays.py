@@ -34,7 +34,9 @@ class Layout(NamedTuple):
 
     def image(self, values: Array, *, from_file: bool) -> Stored:
         """One of the images, from its values. A masked array's mask marks missing pixels."""
-        values = np.moveaxis(values.reshape(self.shape), self.channel_axis, 2)
+        values = values.reshape(self.shape).transpose(
+            [(1, 2, 0), (0, 2, 1), (0, 1, 2)][self.channel_axis]
+        )
         masked: Any = np.ma.getmaskarray(values).any(axis=2) if np.ma.is_masked(values) else None
         return Stored(np.asarray(values), from_file, masked=masked, names_its_channels=False)
 

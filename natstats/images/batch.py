@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from natstats._base import InputError, PathLike, thread_count
+from natstats._base import Array, InputError, PathLike, thread_count
 from natstats.images import ReadLog, Remark, arrays, files
 from natstats.images.arrays import layout_of
 from natstats.images.files import expand
@@ -137,12 +137,22 @@ def _of_pillow(picture: Any) -> Source:
 
 T = TypeVar("T")
 Images = PathLike | ArrayLike | Iterable[PathLike | ArrayLike]
-Finish = Callable[[list[Any]], list[Any]]
+
+
+class Work(NamedTuple):
+    """What the workers do with each image."""
+
+    single: Callable[[LinearImage], Any]
+    #: A second step. It turns a list of results into final ones, and so needs few calls for many.
+    finish: Callable[[list[Any]], list[Any]] = list
+    #: The first step for (n, rows, columns) tiny images at once. None leaves an image to `single`.
+    stacked: Callable[[Array], list[Any]] | None = None
+
 
 #: An image counts as small if its file or its array is no larger than this.
 _SMALL_BYTES = 32_768
 #: A worker takes up to this many small images at once, or this many larger files.
-_SMALL_RUN, _FILE_RUN = 64, 16
+_SMALL_RUN, _FILE_RUN = 128, 16
 #: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -151,22 +161,55 @@ _ONE_AT_A_TIME = threading.Lock()
 Outcome = tuple[Any, ReadLog] | str
 
 
-def _task(
-    reader: Reader, work: Callable[[LinearImage], Any], finish: Finish | None, run: list[Source]
-) -> list[tuple[str, Outcome]]:
+def _task(reader: Reader, work: Work, run: list[Source]) -> list[tuple[str, Outcome]]:
     def attempt(source: Source) -> Outcome:
         log = ReadLog()
         try:
-            return work(reader.read(source, log)), log
+            return work.single(reader.read(source, log)), log
         except InputError as error:
             return str(error)
 
-    with _ONE_AT_A_TIME if len(run) > 1 and _is_small(run[0]) else nullcontext():
-        outcomes = [attempt(source) for source in run]
+    are_small = len(run) > 1 and _is_small(run[0])
+    with _ONE_AT_A_TIME if are_small else nullcontext():
+        run = [_decoded(reader, source) for source in run] if are_small else run
+    done = _stacked(reader, work.stacked, run) if are_small and work.stacked else {}
+    with _ONE_AT_A_TIME if are_small else nullcontext():
+        outcomes = [done.get(k) or attempt(source) for k, source in enumerate(run)]
     usable = [outcome[0] for outcome in outcomes if not isinstance(outcome, str)]
-    finished = iter(finish(usable) if finish and usable else usable)
+    finished = iter(work.finish(usable) if usable else ())
     outcomes = [o if isinstance(o, str) else (next(finished), o[1]) for o in outcomes]
     return [(source.name, outcome) for source, outcome in zip(run, outcomes, strict=True)]
+
+
+def _decoded(reader: Reader, source: Source) -> Source:
+    """A small file may hold a large picture, and those must not pile up."""
+    with suppress(InputError):  # reading it will give the cause
+        if isinstance(source.content, Path):
+            decoded = source._replace(content=reader.stored(source))
+            return decoded if _is_small(decoded) else source
+    return source
+
+
+def _stacked(
+    reader: Reader, work: Callable[[Array], list[Any]], run: list[Source]
+) -> dict[int, Outcome]:
+    """The outcomes, by place, of the images that can be treated together with the first."""
+
+    def form(image: Stored) -> tuple[Any, ...]:
+        return image.pixels.shape, image.pixels.dtype, image.encoding, image.black, image.white
+
+    stored = {k: s.content for k, s in enumerate(run) if isinstance(s.content, Stored)}
+    stored = {k: image for k, image in stored.items() if reader.may_be_plain(image)}
+    alike, log = (
+        [k for k in stored if form(stored[k]) == form(next(iter(stored.values())))],
+        ReadLog(),
+    )
+    with suppress(InputError):  # likewise
+        if len(alike) > 1:
+            places, values = reader.read_plain([stored[k] for k in alike], log)
+            results = zip(places, work(values) if len(places) else (), strict=True)
+            return {alike[k]: (result, log) for k, result in results if result is not None}
+    return {}
 
 
 def _is_small(source: Source) -> bool:
@@ -207,28 +250,19 @@ class Batch:
 
     def map(self, work: Callable[[Any], T], items: Iterable[Any], log: ReadLog) -> Iterator[T]:
         """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
-        return (result for _, result in self.named_map(work, items, log))
+        return (result for _, result in self.named_map(Work(work), items, log))
 
     def named_map(
-        self,
-        work: Callable[[LinearImage], Any],
-        items: Iterable[Any],
-        log: ReadLog,
-        finish: Finish | None = None,
+        self, work: Work, items: Iterable[Any], log: ReadLog
     ) -> Iterator[tuple[str, Any]]:
-        """The same, with the name of each image.
-
-        `finish` is a second step for the workers. It turns a list of results of `work` into a
-        list of final ones, and so can treat many small images in a few calls.
-        """
+        """The same, with the name of each image."""
         total = len(items) if isinstance(items, list) else None
         images, is_local = self.sources(items), isinstance(self.executor, ThreadPoolExecutor | None)
-        singly = ([image] for image in images)
-        runs = _runs(images, _FILE_RUN if is_local else 1, total or 0) if finish else singly
+        runs = _runs(images, _FILE_RUN if is_local and work.stacked else 1, total or 0)
         # Waiting names cost nothing, and a cluster needs many. Waiting arrays cost memory.
         first = next(runs, [])
         are_files = bool(first) and isinstance(first[0].content, Path)
-        tasks = (partial(_task, self.reader, work, finish, run) for run in chain([first], runs))
+        tasks = (partial(_task, self.reader, work, run) for run in chain([first], runs))
         with closing(self.each(tasks, 256 if are_files and not is_local else 0)) as outcomes:
             every = chain.from_iterable(outcomes)
             for name, done in tqdm(every, total=total, unit="image", disable=None, leave=False):

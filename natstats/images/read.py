@@ -31,6 +31,8 @@ _COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividi
 _COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
 #: A colour within this distance of a map's counts as one of its own.
 _NEAR = 6
+#: Whitening is judged from tiles of this side, if there are enough.
+_TILE, _LEAST_TILES = 16, 16
 _TYPE_LIMITS = (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
 
 
@@ -63,17 +65,50 @@ class Reader:
 
     def read(self, source: Source | PathLike, log: ReadLog | None = None) -> LinearImage:
         """Read a single image. `Batch.sources` splits folders and batches into such."""
-        stored, log = self._stored(source), log or ReadLog()
+        stored, log = self.stored(source), log or ReadLog()
         log.extend(stored.log)
         return self._convert(stored, log)
 
+    def read_plain(self, images: list[Stored], log: ReadLog) -> tuple[Array, Array]:
+        """Read at once those of some tiny photographs in which `read` would find nothing amiss.
+
+        All must be stored alike. It gives their places and their (n, rows, columns) values, and
+        `log` becomes that of each.
+        """
+        pixels = np.array([np.atleast_3d(image.pixels) for image in images])
+        is_float, in_colour = pixels.dtype.kind == "f", pixels.shape[3] == 3
+        low, high = self.value_range or (0, 1.5 if is_float else 255)
+        is_plain = (pixels.min(axis=(1, 2, 3)) >= low) & (pixels.max(axis=(1, 2, 3)) <= high)
+        if in_colour:
+            is_plain &= (pixels[..., 0] != pixels[..., 1]).any(axis=(1, 2))
+            is_plain &= is_float or ~_maps_near(pixels).any(axis=1)
+        places = np.flatnonzero(is_plain)
+        with np.errstate(all="ignore"):
+            values = self._conversion(images[0], pixels[is_plain.argmax()], log)(pixels[places])
+        least = values.min(axis=(1, 2))
+        is_lit = (least > 0) & (least < values.max(axis=(1, 2)))
+        return places[is_lit], values[is_lit]
+
+    def may_be_plain(self, image: Stored) -> bool:
+        """Whether it needs no check beyond those of `read_plain`."""
+        rows, columns, channels = np.atleast_3d(image.pixels).shape
+        is_tiny = min(rows, columns) >= 3 and (rows // _TILE) * (columns // _TILE) < _LEAST_TILES
+        is_usual = channels in (1, 3) and (
+            image.pixels.dtype.kind == "f" or image.pixels.dtype == "u1"
+        )
+        has_remarks = (
+            image.masked is not None or image.holds_depth or image.log.assumed or image.log.doubts
+        )
+        has_options = self.kind != "optical" or self.missing is not None or self.transfer == "log"
+        return is_tiny and is_usual and not (has_remarks or has_options)
+
     def codes(self, source: Source) -> tuple[Array, Conversion]:
         """An image's (rows, columns, 1 or 3) stored values, and what would turn them to light."""
-        stored = self._stored(source)
+        stored = self.stored(source)
         pixels, _ = _split_alpha(stored, ReadLog())
         return pixels, self._conversion(stored, pixels, ReadLog())
 
-    def _stored(self, source: Source | PathLike) -> Stored:
+    def stored(self, source: Source | PathLike) -> Stored:
         content = source.content if isinstance(source, Source) else Path(source)
         if isinstance(content, InputError):
             raise content
@@ -300,43 +335,48 @@ def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
         cubes = np.clip(colours[:, None] // 4 + shifts, 0, 63)
         gaps = np.maximum(abs(4 * cubes + 1.5 - colours[:, None]) - 1.5, 0)
         near[(*cubes[np.linalg.norm(gaps, axis=2) < _NEAR].T, k)] = 1
-    return maps, near.reshape(-1, len(maps))
+    return maps, np.pad(near.reshape(-1, len(maps)), [(0, 1), (0, 0)])  # the last is for greys
+
+
+def _colours(images: Array) -> tuple[Array, Array]:
+    """A grid of each image's pixels, and which have a colour. Holes and margins have none."""
+    pixels = grid(np.moveaxis(images, 0, 2), 14).reshape(-1, len(images), 3)
+    return pixels, (pixels[..., 0] != pixels[..., 1]) | (pixels[..., 1] != pixels[..., 2])
+
+
+def _maps_near(images: Array) -> Array:
+    """For each of (n, rows, columns, 3) 8-bit images, which maps may hold most of its colours."""
+    (pixels, coloured), near = _colours(images), _colour_maps()[1]
+    red, green, blue = np.moveaxis(pixels >> 2, 2, 0).astype(np.int32)
+    hits = near.take(np.where(coloured, red << 12 | green << 6 | blue, -1), axis=0)
+    count = coloured.sum(axis=0)[:, None]
+    return (hits.sum(axis=0, dtype=np.uint16) > 0.8 * count) & (count > 20)
 
 
 def _colour_map(rgb: Array) -> str:
     """The name of a common colour map that accounts for the picture's colours, or ""."""
-    if rgb.dtype != np.uint8:
-        return ""
-    pixels = grid(rgb, 14).reshape(-1, 3)
-    red, green, blue = pixels.T
-    coloured = (red != green) | (green != blue)  # holes and margins are black, white or grey
-    pixels = pixels.compress(coloured, axis=0)
-    if len(pixels) <= 20:
-        return ""
-    maps, near = _colour_maps()
-    enough, cubes = 0.8 * len(pixels), pixels // 4 @ (64 * 64, 64, 1)
-    for k in np.flatnonzero(near.take(cubes, axis=0).sum(axis=0, dtype=np.uint16) > enough):
+    for k in np.flatnonzero(_maps_near(rgb[None])) if rgb.dtype == np.uint8 else ():
         from scipy.spatial.distance import cdist
 
-        name, colours = maps[k]
-        distance = cdist(pixels, colours)
+        (name, colours), (pixels, coloured) = _colour_maps()[0][k], _colours(rgb[None])
+        distance = cdist(pixels[coloured], colours)
         entries = distance.argmin(axis=1)[distance.min(axis=1) < _NEAR]
-        if len(entries) > enough and np.ptp(entries) > 40:
+        if len(entries) > 0.8 * len(distance) and np.ptp(entries) > 40:
             return name
     return ""
 
 
 def _looks_whitened(image: LinearImage) -> bool:
     """Whitening removes the coarse scales, where photographs have much of their variance."""
-    rows, columns = (side // 16 for side in image.shape)
-    if rows * columns < 16:
+    rows, columns = (side // _TILE for side in image.shape)
+    if rows * columns < _LEAST_TILES:
         return False
     row_step = 4 if rows * columns > 1024 else 1  # a large image has enough tiles to spare rows
-    tiles = image.tiles(16)[:: rows // 12 + 1, :: columns // 12 + 1, ::row_step]
+    tiles = image.tiles(_TILE)[:: rows // 12 + 1, :: columns // 12 + 1, ::row_step]
     logs = np.log(tiles).reshape(-1, tiles[0, 0].size)
     means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / logs.shape[1]
     complete = ~np.isnan(means)
-    if complete.sum() < 16:
+    if complete.sum() < _LEAST_TILES:
         return False
     coarse, total = means[complete].var(), squares[complete].mean() - means[complete].mean() ** 2
     # Fine textures have little there too, but they have more contrast than a shifted residual.

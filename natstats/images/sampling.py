@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError
+from natstats._fast import contrast_everywhere
 from natstats.images.linear import LinearImage, strips
 
 
@@ -84,6 +85,13 @@ def contrast_of(patches: Array) -> Array:
     steps = patches[:, 1:] - patches[:, :-1], patches[:, :, 1:] - patches[:, :, :-1]
     down, across = (np.einsum("nij,nij->n", step, step) for step in steps)
     return np.sqrt(down + across).round(10)
+
+
+def contrast_in_stack(logs: Array) -> Array:
+    """The contrast at each corner of (n, rows, columns) images, as a row for each."""
+    n, rows, columns = logs.shape
+    tall = np.vstack([logs.reshape(-1, columns), np.zeros((2, columns))])
+    return contrast_everywhere(tall).reshape(n, rows, -1)[:, :-2].reshape(n, -1)
 
 
 def top_fraction(contrast: Array, fraction: float) -> Array:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import takewhile
+from itertools import accumulate, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +13,11 @@ import numpy as np
 
 from natstats._base import Array, InputError, PathLike, naming
 from natstats._fast import contrast_everywhere, histogram, points_at, voronoi_cell
+from natstats.images.batch import Work
 from natstats.images.linear import LinearImage
 from natstats.images.pictures import check_is_ours, encode_figure
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol
+from natstats.images.sampling import Protocol, contrast_in_stack
 from natstats.images.stored import Source
 from natstats.reference.numerics import in_chunks
 from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Counted, Histograms, contrast_bins
@@ -56,14 +57,46 @@ def _highest(contrast: Array, bins: Array, kept: int) -> tuple[Array, Array]:
     return places, np.where(is_tied, 1 - (len(places) - kept) / np.count_nonzero(is_tied), 1)
 
 
-def count_all(kind: str, image: LinearImage) -> Counted:
-    """The image's histogram of contrast, and then that of the cells, as columns from BINS on."""
+def counting(kind: str) -> Work:
+    """How workers get each image's histogram of contrast, and from column BINS on, its cells."""
+    return Work(partial(_count_all, kind), stacked=partial(_count_stack, kind))
+
+
+def _count_all(kind: str, image: LinearImage) -> Counted:
     _, bins, _, cells, weights = survey(image, kind)
     if len(cells) > CELLS:
         cells, weights = np.arange(CELLS), np.bincount(cells, weights, CELLS)
-    columns, amounts = np.append(np.arange(BINS), BINS + cells), np.append(bins, weights)
+    return _counted(bins, cells, weights, image.missing_share)
+
+
+def _count_stack(kind: str, images: Array) -> list[Counted | None]:
+    """The same for tiny images that lack no pixel."""
+    logs = np.log(images)
+    contrast, (_, rows, columns) = contrast_in_stack(logs), logs.shape
+    kept = round(Protocol.of_paper(kind).kept * contrast.shape[1])
+    lowest = np.partition(contrast, -kept, axis=1)[:, -kept, None]
+    image, corner = np.nonzero((contrast >= lowest) & (lowest > 0) & (kept > 0))
+    cells = voronoi_cell(
+        points_at(logs.reshape(-1, columns), image * rows * (columns - 2) + corner)
+    )
+    counts, is_tied = np.bincount(image, minlength=len(logs)), contrast == lowest
+    weights = np.where(
+        is_tied[image, corner], (1 - (counts - kept) / is_tied.sum(axis=1))[image], 1
+    )
+    ends = pairwise(accumulate(counts.tolist(), initial=0))
+    return [
+        _counted(np.bincount(bins, minlength=BINS), cells[i:j], weights[i:j], 0.0)
+        if j > i
+        else None
+        for bins, (i, j) in zip(contrast_bins(contrast), ends, strict=True)
+    ]
+
+
+def _counted(bins: Array, cells: Array, weights: Array, missing: float) -> Counted:
+    columns = np.concatenate([np.arange(BINS), BINS + cells], dtype=np.int16, casting="unsafe")
+    amounts = np.concatenate([bins, weights])
     digest = hashlib.sha256(columns.tobytes() + amounts.tobytes()).digest()[:16]
-    return Counted(columns.astype(np.int16), amounts, image.missing_share, digest)
+    return Counted(columns, amounts, missing, digest)
 
 
 def frequencies(

@@ -17,15 +17,14 @@ from natstats.images.batch import Batch, Images, batches, listed
 from natstats.images.sampling import Protocol
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS
-from natstats.stats.image_set import Counting, ImageSet, Member, Spool, check_encodings
+from natstats.stats.image_set import ImageSet, Member, Spool, check_encodings
 from natstats.stats.pairing import pairs_of
 from natstats.stats.summary import (
     FEATURES,
     MISSING,
     SAMPLE,
     Summary,
-    count_drawn,
-    draw,
+    drawing,
     gather,
     group_features,
     is_summary,
@@ -244,7 +243,7 @@ def run_comparison(a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int
         note = "A summary has no pixels, so scenes that both sets show could not be paired."
         return replace(result, note=f"{result.note} {note}".strip())
     protocol = Protocol.of_paper(both[0].reader.kind)
-    counting = Counting(partial(draw, protocol, seed), count_drawn)
+    counting = drawing(protocol, seed)
 
     def test(x: Iterable[Member], y: Iterable[Member], lost: Sequence[float] = ()) -> Comparison:
         sides = [summary_of((spool[m.counted] for m in side), protocol, seed) for side in (x, y)]

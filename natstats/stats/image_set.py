@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import IO, Any, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from natstats._base import Array, InputError
 from natstats.images import COPY, ReadLog
-from natstats.images.batch import Batch
+from natstats.images.batch import Batch, Work
 from natstats.images.linear import LinearImage
 from natstats.images.stored import Source, Stored
 from natstats.stats.histograms import Counted
@@ -72,18 +72,11 @@ class Member(NamedTuple):
     thumbnail: Array
 
 
-class Counting(NamedTuple):
-    """How workers get histograms: a step for each image, and then one for several together."""
-
-    work: Callable[[LinearImage], Any]
-    finish: Callable[[list[Any]], list[Counted]] = list
-
-
 class ImageSet(ReadLog):
     """Reads the `items` that were listed from what the user has `given`."""
 
     def __init__(
-        self, given: Any, items: Iterable[Any], batch: Batch, counting: Counting, spool: Spool
+        self, given: Any, items: Iterable[Any], batch: Batch, counting: Work, spool: Spool
     ) -> None:
         super().__init__()
         self.given, self.batch, self.counting, self.spool = given, batch, counting, spool
@@ -100,8 +93,9 @@ class ImageSet(ReadLog):
                 self.sources.append(source._replace(content=emptied) if size else source)
                 yield source
 
-        work, finish = partial(_with_scene, counting.work), partial(_finish, counting.finish)
-        for name, (counted, shape, thumbnail) in batch.named_map(work, remembered(), self, finish):
+        steps = _with_scene, _finish, _stack_with_scenes
+        work = Work(*(partial(step, counting) for step in steps))
+        for name, (counted, shape, thumbnail) in batch.named_map(work, remembered(), self):
             place = len(self.members) + len(self.skipped)
             facts = self.keep(counted), counted.digest, counted.missing, shape, thumbnail
             self.members[place] = Member(name, kept[place], *facts)
@@ -126,13 +120,19 @@ def _no_summary(item: Any) -> Any:
     return item
 
 
-def _with_scene(work: Callable[[LinearImage], Any], image: LinearImage) -> tuple[Any, ...]:
-    return work(image), image.shape, image[_sampled_places(*image.shape)]
+def _with_scene(counting: Work, image: LinearImage) -> tuple[Any, ...]:
+    return counting.single(image), image.shape, _thumbnails(image[_sampled_places(*image.shape)])[0]
 
 
-def _finish(finish: Callable[[list[Any]], list[Counted]], found: list[Any]) -> list[Any]:
-    results, shapes, samples = zip(*found, strict=True)
-    return list(zip(finish(list(results)), shapes, map(_thumbnail, samples), strict=True))
+def _stack_with_scenes(counting: Work, images: Array) -> list[Any]:
+    results, shape = counting.stacked(images) if counting.stacked else [], images.shape[1:]
+    thumbnails = _thumbnails(images[:, *_sampled_places(*shape)])
+    return [x and (x, shape, y) for x, y in zip(results, thumbnails, strict=True)]
+
+
+def _finish(counting: Work, found: list[Any]) -> list[Any]:
+    results, *scenes = zip(*found, strict=True)
+    return list(zip(counting.finish(list(results)), *scenes, strict=True))
 
 
 @lru_cache(16)
@@ -147,12 +147,13 @@ def _sampled_places(rows: int, columns: int) -> tuple[Array, ...]:
     return tuple(axis.reshape(-1, SIDE * SIDE) for axis in places)
 
 
-def _thumbnail(samples: Array) -> Array:
+def _thumbnails(samples: Array) -> Array:
     """Log means, with NaN for holes. A floor keeps noise in the shadows from standing out."""
-    sums, known = np.fmax(samples, 0).sum(axis=0), (samples > 0).sum(axis=0)
+    sums, known = np.fmax(samples, 0).sum(axis=-2), (samples > 0).sum(axis=-2)
     with np.errstate(all="ignore"):
-        logs = np.log(sums / known * (known.sum() / sums.sum()) + 0.05)
-    return logs.astype(np.float32).reshape(SIDE, SIDE)
+        overall = sums.sum(axis=-1, keepdims=True) / known.sum(axis=-1, keepdims=True)
+        logs = np.log(sums / known / overall + 0.05)
+    return logs.astype(np.float32).reshape(-1, SIDE, SIDE)
 
 
 def check_encodings(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from natstats._base import Array, InputError, check_seed
 from natstats.images import COPY, ReadLog, Remark
-from natstats.images.batch import Batch, Images, listed
+from natstats.images.batch import Batch, Images, Work, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import Windows, draw_patches, generator
@@ -65,7 +65,7 @@ def _draw_from_each(
     most = -(-patches // max(len(sources) // 2, 1))
     work = partial(_draw, size, most, seed, -1 if batch.reader.kind == "disparity" else 1)
     by_digest = {}
-    for name, drawn in batch.named_map(work, sources, table):
+    for name, drawn in batch.named_map(Work(work), sources, table):
         if not len(drawn.values):
             table.doubts.append(Remark(name, "every patch that was drawn from it is constant"))
         digest = hashlib.sha256(drawn.values.tobytes() or name.encode(errors="replace")).digest()

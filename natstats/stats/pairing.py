@@ -12,12 +12,13 @@ import numpy as np
 
 from natstats._base import Array, InputError, naming
 from natstats.images import ReadLog, Remark
+from natstats.images.batch import Work
 from natstats.images.files import is_readable
 from natstats.images.linear import LinearImage, either, grid
 from natstats.images.read import Reader
 from natstats.images.stored import Source
 from natstats.stats.histograms import Counted
-from natstats.stats.image_set import Counting, ImageSet, Member
+from natstats.stats.image_set import SIDE, ImageSet, Member
 
 #: Two images show one scene if the gradients of their thumbnails correlate this well.
 SAME_SCENE, PLAINLY_SAME = 0.6, 0.9
@@ -26,6 +27,7 @@ SIZE_SLACK = 0.1
 #: A black pixel is a clipped shadow, and no loss, if its original has under this share of the
 #: median light.
 SHADOW = 0.1
+_DIRECTIONS = np.random.default_rng(0).standard_normal((2 * SIDE * (SIDE - 1), 64), np.float32)
 
 
 class Pair(NamedTuple):
@@ -158,14 +160,16 @@ def _by_scene(originals: list[Member], copies: list[Member]) -> list[Pair]:
     for k, member in enumerate(copies):
         if member.digest in by_digest:
             nearest[k], likeness[k] = by_digest[member.digest], 2  # before any mere likeness
+    # Among thousands of plain pictures, some are alike by chance. Few matches must be close ones.
+    is_common = np.count_nonzero(likeness > SAME_SCENE) >= min(len(originals), len(copies)) / 4
+    least, projected = SAME_SCENE if is_common else PLAINLY_SAME, _projected(known)
     is_free, pairs = np.ones(len(originals), bool), []
-    for k in np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > SAME_SCENE)]:
+    for k in np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > least)]:
         if not is_free[j := nearest[k]]:  # as among the frames of a video
-            free = np.where(is_free, known @ sought[k], 0)
-            if free[j := free.argmax()] <= SAME_SCENE:
-                continue
-        is_free[j] = False
-        pairs.append(Pair(originals[j], copies[k]))
+            j = np.where(is_free, projected @ _projected(sought[k, None])[0], -2).argmax()
+        if is_free[j] and (likeness[k] == 2 or known[j] @ sought[k] > least):
+            is_free[j] = False
+            pairs.append(Pair(originals[j], copies[k]))
     return sorted(pairs, key=lambda pair: pair.original.source)
 
 
@@ -182,14 +186,14 @@ def _unit(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
 
 
-def _most_alike(sought: Array, known: Array) -> tuple[Array, Array]:
-    """For each sought vector, the index of the most alike known one, and their correlation.
+def _projected(vectors: Array) -> Array:
+    """64 fixed random directions keep high correlations to about 0.03, and make searches quick."""
+    return _unit(vectors @ _DIRECTIONS)
 
-    The search is among projections on 64 fixed random directions, which keep high correlations
-    to about 0.03, and make sets of 50,000 a matter of seconds.
-    """
-    directions = np.random.default_rng(0).standard_normal((known.shape[1], 64), np.float32)
-    rows, columns = _unit(sought @ directions), _unit(known @ directions).T.copy()
+
+def _most_alike(sought: Array, known: Array) -> tuple[Array, Array]:
+    """For each sought vector, the index of the most alike known one, and their correlation."""
+    rows, columns = _projected(sought), _projected(known).T.copy()
     blocks = np.array_split(rows, len(rows) // 256 + 1)
     nearest = np.concatenate([(block @ columns).argmax(axis=1) for block in blocks])
     return nearest, np.einsum("ij,ij->i", sought, known[nearest])
@@ -228,7 +232,7 @@ def map_pairs(
 
 
 def _recount(
-    counting: Counting, reader_a: Reader, first: Source, reader_b: Reader, second: Source
+    counting: Work, reader_a: Reader, first: Source, reader_b: Reader, second: Source
 ) -> tuple[Counted | None, float]:
     with naming(first.name):
         original = reader_a.read(first)
@@ -248,5 +252,5 @@ def _recount(
             masked = LinearImage(
                 copy.stored, either(copy.missing, original.missing), copy.to_linear
             )
-            (counted,) = counting.finish([counting.work(masked)])
+            (counted,) = counting.finish([counting.single(masked)])
     return counted, lost

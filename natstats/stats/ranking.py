@@ -22,7 +22,7 @@ from natstats.stats import census
 from natstats.stats.census import FOLDS, LogRatios, frequencies, log_ratio, mean_of_map
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS, Histograms
-from natstats.stats.image_set import Counting, ImageSet, Member, Spool, check_encodings
+from natstats.stats.image_set import ImageSet, Member, Spool, check_encodings
 from natstats.stats.jensen_shannon import (
     Divergence,
     Pattern,
@@ -114,7 +114,7 @@ def _read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> _Re
     if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
         summary = gather(items, batch, seed=0)
         return _Reference(summary, census.frequencies_of(summary, kind), {})
-    images = ImageSet(given, items, batch, Counting(partial(census.count_all, kind)), spool)
+    images = ImageSet(given, items, batch, census.counting(kind), spool)
     members = _by_digest(images.distinct)
     groups = {member.digest: k % FOLDS for k, member in enumerate(members)}
     grouped = ((member, groups[member.digest], member.missing) for member in members)
@@ -274,7 +274,7 @@ def run_ranking(
         raise InputError("--ssim is for photographs")
     folders = census.map_folders(maps, candidates) if maps else []
     known = _read_reference(reference, readers[0], spool, paired)
-    total, counting = known.histograms, Counting(partial(census.count_all, kind))
+    total, counting = known.histograms, census.counting(kind)
     ranking = Ranking([], kind, total.images, int(total.total("patches")[0]), total.missing)
     ranking.extend(known.read)
     ranking.of_summary = isinstance(known.read, Summary)

@@ -14,15 +14,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError, PathLike, atomic_write, check_seed, naming
 from natstats._fast import FAST, Implementation
 from natstats.images import COPY, EncodingKind, ReadLog, Remark
 from natstats.images.arrays import SUMMARY_KEY, is_saved_summary
-from natstats.images.batch import Batch, Images, listed
+from natstats.images.batch import Batch, Images, Work, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, contrast_of, log_patches, top_fraction
+from natstats.images.sampling import (
+    Protocol,
+    contrast_in_stack,
+    contrast_of,
+    log_patches,
+    top_fraction,
+)
 from natstats.reference.binary import binary_classes
 from natstats.reference.e8 import voronoi_sites
 from natstats.stats.estimate import Estimate
@@ -50,6 +57,7 @@ SAMPLE = 1000
 #: keeps the lowest hashes, and so merges in any order.
 Sampled = tuple[int, bytes]
 
+_CONTRAST = np.arange(WIDTH, dtype=np.int32)[COLUMNS["contrast"]]
 _SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
 #: The features of an image, in percent. The shares of the 50 binary classes follow these.
 #: Saved summaries hold them in this order.
@@ -212,15 +220,16 @@ def merged(parts: Sequence[Summary]) -> Summary:
 def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
     """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
     rows, count, sample = np.zeros((GROUPS, WIDTH), np.int32), 0, list[Sampled]()
+    row = np.zeros(WIDTH, np.int32)
+    histograms = {name: row[part] for name, part in COLUMNS.items()}
     for count, image in enumerate(images, 1):
-        row = np.zeros(WIDTH, np.int32)
         np.add.at(row, image.columns, image.amounts)
-        row[COLUMNS["missing"]] = (parts := round(PARTS * image.missing)), PARTS - parts
-        rows[(count - 1) % GROUPS] += row
-        key = _key(histograms := {name: row[part] for name, part in COLUMNS.items()})
-        if len(sample) < SAMPLE or key <= sample[-1][0]:
+        histograms["missing"][:] = (parts := round(PARTS * image.missing)), PARTS - parts
+        if (key := _key(histograms)) <= (sample[-1][0] if len(sample) == SAMPLE else key):
             bisect.insort(sample, (key, _packed(histograms)))
             del sample[SAMPLE:]
+        rows[(count - 1) % GROUPS] += row
+        row[:] = 0
     found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
     return Summary(found.counts, found.sizes, protocol, [int(seed)], sample)
 
@@ -276,7 +285,7 @@ class Drawn(NamedTuple):
     missing: float
 
 
-def draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
+def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
     patches = log_patches(image := LinearImage.of(image), protocol, seed)
     contrast = contrast_of(patches)
     kept = top_fraction(contrast, protocol.kept)
@@ -287,28 +296,53 @@ def draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
     return Drawn(np.ascontiguousarray(patches[kept]), contrast, image.missing_share)
 
 
+def _draw_stack(protocol: Protocol, images: Array) -> list[Drawn | None]:
+    """Tiny images give all their patches, so the draw matters only if some tie at the cut-off."""
+    logs = np.log(images)
+    contrast = contrast_in_stack(logs)
+    kept = round(protocol.kept * contrast.shape[1])
+    if not kept or contrast.shape[1] > protocol.drawn:
+        return [None] * len(images)
+    ranked = np.sort(contrast, axis=1)
+    is_clear = ranked[:, -kept] - ranked[:, -kept - 1] > 1e-9
+    image, corner = np.nonzero((contrast >= ranked[:, -kept, None]) & is_clear[:, None])
+    windows = sliding_window_view(logs, (3, 3), axis=(1, 2))
+    patches = iter(windows[image, *np.divmod(corner, logs.shape[2] - 2)].reshape(-1, kept, 3, 3))
+    return [
+        Drawn(next(patches), x, 0.0) if clear else None
+        for x, clear in zip(contrast, is_clear, strict=True)
+    ]
+
+
+def drawing(protocol: Protocol, seed: int) -> Work:
+    """How workers get the histograms that a Summary keeps."""
+    return Work(partial(_draw, protocol, seed), _count, partial(_draw_stack, protocol))
+
+
 def image_points(
     image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
 ) -> Array:
     """The high-contrast patches of one image, on the sphere."""
-    return implementation.to_sphere(draw(protocol, seed, image).patches)
+    return implementation.to_sphere(_draw(protocol, seed, image).patches)
 
 
-def count_drawn(images: list[Drawn]) -> list[Counted]:
+def _count(images: list[Drawn]) -> list[Counted]:
     """Count the patches of several images, with few calls for them all."""
     patches, contrasts, _ = zip(*images, strict=True)
     of_points = _together(lambda some: columns_of(FAST.to_sphere(some)), patches)
-    of_contrast = _together(lambda some: contrast_bins(some) + COLUMNS["contrast"].start, contrasts)
-    counted = []
-    for image, *parts in zip(images, of_points, of_contrast, strict=True):
-        columns = np.concatenate(parts, axis=None, dtype=np.int32)
-        digest = hashlib.sha256(image.patches.tobytes() + parts[1].tobytes()).digest()[:16]
-        counted.append(Counted(columns, np.ones_like(columns), image.missing, digest))
+    of_contrast, counted = _together(contrast_bins, contrasts), []
+    for image, columns, bins in zip(images, of_points, of_contrast, strict=True):
+        amounts = np.concatenate(
+            [np.bincount(bins, minlength=161), np.ones(columns.size, int)], dtype=np.int32
+        )
+        centres = np.sort(image.patches[:, 1, 1])  # whatever the order of the patches
+        digest = hashlib.sha256(centres.tobytes() + amounts[:161].tobytes()).digest()[:16]
+        counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
     return counted
 
 
 def _with_points(images: list[Drawn]) -> list[tuple[Counted, Array]]:
-    return list(zip(count_drawn(images), (FAST.to_sphere(x.patches) for x in images), strict=True))
+    return list(zip(_count(images), (FAST.to_sphere(x.patches) for x in images), strict=True))
 
 
 def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
@@ -336,8 +370,12 @@ def gather(
     seen: set[bytes] = set()
 
     def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Counted]:
-        finish = _with_points if on_points else count_drawn
-        for _, found in batch.named_map(partial(draw, protocol, seed), run, log, finish):
+        work = (
+            Work(partial(_draw, protocol, seed), _with_points)
+            if on_points
+            else drawing(protocol, seed)
+        )
+        for _, found in batch.named_map(work, run, log):
             counted = found[0] if on_points else found
             if counted.digest in seen:
                 log.assume(COPY)

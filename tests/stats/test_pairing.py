@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import data
@@ -214,3 +215,34 @@ def test_what_does_not_fit_in_memory_waits_on_disk(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
     with pytest.raises(OSError, match=r"gone: a temporary file cannot be written.*TMPDIR"):
         found(PHOTOS, PHOTOS)
+
+
+@pytest.mark.parametrize("form", ["colour", "grey", "network"])
+def test_tiny_images_give_the_same_together_as_one_by_one(monkeypatch, form):
+    tiles = np.array(
+        [p[y : y + 24, x : x + 30] for p in PHOTOS for y in (0, 30, 60) for x in (0, 50)]
+    )
+    tiles[3, 5], tiles[9], tiles[20, :22], tiles[30] = 0, 7, 99, tiles[30, ..., :1]
+    tiles[40] = colormaps["jet"](np.add.outer(np.arange(24), np.arange(30)) * 4, bytes=True)[
+        ..., :3
+    ]
+    options = {"value_range": (-1, 1), "transfer": "srgb"} if form == "network" else {}
+    tiles = {"colour": tiles, "grey": tiles[..., 1:2], "network": tiles / 127.5 - 1}[form]
+
+    def measure():
+        with pytest.warns(UserWarning, match="constant"):
+            summary = summarize(tiles, **options)
+        with pytest.warns(UserWarning, match="constant"):
+            candidate = found(tiles[:36], tiles[36:], **options)
+        log = summary.assumed, summary.skipped, summary.doubts
+        return (
+            summary,
+            summary.total("contrast").tolist(),
+            log,
+            candidate.distance,
+            candidate.scores,
+        )
+
+    together = measure()
+    monkeypatch.setattr("natstats.images.batch._stacked", lambda *_: {})
+    assert measure() == together

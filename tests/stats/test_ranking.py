@@ -19,7 +19,7 @@ from natstats.images.linear import LinearImage
 from natstats.images.sampling import contrast_of
 from natstats.stats import census as maps
 from natstats.stats import ranking
-from natstats.stats.census import count_all, survey
+from natstats.stats.census import counting, survey
 from natstats.stats.histograms import Histograms, contrast_bins
 from natstats.stats.jensen_shannon import differ, divergence, plug_in
 from natstats.stats.ranking import rank
@@ -105,7 +105,10 @@ def test_every_patch_is_counted_as_the_reference_would(scenes):
 
 def test_ties_share_the_last_places_and_a_score_is_the_mean_of_the_map(rng):
     image = LinearImage.of(rng.integers(1, 3, (42, 52)).astype(float))
-    counts, ratios = count_all("optical", image), maps.LogRatios(rng.random(17520), rng.random(161))
+    counts, ratios = (
+        counting("optical").single(image),
+        maps.LogRatios(rng.random(17520), rng.random(161)),
+    )
     assert counts.amounts[161:].sum() == pytest.approx(400)
     assert len(survey(image, "optical")[2]) > 400
     assert maps.mean_of_map(counts, ratios) == pytest.approx(
