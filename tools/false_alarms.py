@@ -1,4 +1,4 @@
-"""How often `compare` calls two samples of one population different.
+"""How often `compare` calls two samples of one population different. It rewrites docs/ci.md.
 
     python -m tools.false_alarms [--trials 400]
 
@@ -8,6 +8,7 @@ summarised once, and a trial merges the summaries of two disjoint random samples
 
 import argparse
 import io
+import re
 import sys
 import warnings
 from dataclasses import replace
@@ -24,6 +25,7 @@ from natstats.stats.summary import merged
 
 SIZES = [(12, 12), (400, 12), (2000, 12), (1000, 50), (4000, 200), (1200, 300)]
 SIDE = 96
+PAGE = Path(__file__).parents[1] / "docs" / "ci.md"
 
 
 def tiles_of(path: Path) -> list[np.ndarray]:
@@ -78,7 +80,7 @@ def main() -> None:
         old_rate = f"{np.mean(alarms_of_format_1):.2%}" if alarms_of_format_1 else "undecidable"
         rows.append([f"{size_a:,} against {size_b}", f"{np.mean(alarms):.2%}", old_rate])
         print(*rows[-1], file=sys.stderr)
-    print(tabulate(rows, ["Images", "False alarms", "With summaries in format 1"], "github"))
+    text = tabulate(rows, ["Images", "False alarms", "With summaries in format 1"], "github")
 
     found = []
     for trial in range(trials // 4):
@@ -86,7 +88,12 @@ def main() -> None:
         a = merged([population[k] for k in order[:2000]])
         b = merged(summaries_of([as_jpeg(tiles[k]) for k in rng.choice(len(tiles), 12)]))
         found.append(natstats.compare(a, b, seed=trial).different)
-    print(f"\n2,000 against 12 finds JPEG of quality 10 in {sum(found)} of {len(found)} trials.")
+    text += f"\n\n2,000 tiles against 12 at JPEG quality 10 differ in {sum(found)} of {len(found)} trials."
+    print(text)
+    start, _, end = re.split(
+        r"(?<=<!-- alarms -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text("utf-8"), flags=re.S
+    )
+    PAGE.write_text(f"{start}{text}\n{end}", "utf-8")
 
 
 if __name__ == "__main__":
