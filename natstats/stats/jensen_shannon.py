@@ -20,6 +20,9 @@ from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import Histograms
 
 _TINY = 1e-12
+#: At zero, the jackknife gives two to three times the true variance. This share of it guards the
+#: quadratic form's own estimate, which is too small when a few images stand out.
+_JACKKNIFE_AT_ZERO = 0.4
 
 
 def mean(side: Histograms, name: str) -> Array:
@@ -108,7 +111,7 @@ def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Dive
     else:
         shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in _splits(a, name)])
         own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in _splits(b, name)]) ** 2).sum()
-    null = _null_variance(_errors_of_difference(a, b, name, paired), p + q)
+    null = _null_variance(_errors_of_difference(a, b, name, paired), p, q)
     variance = max((shared**2).sum() + own, null)
     estimate = Estimate.from_error(value, np.sqrt(variance), n)
     if value > 0:
@@ -124,6 +127,7 @@ def _lowest(value: float, variance: float, null: float, t: float) -> float:
 
     The variance falls with the divergence, along a line from the jackknife's to that at zero.
     """
+    null = max(null, _JACKKNIFE_AT_ZERO * variance)
     if value <= t * np.sqrt(null):
         return float(value - t * np.sqrt(null))
     half_slope = t**2 * (variance - null) / value / 2
@@ -135,9 +139,10 @@ def _jackknife_errors(rest: list[float]) -> Array:
     return (np.mean(rest) - np.array(rest)) * np.sqrt(1 - 1 / len(rest))
 
 
-def _null_variance(errors: Array, frequencies: Array) -> float:
+def _null_variance(errors: Array, p: Array, q: Array) -> float:
     """Near zero the divergence is a quadratic form, whose variance the jackknife may miss."""
-    noise = errors / np.sqrt(4 * np.log(2) * frequencies + _TINY)
+    gap = np.maximum(abs(q - p), 1e-3 * (p + q) + _TINY)
+    noise = errors * np.sqrt(witness((p + q - gap) / 2, (p + q + gap) / 2) / gap)
     products = noise @ noise.T
     np.fill_diagonal(products, 0)
     return float(2 * (products**2).sum())
