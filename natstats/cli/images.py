@@ -154,9 +154,10 @@ def likelihood(arguments: Namespace) -> int:
     from natstats.stats.likelihood_table import tabulate_likelihoods
 
     guard(arguments, arguments.paths, figures=lambda: ["likelihood"])
-    sizes = {"patch_size": arguments.patch_size, "components": arguments.components}
     with _batches(arguments) as (batch,):
-        result = tabulate_likelihoods(arguments.paths, batch, seed=arguments.seed, **sizes)
+        result = tabulate_likelihoods(
+            arguments.paths, batch, arguments.seed, arguments.patch_size, arguments.components
+        )
     show(likelihood_report(result), arguments)
     return 0
 

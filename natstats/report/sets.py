@@ -277,7 +277,11 @@ def likelihood_report(result: LikelihoodTable) -> Report:
     json = {
         "command": "likelihood",
         "models": {
-            name: {**estimate_of(score), "gain": estimate_of(gain)}
+            name: {
+                **estimate_of(score),
+                "gain": estimate_of(gain),
+                "suspect": name in result.suspects,
+            }
             for name, (score, gain) in models.items()
         },
         "protocol": result.protocol,
@@ -285,7 +289,10 @@ def likelihood_report(result: LikelihoodTable) -> Report:
         "assumed": dict(result.assumed),
         **remarks_of(result),
     }
-    rows = [[str(name), cell(score), cell(gain)] for name, (score, gain) in models.items()]
+    rows = [
+        [f"{name}{' (SUSPECT)' * (name in result.suspects)}", cell(score), cell(gain)]
+        for name, (score, gain) in models.items()
+    ]
     table = Table(["model", "log-likelihood [95%]", "gain over the Gaussian [95%]"], rows)
     caption = (
         "Log-likelihoods with 95% intervals; higher is better. The paper's are for other images "

@@ -18,7 +18,7 @@ from natstats.images.sampling import Protocol
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS
 from natstats.stats.image_set import ImageSet, Member, Spool, check_encodings
-from natstats.stats.pairing import pairs_of
+from natstats.stats.pairing import BLACK_SLACK, pairs_of
 from natstats.stats.summary import (
     FEATURES,
     MISSING,
@@ -134,8 +134,6 @@ def _paired_t(a: Array, b: Array) -> Callable[[Array], Array]:
 LEVEL = 0.05
 #: With this many groups on each side, pools of all the images beat a sample of single ones.
 _AMPLE_GROUPS = 30
-#: This percentage of a photograph's pixels may be black, as a codec leaves some in the shadows.
-_BLACK_SLACK = 1
 #: No chance explains a copy that has lost this share of its original's pixels.
 _GROSS_LOSS = 0.1
 
@@ -227,7 +225,7 @@ def _count_only_losses(a: Array, b: Array, kind: str) -> bool:
     """Clear these percentages of missing pixels unless B has more. Say whether they were known."""
     is_known = not np.isnan([a.sum(), b.sum()]).any()
     for side in (a, b):
-        side[:] = np.maximum(side - _BLACK_SLACK * (kind == "optical"), 0)
+        side[:] = np.maximum(side - 100 * BLACK_SLACK * (kind == "optical"), 0)
     if not b.mean() > a.mean():
         a[:], b[:] = 0, 0
     return is_known
@@ -299,14 +297,10 @@ def compare(
     *,
     paired: bool = False,
     seed: int = 0,
-    kind: str = "optical",
     executor: Executor | None = None,
-    transfer: str | Sequence[str] = "auto",
-    missing: float | None = None,
-    variable: str | None = None,
-    channel_axis: int | None = None,
-    value_range: tuple[float, float] | None = None,
     strict: bool = False,
+    transfer: str | Sequence[str] = "auto",
+    **reading: Any,
 ) -> Comparison:
     """Test whether two sets of images have the same local statistics.
 
@@ -317,15 +311,14 @@ def compare(
         Match files by name, less the extension. Arrays, and the images of two Summary
         objects, are matched by their order. Without it, images are paired by their scenes.
     transfer : str, or one for each set
-    seed, kind, executor, missing, variable, channel_axis, value_range, strict
+    seed, executor, strict, **reading
         As for `summarize`.
 
     Returns
     -------
     Comparison
     """
-    options = {"variable": variable, "channel_axis": channel_axis, "value_range": value_range}
-    both = batches(2, transfer, executor, strict, kind=kind, missing=missing, **options)
+    both = batches(2, transfer, executor, strict, **reading)
     result = run_comparison(a, b, both, paired=paired, seed=seed)
     log = ReadLog(doubts=list(result.doubts))
     for given, summary in ((a, result.a), (b, result.b)):

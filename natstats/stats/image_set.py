@@ -93,8 +93,11 @@ class ImageSet(ReadLog):
                 self.sources.append(source._replace(content=emptied) if size else source)
                 yield source
 
-        steps = _with_scene, _finish, _stack_with_scenes
-        work = Work(*(partial(step, counting) for step in steps))
+        work = Work(
+            partial(_with_scene, counting),
+            partial(_finish, counting),
+            partial(_stack_with_scenes, counting),
+        )
         for name, (counted, shape, thumbnail) in batch.named_map(work, remembered(), self):
             place = len(self.members) + len(self.skipped)
             facts = self.keep(counted), counted.digest, counted.missing, shape, thumbnail
@@ -126,7 +129,8 @@ def _with_scene(counting: Work, image: LinearImage) -> tuple[Any, ...]:
 
 def _stack_with_scenes(counting: Work, images: Array) -> list[Any]:
     results, shape = counting.stacked(images) if counting.stacked else [], images.shape[1:]
-    thumbnails = _thumbnails(images[:, *_sampled_places(*shape)])
+    rows, columns = _sampled_places(*shape)
+    thumbnails = _thumbnails(images[:, rows, columns])
     return [x and (x, shape, y) for x, y in zip(results, thumbnails, strict=True)]
 
 

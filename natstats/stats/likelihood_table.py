@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, check_seed
+from natstats._base import Array, InputError, check_seed, naming
 from natstats.images import COPY, ReadLog, Remark
 from natstats.images.batch import Batch, Images, Work, listed
 from natstats.images.linear import LinearImage
@@ -32,6 +32,8 @@ class LikelihoodTable(ReadLog):
     #: Each model's lead over the Gaussian, paired by patch, and so far more precise.
     gains: dict[str, Estimate] = field(default_factory=dict)
     protocol: dict[str, Any] = field(default_factory=dict)
+    #: The models that are plainly not normalised. They come last, and `doubts` says why.
+    suspects: list[str] = field(default_factory=list)
     #: A hash of the patches that were drawn.
     digest: str = field(default="", repr=False)
 
@@ -118,7 +120,6 @@ def _with_gaussian(models: Mapping[str, DensityModel] | None, seed: int) -> dict
 def tabulate_likelihoods(
     images: Images,
     batch: Batch,
-    *,
     seed: int,
     patch_size: int,
     components: int | None,
@@ -147,9 +148,16 @@ def tabulate_likelihoods(
     half = (len(drawn) + 1) // 2
     train, test = drawn[:half], drawn[half:]
     data = whiten(_pooled(train), _pooled(test), components)
-    scores = {name: data.fit(model).scores for name, model in chosen.items()}
-    table.models = {name: data.mean(scores[name]) for name in chosen}
-    table.gains = {name: data.mean(scores[name] - scores["gaussian"]) for name in chosen}
+    scores = {}
+    for name, model in chosen.items():
+        with naming(name):
+            scores[name] = (fit := data.fit(model)).scores
+            if name in (models or ()) and (found := data.check(fit, seed)).reason:
+                table.doubt(found.reason, str(name))
+                table.suspects += [name] * found.suspect
+    names = sorted(chosen, key=table.suspects.__contains__)
+    table.models = {name: data.mean(scores[name]) for name in names}
+    table.gains = {name: data.mean(scores[name] - scores["gaussian"]) for name in names}
     table.digest = hashlib.sha256(b"".join(values.tobytes() for values in drawn)).hexdigest()
     table.protocol = {
         "values": "logarithms, less each patch's mean",
@@ -177,14 +185,9 @@ def likelihood_table(
     components: int | None = None,
     patches: int = 50_000,
     seed: int = 0,
-    kind: str = "optical",
     executor: Executor | None = None,
-    transfer: str = "auto",
-    missing: float | None = None,
-    variable: str | None = None,
-    channel_axis: int | None = None,
-    value_range: tuple[float, float] | None = None,
     strict: bool = False,
+    **reading: Any,
 ) -> LikelihoodTable:
     """Fit density models on a random half of the images, and score them on the other half.
 
@@ -194,30 +197,22 @@ def likelihood_table(
         Files, folders, patterns, Pillow images, arrays and batches, as for `summarize`.
     models : mapping, optional
         By name, any objects with `fit` and `score_samples`. They are fitted in place, on whitened
-        vectors, and take the place of the paper's four. A Gaussian is always there.
+        vectors, and take the place of the paper's four. A Gaussian is always there. Each is checked
+        to be a density, as on the leaderboard.
     patch_size : int
     components : int, optional
         The dimension after whitening. By default, half the number of pixels.
     patches : int
         About how many patches to draw for each half. Times the pixels in a patch, it may not
         exceed that of 50,000 patches of 32x32. Constant patches are then left out.
-    seed, kind, executor, transfer, missing, variable, channel_axis, value_range, strict
+    seed, executor, strict, **reading
         As for `summarize`.
 
     Returns
     -------
     LikelihoodTable
     """
-    table = tabulate_likelihoods(
-        images,
-        Batch(
-            Reader(kind, transfer, missing, variable, channel_axis, value_range), executor, strict
-        ),
-        seed=seed,
-        patch_size=patch_size,
-        components=components,
-        patches=patches,
-        models=models,
-    )
+    batch, sizes = Batch(Reader(**reading), executor, strict), (patch_size, components, patches)
+    table = tabulate_likelihoods(images, batch, seed, *sizes, models)
     table.warn()
     return table

@@ -27,6 +27,8 @@ SIZE_SLACK = 0.1
 #: A black pixel is a clipped shadow, and no loss, if its original has under this share of the
 #: median light.
 SHADOW = 0.1
+#: A photograph may lose this share of its pixels even so, as where a codec rings beside a shadow.
+BLACK_SLACK = 0.01
 _DIRECTIONS = np.random.default_rng(0).standard_normal((2 * SIDE * (SIDE - 1), 64), np.float32)
 
 
@@ -253,4 +255,4 @@ def _recount(
                 copy.stored, either(copy.missing, original.missing), copy.to_linear
             )
             (counted,) = counting.finish([counting.single(masked)])
-    return counted, lost
+    return counted, 0.0 if reader_a.kind == "optical" and lost < BLACK_SLACK else lost

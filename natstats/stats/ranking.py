@@ -323,14 +323,10 @@ def rank(
     paired: bool = False,
     ssim: bool = False,
     maps: PathLike | None = None,
-    kind: str = "optical",
     executor: Executor | None = None,
-    transfer: str | Sequence[str] = "auto",
-    missing: float | None = None,
-    variable: str | None = None,
-    channel_axis: int | None = None,
-    value_range: tuple[float, float] | None = None,
     strict: bool = False,
+    transfer: str | Sequence[str] = "auto",
+    **reading: Any,
 ) -> Ranking:
     """Rank sets of images by how far their 3x3 patches are from those of a reference.
 
@@ -350,7 +346,7 @@ def rank(
     maps : str or path, optional
         A folder for a map of each image.
     transfer : str, or one for the reference and then one for each candidate
-    kind, executor, missing, variable, channel_axis, value_range, strict
+    executor, strict, **reading
         As for `summarize`.
 
     Returns
@@ -366,10 +362,7 @@ def rank(
         raise InputError("two of the candidates have the same name")
     if maps == "":
         raise InputError("the path of the maps' folder is empty")
-    options = {"variable": variable, "channel_axis": channel_axis, "value_range": value_range}
-    readers = batches(
-        1 + len(named), transfer, executor, strict, kind=kind, missing=missing, **options
-    )
+    readers = batches(1 + len(named), transfer, executor, strict, **reading)
     with closing(Spool()) as spool:
         result, writers = run_ranking(
             reference, named, readers, spool, paired=paired, ssim=ssim, maps=maps

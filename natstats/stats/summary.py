@@ -414,15 +414,10 @@ def gather(
 def summarize(
     images: Images | Summary,
     *,
-    kind: str = "optical",
     seed: int = 0,
     executor: Executor | None = None,
-    transfer: str = "auto",
-    missing: float | None = None,
-    variable: str | None = None,
-    channel_axis: int | None = None,
-    value_range: tuple[float, float] | None = None,
     strict: bool = False,
+    **reading: Any,
 ) -> Summary:
     """Draw high-contrast patches by the paper's protocol, and count where they lie.
 
@@ -431,20 +426,20 @@ def summarize(
     images : iterable
         Files, folders, patterns, Pillow images, arrays, batches of arrays, and summaries, saved
         or not. Identical copies of an image count once.
-    kind, transfer, missing, variable, channel_axis, value_range
-        As for `read_image`.
     seed : int
         The result depends on this and the pixels, not on names or on the workers.
     executor : concurrent.futures.Executor, optional
         By default, a thread for each core.
     strict : bool
         Raise ValueError for an unusable image, instead of skipping it with a warning.
+    **reading
+        `kind`, `transfer`, `missing`, `variable`, `channel_axis` and `value_range`, as for
+        `read_image`.
 
     Returns
     -------
     Summary
     """
-    reader = Reader(kind, transfer, missing, variable, channel_axis, value_range)
-    summary = gather(images, Batch(reader, executor, strict), seed)
+    summary = gather(images, Batch(Reader(**reading), executor, strict), seed)
     summary.warn()
     return summary

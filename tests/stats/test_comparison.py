@@ -96,7 +96,7 @@ def test_any_model_is_scored_on_images_that_it_has_not_seen(scenes):
             return super().fit(X)
 
         def score_samples(self, X):
-            self.scored = X
+            self.scored = getattr(self, "scored", X)
             return super().score_samples(X)
 
     spy = Spy(4, random_state=0)
@@ -146,3 +146,27 @@ def test_constant_patches_are_left_out_and_their_share_is_given(rng):
         result = gains([np.pad(x, ((0, 33), (0, 0)), constant_values=1) for x in noise])
     assert result.protocol["constant_patches_left_out_percent"] == pytest.approx(3000 / 63, abs=2)
     assert result.gains["mixture"].value < 2
+
+
+def test_a_model_that_is_no_density_is_flagged_or_refused(scenes):
+    class Halved(GaussianMixture):
+        def fit(self, X):
+            return super().fit(X / 2)
+
+        def score_samples(self, X):
+            return super().score_samples(X / 2)
+
+    class Centred(GaussianMixture):
+        def score_samples(self, X):
+            return super().score_samples(X / X.std(axis=0))
+
+    models, sizes = (
+        {"halved": Halved(), "fair": GaussianMixture(2, random_state=0)},
+        {"patch_size": 4, "patches": 3000},
+    )
+    with pytest.warns(UserWarning, match="halved: its density integrates to more than one"):
+        result = likelihood_table(scenes, models=models, **sizes)
+    assert (result.suspects, list(result.gains)) == (["halved"], ["gaussian", "fair", "halved"])
+    assert "halved (SUSPECT)" in table(result)
+    with pytest.raises(ValueError, match=r"mine: .*depends on the rows beside it"):
+        likelihood_table(scenes, models={"mine": Centred()}, **sizes)

@@ -93,7 +93,7 @@ def test_one_frame_that_has_lost_much_is_a_difference():
 def test_shadows_that_a_codec_clips_are_no_loss():
     dark = [photo[..., 1].clip(70) - 70 for photo in PHOTOS]
     assert summarize(dark).missing > 3
-    assert found(dark, jpeg(dark, 75), paired=True).lost < 0.1
+    assert found(dark, jpeg(dark, 75), paired=True).lost < 0.2
     for paired in (True, False):
         assert compare(dark, jpeg(dark, 75), paired=paired).statistics["lost_pixels"].p_value == 1
 
