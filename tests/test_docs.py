@@ -21,9 +21,7 @@ def read(name):
 
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(
-    "page", ["your-images", "your-model", "ranking", "ci", "zoran-weiss", "findings"]
-)
+@pytest.mark.parametrize("page", ["your-images", "ranking", "ci", "zoran-weiss", "findings"])
 def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     formats = dict.fromkeys(["photos", "scans", "originals", "blurred", "noisy"], "png")

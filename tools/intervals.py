@@ -10,11 +10,17 @@ from natstats.papers import LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003 import common
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats.distances import BINARY_DENSITY, EDGE_DENSITY, STEP, share_within
-from natstats.stats.divergence import half_volume, plug_in_kl
-from natstats.stats.statistics import STATISTICS
-from natstats.stats.summarize import image_points
-from natstats.stats.summary import counts, of_points
+from natstats.stats.histograms import Histograms
+from natstats.stats.statistics import (
+    BINARY_DENSITY,
+    EDGE_DENSITY,
+    STATISTICS,
+    STEP,
+    half_volume,
+    plug_in_kl,
+    share_within,
+)
+from natstats.stats.summary import image_points
 
 REPEATS = 300
 HISTOGRAMS = ("cell", "edge", "binary")
@@ -61,8 +67,10 @@ def main():
     if not (run.reaches(VAN_HATEREN) and run.reaches(LPM_RANGE)):
         raise SystemExit("the data sets are out of reach")
     files, dense = run.files(VAN_HATEREN), Protocol("optical", 500_000)
-    photographs = of_points((image_points(natstats.read_image(f), dense, 0) for f in files), dense)
-    photos = {name: counts(photographs, name) for name in HISTOGRAMS}
+    photographs = Histograms.of_points(
+        image_points(natstats.read_image(f), dense, 0) for f in files
+    )
+    photos = {name: photographs.counts[name] for name in HISTOGRAMS}
     ranges = {name: common.groups(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS}
     cases = {
         "synthetic, 50,000 independent patches": (synthetic(rng), 20, 2500),

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from natstats._base import Array, InputError, check_seed, say
-from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag
+from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.images.batch import Batch
@@ -25,9 +25,9 @@ _PAIRED: Options = {"--paired": flag("match the files by name")}
     READ_OPTIONS,
     OUTPUT_OPTIONS,
     {
-        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders, globs or summaries"},
-        "--save": {"metavar": "FILE", "help": "save the summary, to merge or compare later"},
-        "--points": {"metavar": "FILE", "help": "export the sphere points as .npy or .mat"},
+        "paths": option("PATH", "files, folders, globs or summaries", nargs="+"),
+        "--save": option("FILE", "save the summary, to merge or compare later"),
+        "--points": option("FILE", "export the sphere points as .npy or .mat"),
     },
 )
 def analyze(arguments: Namespace) -> int:
@@ -52,7 +52,7 @@ def analyze(arguments: Namespace) -> int:
 @command(
     READ_OPTIONS,
     OUTPUT_OPTIONS,
-    {side.lower(): {"metavar": side, "help": _SET} for side in "AB"},
+    {side.lower(): option(side, _SET) for side in "AB"},
     _PAIRED,
     {
         "--fail-if-different": flag("exit with 1 if they differ"),
@@ -81,22 +81,13 @@ def compare(arguments: Namespace) -> int:
     OUTPUT_OPTIONS,
     _PAIRED,
     {
-        "reference": {"metavar": "REFERENCE", "help": _SET},
-        "candidates": {
-            "nargs": "+",
-            "metavar": "CANDIDATE",
-            "help": "a file, folder or quoted glob",
-        },
-        "--maps": {
-            "metavar": "DIR",
-            "help": "save a map of where each image departs from the reference",
-        },
+        "reference": option("REFERENCE", _SET),
+        "candidates": option("CANDIDATE", "a file, folder or quoted glob", nargs="+"),
+        "--maps": option("DIR", "save a map of where each image departs from the reference"),
         "--ssim": flag("add scikit-image's PSNR and SSIM of the pairs"),
-        "--fail-above": {
-            "type": float,
-            "metavar": "BITS",
-            "help": "exit with 1 if a distance or a contrast is above this",
-        },
+        "--fail-above": option(
+            "BITS", "exit with 1 if a distance or a contrast is above this", type=float
+        ),
     },
 )
 def rank(arguments: Namespace) -> int:
@@ -137,14 +128,9 @@ def rank(arguments: Namespace) -> int:
     READ_OPTIONS,
     OUTPUT_OPTIONS,
     {
-        "paths": {"nargs": "+", "metavar": "PATH", "help": "files, folders or globs"},
-        "--patch-size": {
-            "type": int,
-            "default": 16,
-            "metavar": "N",
-            "help": "at most 32 (default: 16)",
-        },
-        "--components": {"type": int, "metavar": "N", "help": "default: half the pixels"},
+        "paths": option("PATH", "files, folders or globs", nargs="+"),
+        "--patch-size": option("N", "at most 32 (default: 16)", type=int, default=16),
+        "--components": option("N", "default: half the pixels", type=int),
     },
 )
 def likelihood(arguments: Namespace) -> int:

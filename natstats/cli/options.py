@@ -7,6 +7,10 @@ from typing import Any
 Options = dict[str, dict[str, Any]]
 
 
+def option(metavar: str | tuple[str, ...], help: str, **settings: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, **settings}
+
+
 def flag(help: str) -> dict[str, Any]:
     return {"action": "store_true", "help": help}
 
@@ -16,18 +20,13 @@ FORMAT_OPTION: Options = {
         "choices": ["plain", "markdown", "latex", "csv"],
         "default": "plain",
         "help": "how to print tables (default: plain)",
-    },
+    }
 }
 OUTPUT_OPTIONS: Options = {
-    "--seed": {
-        "type": int,
-        "default": 0,
-        "metavar": "N",
-        "help": "the seed of all random draws (default: 0)",
-    },
-    "--json": {"metavar": "FILE", "help": "write the results as JSON"},
-    "--html": {"metavar": "FILE", "help": "write one self-contained page"},
-    "--figures": {"metavar": "DIR", "help": "save the figures as PDF and PNG"},
+    "--seed": option("N", "the seed of all random draws (default: 0)", type=int, default=0),
+    "--json": option("FILE", "write the results as JSON"),
+    "--html": option("FILE", "write one self-contained page"),
+    "--figures": option("DIR", "save the figures as PDF and PNG"),
     **FORMAT_OPTION,
 }
 READ_OPTIONS: Options = {
@@ -36,35 +35,28 @@ READ_OPTIONS: Options = {
         "default": "optical",
         "help": "default: optical",
     },
-    "--transfer": {
-        "default": "auto",
-        "metavar": "{auto,srgb,linear,log}",
-        "help": "how values are encoded, for all sets or for each, as in auto,srgb (default: as "
+    "--transfer": option(
+        "{auto,srgb,linear,log}",
+        "how values are encoded, for all sets or for each, as in auto,srgb (default: as "
         "the file declares, or else sRGB for 8-bit photographs and linear for the rest)",
-    },
-    "--missing": {"type": float, "metavar": "VALUE", "help": "a further code for a missing pixel"},
-    "--variable": {"metavar": "NAME", "help": "the array to take from .mat, .npz and .exr files"},
-    "--channel-axis": {
-        "type": int,
-        "metavar": "AXIS",
-        "help": "the axis of an array that holds its colours, where its shape does not say",
-    },
-    "--value-range": {
-        "type": float,
-        "nargs": 2,
-        "metavar": ("LOW", "HIGH"),
-        "help": "the stored values of black and white, such as -1 1",
-    },
+        default="auto",
+    ),
+    "--missing": option("VALUE", "a further code for a missing pixel", type=float),
+    "--variable": option("NAME", "the array to take from .mat, .npz and .exr files"),
+    "--channel-axis": option(
+        "AXIS",
+        "the axis of an array that holds its colours, where its shape does not say",
+        type=int,
+    ),
+    "--value-range": option(
+        ("LOW", "HIGH"), "the stored values of black and white, such as -1 1", type=float, nargs=2
+    ),
     "--strict": {
         "action": BooleanOptionalAction,
         "help": "stop at an unusable file, instead of skipping it (default: only in a gate)",
     },
-    "--jobs": {
-        "type": int,
-        "metavar": "N",
-        "help": "images to work on at once (default: all cores)",
-    },
-    "--scheduler": {"metavar": "ADDRESS", "help": "work on this Dask cluster"},
+    "--jobs": option("N", "images to work on at once (default: all cores)", type=int),
+    "--scheduler": option("ADDRESS", "work on this Dask cluster"),
 }
 
 

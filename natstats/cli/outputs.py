@@ -183,11 +183,3 @@ def write_points(points: list[Array], path: str) -> None:
             savemat(file, {"points": np.vstack(points)})
         else:
             np.save(file, np.vstack(points))
-
-
-def check_paths(arguments: Namespace) -> None:  # SHIM
-    guard(arguments, getattr(arguments, "paths", []))
-
-
-def check_writable(*files: str | None, folder: str | None) -> None:  # SHIM
-    guard(Namespace(figures=folder), updated=files)

@@ -17,7 +17,7 @@ from natstats.images.sampling import Protocol, contrast_of, draw_patches
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.histograms import GROUPS
-from natstats.stats.summarize import image_points
+from natstats.stats.summary import image_points
 
 T = TypeVar("T")
 #: van-hateren-4x4 has this many images, and at most this many patches of each.

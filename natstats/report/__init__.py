@@ -113,11 +113,6 @@ def cell(estimate: Sequence[float] | None) -> Measured:
     return Measured(_with_interval(value, low, high), value, low, high)
 
 
-def measured(value: Any, interval: Any) -> Measured:  # SHIM
-    ends = [math.inf if end is None else end for end in interval or ()]
-    return cell(None if value is None or interval is None else [value, *ends])
-
-
 def _with_interval(value: float, low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return f"{number(value, 3)} [unbounded]"

@@ -16,7 +16,7 @@ from natstats._base import InputError
 from natstats.cli import main
 from natstats.harness import Verdict
 from natstats.harness.fetch import Fetcher
-from natstats.images import synthetic
+from natstats.images import builtin
 from natstats.papers import BSDS300
 from natstats.papers.bsds300 import leaderboard as entrants
 from natstats.papers.bsds300 import patches
@@ -33,7 +33,7 @@ TINY = entrants.Effort(3000, 1200, 1000, {"n_components": 3, "n_iter": 8})
 def photographs(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("bsds300"), np.random.default_rng(0)
     for k in range(16):
-        scene = synthetic.dead_leaves(48, rng, leaves=60)
+        scene = builtin.dead_leaves(48, rng, leaves=60)
         colour = np.uint8(scene[..., None] / scene.max() * [250, 200, 150])
         Image.fromarray(colour).save(folder / f"{'train' if k < 10 else 'test'}-{k}.jpg")
     return sorted(folder.iterdir())

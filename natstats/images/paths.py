@@ -1,2 +1,0 @@
-# SHIM
-from natstats.images.files import *  # noqa: F403  # SHIM

@@ -1,2 +1,0 @@
-# SHIM
-from natstats.images.builtin import *  # noqa: F403  # SHIM

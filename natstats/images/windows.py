@@ -1,2 +1,0 @@
-# SHIM
-from natstats.images.sampling import *  # noqa: F403  # SHIM

@@ -1,2 +1,0 @@
-# SHIM
-from natstats.report import *  # noqa: F403  # SHIM

@@ -1,2 +1,0 @@
-# SHIM
-from natstats.images.batch import *  # noqa: F403  # SHIM

@@ -1,2 +1,0 @@
-# SHIM
-from natstats.stats.histograms import *  # noqa: F403  # SHIM

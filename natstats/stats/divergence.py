@@ -1,2 +1,0 @@
-# SHIM
-from natstats.stats.statistics import *  # noqa: F403  # SHIM

@@ -1,2 +1,0 @@
-# SHIM
-from natstats.stats.summary import *  # noqa: F403  # SHIM
