@@ -210,16 +210,12 @@ def _density_ratio(positions: Array, peak: Array, rest: Array) -> float:
 _ANGLE, _OFFSET = np.meshgrid(
     edges.ANGLE_EDGES[1:] - 3.75 / 2, edges.OFFSET_EDGES[1:] - 1 / 32, indexing="ij"
 )
+_PEAKS = np.array([abs((_ANGLE - angle + 180) % 360 - 180) < 7.5 for angle in (0, 90, 180, 270)])
+_BORDER = abs(_OFFSET) > edges.offset_limit(_ANGLE) - 1 / 8
 
 
 def _cardinal_peaks(positions: Array) -> float:
-    peaks = [abs((_ANGLE - angle + 180) % 360 - 180) < 7.5 for angle in (0, 90, 180, 270)]
-    return min(_density_ratio(positions, peak, ~np.any(peaks, axis=0)) for peak in peaks)
-
-
-def _border_peak(positions: Array) -> float:
-    border = abs(_OFFSET) > edges.offset_limit(_ANGLE) - 1 / 8
-    return _density_ratio(positions, border, ~border)
+    return min(_density_ratio(positions, peak, ~_PEAKS.any(axis=0)) for peak in _PEAKS)
 
 
 @shared
@@ -267,7 +263,8 @@ def border_peak(run: Run, dataset: Dataset) -> Measurement:
     lpm-optical, and absent in the 44 photographs. All are well above the control, whose density
     falls toward the border.
     """
-    return measured(run, dataset, "position", partial(jackknife, _border_peak))
+    ratio = partial(_density_ratio, peak=_BORDER, rest=~_BORDER)
+    return measured(run, dataset, "position", partial(jackknife, ratio))
 
 
 @summary_figure("within_26_of_edge")
@@ -301,8 +298,8 @@ def _near_edges(run: Run, by_cut: list[Array], rng: np.random.Generator) -> Arra
     """By cut-off, how many of the points and of two Gaussians are near edges, and of how many."""
     rows = []
     for points in by_cut:
-        normal = [gaussian_like(points, len(points), rng) for _ in range(2)]
-        distance = run.implementation.nearest_edge(np.vstack([points, *normal])).distance
+        normal = gaussian_like(points, 2 * len(points), rng)
+        distance = run.implementation.nearest_edge(np.vstack([points, normal])).distance
         rows.append([*(distance.reshape(3, -1) < 26).sum(axis=1), len(points)])
     return np.array(rows)
 

@@ -35,8 +35,8 @@ def haar(blocks: Array) -> Array:
 
 
 def cusp_distance(coefficients: Array) -> Array:
-    """The angle, in degrees, from non-zero coefficients to the nearest cusp."""
-    cosine = (coefficients @ CUSPS.T).max(axis=-1) / np.linalg.norm(coefficients, axis=-1)
+    """The angle, in degrees, from (n, 3) non-zero coefficients to the nearest cusp."""
+    cosine = (CUSPS @ coefficients.T).max(axis=0) / sphere.length(coefficients)
     return np.degrees(np.arccos(np.minimum(cosine, 1)))
 
 
@@ -62,7 +62,7 @@ def cusp_directions(run: Run) -> Measurement:
 
 
 def _length(blocks: Array) -> Array:
-    return np.linalg.norm(haar(blocks), axis=1).round(10)
+    return sphere.length(haar(blocks)).round(10)
 
 
 def _near_cusps(coefficients: Array) -> int:
@@ -76,7 +76,7 @@ def _dithered(logs: Array, rng: np.random.Generator) -> Array:
 
 
 def _beside_gaussians(coefficients: Array, rng: np.random.Generator) -> list[int]:
-    normal = [points.gaussian_like(coefficients, len(coefficients), rng) for _ in range(2)]
+    normal = np.split(points.gaussian_like(coefficients, 2 * len(coefficients), rng), 2)
     return [_near_cusps(each) for each in (coefficients, *normal)]
 
 

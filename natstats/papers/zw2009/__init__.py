@@ -6,5 +6,3 @@ from natstats.papers.zw2009.common import paper
 from natstats.papers.zw2009.table import published_likelihoods
 
 __all__ = ["paper", "published_likelihoods"]
-
-from natstats.papers.zw2009 import common as evidence  # noqa  # SHIM
