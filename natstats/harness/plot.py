@@ -1,1 +1,0 @@
-from natstats.harness.claim import Plot as Plot  # SHIM

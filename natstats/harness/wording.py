@@ -1,1 +1,0 @@
-from natstats._base import printable as printable  # SHIM

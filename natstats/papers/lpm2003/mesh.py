@@ -1,1 +1,0 @@
-from natstats.papers.lpm2003.manifold import paper_mesh as paper_mesh  # SHIM
