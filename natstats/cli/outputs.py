@@ -1,6 +1,7 @@
 """What a command prints, and the files that it writes."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
@@ -18,23 +19,9 @@ from natstats.report.text import as_json, as_text
 
 Writer = Callable[[], None]
 
-
-_CODE = {
-    ".py",
-    ".pyi",
-    ".pyx",
-    ".pyw",
-    ".ipynb",
-    ".sh",
-    ".c",
-    ".h",
-    ".cpp",
-    ".cu",
-    ".rs",
-    ".m",
-    ".jl",
-}
-_CODE |= {".r", ".js", ".ts", ".go", ".java", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".so"}
+_CODE = re.compile(
+    r"\.(py[ixw]?|ipynb|sh|c|h|cpp|cu|rs|m|jl|r|js|ts|go|java|so|toml|ya?ml|cfg|ini)"
+)
 
 
 def guard(
@@ -90,7 +77,7 @@ def _identity(path: PathLike) -> object:
 def _precious(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(2)
-    if path.suffix.lower() in _CODE or path.name == "Makefile" or start == b"#!":
+    if _CODE.fullmatch(path.suffix.lower()) or path.name == "Makefile" or start == b"#!":
         return "code"
     return "an image, or other data of yours" if start and holds_pictures(path) else ""
 

@@ -43,11 +43,8 @@ def _is_one_item(item: Any) -> bool:
     if isinstance(item, str | os.PathLike | Source):
         return True
     # Asking a Pillow image itself for its interface would load it.
-    is_array = any(
-        hasattr(x, name)
-        for x in (type(item), item)
-        for name in ("__array__", "__array_interface__")
-    )
+    names = "__array__", "__array_interface__"
+    is_array = any(hasattr(x, name) for x in (type(item), item) for name in names)
     # A column of file names or of arrays is a list, though it has __array__.
     return is_array and not (getattr(item, "ndim", None) == 1 and isinstance(item, Sized))
 
@@ -83,10 +80,7 @@ def _in_file(path: Path, options: arrays.ArrayOptions) -> Iterator[Source]:
         return
     frame = None
     try:
-        with (
-            files.blaming_the_file(),
-            arrays.open_numpy(path, options) as (layout, images),
-        ):
+        with files.blaming_the_file(), arrays.open_numpy(path, options) as (layout, images):
             if layout.images > 1:
                 for frame, stored in enumerate(images):
                     yield Source(f"{path}[{frame}]", stored, path, frame)
@@ -200,10 +194,8 @@ def _stacked(
 
     stored = {k: s.content for k, s in enumerate(run) if isinstance(s.content, Stored)}
     stored = {k: image for k, image in stored.items() if reader.may_be_plain(image)}
-    alike, log = (
-        [k for k in stored if form(stored[k]) == form(next(iter(stored.values())))],
-        ReadLog(),
-    )
+    forms, log = {k: form(image) for k, image in stored.items()}, ReadLog()
+    alike = [k for k in forms if forms[k] == next(iter(forms.values()))]
     with suppress(InputError):  # likewise
         if len(alike) > 1:
             places, values = reader.read_plain([stored[k] for k in alike], log)

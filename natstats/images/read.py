@@ -14,15 +14,7 @@ from natstats.images import ReadLog
 from natstats.images.arrays import ArrayOptions
 from natstats.images.files import decode
 from natstats.images.linear import Conversion, LinearImage, either, grid, linear_image, usual_white
-from natstats.images.stored import (
-    BY_NAME,
-    LINEAR,
-    REC_709,
-    SRGB,
-    Encoding,
-    Source,
-    Stored,
-)
+from natstats.images.stored import BY_NAME, LINEAR, REC_709, SRGB, Encoding, Source, Stored
 from natstats.reference.numerics import built_once
 
 KINDS = ("optical", "range", "disparity")

@@ -9,11 +9,7 @@ import numpy as np
 from natstats.harness.claim import Plot
 from natstats.images import ReadLog
 from natstats.papers import plots as drawing
-from natstats.papers.lpm2003.drawing import (
-    SUMMARY_FIGURES,
-    published,
-    summary_plots,
-)
+from natstats.papers.lpm2003.drawing import SUMMARY_FIGURES, published, summary_plots
 from natstats.papers.zw2009.table import published_likelihoods
 from natstats.reference.binary import as_text, class_patches
 from natstats.report import (
@@ -111,11 +107,7 @@ def _description(result: Summary, found: Mapping[str, Estimate | None]) -> list[
 
 def set_figures(compared: bool = False) -> list[str]:
     """The name of every figure that a summary, or a comparison, may have."""
-    return [
-        "statistics",
-        *SUMMARY_FIGURES,
-        *["differences", "class_differences"] * compared,
-    ]
+    return ["statistics", *SUMMARY_FIGURES, *["differences", "class_differences"] * compared]
 
 
 def _plots_of_sets(summaries: Mapping[str, Summary]) -> dict[str, Plot]:

@@ -12,15 +12,7 @@ from typing import Any
 from tabulate import tabulate
 
 from natstats._base import InputError, printable
-from natstats.report import (
-    JSON_FORMAT,
-    Block,
-    Measured,
-    Report,
-    Table,
-    report_of,
-    versions,
-)
+from natstats.report import JSON_FORMAT, Block, Measured, Report, Table, report_of, versions
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import permutations
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -162,10 +163,7 @@ def _thumbnails(samples: Array) -> Array:
 
 def check_encodings(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:
     """Refuse sets that differ in a curve for want of a declaration, or say why that is unknown."""
-    for (first, decoded), (second, linear) in (
-        ((name_a, a), (name_b, b)),
-        ((name_b, b), (name_a, a)),
-    ):
+    for (first, decoded), (second, linear) in permutations([(name_a, a), (name_b, b)]):
         if "curve" not in decoded.encodings or decoded.encodings == linear.encodings:
             continue
         if "undeclared" in linear.encodings:

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from natstats._base import Array, InputError, naming
 from natstats.images import ReadLog, Remark
 from natstats.images.batch import Work
 from natstats.images.files import is_readable
-from natstats.images.linear import LinearImage, either, grid
+from natstats.images.linear import either, grid
 from natstats.images.read import Reader
 from natstats.images.stored import Source
 from natstats.stats.histograms import Counted
@@ -80,9 +81,8 @@ def _as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
         if x and y:
             pairs.append(Pair(x, y))
         elif alone := x or y:
-            reason = (
-                "its partner is unusable" if key in first and key in second else "it has no partner"
-            )
+            is_named_twice = key in first and key in second
+            reason = "its partner is unusable" if is_named_twice else "it has no partner"
             if b.batch.strict:
                 raise InputError(f"{alone.name}: {reason}")
             (log if x else b).skipped.append(Remark(alone.name, reason))
@@ -133,11 +133,8 @@ def _check_partners(pairs: list[Pair], originals: list[Member]) -> None:
     own = np.einsum("ij,ij->i", _gradients([pair.original for pair in pairs]), copies)
     unlike = np.flatnonzero(own < SAME_SCENE)
     nearest, likeness = _most_alike(copies[unlike], known)
-    others = {
-        int(k): originals[j]
-        for k, j, r in zip(unlike, nearest, likeness, strict=True)
-        if r > PLAINLY_SAME
-    }
+    is_plain = likeness > PLAINLY_SAME
+    others = dict(zip(unlike[is_plain].tolist(), nearest[is_plain], strict=True))
     for k, (original, copy, _) in enumerate(pairs):
         if not np.allclose(copy.shape, original.shape, rtol=SIZE_SLACK):
             sizes = ["{} x {}".format(*member.shape) for member in (copy, original)]
@@ -145,7 +142,7 @@ def _check_partners(pairs: list[Pair], originals: list[Member]) -> None:
                 f"{copy.name} is {sizes[0]} pixels, and its partner {original.name} is {sizes[1]}. "
                 "Resizing changes the statistics, so give partners of one size"
             )
-        other = others.get(k) or by_digest.get(copy.digest, original)
+        other = originals[others[k]] if k in others else by_digest.get(copy.digest, original)
         if other.digest != original.digest:
             raise InputError(
                 f"{copy.name} is paired with {original.name}, but is plainly a copy of "
@@ -212,13 +209,9 @@ def _without_holes(a: ImageSet, b: ImageSet, pairs: list[Pair]) -> Iterator[Pair
     chosen = (pair for pair, is_chosen in zip(pairs, again, strict=True) if is_chosen)
     recounted = map_pairs(a, b, partial(_recount, b.counting), chosen)
     for (original, copy, _), is_chosen in zip(pairs, again, strict=True):
-        if not is_chosen:
-            is_comparable = original.shape == copy.shape
-            yield Pair(
-                original, copy, 0 if is_comparable else max(copy.missing - original.missing, 0)
-            )
-            continue
-        counted, lost = next(recounted)
+        # Where the sizes differ, the pixels cannot be matched, and only their shares count.
+        excess = max(copy.missing - original.missing, 0) * (original.shape != copy.shape)
+        counted, lost = next(recounted) if is_chosen else (None, excess)
         yield Pair(original, copy._replace(counted=b.keep(counted)) if counted else copy, lost)
 
 
@@ -247,12 +240,9 @@ def _recount(
             sample = grid(original, 64)
             is_optical = reader_a.kind == "optical" and (sample > 0).any()
             least = SHADOW * np.nanmedian(sample) if is_optical else 0
-            lost = (
-                np.count_nonzero(values > least) / copy.missing.size / (1 - original.missing_share)
-            )
+            present = copy.missing.size * (1 - original.missing_share)
+            lost = np.count_nonzero(values > least) / present
         if original.missing is not None:
-            masked = LinearImage(
-                copy.stored, either(copy.missing, original.missing), copy.to_linear
-            )
+            masked = replace(copy, missing=either(copy.missing, original.missing))
             (counted,) = counting.finish([counting.single(masked)])
     return counted, 0.0 if reader_a.kind == "optical" and lost < BLACK_SLACK else lost

@@ -129,16 +129,10 @@ def _by_digest(members: Iterable[Member]) -> list[Member]:
 def _as_pairs(reference: _Reference, pairs: list[Pair], spool: Spool) -> list[Histograms]:
     """A pair's group is that of its original, which makes all the candidates comparable."""
     pairs = sorted(pairs, key=lambda pair: (pair.original.digest, pair.copy.digest))
-    groups, count = (
-        [reference.groups[p.original.digest] for p in pairs],
-        len(reference.histograms.sizes),
-    )
-    originals, copies, lost = zip(*pairs, strict=True)
-    sides = (
-        zip(originals, groups, [0] * len(pairs), strict=True),
-        zip(copies, groups, lost, strict=True),
-    )
-    return [frequencies(side, count, spool) for side in sides]
+    groups = [reference.groups[pair.original.digest] for pair in pairs]
+    originals = [(pair.original, k, 0.0) for pair, k in zip(pairs, groups, strict=True)]
+    copies = [(pair.copy, k, pair.lost) for pair, k in zip(pairs, groups, strict=True)]
+    return [frequencies(x, len(reference.histograms.sizes), spool) for x in (originals, copies)]
 
 
 def _as_sets(reference: _Reference, images: ImageSet, shared: list[Pair]) -> list[Histograms]:
@@ -229,9 +223,8 @@ def _bounded(source: Source) -> Source:
     starts = (max(side - _KEPT_SIDE, 0) // 2 for side in stored.pixels.shape[:2])
     middle = tuple(slice(start, start + _KEPT_SIDE) for start in starts)
     masked = None if stored.masked is None else stored.masked[middle].copy()
-    return source._replace(
-        content=replace(stored, pixels=stored.pixels[middle].copy(), masked=masked)
-    )
+    cropped = replace(stored, pixels=stored.pixels[middle].copy(), masked=masked)
+    return source._replace(content=cropped)
 
 
 def _psnr_and_ssim(

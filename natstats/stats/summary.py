@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +71,8 @@ MISSING = len(FEATURES) + 50
 class Summary(Histograms, ReadLog):
     """What `summarize` keeps of a set of images. Its size is bounded.
 
-    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives.
+    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives,
+    if no image is in two of them.
 
     Attributes
     ----------
@@ -131,9 +132,8 @@ class Summary(Histograms, ReadLog):
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
         names = "images", "assumed", "skipped", "doubts", "seeds"
-        facts = {name: getattr(self, name) for name in names} | {
-            "encodings": sorted(self.encodings)
-        }
+        facts = {name: getattr(self, name) for name in names}
+        facts["encodings"] = sorted(self.encodings)
         header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
         arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
         if self.sample is not None and self.images > GROUPS:  # or the groups are the sample
@@ -176,17 +176,14 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
         assumed=Counter(header["assumed"]),
         skipped=[Remark(*remark) for remark in header["skipped"]],
         doubts=[Remark(*remark) for remark in header["doubts"]],
-        encodings=set(header["encodings"])
-        if "encodings" in header
-        else _encodings_in(header["assumed"]),
+        encodings=set(header.get("encodings") or _encodings_in(header["assumed"])),
     )
     if summary.images <= GROUPS:
         summary.sample = sorted((_key(x), _packed(x)) for x in _each_group(summary))
     elif "sample_keys" in stored:
         values = stored["sample_features"].astype("<f4").reshape(min(summary.images, SAMPLE), -1)
-        values = np.pad(
-            values, [(0, 0), (0, MISSING + 1 - values.shape[1])], constant_values=np.nan
-        )
+        lacking = MISSING + 1 - values.shape[1]
+        values = np.pad(values, [(0, 0), (0, lacking)], constant_values=np.nan)
         keys = stored["sample_keys"].tolist()
         summary.sample = [(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
     return summary
@@ -241,14 +238,9 @@ def features(histograms: Mapping[str, Array]) -> Array:
     occupied, patches = np.flatnonzero(cells > 0), histograms["patch"].sum()
     moments = cells[occupied].astype(float) @ _site_moments().take(occupied, axis=0)
     classes = np.bincount(binary_classes(), histograms["patch"], minlength=50)
-    missing = (
-        histograms["missing"][:1] / histograms["missing"].sum()
-        if "missing" in histograms
-        else [np.nan]
-    )
-    return np.concatenate(
-        [shares, 100 * moments / patches, 100 * classes / patches, np.multiply(100, missing)]
-    )
+    missing = histograms.get("missing", np.array([np.nan]))
+    shares_of_patches = 100 * np.append(moments, classes) / patches
+    return np.concatenate([shares, shares_of_patches, 100 * missing[:1] / missing.sum()])
 
 
 def group_features(histograms: Histograms) -> Array:
@@ -278,14 +270,14 @@ def _stacked(sample: list[Sampled]) -> Array:
     return np.frombuffer(b"".join(values for _, values in sample), "<f4").reshape(len(sample), -1)
 
 
-class Drawn(NamedTuple):
+class _Drawn(NamedTuple):
     #: The high-contrast patches of one image, and the contrasts of all that were drawn.
     patches: Array
     contrast: Array
     missing: float
 
 
-def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
+def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> _Drawn:
     patches = log_patches(image := LinearImage.of(image), protocol, seed)
     contrast = contrast_of(patches)
     kept = top_fraction(contrast, protocol.kept)
@@ -293,10 +285,10 @@ def _draw(protocol: Protocol, seed: int, image: Array | LinearImage) -> Drawn:
         raise InputError(
             f"it is too small, sparse or flat: of {len(patches)} complete patches, none is kept"
         )
-    return Drawn(np.ascontiguousarray(patches[kept]), contrast, image.missing_share)
+    return _Drawn(np.ascontiguousarray(patches[kept]), contrast, image.missing_share)
 
 
-def _draw_stack(protocol: Protocol, images: Array) -> list[Drawn | None]:
+def _draw_stack(protocol: Protocol, images: Array) -> list[_Drawn | None]:
     """Tiny images give all their patches, so the draw matters only if some tie at the cut-off."""
     logs = np.log(images)
     contrast = contrast_in_stack(logs)
@@ -309,7 +301,7 @@ def _draw_stack(protocol: Protocol, images: Array) -> list[Drawn | None]:
     windows = sliding_window_view(logs, (3, 3), axis=(1, 2))
     patches = iter(windows[image, *np.divmod(corner, logs.shape[2] - 2)].reshape(-1, kept, 3, 3))
     return [
-        Drawn(next(patches), x, 0.0) if clear else None
+        _Drawn(next(patches), x, 0.0) if clear else None
         for x, clear in zip(contrast, is_clear, strict=True)
     ]
 
@@ -326,31 +318,29 @@ def image_points(
     return implementation.to_sphere(_draw(protocol, seed, image).patches)
 
 
-def _count(images: list[Drawn]) -> list[Counted]:
+def _count(images: list[_Drawn]) -> list[Counted]:
     """Count the patches of several images, with few calls for them all."""
     patches, contrasts, _ = zip(*images, strict=True)
     of_points = _together(lambda some: columns_of(FAST.to_sphere(some)), patches)
     of_contrast, counted = _together(contrast_bins, contrasts), []
     for image, columns, bins in zip(images, of_points, of_contrast, strict=True):
-        amounts = np.concatenate(
-            [np.bincount(bins, minlength=161), np.ones(columns.size, int)], dtype=np.int32
-        )
-        centres = np.sort(image.patches[:, 1, 1])  # whatever the order of the patches
-        digest = hashlib.sha256(centres.tobytes() + amounts[:161].tobytes()).digest()[:16]
+        amounts = np.ones(len(_CONTRAST) + columns.size, np.int32)
+        amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
+        # Sorted, since the order of the patches depends on how they were drawn.
+        parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
+        digest = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()[:16]
         counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
     return counted
 
 
-def _with_points(images: list[Drawn]) -> list[tuple[Counted, Array]]:
+def _with_points(images: list[_Drawn]) -> list[tuple[Counted, Array]]:
     return list(zip(_count(images), (FAST.to_sphere(x.patches) for x in images), strict=True))
 
 
 def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
     """Apply a function of rows to each array, in one call."""
     results = function(np.concatenate(arrays))
-    return [
-        results[start:stop] for start, stop in pairwise(accumulate(map(len, arrays), initial=0))
-    ]
+    return np.split(results, np.cumsum([len(array) for array in arrays[:-1]]))
 
 
 def is_summary(item: Any) -> bool:
@@ -367,14 +357,11 @@ def gather(
     """Summarise images, and merge in any summaries among them."""
     check_seed(seed)
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
-    seen: set[bytes] = set()
+    work, seen = drawing(protocol, seed), set[bytes]()
+    if on_points:  # their order is that of the draw, so none is taken from a stack
+        work = Work(work.single, _with_points)
 
     def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Counted]:
-        work = (
-            Work(partial(_draw, protocol, seed), _with_points)
-            if on_points
-            else drawing(protocol, seed)
-        )
         for _, found in batch.named_map(work, run, log):
             counted = found[0] if on_points else found
             if counted.digest in seen:

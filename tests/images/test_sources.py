@@ -160,6 +160,7 @@ def test_identical_copies_count_once(photos):
         Image.fromarray(BATCH[1]).save(photos / f"copy.{suffix}")
     summary = summarize(photos, strict=True)
     assert summary == distinct == summarize([distinct, distinct])
+    assert summarize([BATCH[0], BATCH[0, ::-1]]).images == 2
     assert [n for text, n in summary.assumed.items() if "identical copy" in text] == [2]
 
 
