@@ -31,6 +31,16 @@ def test_imports_run_one_way():
             assert LAYERS[layer] < LAYERS[own], f"{path} imports {layer}"
 
 
+def test_no_private_name_crosses_the_border_of_a_folder():
+    for path in ROOT.rglob("*.py"):
+        own = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            package, layer, *modules = [*(getattr(node, "module", None) or "").split("."), ""]
+            if package == "natstats" and layer != own:
+                names = [*modules, *(alias.name for alias in node.names)]
+                assert not [name for name in names if name.startswith("_")], path
+
+
 def test_the_public_names_are_these():
     """Each is a promise, so none may go, and none should come by accident."""
     assert " ".join(sorted(natstats.__all__)) == (
