@@ -9,9 +9,11 @@ import pytest
 
 import natstats
 from natstats.cli import main
+from natstats.cli.options import COMMANDS
 from natstats.harness.gate import Baseline
 from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
+from tests.papers.test_bsds300 import photographs, tiny  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,15 +22,38 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("page", ["your-images", "ranking", "ci", "zoran-weiss", "findings"])
-def test_the_examples_run(page, scenes, tmp_path, monkeypatch):
+@pytest.fixture
+def folders(scenes, tmp_path, monkeypatch):
+    """The folders of images that the docs name, in the working folder."""
     monkeypatch.chdir(tmp_path)
-    formats = dict.fromkeys(["photos", "scans", "originals", "blurred", "noisy"], "png")
-    for name, suffix in (formats | {"renders": "tif"}).items():
+    names = ["photos", "scans", "originals", "blurred", "noisy", "codec-a", "codec-b"]
+    for name, suffix in (dict.fromkeys(names, "png") | {"renders": "tif"}).items():
         Path(name).mkdir()
         for k, scene in enumerate(scenes):
             imagecodecs.imwrite(f"{name}/{k}.{suffix}", (500 * scene).astype(np.uint16))
+
+
+@pytest.mark.usefixtures("folders", "tiny")
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+def test_the_commands_of_the_readme_run():
+    Path("mine.py").write_text(
+        "from sklearn.mixture import GaussianMixture\nfrom natstats import to_sphere\n"
+        "model = GaussianMixture()"
+    )
+    shorter = {"validate": ["-k", "lpm.e8.sites"], "bench": ["--quick"]}
+    commands = re.findall(
+        rf"(?:^|`)natstats ((?:{'|'.join(COMMANDS)})\b[^`#\n]*)", read("README.md"), re.M
+    )
+    assert len(commands) >= 6
+    for command in map(shlex.split, commands):
+        assert main(command + shorter.get(command[0], [])) == 0, command
+
+
+@pytest.mark.usefixtures("folders")
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("page", ["your-images", "ranking", "ci", "zoran-weiss", "findings"])
+def test_the_examples_run(page):
+    """Those of the other pages are run beside the tests of what they show."""
     examples = re.findall(r"```(sh|python)\n(.*?)```", read(f"docs/{page}.md"), re.DOTALL)
     assert examples
     for language, code in examples:

@@ -2,6 +2,7 @@ import ast
 from pathlib import Path
 
 import natstats
+from tools.fault_list import FAULTS
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
@@ -56,3 +57,8 @@ def test_the_public_names_are_these():
         "TreeComponents",
     ]
     assert all(getattr(natstats, name) is not None for name in natstats.__all__)
+
+
+def test_every_planted_fault_finds_its_line():
+    for fault in FAULTS:
+        assert (ROOT / fault.file).read_text("utf-8").count(fault.old) == 1, fault.name
