@@ -25,7 +25,7 @@ from natstats.harness.row import Row
 from natstats.harness.run import Outcome, measure_all
 from natstats.papers.validate import load_papers
 from natstats.report.text import as_text
-from natstats.report.validation import outcome, report
+from natstats.report.validation import measured, outcome, report
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -146,7 +146,7 @@ class Claims:
         if isinstance(row, Exception):
             raise row
         if failure := self.result.failure(row):
-            pytest.fail(f"{failure}. It measures {row.measurement.overall}", pytrace=False)
+            pytest.fail(f"{failure}. It measures {measured(row)}.", pytrace=False)
         if row.verdict in (Verdict.ERRATUM, Verdict.DIFFERS):
             pytest.xfail(f"{row.verdict}: {row.gist}")
         if row.verdict != Verdict.REPRODUCED:

@@ -120,3 +120,15 @@ def test_an_exact_row_is_not_met_by_the_right_number_of_wrong_things(name, wrong
     row = Row(paper, paper.declared[name])
     assert measure(Run(), row).verdict == "reproduced"
     assert measure(Run(implementation=replace(FAST, **wrong)), row).verdict != "reproduced"
+
+
+def test_a_patch_beside_the_filler_is_left_out_of_that_reading(rng):
+    patches, run = rng.random((2, 24, 4, 4)), Run()
+    patches[0, :5, :, :2] = 9  # a perfect vertical edge, of the highest contrast
+    run._results[collection.__wrapped__, ()] = patches, set()
+    kept, cropped = (
+        source(run, VAN_HATEREN_4X4) for source in (common.data, common.without_filler)
+    )
+    assert natstats.nearest_edge(kept[0]).distance.min() < 5
+    assert natstats.nearest_edge(cropped[0]).distance.min() > 5
+    assert np.array_equal(kept[1], cropped[1])

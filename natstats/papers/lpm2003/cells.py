@@ -203,9 +203,9 @@ def optical_kl(run: Run, dataset: Dataset) -> Measurement:
 def range_kl(run: Run, dataset: Dataset) -> Measurement:
     """The KL divergence of range patches from uniform.
 
-    The gap may be the file's, as it is for lpm-optical. Both files come from one place and this one
-    has no description, so it is weak evidence against the paper. The scans themselves are not
-    available; --full lists what was tried. The paper's conclusion, that the data are far from
+    The gap may be the file's own. That is so for lpm-optical, which comes from the same place, and
+    this file has no description, so it is weak evidence against the paper. The scans themselves are
+    not available; --full lists what was tried. The paper's conclusion, that the data are far from
     uniform, stands.
     """
     return kl_divergence(run, dataset)

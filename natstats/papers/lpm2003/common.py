@@ -77,6 +77,18 @@ def repeats(run: Run, dataset: Dataset) -> list[Array]:
 
 
 @shared
+def without_filler(run: Run, dataset: Dataset) -> list[Array]:
+    """The points of van-hateren-4x4, less any patch that may show the filler at an image's side.
+
+    The paper crops those constant columns, which make perfect edges. Saturation can look the same.
+    """
+    patches = collection(run).copy()
+    flat_columns, flat_rows = np.ptp(patches, axis=2) == 0, np.ptp(patches, axis=3) == 0
+    patches[flat_columns[..., [0, 3]].any(axis=2) & ~flat_rows.any(axis=2)] = np.nan
+    return [run.implementation.to_sphere(each) for each in pooled(top_windows(patches), GROUPS)]
+
+
+@shared
 def histograms(run: Run, dataset: Dataset, source: Source = data) -> Histograms:
     return Histograms.of_points(source(run, dataset), run.implementation)
 
@@ -150,6 +162,9 @@ def measured(
     found = Measurement(estimate(real), estimate(control), **details)
     if dataset is not VAN_HATEREN_4X4:
         return found
+    cropped = estimate(groups(run, dataset, histogram, without_filler))
+    found = replace(found, readings=[*found.readings, cropped])
+    found = noted(found, f"Without the patches that may show filler it is {cropped.value:.4g}.")
     whole = groups(run, VAN_HATEREN, histogram).sum(axis=0)
     totals = whole, *groups(run, VAN_HATEREN, histogram, repeats)
     return corrected(found, *(estimate(total[None]).value for total in totals))
@@ -230,7 +245,7 @@ def binned_slope(
 
 
 def noted(measurement: Measurement, more: str) -> Measurement:
-    return replace(measurement, note=f"{measurement.note} {more}")
+    return replace(measurement, note=f"{measurement.note} {more}".strip())
 
 
 def with_unbinned(

@@ -111,19 +111,16 @@ def edge_slope(run: Run, dataset: Dataset, law: statistics.PowerLaw) -> Measurem
     return common.with_unbinned(_with_mesh(found, meshed[1], more), law, _distances(run, dataset))
 
 
-# The margin is for the correction of van-hateren-4x4, which moves with the seed.
-exponent = partial(
-    optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=0.01, seed_margin=0.1
-)
+exponent = partial(optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=0.01)
 
 
 @exponent("optical.count_slope", "1.4", where="Fig. 13b")
 def count_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical count near edges, over 0.5 to 7 degrees.
 
-    It lies below the published value, by an amount that depends on the bins. The paper gives
-    neither its bins nor its mesh, and a mesh steepens the exponent. The conclusion, that the
-    density has no bound at the edges, stands.
+    It hangs on the bins, and on a few artificial edges. Those are the filler at the images' sides,
+    which this sample keeps and the paper crops. The paper gives neither its bins nor its mesh. The
+    conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_COUNT)
 
@@ -132,8 +129,9 @@ def count_slope(run: Run, dataset: Dataset) -> Measurement:
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical density near edges, over 0.5 to 10 degrees.
 
-    It depends on the bins and the mesh, which the paper does not give. The density is no exact
-    power law. The conclusion, that it has no bound at the edges, stands.
+    It hangs on the bins, and on a few artificial edges. The density is no exact power law, and this
+    sample keeps the filler at the images' sides. The conclusion, that the density has no bound at
+    the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_DENSITY)
 
@@ -252,14 +250,16 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     "optical.orientation_peaks.border",
     "> 1.5",
     where="Fig. 16",
-    expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.DIFFERS},
+    expected=dict.fromkeys(common.OPTICAL, Verdict.DIFFERS)
+    | {VAN_HATEREN_4X4: Verdict.INCONCLUSIVE},
     drift=0.02,
 )
 def border_peak(run: Run, dataset: Dataset) -> Measurement:
     """The density peaks near the degenerate border. We measure the ratio of the density within 1/8
     pixel of it to the density elsewhere.
 
-    The paper gives no figure; 1.5 is our reading of its wording. The excess is smaller in
+    The paper gives no figure; 1.5 is our reading of its wording. This sample passes it only with
+    the filler at the images' sides, which the paper crops. The excess is modest without that, as in
     lpm-optical, and absent in the 44 photographs. All are well above the control, whose density
     falls toward the border.
     """

@@ -300,8 +300,7 @@ _PRINTED_BASIS = np.array(
 
 @common.exact("dct.diagonalises", "0", where="Eq. 4-7", headline=True, rounding=1e-12)
 def basis_error(run: Run) -> Measurement:
-    """The printed D and basis are right, and the basis turns D into the identity. We measure the
-    largest error."""
+    """The largest error in the printed D and basis, and in diagonalising D."""
     own = run.implementation
     d, on_axes = own.D, own.to_sphere(sphere.unflatten(_PRINTED_BASIS.T))
     errors = [d - _PRINTED_D, sphere.BASIS - _PRINTED_BASIS]

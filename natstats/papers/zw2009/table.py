@@ -148,7 +148,7 @@ def likelihood(run: Run, model: Model) -> Measurement:
 def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal PCA.
 
-    This model has no solver, so the gap lies in the data or in an unstated step. Standardised or
+    The gap lies in the data or in an unstated step. This model has no solver, and standardised or
     log images, other test images and a marginal for each component do not close it. The paper's
     conclusion survives, since PCA stays the worst of the four models.
     """
@@ -170,10 +170,10 @@ def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of ISA with pairs.
 
-    Ours is higher, perhaps because the paper's was under-trained. The published figure is below
-    what ISA reaches here under every scaling. The paper's solver passes through it when stopped
-    early, though ICA stopped at the same point is far below its own figure. The paper's conclusion,
-    that the tree is best, survives with about half the margin.
+    The paper's may have been under-trained. The published figure is below what ISA reaches here
+    under every scaling. The paper's solver passes through it when stopped early, though ICA stopped
+    at the same point is far below its own figure. The paper's conclusion, that the tree is best,
+    survives with about half the margin.
     """
     return likelihood(run, ISA)
 
