@@ -3,8 +3,7 @@
 import pytest
 
 from natstats._base import InputError
-from natstats._fast import load_implementation
-from natstats._fast.implementation import FUNCTIONS
+from natstats._fast import FUNCTIONS, load_implementation
 from natstats.harness import Run
 from natstats.harness.fetch import Fetcher
 

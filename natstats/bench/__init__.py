@@ -16,8 +16,7 @@ import numpy as np
 
 from natstats._base import Array, InputError, PathLike, atomic_write, check_seed, thread_count
 from natstats._blas import one_blas_thread
-from natstats._fast import FAST, Implementation, load_implementation
-from natstats._fast.implementation import FUNCTIONS
+from natstats._fast import FAST, FUNCTIONS, Implementation, load_implementation
 from natstats.bench import workloads
 from natstats.bench.timing import (
     GATE_CONFIDENCE,
@@ -161,7 +160,8 @@ def _race(
         result = race.results[label]
         # A slow peer does a part of the work, and its time is scaled up.
         some = rows[: _points_in(10 * TURN, result)] if result.peer else rows
-        result.peak_bytes, result.hotspots = peak_bytes(call, some), hotspots(call, some)
+        result.peak_bytes = peak_bytes(call, some)
+        result.hotspots = [] if result.peer else hotspots(call, some)
         timers[label] = partial(_time_each_kind, call, some, len(rows) / len(some))
     turns: Turns = {}
     take_turns(timers, spell, turns)

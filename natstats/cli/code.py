@@ -12,10 +12,14 @@ from typing import Any
 
 from natstats._base import InputError, say
 from natstats._modules import import_user_module
-from natstats.cli.options import OUTPUT_OPTIONS, command, flag
+from natstats.cli.options import OUTPUT_OPTIONS, command, flag, option
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
-_MODULE = {"metavar": "MODULE", "help": "a dotted name, a .py file, fast or reference"}
+_MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")
+
+
+def _repeated(metavar: str, help: str) -> dict[str, Any]:
+    return option(metavar, f"{help}; may be repeated", action="append", default=[])
 
 
 @command(_OUTPUTS, {"module": _MODULE})
@@ -35,20 +39,12 @@ def check(arguments: Namespace) -> int:
 @command(
     {
         "modules": {"nargs": "*", **_MODULE},
-        "--function": {
-            "action": "append",
-            "default": [],
-            "metavar": "NAME",
-            "help": "time only this function, such as nearest_edge; may be repeated",
-        },
+        "--function": _repeated("NAME", "time only this function, such as nearest_edge"),
         "--quick": flag("fewer turns and smaller sizes"),
-        "--fail-slower": {
-            "type": float,
-            "metavar": "PERCENT",
-            "help": "exit 1 if a later module is so much slower than the first, and 2 if noise "
-            "hides whether it is",
-        },
-        "--history": {"metavar": "FILE", "help": "add this run to a file, which the page plots"},
+        "--fail-slower": option(
+            "PERCENT", "exit 1 if a later module is so much slower than the first", type=float
+        ),
+        "--history": option("FILE", "add this run to a file, which the page plots"),
     },
     _OUTPUTS,
 )
@@ -73,26 +69,12 @@ def bench(arguments: Namespace) -> int:
 
 @command(
     {
-        "--model": {
-            "action": "append",
-            "default": [],
-            "metavar": "MODULE:OBJECT",
-            "help": "add an unfitted object with fit and score_samples, from a module or a .py "
-            "file; may be repeated",
-        },
-        "--scores": {
-            "action": "append",
-            "default": [],
-            "metavar": "NAME=FILE.npy",
-            "help": "add log densities of natstats.bsds300('test'), computed elsewhere; may be "
-            "repeated",
-        },
+        "--model": _repeated("MODULE:OBJECT", "an unfitted object with fit and score_samples"),
+        "--scores": _repeated("NAME=FILE.npy", "log densities of natstats.bsds300('test')"),
         "--quick": flag("fewer patches and a smaller mixture"),
-        "--patches": {
-            "type": int,
-            "metavar": "N",
-            "help": "training patches (default: 2000000, or 200000 with --quick)",
-        },
+        "--patches": option(
+            "N", "training patches (default: 2000000, or 200000 if quick)", type=int
+        ),
         "--offline": flag("fetch nothing; use the cache"),
     },
     OUTPUT_OPTIONS,

@@ -18,7 +18,7 @@ import numpy as np
 
 from natstats._base import InputError, check_seed, thread_count
 from natstats._blas import one_blas_thread
-from natstats._fast.implementation import FAST, Implementation
+from natstats._fast import FAST, Implementation
 from natstats.harness.claim import Function, Measurement, Verdict, unwrapped
 from natstats.harness.fetch import Dataset, Fetcher
 from natstats.harness.row import Row

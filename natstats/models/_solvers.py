@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import inv
 
 from natstats._base import Array
-from natstats._fast.default import dependence, energies, slope_function
+from natstats._fast import dependence, energies, slope_function
 from natstats._fast.standby import gradient_step
 from natstats.reference.learning import BATCHES_A_ROUND, orthonormalise
 from natstats.reference.mixture import Mixture

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm import tqdm
 
 from natstats._base import Array, InputError
-from natstats._fast.default import energies, log_density
+from natstats._fast import energies, log_density
 from natstats.models._model import Model, Seed, generator, require
 from natstats.models._solvers import (
     STAGES,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from natstats._base import InputError, PathLike
-from natstats._fast.implementation import load_implementation
+from natstats._fast import load_implementation
 from natstats._modules import import_user_module
 from natstats.harness import Paper, Run
 from natstats.harness.fetch import Fetcher

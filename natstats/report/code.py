@@ -6,13 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from natstats._base import number, printable
-from natstats._fast.implementation import FUNCTIONS
+from natstats._fast import FUNCTIONS
 from natstats.bench import Bench, PastRun, Race, Result
 from natstats.bench.workloads import KINDS
 from natstats.harness.check import Check, Example
 from natstats.harness.claim import Plot
 from natstats.papers import plots as drawing
 from natstats.report import Block, Json, Report, Table, cell, counted, estimate_of
+from natstats.stats.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,29 +116,17 @@ def bench_report(result: Bench) -> Report:
         *(f"{name} is not installed, and so takes no part." for name in result.absent_peers),
         f"Machine: {result.machine}. BLAS was held to one thread.",
     ]
-    spots = [
-        [n, label, spot, f"{share:.0f}%"]
-        for n, label, each in every
-        for spot, share in each.hotspots
-        if not each.peer
-    ]
-    profile = Table(["function", "module", "spends its time in", "share"], spots)
-    plots = partial(_bench_plots, result)
-    shown, context = list(filter(None, blocks)), {"profile": profile}
-    return Report(
-        "Benchmark", json, shown, plots, width=120, template="bench.html", context=context
-    )
+    profile = Table(["function", "module", "spends its time in", "share"], [])
+    for name, label, each in every:
+        profile.rows.extend([name, label, spot, f"{share:.0f}%"] for spot, share in each.hotspots)
+    page: dict[str, Any] = {"template": "bench.html", "context": {"profile": profile}, "width": 120}
+    return Report("Benchmark", json, [*filter(None, blocks)], partial(_bench_plots, result), **page)
 
 
 def _timing(result: Result) -> Json:
-    return {
-        **vars(result),
-        **{
-            key: (value := getattr(result, key)) and estimate_of(value)
-            for key in ("seconds", "ratio", "to_fast")
-        },
-        "hotspots": [{"function": name, "percent": share} for name, share in result.hotspots],
-    }
+    estimates = {key: estimate_of(x) for key, x in vars(result).items() if isinstance(x, Estimate)}
+    spots = [{"function": name, "percent": share} for name, share in result.hotspots]
+    return vars(result) | estimates | {"hotspots": spots}
 
 
 def _gate_lines(result: Bench) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 import natstats
 from natstats import reference
 from natstats._base import InputError
-from natstats._fast.implementation import FAST, load_implementation
+from natstats._fast import FAST, load_implementation
 from natstats.cli import main
 from natstats.harness.check import check
 from natstats.reference import e8

@@ -10,7 +10,7 @@ from natstats._base import Array
 from natstats.harness import Dataset, Measurement, Paper, Run, shared
 from natstats.images.sampling import Windows
 from natstats.papers import plots
-from natstats.papers.bsds300.leaderboard import FULL, IndependentPixels, built_in_models
+from natstats.papers.bsds300.leaderboard import FULL, built_in_models, independent_pixels
 from natstats.papers.bsds300.patches import (
     GAUSSIAN,
     MIXTURE,
@@ -78,7 +78,7 @@ def gaussian(run: Run, dataset: Dataset) -> Measurement:
     scores = fitted(run, "gaussian").score_samples(test)
     return Measurement(
         over_patches(scores),
-        over_patches(IndependentPixels().fit(train).score_samples(test)),
+        over_patches(independent_pixels(train).score_samples(test)),
         band={"paper's sampling error": 0.25},
         note=_over_images(run, scores),
     )

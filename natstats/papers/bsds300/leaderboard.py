@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from operator import length_hint
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,19 +61,14 @@ DRAWS = 100_000
 _SPHERICAL_PATCHES = 500_000
 
 
-class IndependentPixels:
-    """A Gaussian with a diagonal covariance, far from every model that knows about images."""
-
-    def fit(self, x: Array) -> Self:
-        self.variances_ = np.einsum("ij,ij->j", x, x, dtype=float) / len(x)
-        return self
-
-    def score_samples(self, x: Array) -> Array:
-        energy = np.einsum("ij,ij,j->i", x, x, 1 / self.variances_)
-        return -(energy + np.log(2 * np.pi * self.variances_).sum()) / 2
-
-    def sample(self, n: int, *, random_state: np.random.Generator) -> Array:
-        return np.sqrt(self.variances_) * random_state.standard_normal((n, PIXELS))
+def independent_pixels(x: Array) -> Any:
+    """The Gaussian with a diagonal covariance, far from every model that knows about images."""
+    variances = np.einsum("ij,ij->j", x, x, dtype=float) / len(x)
+    log_height = -np.log(2 * np.pi * variances).sum() / 2
+    return SimpleNamespace(
+        score_samples=lambda x: log_height - np.einsum("ij,ij,j->i", x, x, 1 / variances) / 2,
+        sample=lambda n, random_state: variances**0.5 * random_state.standard_normal((n, PIXELS)),
+    )
 
 
 class OnPixels:
@@ -206,7 +202,7 @@ def leaderboard(
         model.fit(train)
         seconds[name], ours[name] = time.perf_counter() - start, model.score_samples(test.values)
     # The mixture alone seldom draws where a model of independent filters has its mass.
-    sources = [IndependentPixels().fit(train), *fitted.values()]
+    sources = [independent_pixels(train), *fitted.values()]
     counts, rng = [DRAWS // (2 * len(fitted))] * len(fitted), np.random.default_rng([seed, DRAWS])
     draws, densities = reach = proposal(sources, [*counts, DRAWS - sum(counts)], rng)
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast.implementation import FAST, Implementation
+from natstats._fast import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.lpm2003 import common, drawing
