@@ -57,7 +57,9 @@ SAMPLE = 1000
 #: keeps the lowest hashes, and so merges in any order.
 Sampled = tuple[int, bytes]
 
-_CONTRAST = np.arange(WIDTH, dtype=np.int32)[COLUMNS["contrast"]]
+_CONTRAST = np.arange(WIDTH, dtype=np.uint16)[COLUMNS["contrast"]]
+#: The histograms that an image's hash is taken of.
+_KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
 _SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
 #: The features of an image, in percent. The shares of the 50 binary classes follow these.
 #: Saved summaries hold them in this order.
@@ -179,7 +181,10 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
         encodings=set(header.get("encodings") or _encodings_in(header["assumed"])),
     )
     if summary.images <= GROUPS:
-        summary.sample = sorted((_key(x), _packed(x)) for x in _each_group(summary))
+        summary.sample = sorted(
+            (_key(np.hstack([x["edge"], x["binary"], x["patch"]])), _packed(x))
+            for x in _each_group(summary)
+        )
     elif "sample_keys" in stored:
         values = stored["sample_features"].astype("<f4").reshape(min(summary.images, SAMPLE), -1)
         lacking = MISSING + 1 - values.shape[1]
@@ -216,19 +221,24 @@ def merged(parts: Sequence[Summary]) -> Summary:
 
 def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
     """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
-    rows, count, sample = np.zeros((GROUPS, WIDTH), np.int32), 0, list[Sampled]()
-    row = np.zeros(WIDTH, np.int32)
-    histograms = {name: row[part] for name, part in COLUMNS.items()}
+    rows, count, lowest = np.zeros((GROUPS, WIDTH), np.int32), 0, list[tuple[int, int, Counted]]()
     for count, image in enumerate(images, 1):
-        np.add.at(row, image.columns, image.amounts)
-        histograms["missing"][:] = (parts := round(PARTS * image.missing)), PARTS - parts
-        if (key := _key(histograms)) <= (sample[-1][0] if len(sample) == SAMPLE else key):
-            bisect.insort(sample, (key, _packed(histograms)))
-            del sample[SAMPLE:]
-        rows[(count - 1) % GROUPS] += row
-        row[:] = 0
+        row = rows[(count - 1) % GROUPS]
+        before = row[_KEYED].copy()
+        _add(image, row)
+        bisect.insort(lowest, (_key(row[_KEYED] - before), count, image))
+        del lowest[SAMPLE:]
+    sample = []
+    for key, _, image in lowest:
+        _add(image, row := np.zeros(WIDTH, np.int32))
+        sample.append((key, _packed({name: row[part] for name, part in COLUMNS.items()})))
     found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
-    return Summary(found.counts, found.sizes, protocol, [int(seed)], sample)
+    return Summary(found.counts, found.sizes, protocol, [int(seed)], sorted(sample))
+
+
+def _add(image: Counted, row: Array) -> None:
+    np.add.at(row, image.columns, image.amounts.astype(row.dtype))
+    row[COLUMNS["missing"]] += (parts := round(PARTS * image.missing)), PARTS - parts
 
 
 def features(histograms: Mapping[str, Array]) -> Array:
@@ -257,8 +267,7 @@ def _each_group(histograms: Histograms) -> Iterator[dict[str, Array]]:
         yield {name: counts[k] for name, counts in histograms.counts.items()}
 
 
-def _key(histograms: Mapping[str, Array]) -> int:
-    distances = np.concatenate([histograms[name] for name in ("edge", "binary", "patch")])
+def _key(distances: Array) -> int:
     return int.from_bytes(hashlib.sha256(distances.astype("<u4").data).digest()[:8])
 
 
@@ -321,10 +330,10 @@ def image_points(
 def _count(images: list[_Drawn]) -> list[Counted]:
     """Count the patches of several images, with few calls for them all."""
     patches, contrasts, _ = zip(*images, strict=True)
-    of_points = _together(lambda some: columns_of(FAST.to_sphere(some)), patches)
+    of_points = _together(lambda some: columns_of(FAST.to_sphere(some)).astype(np.uint16), patches)
     of_contrast, counted = _together(contrast_bins, contrasts), []
     for image, columns, bins in zip(images, of_points, of_contrast, strict=True):
-        amounts = np.ones(len(_CONTRAST) + columns.size, np.int32)
+        amounts = np.ones(len(_CONTRAST) + columns.size, np.uint16)
         amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
         # Sorted, since the order of the patches depends on how they were drawn.
         parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
