@@ -164,6 +164,8 @@ class Claims:
         while row.name not in self.outcomes:
             name = self.selected[len(self.outcomes)].name
             self.outcomes[name] = next(self.stream)
+        if len(self.outcomes) == len(self.selected):
+            self.stream.close()  # which gives BLAS its threads back, for any tests that follow
         return self.outcomes[row.name][0]
 
     @pytest.hookimpl(wrapper=True)

@@ -6,43 +6,28 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag
+from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.harness.validation import Validation
 
+_PAPER = "lpm2003 and zw2009 (the default), carlsson2008, bsds300, or your own module or .py file"
+_CODE = "fast (default), reference, or your own module or .py file, if it passes `natstats check`"
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {
-    "--paper": {
-        "action": "append",
-        "dest": "papers",
-        "metavar": "NAME",
-        "help": "lpm2003, zw2009, carlsson2008, bsds300, or your own module or .py file; may be "
-        "repeated (default: the first two)",
-    },
-    "--implementation": {
-        "default": "fast",
-        "metavar": "MODULE",
-        "help": "whose searches to use: fast (default), reference, or your own module or .py file, "
-        "which must pass `natstats check`",
-    },
-    "--baseline": {
-        "metavar": "FILE",
-        "help": "fail if a row has drifted from this baseline, or cannot be compared with it",
-    },
-    "--update-baseline": {
-        "action": "store_true",
-        "help": "record the rows that run in the baseline",
-    },
-    "--offline": {"action": "store_true", "help": "fetch nothing; use the cache or stand-ins"},
-    "--require-data": {"action": "store_true", "help": "fail if a data set is out of reach"},
-    "--full": {
-        "action": "store_true",
-        "help": "use the paper's Monte Carlo sizes, and try other protocols for the rows that "
-        "differ",
-    },
-    "--van-hateren": {"metavar": "DIR", "help": "your own folder of van Hateren's .iml files"},
-    "--brown": {"metavar": "DIR", "help": "your own folder of Brown's .bin range scans"},
+    "--paper": option("NAME", f"{_PAPER}; may be repeated", action="append", dest="papers"),
+    "--implementation": option("MODULE", f"whose searches to use: {_CODE}", default="fast"),
+    "--baseline": option("FILE", "fail if a row has drifted from this, or cannot be compared"),
+    "--update-baseline": flag("record the rows that run in the baseline"),
+    "--offline": flag("fetch nothing; use the cache or stand-ins"),
+    "--require-data": flag("fail if a data set is out of reach"),
+    "--full": flag("use the paper's Monte Carlo sizes, and try other protocols for what differs"),
+    "--van-hateren": option("DIR", "your own folder of van Hateren's .iml files"),
+    "--brown": option("DIR", "your own folder of Brown's .bin range scans"),
+}
+_ROWS: Options = {
+    "-k": option("TEXT", "only rows whose name or statement has it", dest="keyword", default=""),
+    "-v --verbose": flag("list every row, with its statement, source, code and note"),
 }
 
 
@@ -56,24 +41,14 @@ def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation
     result = prepare(seed=seed, **options)
     inputs = [*(arguments.papers or []), arguments.implementation, arguments.baseline]
     inputs += [arguments.van_hateren, arguments.brown]
+    own = {row.dataset for row in result.planned if row.dataset and row.dataset.base_url}
+    inputs += [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
     updated = [arguments.baseline] * arguments.update_baseline
     guard(outputs, inputs, figures=result.figure_names, updated=updated)
     return replace(result.checked(), require_data=arguments.require_data)
 
 
-@command(
-    {
-        "-k": {
-            "dest": "keyword",
-            "default": "",
-            "metavar": "TEXT",
-            "help": "only rows with this in their name or statement",
-        },
-        "-v --verbose": flag("list every row, with its statement, source, code and note"),
-    },
-    VALIDATE_OPTIONS,
-    OUTPUT_OPTIONS,
-)
+@command(_ROWS, VALIDATE_OPTIONS, OUTPUT_OPTIONS)
 def validate(arguments: Namespace) -> int:
     """Rerun the claims of the papers."""
     from natstats._base import say
@@ -95,29 +70,21 @@ def fetch(arguments: Namespace) -> int:
     from natstats._base import InputError
     from natstats.cli.outputs import print_out
     from natstats.harness.fetch import Fetcher
-    from natstats.papers.datasets import (
-        COLLECTION,
-        DOWNLOADABLE,
-        fetch_collection,
-        image_folder,
-        megabytes,
-    )
+    from natstats.papers import datasets
     from natstats.report import Table
     from natstats.report.text import render
 
-    known = {dataset.name: dataset for dataset in (*DOWNLOADABLE, COLLECTION)}
+    fetcher = Fetcher()
+    known = {dataset.name: dataset for dataset in (*datasets.DOWNLOADABLE, datasets.COLLECTION)}
     if unknown := [name for name in arguments.names if name not in known]:
         raise InputError(f"no data set is named {unknown[0]}; try {', '.join(known)}")
-    fetcher = Fetcher()
     fetched = {
-        name: fetch_collection(fetcher) if known[name] is COLLECTION else fetcher.fetch(known[name])
+        name: fetcher.fetch(known[name])
+        if known[name].files
+        else datasets.fetch_collection(fetcher)
         for name in arguments.names
     }
-    facts = [(d, f"{megabytes(d):.1f} MB", not fetcher.lacking(d)) for d in DOWNLOADABLE]
-    facts.append((COLLECTION, "13 GB", image_folder(fetcher).is_dir()))
-    rows = [
-        [d.name, size, "yes" if cached else "no", d.contents, d.terms] for d, size, cached in facts
-    ]
+    rows = [datasets.describe(fetcher, dataset) for dataset in known.values()]
     table = Table(["data set", "size", "cached", "contents", "terms"], rows)
     places = [
         f"{name}: {files[0].parent if files else 'out of reach'}" for name, files in fetched.items()

@@ -57,7 +57,7 @@ class Baseline:
     sections: dict[str, dict[str, Record]] = field(
         default_factory=lambda: {name: {} for name in _SECTIONS}
     )
-    #: False for a folder's default, which nobody named. It excuses rows that lack their data.
+    #: False for a folder's default, which nobody named. It excuses rows on other data.
     is_named: bool = True
 
     @classmethod
@@ -114,11 +114,11 @@ class Baseline:
         return drift
 
     def _why_not_compared(self, row: Row) -> str:
-        """Of a recorded row. One on the user's own images is another row, and is not missed."""
-        if row.unreached:
-            names = " and ".join(sorted(dataset.name for dataset in row.unreached))
-            return f"it cannot be compared, with {names} out of reach" * self.is_named
-        return "" if row.was_measured else f"it no longer runs. {row.measurement.not_run}"
+        if not (row.was_measured or row.unreached):
+            return f"it no longer runs. {row.measurement.not_run}"
+        names = " and ".join(sorted(dataset.name for dataset in row.unreached))
+        cause = f"{names} out of reach" if names else "your own images in use"
+        return f"it cannot be compared, with {cause}" if self.is_named else ""
 
     def would_spoil(self, row: Row) -> bool:
         """Whether the row has no finite value, where its record has one."""

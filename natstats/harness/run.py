@@ -73,6 +73,11 @@ class Run:
         """Whether the user's own files take the place of the data set's."""
         return dataset in self._own
 
+    @property
+    def has_own_code(self) -> bool:
+        """Whether the implementation is a user's."""
+        return self.implementation is not FAST and self.implementation.name != "reference"
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for one purpose, so that no row depends on which others were run."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
@@ -130,10 +135,8 @@ def measure(run: Run, row: Row) -> Row:
         verdict = Verdict.STAND_IN
     if unreached or any(map(run.has_own_copy, read)):
         expected = None
-    own_files = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
-    return Row(
-        row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own_files
-    )
+    own = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
+    return Row(row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own)
 
 
 def _checked(row: Row, measurement: Measurement) -> Measurement:
@@ -213,7 +216,7 @@ def blame(name: str, function: Callable[..., object], error: BaseException, run:
     if isinstance(error, InputError):
         return error
     if function.__module__.startswith("natstats."):
-        if run.implementation.name in ("fast", "reference") and isinstance(error, Exception):
+        if isinstance(error, Exception) and not run.has_own_code:
             return error
         cause = f"{type(error).__name__}: {error}"
         return InputError(f"{run.implementation.name}: {name} raised {cause}; try natstats check")

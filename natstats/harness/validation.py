@@ -52,16 +52,12 @@ class Validation:
 
     def checked(self) -> "Validation":
         """With the verdict of `natstats check`, if the implementation is a user's."""
-        if (name := self.run.implementation.name) in ("fast", "reference"):
+        run = self.run
+        if not run.has_own_code or (found := check(run.implementation, seed=run.seed)).ok:
             return self
-        found = check(self.run.implementation, seed=self.seed)
         faults = {key: each.example and each.example.cause for key, each in found.functions.items()}
-        causes = "; ".join(
-            f"{key}: {cause}" for key, cause in (faults | found.tables).items() if cause
-        )
-        return (
-            self if found.ok else replace(self, wrong=f"{name} fails `natstats check` ({causes})")
-        )
+        causes = "; ".join(f"{key}: {why}" for key, why in (faults | found.tables).items() if why)
+        return replace(self, wrong=f"{found.implementation} fails `natstats check` ({causes})")
 
     def fetch(self, rows: Sequence[Row]) -> None:
         """Fetch before measuring, so that the downloads' progress can be seen."""

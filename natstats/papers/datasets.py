@@ -23,10 +23,6 @@ def _pinned(name: str, has_stand_in: bool = True, **facts: Any) -> Dataset:
     return Dataset(name, files=files, urls=urls, has_stand_in=has_stand_in, **facts)
 
 
-def megabytes(dataset: Dataset) -> float:
-    return sum(int(s["bytes"]) for s in _SOURCES if s["dataset"] == dataset.name) / 1e6
-
-
 _JAVAPLEX = "BSD-style licence of JavaPlex"
 LPM_OPTICAL = _pinned(
     "lpm-optical",
@@ -114,6 +110,15 @@ COLLECTION = Dataset(
 def image_folder(fetcher: Fetcher) -> Path:
     """It exists only once the archive is unpacked and checked."""
     return fetcher.cache / COLLECTION.name / "images"
+
+
+def describe(fetcher: Fetcher, dataset: Dataset) -> list[str]:
+    """Its name, its size, whether it is in the cache, its contents and its terms."""
+    count = sum(int(source["bytes"]) for source in _SOURCES if source["dataset"] == dataset.name)
+    size, is_cached = f"{count / 1e6:.1f} MB", not fetcher.lacking(dataset)
+    if dataset is COLLECTION:
+        size, is_cached = "13 GB", image_folder(fetcher).is_dir()
+    return [dataset.name, size, "yes" if is_cached else "no", dataset.contents, dataset.terms]
 
 
 def fetch_collection(fetcher: Fetcher) -> list[Path] | None:

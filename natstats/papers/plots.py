@@ -42,17 +42,17 @@ def title(ax: Axes, text: str, *, stand_in: bool = False, size: float = 9.5) -> 
     ax.set_title(text, loc="left", size=size, color=colour, weight=weight)
 
 
-_LEGEND: dict[str, Any] = {"fontsize": SMALL, "frameon": False}
+LEGEND: dict[str, Any] = {"fontsize": SMALL, "frameon": False}
 
 
 def legend_above(ax: Axes, columns: int = 1) -> None:
     """Legends stay outside the axes, since a user's curves may run anywhere."""
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, **_LEGEND)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, **LEGEND)
 
 
 def legend_below(figure: Figure, ax: Axes, columns: int = 4) -> None:
     entries = ax.get_legend_handles_labels()
-    figure.legend(*entries, loc="outside lower center", ncols=columns, **_LEGEND)
+    figure.legend(*entries, loc="outside lower center", ncols=columns, **LEGEND)
 
 
 def logarithmic(ax: Axes, which: str, steps: Sequence[float] = (1,)) -> None:

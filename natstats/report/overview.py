@@ -102,13 +102,9 @@ def _chart(lines: list[Line], size: float, spacing: float, figure: Figure) -> No
         for verdict, (colour, marker) in _STYLES.items()
         if verdict in verdicts
     ]
-    figure.legend(
-        handles=[*keys, Patch(color=_BAND, label="what would agree")],
-        loc="outside lower center",
-        ncols=3 if columns == 1 else 7,
-        fontsize=plots.SMALL,
-        frameon=False,
-    )
+    handles = [*keys, Patch(color=_BAND, label="what would agree")]
+    across = 3 if columns == 1 else 7
+    figure.legend(handles=handles, loc="outside lower center", ncols=across, **plots.LEGEND)
 
 
 def overviews(rows: list[Row]) -> dict[str, Plot]:

@@ -51,6 +51,9 @@ def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
     for keyword, count in (("patch_count:van-hateren", 2000), ("patch_count:brown", 4000)):
         (row,) = validate("-k", keyword, *own)[1].values()
         assert (row["measured"], row["verdict"]) == (count, "not run")
+    baseline = Path(__file__).with_name("baseline-e6b3cc9.json")
+    assert validate("-k", "optical.patch_count", "--baseline", baseline, *own)[0] == 1
+    assert "your own images" in validate.content["failures"]["lpm.optical.patch_count:van-hateren"]
     status, rows, _ = validate("-k", "kl:brown", *own)
     row = rows["lpm.range.kl"]
     assert (status, row["interval"], row["verdict"]) == (0, [None, None], "inconclusive")

@@ -257,5 +257,4 @@ def with_unbinned(
 
 def own_precision(run: Run, margin: float) -> dict[str, float]:
     """The part of the band for an implementation in float32, which `natstats check` allows."""
-    is_ours = run.implementation.name in ("fast", "reference")
-    return {} if is_ours else {"the implementation's precision": margin}
+    return {"the implementation's precision": margin} if run.has_own_code else {}

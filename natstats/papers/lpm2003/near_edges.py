@@ -213,7 +213,7 @@ _BORDER = abs(_OFFSET) > edges.offset_limit(_ANGLE) - 1 / 8
 
 
 def _cardinal_peaks(positions: Array) -> float:
-    return min(_density_ratio(positions, peak, ~_PEAKS.any(axis=0)) for peak in _PEAKS)
+    return min(_density_ratio(positions, peak, _PEAKS.sum(axis=0) == 0) for peak in _PEAKS)
 
 
 @shared

@@ -375,37 +375,31 @@ def tuning(filters: Array, edges: Array) -> Tuning:
 
 
 @shared
-def of_pairs(run: Run) -> Tuning:
-    return tuning(common.pixel_filters(run), estimator(run).edges_)
-
-
-@shared
-def with_pixels_shuffled(run: Run) -> Tuning:
+def of_pairs(run: Run, shuffled: str = "nothing") -> Tuning:
+    """The tuning of the tree's pairs, or for a control with their "pixels" or "edges" shuffled."""
     filters = common.pixel_filters(run)
-    pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
-    return tuning(pixels.reshape(filters.shape), estimator(run).edges_)
+    if shuffled == "pixels":
+        pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
+        filters = pixels.reshape(filters.shape)
+    return tuning(filters, shuffled_edges(run) if shuffled == "edges" else estimator(run).edges_)
 
 
-@shared
-def with_edges_shuffled(run: Run) -> Tuning:
-    return tuning(common.pixel_filters(run), shuffled_edges(run))
-
-
-def over_pairs(run: Run, statistic: Callable[[Tuning], Array], control: Tuning) -> Measurement:
-    return Measurement(common.mean_of(statistic(of_pairs(run))), common.mean_of(statistic(control)))
+def over_pairs(run: Run, statistic: Callable[[Tuning], Array], shuffled: str) -> Measurement:
+    real, control = (common.mean_of(statistic(of_pairs(run, x))) for x in ("nothing", shuffled))
+    return Measurement(real, control)
 
 
 @tuned("complex_cells.orientation", "> 0.5", drift=0.05)
 def orientation_tuning(run: Run, dataset: Dataset) -> Measurement:
     """A pair's energy is tuned to orientation. We measure one minus the circular variance."""
-    return over_pairs(run, Tuning.selectivity, with_pixels_shuffled(run))
+    return over_pairs(run, Tuning.selectivity, "pixels")
 
 
 @tuned("complex_cells.frequency", "< 0.1", drift=0.025)
 def frequency_tuning(run: Run, dataset: Dataset) -> Measurement:
     """A pair's energy is tuned to frequency. We measure the share of its peak that remains more
     than an octave away."""
-    return over_pairs(run, Tuning.leakage, with_pixels_shuffled(run))
+    return over_pairs(run, Tuning.leakage, "pixels")
 
 
 @tuned("complex_cells.phase", "< 0.5", expected=Verdict.DIFFERS, control=SHUFFLED, drift=0.22)
@@ -419,18 +413,18 @@ def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
     """
     steady = np.mean(of_pairs(run).modulation() < 0.5)
     note = f"It is under 0.5 for {steady:.0%} of the pairs."
-    return replace(over_pairs(run, Tuning.modulation, with_edges_shuffled(run)), note=note)
+    return replace(over_pairs(run, Tuning.modulation, "edges"), note=note)
 
 
 @paper.figure("complex_cells")
 def draw_complex_cells(figure: Figure, run: Run) -> None:
     """The summed energy of each joined pair, as one property of its best grating varies. A complex
     cell would be flat in phase."""
-    axes, scrambled = plots.panels(figure, 1, 3, 3.1, sharey=True), with_pixels_shuffled(run)
+    axes, scrambled = plots.panels(figure, 1, 3, 3.1, sharey=True), of_pairs(run, "pixels")
     panels = [
         ("Orientation", "turn from the best (degrees)", TURNS, scrambled.orientation),
         ("Frequency", "cycles per pixel", FREQUENCIES, scrambled.frequency),
-        ("Phase", "shift from the best (degrees)", PHASES, with_edges_shuffled(run).phase),
+        ("Phase", "shift from the best (degrees)", PHASES, of_pairs(run, "edges").phase),
     ]
     for ax, curves, (name, unit, x, control) in zip(axes, of_pairs(run), panels, strict=True):
         ax.plot(x, curves.T, color=plots.GREY, lw=0.4, alpha=0.3)

@@ -37,21 +37,6 @@ def spherical(run: Run) -> Array:
 
 
 @shared
-def folds(run: Run) -> list[HeldOut]:
-    """Two splits by image, which between them test every image once."""
-    images, rng = common.experiment(run), run.rng("zw.folds")
-    half = rng.permutation(len(images.images)) % 2 == 0
-    return [images.draw(rng, tested) for tested in (half, ~half)]
-
-
-def on_other_images(run: Run, model: Model) -> float:
-    scores = common.side_by_side(
-        lambda data: data.fit(common.unfitted(run, model)).scores, folds(run)
-    )
-    return float(np.concatenate(scores).mean())
-
-
-@shared
 def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     """The score of each of MODELS, as the choices depart from the judged protocol."""
 
@@ -63,11 +48,17 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
         )
         return [each.mean() for each in scores[::-1]]
 
-    images, raw = common.experiment(run), patches(run)
+    def on_other_images(model: Model) -> float:
+        fits = common.side_by_side(lambda data: data.fit(common.unfitted(run, model)), folds)
+        return float(np.concatenate([fit.scores for fit in fits]).mean())
+
+    images, raw, rng = common.experiment(run), patches(run), run.rng("zw.folds")
+    half = rng.permutation(len(images.images)) % 2 == 0
+    folds = [images.draw(rng, tested) for tested in (half, ~half)]  # each image is tested once
     rows = {
         "as judged": [fitted(run, model).scores.mean() for model in common.MODELS],
         "marginal refitted": row(raw, refit_marginal=True),
-        "other images": [on_other_images(run, model) for model in common.MODELS],
+        "other images": [on_other_images(model) for model in common.MODELS],
     }
     for label, scale in SCALINGS.items():
         scaled = images._replace(images=[scale(image) for image in images.images])
