@@ -3,10 +3,9 @@
 import zlib
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError
 from natstats._fast import contrast_everywhere
@@ -41,7 +40,7 @@ def draw_patches(image: LinearImage, most: int, seed: int, *, size: int, step: i
     if min(image.shape) < size:
         return np.empty((0, size, size))
     rows, columns = ((side - size) // step + 1 for side in image.shape)
-    complete = None if image.missing is None else ~_touches(image.missing, size, step)
+    complete = None if image.missing is None else _complete(image.missing, size, step)
     count = rows * columns if complete is None else int(np.count_nonzero(complete))
     places = generator(image, seed).choice(count, min(count, most), replace=False)
     if complete is not None:
@@ -50,11 +49,11 @@ def draw_patches(image: LinearImage, most: int, seed: int, *, size: int, step: i
     return image.patches(step * row, step * (places - row * columns), size)
 
 
-def _touches(missing: Array, size: int, step: int) -> Array:
-    """Whether the patch at each place of the grid has a missing pixel."""
-    rows, columns = (side - size + 1 for side in missing.shape)
+def _complete(missing: Array, size: int, step: int = 1) -> Array:
+    """Whether the patch at each place of the grid has all its pixels."""
+    rows, columns = (max(side - size + 1, 0) for side in missing.shape)
     down = reduce(np.logical_or, (missing[k : k + rows : step] for k in range(size)))
-    return reduce(np.logical_or, (down[:, k : k + columns : step] for k in range(size)))
+    return ~reduce(np.logical_or, (down[:, k : k + columns : step] for k in range(size)))
 
 
 def _nth_true(mask: Array, ranks: Array) -> Array:
@@ -134,9 +133,8 @@ def draw_windows(
         One for each count, in random order. Each image gives a fixed share of each set, in
         proportion to its usable area, from places drawn uniformly. Patches may overlap.
     """
-    if size < 2:
-        raise InputError(f"size: a patch needs a side of at least 2 pixels, not {size}")
-    usable = np.array([np.count_nonzero(complete_places(image, size)) for image in images], int)
+    complete = [_complete(~np.isfinite(image), size) for image in images]
+    usable = np.array([np.count_nonzero(places) for places in complete], int)
     total, wanted = usable.sum(), sum(counts)
     if total < wanted:
         raise InputError(
@@ -156,23 +154,10 @@ def draw_windows(
         cuts = np.cumsum([quota[label] for quota in quotas])
         if cuts[-1] == 0:
             continue
-        complete = complete_places(image, size)
-        corners = rng.choice(np.flatnonzero(complete), cuts[-1], replace=False)
-        patches = sliding_window_view(image, (size, size))[np.divmod(corners, complete.shape[1])]
-        patches = patches.reshape(-1, size * size).astype(float)
+        corners = _nth_true(complete[label], rng.choice(usable[label], cuts[-1], replace=False))
+        patches = LinearImage.of(image).patches(*np.divmod(corners, complete[label].shape[1]), size)
+        patches = np.ascontiguousarray(patches).reshape(-1, size * size)
         patches -= patches.mean(axis=1, keepdims=True)
         for (values, labels), part in zip(sets, np.split(patches, cuts[:-1]), strict=True):
             values[labels == label] = part
     return sets
-
-
-def complete_places(image: Array, size: int) -> Array:
-    """Whether the patch at each top left corner has all its pixels."""
-    if np.ndim(image) != 2:
-        raise InputError(f"an image must be a 2-D array, not one of shape {np.shape(image)}")
-    present: Any = np.isfinite(image)
-    if min(present.shape) < size:
-        return np.zeros((0, 0), bool)
-    for axis in (0, 1):
-        present = sliding_window_view(present, size, axis=axis).all(axis=-1)
-    return present

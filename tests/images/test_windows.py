@@ -43,8 +43,6 @@ def test_the_mean_is_removed_before_precision_is_lost():
     [
         ([np.zeros((5, 5))], 3, "hold 9 complete 3x3 patches and 10 are needed"),
         ([], 3, "hold 0 complete"),
-        ([np.zeros((9, 9, 3))], 3, "2-D array"),
-        ([np.zeros((9, 9))], 1, "at least 2"),
     ],
 )
 def test_bad_input(images, size, message):
