@@ -194,8 +194,8 @@ def _entrants(
     """Each one's verdict and its time by size, and the calls of those that are right."""
     race, calls, longest = Race({}), {}, 0.1 if quick else 1.0
     getattr(FAST, name)(workloads.inputs(name, SIZES[-2], seed))  # loads the kernel
-    # The reference needs seconds for so many edges.
-    cases = input_cases(name, seed, 2003 if quick and name == "nearest_edge" else MANY)
+    is_slow = name in ("voronoi_cell", "nearest_edge")  # plain code needs seconds for MANY
+    cases = input_cases(name, seed, 2003 if quick and is_slow else MANY)
     for label, module in modules.items():
         if name not in module.offers:
             continue
