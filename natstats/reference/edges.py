@@ -100,13 +100,13 @@ def nearest_edge(points: ArrayLike) -> NearestEdge:
     >>> np.round(found, 2).tolist()  # distance, angle and offset
     [[0.0], [30.0], [0.4]]
     """
-    return NearestEdge(*in_chunks(_nearest_edge, normalise(as_points(points)), 200).T)
+    return NearestEdge(*in_chunks(_nearest_edge, normalise(as_points(points)), 512).T)
 
 
 def _nearest_edge(points: Array) -> Array:
     # The grid covers a sixteenth of the manifold, so it meets all 16 images of a point (Eq. 28).
     images = (points @ SYMMETRIES).swapaxes(0, 1)
-    point, g, sector, *node = numerics.peaks(np.tensordot(images, _grid(), 1))
+    point, g, sector, *node = numerics.peaks(images, _grid())  # the best grid points
     v = images[point, g]
 
     def cosine(k: Array, place: Array) -> Array:

@@ -114,18 +114,22 @@ STEP = 1e-4
 _STENCIL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1]])
 
 
-def peaks(cosines: Array) -> tuple[Array, ...]:
-    """The indices into (n, ..., radii, turns) of each row's local maxima that are near its best."""
-    tops = cosines.max(axis=(-2, -1))
-    floor = tops.max(axis=tuple(range(1, tops.ndim))) - SLACK
-    near = np.nonzero((floor < tops.T).T)
-    is_peak = cosines[near] > floor[near[0], None, None]
-    for values, keep in ((cosines[near], is_peak), (cosines[near].mT, is_peak.mT)):
+def peaks(images: Array, grid: Array) -> tuple[Array, ...]:
+    """The local maxima of the cosine between (n, 16, 8) images and an (8, ...) grid of edges.
+
+    For those near a point's best, it gives the indices of the point, the image and the grid.
+    """
+    tops = in_chunks(lambda v: (v @ grid.reshape(8, -1)).max(axis=1), images.reshape(-1, 8), 32)
+    floor = tops.reshape(-1, 16).max(axis=1) - SLACK
+    point, g = np.nonzero(tops.reshape(-1, 16) > floor[:, None])
+    cosines = np.tensordot(images[point, g], grid, 1)
+    is_peak = cosines > floor[point, None, None, None]
+    for values, keep in ((cosines, is_peak), (cosines.mT, is_peak.mT)):
         rises = values[..., 1:] > values[..., :-1]
         keep[..., 1:] &= rises
         keep[..., :-1] &= ~rises
-    k, radius, turn = np.nonzero(is_peak)
-    return *(index[k] for index in near), radius, turn
+    k, *node = np.nonzero(is_peak)
+    return point[k], g[k], *node
 
 
 def polish(height: Callable[[Array, Array], Array], start: Array) -> Array:

@@ -28,7 +28,7 @@ def test_a_million_points_would_need_under_500_megabytes(name, rng):
 
     n = 2048 if name == "nearest_edge" else 20_000
     peak(1)
-    assert peak(n) < (80e6 + 300 * n)
+    assert peak(n) < (60e6 + 300 * n)
 
 
 @pytest.mark.parametrize("name", [n for n in reference.__all__ if callable(getattr(reference, n))])
