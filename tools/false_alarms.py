@@ -88,7 +88,7 @@ def main() -> None:
         a = merged([population[k] for k in order[:2000]])
         b = merged(summaries_of([as_jpeg(tiles[k]) for k in rng.choice(len(tiles), 12)]))
         found.append(natstats.compare(a, b, seed=trial).different)
-    text += f"\n\nWith 2,000 tiles against 12 that were saved as JPEG of quality 10, it found the "
+    text += "\n\nWith 2,000 tiles against 12 that were saved as JPEG of quality 10, it found the "
     text += f"difference in {sum(found)} of {len(found)} trials."
     print(text)
     start, _, end = re.split(
