@@ -12,7 +12,7 @@ from PIL import Image
 import natstats
 from natstats._base import atomic_write
 from natstats.harness import Verdict
-from natstats.papers import LPM_RANGE, VAN_HATEREN_4X4, plots
+from natstats.papers import LPM_OPTICAL, LPM_RANGE, VAN_HATEREN_4X4, plots
 from natstats.papers.lpm2003.common import histograms
 from natstats.papers.validate import BUILT_IN
 from natstats.papers.zw2009.common import estimator, pixel_patches
@@ -92,7 +92,7 @@ def subject_picture(run):
     """What the two papers are about, with no pixel of anyone's photograph."""
     figure = Figure(layout="constrained")
     optical, ranges, edges, filters = plots.panels(figure, 1, 4, 2.3)
-    for ax, dataset, kind in ((optical, VAN_HATEREN_4X4, "optical"), (ranges, LPM_RANGE, "range")):
+    for ax, dataset, kind in ((optical, LPM_OPTICAL, "optical"), (ranges, LPM_RANGE, "range")):
         top = densest_cells(histograms(run, dataset).total("cell"))
         plots.mosaic(
             ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5
