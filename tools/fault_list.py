@@ -17,7 +17,7 @@ class Fault(NamedTuple):
 
 
 _SAMPLING, _READ = "tests/images/test_sampling.py", "tests/images/test_read.py"
-_PIXELS, _ESTIMATES = "top_cells:van-hateren or cutoff", "tests/stats/test_estimates.py"
+_PIXELS, _ESTIMATES = "(top_cells:van-hateren or cutoff) and not 4x4", "tests/stats/test_estimates.py"
 _LIKELIHOOD, _BSDS = "tests/stats/test_likelihood.py", "tests/papers/test_bsds300.py"
 
 # fmt: off
@@ -54,7 +54,7 @@ FAULTS = [
     Fault("a distance cut one bin late", "stats/statistics.py",
           "round(degrees / STEP)]", "round(degrees / STEP) + 1]", "within_30", _ESTIMATES),
     Fault("a pass without a failing control", "harness/claim.py",
-          "if holds and earned", "if holds", "orientation_peaks", "tests/harness/test_claim.py"),
+          "if holds and earned", "if holds", "orientation_peaks and not 4x4", "tests/harness/test_claim.py"),
     Fault("the wrong E8 parity", "reference/e8.py",
           "points.sum(axis=1) % 4 == 0", "(points.sum(axis=1) + 2 * points[:, 0] % 4) % 4 == 0",
           "type_count", "tests/reference/test_e8.py"),

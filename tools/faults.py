@@ -63,7 +63,7 @@ def check(folder, fault, everything):
         options += [] if everything else ["-k", fault.rows]
         rows = failures(folder, "validation", *options, offline=fault.offline)
     tests = failures(folder, "-x", "tests" if everything else fault.tests, offline=True)
-    drift = [name for name, message in rows.items() if "drift:" in message]
+    drift = [name for name, message in rows.items() if "DRIFT:" in message]
     return Catch([name for name in rows if name not in drift], drift, list(tests))
 
 
