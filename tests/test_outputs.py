@@ -98,6 +98,8 @@ def test_points_replace_points_but_no_image(folder, tmp_path, scenes, suffix):
         ("a.pdf", b"%PDF"),
         ("a.svg", b"<svg/>"),
         ("a", b"GIF89a"),
+        ("a.json", b'{"format": 1, "seed": 0, "real": {}, "stand-in": {}}'),
+        ("a.json", b'{"format": 1, "runs": []}'),
     ],
 )
 def test_no_output_replaces_code_or_a_picture(folder, tmp_path, capsys, flag, name, content):
@@ -114,6 +116,17 @@ def test_an_input_is_known_under_any_name(folder, tmp_path):
         2,
         2,
     ]
+
+
+def test_two_versions_each_get_their_own_helpers(tmp_path):
+    for version in "abc":
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "its_core.py").write_text(f"version = {version!r}")
+        (tmp_path / version / "front.py").write_text("from its_core import version")
+    assert [import_user_module(tmp_path / v / "front.py").version for v in "ab"] == ["a", "b"]
+    (tmp_path / "c" / "front.py").write_text("def f():\n    import its_core")
+    with pytest.raises(InputError, match="another version also has its_core"):
+        import_user_module(tmp_path / "c" / "front.py")
 
 
 def test_a_python_file_may_have_its_suffix_in_capitals(tmp_path):

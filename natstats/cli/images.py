@@ -73,7 +73,9 @@ def compare(arguments: Namespace) -> int:
     show(comparison_report(result, arguments.verbose), arguments)
     if arguments.fail_if_different and not result.decidable:
         raise InputError(f"with so few images this gate could never fail. {result.note}")
-    return int(arguments.fail_if_different and result.different)
+    if failed := arguments.fail_if_different and result.different:
+        say(f"the sets differ: p = {result.p_value:.4f}")
+    return int(failed)
 
 
 @command(

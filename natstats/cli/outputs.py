@@ -22,6 +22,7 @@ Writer = Callable[[], None]
 _CODE = re.compile(
     r"\.(py[ixw]?|ipynb|sh|c|h|cpp|cu|rs|m|jl|r|js|ts|go|java|so|toml|ya?ml|cfg|ini)"
 )
+_KEPT_RECORDS = re.compile(rb'\{\s*"format": \d+,\s*("seed": \d+,\s*"real"|"runs")')
 
 
 def guard(
@@ -76,9 +77,11 @@ def _identity(path: PathLike) -> object:
 
 def _precious(path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(2)
-    if _CODE.fullmatch(path.suffix.lower()) or path.name == "Makefile" or start == b"#!":
+        start = file.read(100)
+    if _CODE.fullmatch(path.suffix.lower()) or path.name == "Makefile" or start.startswith(b"#!"):
         return "code"
+    if _KEPT_RECORDS.match(start):
+        return "a baseline or a history"
     return "an image, or other data of yours" if start and holds_pictures(path) else ""
 
 

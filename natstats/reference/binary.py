@@ -28,7 +28,7 @@ def binary_patches() -> Array:
 
 
 def orbits() -> Array:
-    """The index of image g of patch k (Eq. 30), in the shape (16, 510)."""
+    """The index of image g of patch k (Eq. 28 and 29), in the shape (16, 510)."""
     return flatten(images(2 * binary_patches() - 1) > 0) @ 2 ** np.arange(9) - 1
 
 

@@ -81,7 +81,7 @@ def orthonormalise(matrix: Array) -> Array:
 
 
 def gradient_step(rotation: Array, density: Density, z: Array) -> Array:
-    """Add the normalised gradient, and orthonormalise (slides: "Learning the filter matrix")."""
+    """Add the gradient at the paper's STEP, and orthonormalise ("Learning the filter matrix")."""
     gradient = density.gradient(z @ rotation.T).T @ z  # d log p / dR, summed over the batch
     return orthonormalise(rotation + STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
 
@@ -99,7 +99,8 @@ def paper_solver(
     """Learn the rotation R and the density of R z from (n, d) white data ("Learning details").
 
     `natstats.models.TreeComponents(solver="paper", refit_marginal=False)` takes the same steps. It
-    also checks its input, and weighs only the likelier pairs when there are many.
+    also checks its input, and weighs only the likelier pairs when there are many. The mixture is
+    fitted once, and each round relearns the tree and the betas.
 
     >>> rng = np.random.default_rng(0)
     >>> filters = orthonormalise(rng.standard_normal((3, 3)))

@@ -58,7 +58,7 @@ def length(vectors: Array) -> Array:
 
 
 def normalise(vectors: Array) -> Array:
-    """Put vectors on the unit sphere (Eq. 8)."""
+    """Put vectors on the unit sphere (Eq. 8, without its zero sum, which is an erratum)."""
     return vectors / length(vectors)[..., None]
 
 
@@ -92,7 +92,7 @@ def uniform_points(n: int, rng: np.random.Generator) -> Array:
 
 
 def cap_share(degrees: ArrayLike) -> Array:
-    """The fraction of the sphere within an angle of at most 90 degrees of one point (Eq. 33)."""
+    """The fraction of the sphere within up to 90 degrees of one point (Eq. 33, integrated)."""
     from scipy.special import betainc
 
     return betainc(3.5, 0.5, np.sin(np.radians(degrees)) ** 2) / 2

@@ -14,9 +14,9 @@ class Density(NamedTuple):
 
     This is p(y_root) times each p(child | parent), written without a root (slides: "Our model").
     A pair's density is beta times the isotropic mixture plus (1 - beta) times the product of the
-    marginals ("Joint pairwise density function"). Both terms have the same marginals, so p(y) is
-    normalised on any forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA. An
-    edge here is a link of the tree between two filters, and not an edge in an image.
+    marginals (the NIPS paper). Both terms have the same marginals, so p(y) is normalised on any
+    forest. With no edges it is ICA, and with disjoint pairs at beta = 1, ISA. An edge here is a
+    link of the tree between two filters, and not an edge in an image.
 
     >>> mixture = Mixture(np.array([0.8, 0.2]), np.array([0.1, 4.6]))
     >>> pair = Density(mixture, edges=np.array([[0, 1]]), beta=np.array([1.0]))

@@ -213,7 +213,8 @@ def compare_summaries(
     if not is_known:
         note += " A summary before format 3 has no count of missing pixels, so none was compared."
     p_value = min(difference.p_value for difference in (*found, missing))
-    decidable = p_value == 0 or least_p_value(len(first), len(second), paired) <= LEVEL
+    could_fail = least_p_value(len(first), len(second), paired) <= LEVEL
+    decidable = p_value <= LEVEL or (could_fail and min(a.images, b.images) >= 4)
     if not decidable:
         note += f" The test needs at least {'6 pairs' if paired else '4 images on each side'}."
     statistics = dict(zip(FEATURES, found, strict=False)) | {"lost_pixels": missing}

@@ -23,6 +23,8 @@ from natstats.stats.image_set import SIDE, ImageSet, Member
 
 #: Two images show one scene if the gradients of their thumbnails correlate this well.
 SAME_SCENE, PLAINLY_SAME = 0.6, 0.9
+#: Below the first they have nothing in common, unless those gradients spread by under the second.
+_NO_LIKENESS, _PLAIN = 0.2, 0.1
 #: Partners may differ by this share of a side, as when a border is cropped.
 SIZE_SLACK = 0.1
 #: A black pixel is a clipped shadow, and no loss, if its original has under this share of the
@@ -50,9 +52,13 @@ def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> tuple[l
         named = _as_named(a, b, log)
         pairs = list({(x.digest, y.digest): Pair(x, y) for x, y, _ in named}.values())
         b.note_copies(len(named) - len(pairs))
-        _check_partners(pairs, a.distinct)
+        _check_partners(pairs, a.distinct, b)
     else:
         pairs = _by_scene(a.distinct, b.distinct)
+        if b.batch.strict and len(pairs) == len(b.distinct) < len(a.distinct):
+            matched = {pair.original.digest for pair in pairs}
+            alone = next(member for member in a.distinct if member.digest not in matched)
+            raise InputError(f"{alone.name}: it has no partner, though the other set is of copies")
         if not len(pairs) == len(a.distinct) == len(b.distinct):
             return pairs, False
     return list(_without_holes(a, b, pairs)), True
@@ -126,12 +132,12 @@ def _by_name(side: ImageSet, places: list[int]) -> dict[Any, int]:
     return named
 
 
-def _check_partners(pairs: list[Pair], originals: list[Member]) -> None:
+def _check_partners(pairs: list[Pair], originals: list[Member], b: ImageSet) -> None:
     """Refuse partners of different sizes, and a copy that is plainly another image's."""
     by_digest, known = {member.digest: member for member in originals}, _gradients(originals)
     copies = _gradients([pair.copy for pair in pairs])
     own = np.einsum("ij,ij->i", _gradients([pair.original for pair in pairs]), copies)
-    unlike = np.flatnonzero(own < SAME_SCENE)
+    unlike, are_faithful = np.flatnonzero(own < SAME_SCENE), np.median(own) > PLAINLY_SAME
     nearest, likeness = _most_alike(copies[unlike], known)
     is_plain = likeness > PLAINLY_SAME
     others = dict(zip(unlike[is_plain].tolist(), nearest[is_plain], strict=True))
@@ -148,6 +154,16 @@ def _check_partners(pairs: list[Pair], originals: list[Member]) -> None:
                 f"{copy.name} is paired with {original.name}, but is plainly a copy of "
                 f"{other.name}. Mend the names or the order, or leave out --paired"
             )
+        # A test of the whole set cannot see a few ruined frames. A plain original has no scene.
+        if (
+            are_faithful
+            and own[k] < _NO_LIKENESS
+            and np.nan_to_num(np.diff(original.thumbnail)).std() > _PLAIN
+        ):
+            reason = f"it does not show the scene of {original.name}, as the other copies do theirs"
+            if b.batch.strict:
+                raise InputError(f"{copy.name}: {reason}")
+            b.doubt(reason, copy.name)
 
 
 def _by_scene(originals: list[Member], copies: list[Member]) -> list[Pair]:

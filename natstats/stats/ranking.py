@@ -31,6 +31,7 @@ from natstats.stats.jensen_shannon import (
     divergence,
     groups_correspond,
     mean,
+    plug_in,
 )
 from natstats.stats.pairing import Pair, map_pairs, pairs_of
 from natstats.stats.summary import Summary, gather, is_summary
@@ -162,9 +163,14 @@ def _lost(a: Histograms, b: Histograms) -> float:
 
 
 def _divergences(a: Histograms, b: Histograms, paired: bool) -> list[Divergence]:
-    if _lost(a, b):
+    if lost := _lost(a, b) / 100:
         a, b = census.with_missing(a), census.with_missing(b)
-    return [divergence(a, b, name, paired=paired) for name in ("cell", "contrast")]
+    found = [divergence(a, b, name, paired=paired) for name in ("cell", "contrast")]
+    if not (paired and lost):
+        return found
+    # The folds discount what only one of them shows, but a loss in a pair is no sampling error.
+    least = plug_in(np.array([1.0, 0.0]), np.array([1 - lost, lost]))
+    return [x._replace(estimate=x.estimate.clip(least, np.inf)) for x in found]
 
 
 def _judge(

@@ -54,6 +54,10 @@ def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
     assert ("Too few images" in table(result)) != decidable
 
 
+def test_three_images_clear_no_set(scenes):
+    assert not compare(scenes[:9], scenes[9:]).decidable
+
+
 def test_files_pair_by_name_and_a_bad_one_takes_its_partner_along(folder, tmp_path, scenes):
     (copies := tmp_path / "copies").mkdir()
     for k in range(1, 12):

@@ -88,6 +88,17 @@ def test_lost_pixels_fail_a_gate(save, tmp_path, gate, sets):
 def test_one_frame_that_has_lost_much_is_a_difference():
     result = compare(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
     assert (result.different, "has lost" in result.note) == (True, True)
+    candidate = found(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
+    assert candidate.distance.value == pytest.approx(candidate.lost / 200, rel=0.1)
+
+
+@pytest.mark.parametrize("gate", GATES)
+def test_a_frame_of_noise_or_an_absent_copy_stops_a_gate(save, rng, gate):
+    save("ref", PHOTOS)
+    save("noise", [rng.integers(1, 256, (96, 96, 3), np.uint8), *PHOTOS[1:]])
+    assert run(gate.format("ref noise --paired")) == 2
+    assert run(gate.format(f"ref {save('fewer', PHOTOS[1:], 3)}")) == 2
+    assert run(gate.format("ref fewer --no-strict")) == 0
 
 
 def test_shadows_that_a_codec_clips_are_no_loss():
