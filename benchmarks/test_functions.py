@@ -2,7 +2,7 @@
 
 import pytest
 
-from natstats._blas import one_blas_thread
+from natstats._base import one_blas_thread
 from natstats.bench import workloads
 from natstats.bench.timing import seconds_of
 from natstats.harness.check import MANY, check_function, check_many, input_cases

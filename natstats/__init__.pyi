@@ -16,8 +16,8 @@ from .reference.e8 import voronoi_sites as voronoi_sites
 from .reference.edges import edge_patches as edge_patches
 from .reference.sphere import BASIS as BASIS
 from .reference.sphere import D as D
+from .report import table as table
 from .report.page import figure as figure
-from .report.text import table as table
 from .stats.comparison import compare as compare
 from .stats.likelihood_table import likelihood_table as likelihood_table
 from .stats.ranking import rank as rank

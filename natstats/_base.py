@@ -1,4 +1,4 @@
-"""What every layer shares: the array type, the error for bad input, and careful output."""
+"""What every layer shares: the array type, the error for bad input, threads and careful output."""
 
 import io
 import os
@@ -9,7 +9,7 @@ import sys
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -145,3 +145,26 @@ def number(value: float, digits: int = 4) -> str:
 def without_numbers(message: str) -> str:
     """What warnings of one kind have in common."""
     return re.sub(r"\d+([,.e+-]+\d+)*", "", message)
+
+
+_lock, _limit, _fits = threading.Lock(), ExitStack(), 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so of fits that overlap, only the last to end lifts it."""
+    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded first
+    from threadpoolctl import threadpool_limits
+
+    global _fits
+    with _lock:
+        if not _fits:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _fits += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _fits -= 1
+            if not _fits:
+                _limit.close()

@@ -17,14 +17,13 @@ import pytest
 
 from natstats._base import InputError
 from natstats._fast import Implementation
-from natstats.cli import outputs
+from natstats.cli import OUTPUT_OPTIONS, outputs
 from natstats.cli.claims import VALIDATE_OPTIONS, prepared
-from natstats.cli.options import OUTPUT_OPTIONS
 from natstats.harness import Verdict
 from natstats.harness.row import Row
 from natstats.harness.run import Outcome, measure_all
 from natstats.papers.validate import load_papers
-from natstats.report.text import as_text
+from natstats.report import as_text
 from natstats.report.validation import measured, outcome, report
 
 

@@ -9,7 +9,6 @@ import pytest
 
 import natstats
 from natstats.cli import main
-from natstats.cli.options import COMMANDS
 from natstats.harness.gate import Baseline
 from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
@@ -41,9 +40,8 @@ def test_the_commands_of_the_readme_run():
         "model = GaussianMixture()"
     )
     shorter = {"validate": ["-k", "lpm.e8.sites"], "bench": ["--quick"]}
-    commands = re.findall(
-        rf"(?:^|`)natstats ((?:{'|'.join(COMMANDS)})\b[^`#\n]*)", read("README.md"), re.M
-    )
+    found = re.findall(r"`natstats ([^`]+)`|^natstats (.+?) +#", read("README.md"), re.M)
+    commands = ["".join(each) for each in found]
     assert len(commands) >= 6
     for command in map(shlex.split, commands):
         assert main(command + shorter.get(command[0], [])) == 0, command

@@ -6,7 +6,7 @@ from tools.fault_list import FAULTS
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
-ORDER = "_base _blas _modules reference _fast models images stats harness papers"
+ORDER = "_base _modules reference _fast models images stats harness papers"
 LAYERS = {
     name: k
     for k, name in enumerate(

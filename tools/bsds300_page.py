@@ -8,8 +8,7 @@ from PIL import Image
 
 import natstats
 from natstats._base import atomic_write
-from natstats.report import Table, report_of
-from natstats.report.text import render
+from natstats.report import Table, render, report_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -17,7 +17,10 @@ class Fault(NamedTuple):
 
 
 _SAMPLING, _READ = "tests/images/test_sampling.py", "tests/images/test_read.py"
-_PIXELS, _ESTIMATES = "(top_cells:van-hateren or cutoff) and not 4x4", "tests/stats/test_estimates.py"
+_PIXELS, _ESTIMATES = (
+    "(top_cells:van-hateren or cutoff) and not 4x4",
+    "tests/stats/test_estimates.py",
+)
 _LIKELIHOOD, _BSDS = "tests/stats/test_likelihood.py", "tests/papers/test_bsds300.py"
 
 # fmt: off
@@ -47,7 +50,7 @@ FAULTS = [
           "from_jackknife(kl_bits(", "from_jackknife(plug_in_kl(", "range.kl or gaussian.uniform", _ESTIMATES),
     Fault("cells ranked on the points that they count", "stats/statistics.py",
           "(count - held_out) / size", "count / size", "range.half_volume", _ESTIMATES),
-    Fault("a standard error for an interval", "stats/estimate.py",
+    Fault("a standard error for an interval", "stats/__init__.py",
           "stdtrit(groups - 1, 0.975)", "1", "lpm.range.class", _ESTIMATES),
     Fault("a density that ignores the shell's volume", "stats/statistics.py",
           "(counts + 0.5) / volumes", "counts + 0.5", "range.density_slope", _ESTIMATES),

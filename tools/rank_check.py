@@ -19,11 +19,10 @@ from natstats.images.batch import Batch
 from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
-from natstats.report import Table, cell
-from natstats.report.text import render
+from natstats.report import Table, cell, render
 from natstats.stats import census
-from natstats.stats.image_set import ImageSet, Spool
 from natstats.stats.jensen_shannon import differ, divergence
+from natstats.stats.pairing import ImageSet, Spool
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
 

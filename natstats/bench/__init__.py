@@ -14,8 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, PathLike, atomic_write, check_seed, thread_count
-from natstats._blas import one_blas_thread
+from natstats._base import (
+    Array,
+    InputError,
+    PathLike,
+    atomic_write,
+    check_seed,
+    one_blas_thread,
+    thread_count,
+)
 from natstats._fast import FAST, FUNCTIONS, Implementation, load_implementation
 from natstats.bench import workloads
 from natstats.bench.timing import (
@@ -37,7 +44,7 @@ from natstats.harness.check import (
     check_many,
     input_cases,
 )
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 Call = Callable[[Array], Any]
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.stats import binom
 
 from natstats._base import Array, thread_count
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 #: Does some work once, and gives its seconds: one number, or one for each part of the work.
 Timer = Callable[[], Any]

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
+from natstats.cli import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.harness.validation import Validation
@@ -71,8 +71,7 @@ def fetch(arguments: Namespace) -> int:
     from natstats.cli.outputs import print_out
     from natstats.harness.fetch import Fetcher
     from natstats.papers import datasets
-    from natstats.report import Table
-    from natstats.report.text import render
+    from natstats.report import Table, render
 
     fetcher = Fetcher()
     known = {dataset.name: dataset for dataset in (*datasets.DOWNLOADABLE, datasets.COLLECTION)}

@@ -12,7 +12,7 @@ from typing import Any
 
 from natstats._base import InputError, say
 from natstats._modules import import_user_module
-from natstats.cli.options import OUTPUT_OPTIONS, command, flag, option
+from natstats.cli import OUTPUT_OPTIONS, command, flag, option
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
 _MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")

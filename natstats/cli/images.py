@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from natstats._base import Array, InputError, check_seed, say
-from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
+from natstats.cli import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.images.batch import Batch
@@ -96,7 +96,7 @@ def rank(arguments: Namespace) -> int:
     """Rank sets of images by their distance from a reference."""
     from natstats.cli.outputs import guard, show
     from natstats.report.ranking import FIGURES, report
-    from natstats.stats.image_set import Spool
+    from natstats.stats.pairing import Spool
     from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking
 
     limit, candidates = arguments.fail_above, {name: name for name in arguments.candidates}

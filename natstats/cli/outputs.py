@@ -14,8 +14,7 @@ from natstats._base import Array, InputError, PathLike, atomic_write, is_stream,
 from natstats.images.arrays import is_saved_summary
 from natstats.images.files import expand, holds_pictures
 from natstats.images.pictures import check_figures
-from natstats.report import Report
-from natstats.report.text import as_json, as_text
+from natstats.report import Report, as_json, as_text
 
 Writer = Callable[[], None]
 

@@ -6,7 +6,7 @@ The harness fetches the data, judges each claim and gates its drift. It knows no
 from natstats.harness.claim import Alternatives, Claim, Measurement, Paper, Verdict
 from natstats.harness.fetch import Dataset
 from natstats.harness.run import NotRun, Run, shared
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 __all__ = [
     "Alternatives",

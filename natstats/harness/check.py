@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natstats import reference
-from natstats._base import Array, InputError, PathLike, check_seed
-from natstats._blas import one_blas_thread
+from natstats._base import Array, InputError, PathLike, check_seed, one_blas_thread
 from natstats._fast import EDGE_TOLERANCE, FAST, Implementation, load_implementation, standby
 from natstats._fast.standby import binary_points, distance_to_patch
 from natstats.reference.edges import edge_points, offset_limit

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from natstats._base import InputError
 from natstats.harness.fetch import Dataset
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 Relation = Literal["=", "<", ">"]
 Kind = Literal["printed", "exact", "qualitative"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from natstats.harness.claim import Claim, Measurement, Paper, Verdict
 from natstats.harness.fetch import Dataset
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 Reason = Literal["imprecise", "control passes", "unspecified"]
 

@@ -16,13 +16,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from natstats._base import InputError, check_seed, thread_count
-from natstats._blas import one_blas_thread
+from natstats._base import InputError, check_seed, one_blas_thread, thread_count
 from natstats._fast import FAST, Implementation
 from natstats.harness.claim import Function, Measurement, Verdict, unwrapped
 from natstats.harness.fetch import Dataset, Fetcher
 from natstats.harness.row import Row
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 
 class NotRun(Exception):

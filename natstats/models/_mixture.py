@@ -11,8 +11,7 @@ from scipy.fft import dct
 from scipy.linalg.lapack import dtrtri
 from scipy.special import gammaln
 
-from natstats._base import Array, InputError, thread_count
-from natstats._blas import one_blas_thread
+from natstats._base import Array, InputError, one_blas_thread, thread_count
 from natstats.models._model import MOST_BYTES, Model, Seed, generator, require
 
 #: Vectors to a matrix product. Their pair products should stay in the processor's cache.

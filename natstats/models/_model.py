@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats._blas import one_blas_thread
+from natstats._base import Array, InputError, PathLike, atomic_write, one_blas_thread
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 FORMAT = 1

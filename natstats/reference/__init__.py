@@ -1,4 +1,4 @@
-"""Both papers in plain NumPy and SciPy, in float64. This code defines what is right.
+"""Both papers in plain NumPy and SciPy, in float64. This defines what is right.
 
 Lee, Pedersen and Mumford (2003) are in `sphere`, `e8`, `edges` and `binary`, best read in that
 order. Equations, sections and figures there are that paper's. Zoran and Weiss (2009) are in

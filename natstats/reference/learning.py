@@ -98,9 +98,8 @@ def paper_solver(
 ) -> tuple[Array, Density]:
     """Learn the rotation R and the density of R z from (n, d) white data ("Learning details").
 
-    `natstats.models.TreeComponents(solver="paper", refit_marginal=False)` takes the same steps. It
-    also checks its input, and weighs only the likelier pairs when there are many. The mixture is
-    fitted once, and each round relearns the tree and the betas.
+    The mixture is fitted once. `TreeComponents(solver="paper", refit_marginal=False)` takes the
+    same steps. It also checks its input, and weighs only the likelier pairs when there are many.
 
     >>> rng = np.random.default_rng(0)
     >>> filters = orthonormalise(rng.standard_normal((3, 3)))

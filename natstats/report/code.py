@@ -13,7 +13,7 @@ from natstats.harness.check import Check, Example
 from natstats.harness.claim import Plot
 from natstats.papers import plots as drawing
 from natstats.report import Block, Json, Report, Table, cell, counted, estimate_of
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

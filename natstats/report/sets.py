@@ -26,8 +26,8 @@ from natstats.report import (
     remarks,
     remarks_of,
 )
+from natstats.stats import Estimate
 from natstats.stats.comparison import LEVEL, Comparison, Difference
-from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood_table import LikelihoodTable
 from natstats.stats.statistics import STATISTICS
 from natstats.stats.summary import Summary

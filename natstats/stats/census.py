@@ -21,7 +21,7 @@ from natstats.images.sampling import Protocol, contrast_in_stack
 from natstats.images.stored import Source
 from natstats.reference.numerics import in_chunks
 from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Counted, Histograms, contrast_bins
-from natstats.stats.image_set import Member, Spool
+from natstats.stats.pairing import Member, Spool
 from natstats.stats.summary import Summary
 
 (CELLS,), (BINS,) = SHAPES["cell"], SHAPES["contrast"]

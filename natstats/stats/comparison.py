@@ -15,10 +15,9 @@ from natstats._base import Array, InputError, check_seed
 from natstats.images import ReadLog, Remark
 from natstats.images.batch import Batch, Images, batches, listed
 from natstats.images.sampling import Protocol
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 from natstats.stats.histograms import GROUPS
-from natstats.stats.image_set import ImageSet, Member, Spool, check_encodings
-from natstats.stats.pairing import BLACK_SLACK, pairs_of
+from natstats.stats.pairing import BLACK_SLACK, ImageSet, Member, Spool, check_encodings, pairs_of
 from natstats.stats.summary import (
     FEATURES,
     MISSING,

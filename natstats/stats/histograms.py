@@ -10,7 +10,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._fast import FAST, Implementation, position_bins, round_for_counting
-from natstats.stats.estimate import Estimate, jackknife
+from natstats.stats import Estimate, jackknife
 from natstats.stats.statistics import distance_bins
 
 GROUPS = 200

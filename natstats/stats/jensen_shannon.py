@@ -16,7 +16,7 @@ from natstats._base import Array
 from natstats._fast.standby import nearest_binary
 from natstats.reference.e8 import voronoi_sites
 from natstats.reference.numerics import built_once
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 from natstats.stats.histograms import Histograms
 
 _TINY = 1e-12

@@ -15,7 +15,7 @@ from natstats._base import Array, InputError, naming
 from natstats.images.sampling import Windows
 from natstats.reference.mixture import Mixture
 from natstats.reference.numerics import pooled
-from natstats.stats.estimate import Estimate, grouped_mean
+from natstats.stats import Estimate, grouped_mean
 
 #: A difference of up to so many nats is put down to a model's rounding.
 SLACK = 0.05

@@ -17,7 +17,7 @@ from natstats.images.batch import Batch, Images, Work, listed
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import Windows, draw_patches, generator
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
 
 #: The pixels in all the patches of one half: 50,000 patches of 32x32, which take about 2 GB.

@@ -18,11 +18,9 @@ from natstats.images.linear import LinearImage
 from natstats.images.pictures import check_is_ours
 from natstats.images.read import Reader
 from natstats.images.stored import Source, Stored
-from natstats.stats import census
+from natstats.stats import Estimate, census
 from natstats.stats.census import FOLDS, LogRatios, frequencies, log_ratio, mean_of_map
-from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS, Histograms
-from natstats.stats.image_set import ImageSet, Member, Spool, check_encodings
 from natstats.stats.jensen_shannon import (
     Divergence,
     Pattern,
@@ -33,7 +31,15 @@ from natstats.stats.jensen_shannon import (
     mean,
     plug_in,
 )
-from natstats.stats.pairing import Pair, map_pairs, pairs_of
+from natstats.stats.pairing import (
+    ImageSet,
+    Member,
+    Pair,
+    Spool,
+    check_encodings,
+    map_pairs,
+    pairs_of,
+)
 from natstats.stats.summary import Summary, gather, is_summary
 
 #: With fewer images or high-contrast patches on either side, hardly any difference could show.

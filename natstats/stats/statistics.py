@@ -11,7 +11,7 @@ from natstats._base import Array
 from natstats.reference.binary import binary_classes
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats.estimate import Estimate, jackknife
+from natstats.stats import Estimate, jackknife
 
 # The rates that a cell may have, and the chances of 0, 1, ... 11 and "12 or more" points at each.
 _RATES = np.geomspace(1e-3, 40, 48)

@@ -32,7 +32,7 @@ from natstats.images.sampling import (
 )
 from natstats.reference.binary import binary_classes
 from natstats.reference.e8 import voronoi_sites
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 from natstats.stats.histograms import (
     COLUMNS,
     GROUPS,

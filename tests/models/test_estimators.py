@@ -8,8 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from natstats import _fast
-from natstats._base import InputError
-from natstats._blas import one_blas_thread
+from natstats._base import InputError, one_blas_thread
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density

@@ -7,8 +7,7 @@ from dataclasses import replace
 import pytest
 
 import natstats
-from natstats.report import Table, cell
-from natstats.report.text import render
+from natstats.report import Table, cell, render
 from tests.made_up import as_recorded
 
 

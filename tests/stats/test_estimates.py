@@ -3,8 +3,7 @@ import pytest
 
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats import statistics
-from natstats.stats.estimate import Estimate, grouped_mean, jackknife, resampled_totals
+from natstats.stats import Estimate, grouped_mean, jackknife, resampled_totals, statistics
 
 
 def test_the_jackknife_of_a_mean_is_students_interval(rng):

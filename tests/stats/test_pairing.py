@@ -13,7 +13,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from natstats import Summary, compare, rank, summarize, table
 from natstats.cli import main
-from natstats.stats import image_set
+from natstats.stats import pairing
 
 PHOTOS = [
     photo[top : top + 96, left : left + 96].clip(1)
@@ -221,7 +221,7 @@ def test_ssim_and_psnr_are_scikit_image_s():
 
 def test_what_does_not_fit_in_memory_waits_on_disk(monkeypatch, tmp_path):
     expected = found(PHOTOS, blackened(PHOTOS), paired=True).distance
-    monkeypatch.setattr(image_set, "_IN_MEMORY", 50_000)
+    monkeypatch.setattr(pairing, "_IN_MEMORY", 50_000)
     assert found(iter(PHOTOS), iter(blackened(PHOTOS)), paired=True).distance == expected
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
     with pytest.raises(OSError, match=r"gone: a temporary file cannot be written.*TMPDIR"):

@@ -21,7 +21,7 @@ from natstats.papers.bsds300.patches import (
     whole_patches,
 )
 from natstats.papers.datasets import BSDS300
-from natstats.stats.estimate import grouped_mean
+from natstats.stats import grouped_mean
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

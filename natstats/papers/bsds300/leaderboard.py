@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from natstats._base import Array, InputError, check_seed, naming, thread_count
-from natstats._blas import one_blas_thread
+from natstats._base import Array, InputError, check_seed, naming, one_blas_thread, thread_count
 from natstats.images.sampling import Windows
 from natstats.papers.bsds300.patches import (
     PIXELS,
@@ -27,7 +26,7 @@ from natstats.papers.bsds300.patches import (
     photographs,
     whole_patches,
 )
-from natstats.stats.estimate import Estimate, grouped_mean
+from natstats.stats import Estimate, grouped_mean
 from natstats.stats.likelihood import (
     DensityModel,
     Normalisation,

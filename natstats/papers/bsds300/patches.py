@@ -13,7 +13,7 @@ from natstats._base import Array, InputError, check_seed
 from natstats.harness.fetch import Fetcher
 from natstats.images.sampling import Windows
 from natstats.papers.datasets import BSDS300
-from natstats.stats.estimate import Estimate
+from natstats.stats import Estimate
 
 SIDE = 8
 PIXELS = SIDE * SIDE - 1

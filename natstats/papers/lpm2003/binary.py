@@ -15,7 +15,7 @@ from natstats.papers.lpm2003.drawing import Sample, summary_figure
 from natstats.papers.plots import Figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
 from natstats.reference.sphere import cap_share, to_patches
-from natstats.stats.estimate import jackknife, resampled_totals
+from natstats.stats import jackknife, resampled_totals
 from natstats.stats.statistics import BINARY_DENSITY, STEP, class_counts, share_within
 
 paper.topic(

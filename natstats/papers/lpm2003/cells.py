@@ -17,8 +17,7 @@ from natstats.papers.plots import Figure
 from natstats.papers.points import is_patch_file
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
-from natstats.stats import statistics
-from natstats.stats.estimate import Z95, resampled_totals
+from natstats.stats import Z95, resampled_totals, statistics
 from natstats.stats.histograms import cell_counts
 from natstats.stats.statistics import half_volume_estimate, kl_bits, kl_estimate
 

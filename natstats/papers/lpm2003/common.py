@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from natstats._base import Array
-from natstats._blas import one_blas_thread
+from natstats._base import Array, one_blas_thread
 from natstats._fast import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, shared
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
@@ -21,8 +20,7 @@ from natstats.papers.points import (
     top_windows,
 )
 from natstats.reference.sphere import uniform_points
-from natstats.stats import statistics
-from natstats.stats.estimate import Z95
+from natstats.stats import Z95, statistics
 from natstats.stats.histograms import GROUPS, Histograms
 
 paper = Paper(

@@ -15,7 +15,7 @@ from natstats.papers.lpm2003.drawing import EDGE_PLANE, label_edge_plane
 from natstats.papers.plots import Figure
 from natstats.reference import edges
 from natstats.reference.sphere import angle_between, normalise, uniform_points
-from natstats.stats.estimate import jackknife
+from natstats.stats import jackknife
 from natstats.stats.statistics import EDGE_VOLUME, STEP
 
 

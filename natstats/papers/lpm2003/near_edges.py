@@ -21,8 +21,7 @@ from natstats.papers.points import each_image, gaussian_like, top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
-from natstats.stats import statistics
-from natstats.stats.estimate import jackknife
+from natstats.stats import jackknife, statistics
 from natstats.stats.histograms import cell_counts
 from natstats.stats.statistics import EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, kl_bits, share_within
 from natstats.stats.summary import image_points

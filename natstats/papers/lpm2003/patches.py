@@ -20,7 +20,7 @@ from natstats.papers.lpm2003.drawing import label
 from natstats.papers.plots import Figure
 from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
-from natstats.stats.estimate import jackknife
+from natstats.stats import jackknife
 from natstats.stats.histograms import cell_counts
 from natstats.stats.statistics import kl_estimate, plug_in_kl
 

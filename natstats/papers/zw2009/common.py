@@ -13,7 +13,7 @@ from natstats.images.builtin import photographs
 from natstats.images.sampling import draw_windows
 from natstats.papers.datasets import HELSINKI
 from natstats.reference import Density, Mixture
-from natstats.stats.estimate import grouped_mean
+from natstats.stats import grouped_mean
 from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
 
 paper = Paper(

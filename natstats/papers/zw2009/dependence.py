@@ -19,7 +19,7 @@ from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, estimator, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
-from natstats.stats.estimate import grouped_mean, jackknife
+from natstats.stats import grouped_mean, jackknife
 from natstats.stats.likelihood import whiten
 
 paper.topic(

@@ -15,7 +15,7 @@ from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
 from natstats.reference.mixture import Mixture
-from natstats.stats.estimate import grouped_mean, jackknife
+from natstats.stats import grouped_mean, jackknife
 from natstats.stats.likelihood import HeldOut
 
 SPHERICAL = "one spherical scale mixture, with no filters"
