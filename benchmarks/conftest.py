@@ -3,9 +3,9 @@
 import pytest
 
 from natstats._base import InputError
-from natstats._fast import FUNCTIONS, load_implementation
 from natstats.harness import Run
 from natstats.harness.fetch import Fetcher
+from natstats.implementations import FUNCTIONS, load_implementation
 
 
 def pytest_addoption(parser):

@@ -18,8 +18,8 @@ from .reference.sphere import BASIS as BASIS
 from .reference.sphere import D as D
 from .report import table as table
 from .report.page import figure as figure
-from .stats.comparison import compare as compare
-from .stats.likelihood_table import likelihood_table as likelihood_table
-from .stats.ranking import rank as rank
-from .stats.summary import Summary as Summary
-from .stats.summary import summarize as summarize
+from .sets.comparison import compare as compare
+from .sets.likelihood_table import likelihood_table as likelihood_table
+from .sets.ranking import rank as rank
+from .sets.summarizing import summarize as summarize
+from .sets.summary import Summary as Summary

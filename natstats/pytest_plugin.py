@@ -16,15 +16,17 @@ from typing import Any
 import pytest
 
 from natstats._base import InputError
-from natstats._fast import Implementation
-from natstats.cli import OUTPUT_OPTIONS, outputs
+from natstats.cli import outputs
 from natstats.cli.claims import VALIDATE_OPTIONS, prepared
+from natstats.cli.options import OUTPUT_OPTIONS
 from natstats.harness import Verdict
+from natstats.harness.measuring import Outcome, measure_all
 from natstats.harness.row import Row
-from natstats.harness.run import Outcome, measure_all
+from natstats.implementations import Implementation
 from natstats.papers.validate import load_papers
 from natstats.report import as_text
-from natstats.report.validation import measured, outcome, report
+from natstats.report.rows import measured
+from natstats.report.validation import outcome, report
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -32,7 +34,8 @@ def add_options(parser: pytest.Parser) -> None:
         for flag, settings in VALIDATE_OPTIONS.items():
             group.addoption(flag, **settings)
         for flag, settings in OUTPUT_OPTIONS.items():
-            group.addoption("--natstats" + flag[1:], *[flag] * (flag == "--seed"), **settings)
+            plain_name = [flag] if flag == "--seed" else []  # other plugins may take the others
+            group.addoption("--natstats" + flag[1:], *plain_name, **settings)
 
 
 def start(config: pytest.Config, baseline: Path | None = None) -> None:
@@ -184,7 +187,7 @@ class Claims:
         ]:
             self.text = f"FAIL: {', '.join(crashed)} raised errors, so nothing was written."
         elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
-            self.text = "FAIL: the run was interrupted, so nothing was written." * bool(rows)
+            self.text = "FAIL: the run was interrupted, so nothing was written." if rows else ""
         elif rows or (self.result.wrong and self.selected):
             self._conclude(rows or self.selected, session)
         elif self.result.wrong:

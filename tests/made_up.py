@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from natstats.harness import Estimate, Measurement, Run, Verdict
-from natstats.harness.gate import Baseline
+from natstats.harness.baseline import Baseline
 from natstats.harness.validation import Validation
 from natstats.papers.validate import load_papers
 from natstats.papers.zw2009 import common

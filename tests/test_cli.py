@@ -94,7 +94,7 @@ def test_a_summary_is_never_counted_twice_or_paired(run, folder):
 
 
 def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
-    monkeypatch.setattr("natstats.stats.comparison.summary_of", None)
+    monkeypatch.setattr("natstats.sets.comparison.summary_of", None)
     assert run("compare", folder, folder, "--fail-if-different")[0] == 3
 
 
@@ -119,9 +119,9 @@ def test_likelihood_prints_its_protocol(run, folder):
 
 
 def test_ctrl_c_stops_cleanly_and_writes_nothing(run, folder, monkeypatch):
-    from natstats.stats import summary
+    from natstats.sets import summarizing
 
-    monkeypatch.setattr(summary, "summary_of", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(summarizing, "summary_of", lambda *_: signal.raise_signal(signal.SIGINT))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         status, content, printed = run("analyze", folder)

@@ -9,7 +9,7 @@ import pytest
 
 import natstats
 from natstats.cli import main
-from natstats.harness.gate import Baseline
+from natstats.harness.baseline import Baseline
 from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
 from tests.papers.test_bsds300 import photographs, tiny  # noqa: F401

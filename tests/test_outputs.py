@@ -13,8 +13,8 @@ import pytest
 
 from natstats import Summary, summarize
 from natstats._base import InputError, atomic_write
-from natstats._modules import import_user_module
-from natstats.cli import images, main, outputs
+from natstats.cli import cluster, main, outputs
+from natstats.implementations import import_user_module
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, modes and signals")
 
@@ -167,10 +167,10 @@ def test_a_patch_size_past_the_limit_is_refused_before_reading(capsys):
 
 def test_a_cluster_that_loses_its_last_worker_says_so(monkeypatch, capsys):
     workers = {"only": 1}
-    watch = images._WorkerWatch(SimpleNamespace(nthreads=lambda: workers), "the address")
+    watch = cluster.WorkerWatch(SimpleNamespace(nthreads=lambda: workers), "the address")
     watch.check()
     workers.clear()
-    monkeypatch.setattr(images, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(cluster, "GRACE_SECONDS", -1)
     watch.check()
     assert "no worker is left" in capsys.readouterr().err
     with pytest.raises(InputError, match="no worker is left at the address"):

@@ -1,16 +1,20 @@
 import ast
+import subprocess
+import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import natstats
+from natstats.papers.validate import BUILT_IN
 from tools.fault_list import FAULTS
 
 ROOT = Path(natstats.__file__).parent
 #: A module may import from its own layer and from those with a lower number.
-ORDER = "_base _modules reference _fast models images stats harness papers"
+ORDER = "_base reference _fast models implementations images stats harness papers"
 LAYERS = {
     name: k
     for k, name in enumerate(
-        [*ORDER.split(), "bench", "report", "cli", "pytest_plugin", "__main__", "__init__"]
+        [*ORDER.split(), "bench", "sets", "report", "cli", "pytest_plugin", "__main__", "__init__"]
     )
 }
 
@@ -30,6 +34,46 @@ def test_imports_run_one_way():
         own = path.relative_to(ROOT).parts[0].removesuffix(".py")
         for layer in set(imported_layers(path)) - {own}:
             assert LAYERS[layer] < LAYERS[own], f"{path} imports {layer}"
+
+
+def imported_files(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("natstats."):
+            folder = ROOT.joinpath(*node.module.split(".")[1:])
+            for alias in node.names:
+                files = (
+                    folder / f"{alias.name}.py",
+                    folder / "__init__.py",
+                    folder.with_suffix(".py"),
+                )
+                yield next(file for file in files if file.exists())
+
+
+def test_no_files_import_each_other():
+    imports = {path: set(imported_files(path)) for path in ROOT.rglob("*.py")}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_an_init_file_holds_a_docstring_and_exports():
+    for path in ROOT.glob("*/**/__init__.py"):
+        module = ast.parse(path.read_bytes())
+        assert ast.get_docstring(module), path
+        for node in module.body[1:]:
+            assert isinstance(node, ast.ImportFrom) or ast.unparse(node).startswith("__all__ ="), (
+                path
+            )
+
+
+def test_validating_a_paper_needs_none_of_the_tools_for_images(tmp_path):
+    code = f"""
+import sys
+sys.modules["natstats.sets"] = None  # which makes importing it an error
+import natstats.pytest_plugin
+from natstats.cli import main
+papers = [word for name in {BUILT_IN} for word in ("--paper", name)]
+sys.exit(main(["validate", *papers, "-k", "e8.sites", "--html", "page.html"]))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 def test_no_private_name_crosses_the_border_of_a_folder():

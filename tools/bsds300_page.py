@@ -8,7 +8,8 @@ from PIL import Image
 
 import natstats
 from natstats._base import atomic_write
-from natstats.report import Table, render, report_of
+from natstats.report import Table, render
+from natstats.report.results import report_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -21,7 +21,7 @@ from tabulate import tabulate
 import natstats
 from natstats.harness import NotRun, Run
 from natstats.papers import VAN_HATEREN
-from natstats.stats.summary import merged
+from natstats.sets.summary import merged
 
 SIZES = [(12, 12), (400, 12), (2000, 12), (1000, 50), (4000, 200), (1200, 300)]
 SIDE = 96

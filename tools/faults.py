@@ -126,7 +126,7 @@ def clean_failures(folders, faults):
             )
             options = [
                 "--offline" if offline else "--require-data",
-                *["--paper", paper] * bool(paper),
+                *(["--paper", paper] if paper else []),
             ]
             found |= failures(folder, "validation", *options, "-k", rows, offline=offline)
         return found | failures(folder, *sorted({fault.tests for fault in faults}), offline=True)

@@ -8,6 +8,7 @@ from natstats.harness import Run
 from natstats.images.sampling import Protocol
 from natstats.papers import LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003 import common
+from natstats.papers.points import image_points
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats.histograms import Histograms
@@ -20,7 +21,6 @@ from natstats.stats.statistics import (
     plug_in_kl,
     share_within,
 )
-from natstats.stats.summary import image_points
 
 REPEATS = 300
 HISTOGRAMS = ("cell", "edge", "binary")

@@ -20,9 +20,10 @@ from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
 from natstats.report import Table, cell, render
+from natstats.sets.image_set import ImageSet
+from natstats.sets.jensen_shannon import differ, divergence
+from natstats.sets.spool import Spool
 from natstats.stats import census
-from natstats.stats.jensen_shannon import differ, divergence
-from natstats.stats.pairing import ImageSet, Spool
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
 

@@ -17,8 +17,9 @@ from natstats.papers.lpm2003.common import histograms
 from natstats.papers.validate import BUILT_IN
 from natstats.papers.zw2009.common import estimator, pixel_patches
 from natstats.reference.sphere import to_patches
-from natstats.report import Table, cell, render, versions
+from natstats.report import Table, cell, render
 from natstats.report import validation as view
+from natstats.report.json_output import versions
 from natstats.stats.statistics import densest_cells
 
 ROOT = Path(__file__).parents[1]

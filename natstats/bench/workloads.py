@@ -11,6 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from natstats import reference
 from natstats._base import Array, thread_count
 from natstats._fast import standby
+from natstats.images.high_contrast import keep_highest
+from natstats.images.sampling import KEPT_SHARE
 from natstats.papers.lpm2003.manifold import paper_mesh
 from natstats.reference.sphere import angle_between, uniform_points
 
@@ -26,7 +28,8 @@ def _real_patches() -> Array:
     chosen = []
     for photograph in (data.camera(), data.astronaut()[..., 1], data.coffee()[..., 1]):
         contrast = standby.contrast_everywhere(logs := np.log(photograph + 1.0))
-        chosen.append(sliding_window_view(logs, (3, 3))[contrast > np.quantile(contrast, 0.8)])
+        places = keep_highest(contrast.reshape(1, -1), KEPT_SHARE, ties="shared").place
+        chosen.append(sliding_window_view(logs, (3, 3))[np.unravel_index(places, contrast.shape)])
     return np.concatenate(chosen)
 
 

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from natstats.cli import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
+from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.harness.validation import Validation
@@ -33,7 +33,7 @@ _ROWS: Options = {
 
 def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation":
     """Check the VALIDATE_OPTIONS, the paths of the outputs, and then the implementation."""
-    from natstats.cli.outputs import guard
+    from natstats.cli.overwriting import guard
     from natstats.papers.validate import prepare
 
     names = ["papers", "implementation", "baseline", "update_baseline", "offline", "full"]
@@ -43,7 +43,7 @@ def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation
     inputs += [arguments.van_hateren, arguments.brown]
     own = {row.dataset for row in result.planned if row.dataset and row.dataset.base_url}
     inputs += [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
-    updated = [arguments.baseline] * arguments.update_baseline
+    updated = [arguments.baseline] if arguments.update_baseline else []
     guard(outputs, inputs, figures=result.figure_names, updated=updated)
     return replace(result.checked(), require_data=arguments.require_data)
 

@@ -11,8 +11,8 @@ from operator import attrgetter
 from typing import Any
 
 from natstats._base import InputError, say
-from natstats._modules import import_user_module
-from natstats.cli import OUTPUT_OPTIONS, command, flag, option
+from natstats.cli.options import OUTPUT_OPTIONS, command, flag, option
+from natstats.implementations import import_user_module
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
 _MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")
@@ -25,9 +25,10 @@ def _repeated(metavar: str, help: str) -> dict[str, Any]:
 @command(_OUTPUTS, {"module": _MODULE})
 def check(arguments: Namespace) -> int:
     """Check your implementation of the searches against the reference."""
-    from natstats.cli.outputs import guard, show
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
     from natstats.harness.check import check
-    from natstats.report.code import check_report
+    from natstats.report.check import check_report
 
     guard(arguments, [arguments.module])
     with _printing_to_stderr():
@@ -50,9 +51,11 @@ def check(arguments: Namespace) -> int:
 )
 def bench(arguments: Namespace) -> int:
     """Check your implementations, and time them beside ours and other libraries."""
-    from natstats.bench import append_history, bench, read_history, this_run
-    from natstats.cli.outputs import guard, show
-    from natstats.report.code import bench_report
+    from natstats.bench.history import append_history, read_history
+    from natstats.bench.race import bench, this_run
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
+    from natstats.report.bench import bench_report
 
     guard(arguments, arguments.modules, updated=[arguments.history])
     past = read_history(arguments.history) if arguments.history else []
@@ -81,7 +84,8 @@ def bench(arguments: Namespace) -> int:
 )
 def leaderboard(arguments: Namespace) -> int:
     """Score density models on the BSDS300 benchmark."""
-    from natstats.cli.outputs import guard, show
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
     from natstats.papers.bsds300.leaderboard import leaderboard
     from natstats.report.leaderboard import report
 

@@ -1,7 +1,6 @@
 """The commands that read images: analyze, compare, rank and likelihood."""
 
 import math
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +8,15 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from natstats._base import Array, InputError, check_seed, say
-from natstats.cli import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
+from natstats.cli.cluster import WorkerWatch, connected
+from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
     from natstats.images.batch import Batch
+
 
 _SET = "a file, folder, quoted glob or summary"
 _PAIRED: Options = {"--paired": flag("match the files by name")}
@@ -32,9 +33,10 @@ _PAIRED: Options = {"--paired": flag("match the files by name")}
 )
 def analyze(arguments: Namespace) -> int:
     """Hold your images against the published statistics."""
-    from natstats.cli.outputs import guard, show, write_points
-    from natstats.report.sets import set_figures, summary_report
-    from natstats.stats.summary import gather
+    from natstats.cli.outputs import show, write_points
+    from natstats.cli.overwriting import guard
+    from natstats.report.summary import set_figures, summary_report
+    from natstats.sets.summarizing import gather
 
     guard(arguments, arguments.paths, figures=set_figures)
     if arguments.points and Path(arguments.points).suffix.lower() not in (".npy", ".mat"):
@@ -61,9 +63,11 @@ def analyze(arguments: Namespace) -> int:
 )
 def compare(arguments: Namespace) -> int:
     """Test whether two sets of images differ."""
-    from natstats.cli.outputs import guard, show
-    from natstats.report.sets import comparison_report, set_figures
-    from natstats.stats.comparison import run_comparison
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
+    from natstats.report.comparison import comparison_report
+    from natstats.report.summary import set_figures
+    from natstats.sets.comparison import run_comparison
 
     guard(arguments, [arguments.a, arguments.b], figures=partial(set_figures, compared=True))
     with _batches(arguments, 2, is_gate=arguments.fail_if_different) as both:
@@ -94,10 +98,11 @@ def compare(arguments: Namespace) -> int:
 )
 def rank(arguments: Namespace) -> int:
     """Rank sets of images by their distance from a reference."""
-    from natstats.cli.outputs import guard, show
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
     from natstats.report.ranking import FIGURES, report
-    from natstats.stats.pairing import Spool
-    from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking
+    from natstats.sets.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking
+    from natstats.sets.spool import Spool
 
     limit, candidates = arguments.fail_above, {name: name for name in arguments.candidates}
     if limit is not None and not 0 <= limit < math.inf:
@@ -137,9 +142,10 @@ def rank(arguments: Namespace) -> int:
 )
 def likelihood(arguments: Namespace) -> int:
     """Score density models on your images."""
-    from natstats.cli.outputs import guard, show
-    from natstats.report.sets import likelihood_report
-    from natstats.stats.likelihood_table import tabulate_likelihoods
+    from natstats.cli.outputs import show
+    from natstats.cli.overwriting import guard
+    from natstats.report.likelihood import likelihood_report
+    from natstats.sets.likelihood_table import tabulate_likelihoods
 
     guard(arguments, arguments.paths, figures=lambda: ["likelihood"])
     with _batches(arguments) as (batch,):
@@ -150,67 +156,26 @@ def likelihood(arguments: Namespace) -> int:
     return 0
 
 
-#: How long a cluster that has lost all its workers is given to restart one.
-GRACE_SECONDS = 20
-
-
 @contextmanager
 def _batches(
     arguments: Namespace, sets: int = 1, *, is_gate: bool = False
 ) -> Iterator[list["Batch"]]:
     """From the options for reading images to the workers that read each set."""
-    from natstats.images.batch import batches
+    from natstats.images.batch import Batch
+    from natstats.images.read import Reader
 
     if arguments.jobs is not None and (arguments.jobs < 1 or arguments.scheduler):
         raise InputError("--jobs must be at least 1, and does not go with --scheduler")
-    names = "kind", "transfer", "missing", "variable", "channel_axis", "value_range"
+    names = "kind", "missing", "variable", "channel_axis", "value_range"
     strict = is_gate if arguments.strict is None else arguments.strict
-    found = batches(sets, executor=None, strict=strict, **{n: getattr(arguments, n) for n in names})
+    reader = Reader(**{name: getattr(arguments, name) for name in names})
+    found = Batch(reader, strict=strict).for_sets(sets, arguments.transfer)
     if arguments.scheduler:
-        with _cluster(arguments.scheduler) as client:
-            pool, watch = client.get_executor(pure=False), _WorkerWatch(client, arguments.scheduler)
+        with connected(arguments.scheduler) as client:
+            pool, watch = client.get_executor(pure=False), WorkerWatch(client, arguments.scheduler)
             yield [replace(batch, executor=pool, check_workers=watch.check) for batch in found]
     elif arguments.jobs:
         with ThreadPoolExecutor(arguments.jobs) as pool:
             yield [replace(batch, executor=pool) for batch in found]
     else:
         yield found
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Any]:
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise InputError("--scheduler needs the extra `dask`: pip install distributed") from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
-        try:
-            yield client
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(f"the cluster at {address} failed: {error!r}") from error
-
-
-class _WorkerWatch:
-    """Dask waits in silence and for ever once its last worker has gone."""
-
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
-        self._had_workers = bool(client.nthreads())
-        self._deadline: float | None = None
-        if not self._had_workers:  # a new cluster's may still be starting
-            say(f"waiting for a worker to join {address}")
-
-    def check(self) -> None:
-        if self._client.nthreads():
-            self._had_workers, self._deadline = True, None
-        elif self._had_workers and self._deadline is None:
-            say(f"no worker is left at {self._address}; waiting {GRACE_SECONDS} s for one to join")
-            self._deadline = time.monotonic() + GRACE_SECONDS
-        elif self._deadline is not None and time.monotonic() > self._deadline:
-            raise InputError(f"no worker is left at {self._address}")

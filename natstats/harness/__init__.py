@@ -3,9 +3,10 @@
 The harness fetches the data, judges each claim and gates its drift. It knows no paper by name.
 """
 
-from natstats.harness.claim import Alternatives, Claim, Measurement, Paper, Verdict
-from natstats.harness.fetch import Dataset
+from natstats.harness.dataset import Dataset
+from natstats.harness.paper import Paper
 from natstats.harness.run import NotRun, Run, shared
+from natstats.harness.verdict import Alternatives, Claim, Measurement, Verdict
 from natstats.stats import Estimate
 
 __all__ = [

@@ -10,8 +10,9 @@ import numpy as np
 
 from natstats import reference
 from natstats._base import Array, InputError, PathLike, check_seed, one_blas_thread
-from natstats._fast import EDGE_TOLERANCE, FAST, Implementation, load_implementation, standby
+from natstats._fast import EDGE_TOLERANCE, standby
 from natstats._fast.standby import binary_points, distance_to_patch
+from natstats.implementations import FAST, Implementation, load_implementation
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.numerics import in_chunks
 from natstats.reference.sphere import angle_between, coordinates, length, normalise, uniform_points
@@ -198,9 +199,13 @@ def _cell_errors(points: Array, found: Array, expected: Array) -> Errors:
     return {"its site is further than the nearest": angle_between(unit, sites[found]) - least}
 
 
+#: In pixels. An offset that was computed in float32 may pass the border by so much.
+_BORDER_SLACK = 1e-3
+
+
 def _edge_errors(points: Array, found: Any, expected: Any) -> Errors:
     distance, angle, offset = found
-    outside = (angle < 0) | (angle > 360) | (abs(offset) > offset_limit(angle) + 1e-3)
+    outside = (angle < 0) | (angle > 360) | (abs(offset) > offset_limit(angle) + _BORDER_SLACK)
     edges = coordinates(reference.edge_patches(angle, offset))
     edges /= np.maximum(length(edges), 1e-300)[:, None]  # a line that misses the patch has none
     named = angle_between(normalise(points), edges)

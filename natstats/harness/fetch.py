@@ -1,4 +1,4 @@
-"""Data sets, and filling the cache from their URLs or from a mirror, with every hash checked."""
+"""Filling the cache from the data sets' URLs or from a mirror, with every hash checked."""
 
 import os
 import re
@@ -8,16 +8,16 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import pooch
 from tqdm import tqdm
 
 from natstats._base import InputError
+from natstats.harness.dataset import Dataset, file_under
 
 if TYPE_CHECKING:
     from requests import Response
@@ -27,66 +27,6 @@ if TYPE_CHECKING:
 PATIENCE = 7.0
 #: Seconds that one file may wait in all for a server that says it is busy.
 LONGEST_WAIT = 120.0
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """A set of files that claims read through `Run.files`.
-
-    Parameters
-    ----------
-    name : str
-        Names its rows, and its folder in the cache and in a mirror.
-    files : mapping
-        The SHA-256 hash of each file, by its name.
-    base_url : str
-        The folder on the web that holds the files.
-    urls : mapping
-        The address of any file that is elsewhere.
-    credit, contents, terms : str
-        Who made the data, what they are, and how they may be used. Reports repeat these.
-    has_stand_in : bool
-        Whether its claims ask `Run.reaches`, and go on with other data if it is out of reach.
-        Their rows are then `stand-in`. Otherwise they are `not run`.
-    own_copy_only : bool
-        Whether it has rows only when the user brings a copy, because no download is known.
-    unit, size, whole_size
-        The set holds `size` such units, by default one for each file, out of a collection of
-        `whole_size`. An imprecise row uses these to say how much data would decide it.
-    """
-
-    name: str
-    _: KW_ONLY
-    files: Mapping[str, str] = field(default_factory=dict, repr=False)
-    base_url: str = ""
-    urls: Mapping[str, str] = field(default_factory=dict, repr=False)
-    credit: str = ""
-    contents: str = ""
-    terms: str = ""
-    has_stand_in: bool = False
-    own_copy_only: bool = False
-    unit: str = "files"
-    size: int | None = None
-    whole_size: int | None = None
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w[\w. -]*", self.name):
-            raise InputError(f"{self.name!r} cannot name a data set: it is no plain folder name")
-        for file, sha256 in self.files.items():
-            if {"", ".", ".."} & set(re.split(r"[/\\:]", file)):
-                raise InputError(f"{self.name}: {file!r} is not a path within the set's folder")
-            if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", str(sha256)):
-                raise InputError(f"{self.name}: the hash of {file} is not 64 hexadecimal digits")
-        hashes = {file: h.removeprefix("sha256:").lower() for file, h in self.files.items()}
-        object.__setattr__(self, "files", hashes)
-
-    def url(self, file: str) -> str:
-        return self.urls.get(file) or file_under(self.base_url, file)
-
-
-def file_under(base: str, file: str) -> str:
-    """The place of a file below a URL or a folder."""
-    return f"{base.rstrip('/')}/{quote(file) if '://' in base else file}"
 
 
 def looks_like_html(path: Path) -> bool:

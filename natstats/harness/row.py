@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from natstats.harness.claim import Claim, Measurement, Paper, Verdict
-from natstats.harness.fetch import Dataset
+from natstats.harness.dataset import Dataset
+from natstats.harness.paper import Paper
+from natstats.harness.verdict import Claim, Measurement, Verdict
 from natstats.stats import Estimate
 
 Reason = Literal["imprecise", "control passes", "unspecified"]

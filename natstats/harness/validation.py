@@ -11,12 +11,13 @@ from typing import Any
 from tqdm import tqdm
 
 from natstats._base import InputError, PathLike
+from natstats.harness.baseline import Baseline, Drift
 from natstats.harness.check import check
-from natstats.harness.claim import Paper, Plot
-from natstats.harness.fetch import Dataset
-from natstats.harness.gate import Baseline, Drift
+from natstats.harness.dataset import Dataset
+from natstats.harness.measuring import blame, measure_all
+from natstats.harness.paper import Paper, Plot
 from natstats.harness.row import Row
-from natstats.harness.run import NotRun, Run, blame, measure_all
+from natstats.harness.run import NotRun, Run
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ class Validation:
         if self.baseline is None or self.wrong:
             return ""
         if self.update:
-            return "it has no finite value, so its record was kept" * self.baseline.would_spoil(row)
+            is_spoilt = self.baseline.would_spoil(row)
+            return "it has no finite value, so its record was kept" if is_spoilt else ""
         moved = self.baseline.compare([row], self.planned).moved
         return f"DRIFT: {moved[row.name]}" if moved else ""
 

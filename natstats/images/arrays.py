@@ -13,8 +13,10 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natstats._base import USING_AST, Array, InputError, PathLike
-from natstats.images.stored import LINEAR, Stored, check_size
+from natstats.images.encodings import LINEAR
+from natstats.images.stored import Stored, check_size
 
+#: Red, green, blue and alpha. A longer axis is one of rows, columns or images.
 _MAX_CHANNELS = 4
 
 
@@ -41,9 +43,13 @@ class Layout(NamedTuple):
         return Stored(np.asarray(values), from_file, masked=masked, names_its_channels=False)
 
 
+#: Points have at most nine coordinates here, and no image is so narrow and so long.
+_POINT_COLUMNS, _POINT_ROWS = 9, 100
+
+
 def layout_of(shape: tuple[int, ...], options: ArrayOptions) -> Layout:
     if len(shape) == 2:
-        if shape[1] <= 9 and shape[0] > 100:
+        if shape[1] <= _POINT_COLUMNS and shape[0] > _POINT_ROWS:
             raise InputError(f"its shape {shape} is that of a list of points, not of an image")
         return Layout(1, (*shape, 1))
     if len(shape) in (3, 4) and options.channel_axis is not None:
@@ -182,7 +188,9 @@ def decode_mat(path: Path, options: ArrayOptions) -> Stored:
 
 def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
     # Scalars, lists and 3x3 or 4x4 camera matrices are often saved beside an image.
-    images = [name for name, shape in shapes.items() if sum(side > 4 for side in shape) >= 2]
+    images = [
+        name for name, shape in shapes.items() if sum(side > _MAX_CHANNELS for side in shape) >= 2
+    ]
     if variable is None and len(images) > 1:
         raise InputError(f"it holds several arrays ({', '.join(images)}); name one with --variable")
     if not images:

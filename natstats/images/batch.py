@@ -1,136 +1,26 @@
-"""Splitting what a user gives into single images, and streaming those through workers in order."""
+"""Streaming single images through workers, in order."""
 
-import os
-import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from natstats._base import Array, InputError, PathLike, thread_count
-from natstats.images import ReadLog, Remark, arrays, files
-from natstats.images.arrays import layout_of
-from natstats.images.files import expand
+from natstats._base import Array, InputError, thread_count
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
+from natstats.images.read_log import ReadLog, Remark
+from natstats.images.sources import single_images
 from natstats.images.stored import Source, Stored
 
-
-def listed(images: Any) -> Iterable[Any]:
-    """The items that were given, with folders and patterns expanded. An iterator stays lazy."""
-    if _is_one_item(images) or not isinstance(images, Iterable):
-        images = [images]
-    found = (
-        image
-        for item in images
-        for image in (expand(item) if isinstance(item, str | os.PathLike) else [item])
-    )
-    # A data loader has a length too, but it makes its batches as it goes.
-    return list(found) if isinstance(images, list | tuple | set) else found
-
-
-def _is_one_item(item: Any) -> bool:
-    if isinstance(item, str | os.PathLike | Source):
-        return True
-    # Asking a Pillow image itself for its interface would load it.
-    names = "__array__", "__array_interface__"
-    is_array = any(hasattr(x, name) for x in (type(item), item) for name in names)
-    # A column of file names or of arrays is a list, though it has __array__.
-    return is_array and not (getattr(item, "ndim", None) == 1 and isinstance(item, Sized))
-
-
-def _sources(items: Iterable[Any], options: arrays.ArrayOptions) -> Iterator[Source]:
-    """Split the items into single images. Those without a name are numbered."""
-    every = (source for item in items for source in _split(item, options))
-    for number, source in enumerate(every):
-        yield source if source.name else source._replace(name=f"array {number}")
-
-
-def _split(item: Any, options: arrays.ArrayOptions) -> Iterator[Source]:
-    if isinstance(item, Source):
-        yield item
-    elif isinstance(item, str | os.PathLike):
-        yield from _in_file(Path(item), options)
-    elif isinstance(item, list | tuple) and any(map(_is_one_item_of_a_batch, item)):
-        for member in listed(item):
-            yield from _split(member, options)
-    else:
-        yield from _in_memory(item, options)
-
-
-def _is_one_item_of_a_batch(member: Any) -> bool:
-    return _is_one_item(member) and getattr(member, "ndim", 2) >= 2
-
-
-def _in_file(path: Path, options: arrays.ArrayOptions) -> Iterator[Source]:
-    # The path is made absolute because a worker elsewhere has another working folder.
-    whole = Source(str(path), path.absolute(), path)
-    if path.suffix.lower() not in arrays.NUMPY_SUFFIXES or not os.path.isfile(path):
-        yield whole
-        return
-    frame = None
-    try:
-        with files.blaming_the_file(), arrays.open_numpy(path, options) as (layout, images):
-            if layout.images > 1:
-                for frame, stored in enumerate(images):
-                    yield Source(f"{path}[{frame}]", stored, path, frame)
-    except InputError as error:
-        if frame is not None:
-            yield Source(f"{path}[{frame + 1}:]", error, path, frame + 1)
-    if frame is None:  # a worker will read it, or give the reason why it cannot
-        yield whole
-
-
-def _in_memory(item: Any, options: arrays.ArrayOptions) -> Iterator[Source]:
-    """The images in an array, in anything that converts to one, or in a Pillow image."""
-    try:
-        pillow = sys.modules.get("PIL.Image")  # without it loaded, nobody holds one of its images
-        if pillow and isinstance(item, pillow.Image):
-            yield _of_pillow(item)
-            return
-        array = _as_array(item)
-        layout = layout_of(array.shape, options)
-        if not layout.images:
-            raise InputError("it is an empty batch")
-        for values in array.reshape(layout.images, *layout.shape):
-            yield Source("", layout.image(values.copy(), from_file=False))
-    except InputError as error:
-        yield Source("", error)
-
-
-def _as_array(item: Any) -> Any:
-    try:
-        array = item if isinstance(item, np.ma.MaskedArray) else np.asarray(item)
-    except ValueError:
-        raise InputError("its rows are not all of one length") from None
-    except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that tracks gradients
-        raise InputError(f"it cannot be converted to an array: {error}") from error
-    if array.dtype == object and not array.ndim:
-        raise InputError(f"it is a {type(item).__name__}, and not an image, an array or a path")
-    return array
-
-
-def _of_pillow(picture: Any) -> Source:
-    name = os.fsdecode(getattr(picture, "filename", ""))
-    with files.blaming_the_file():
-        is_unloaded = getattr(picture, "tile", None) and getattr(picture, "n_frames", 1) == 1
-        if is_unloaded and os.path.isfile(name) and files.is_readable(Path(name)):
-            return Source(name, Path(name).absolute())  # a worker can read it
-        return Source(name, files.decode_pillow(picture))
-
-
 T = TypeVar("T")
-Images = PathLike | ArrayLike | Iterable[PathLike | ArrayLike]
 
 
 class Work(NamedTuple):
@@ -236,9 +126,17 @@ class Batch:
     #: Called once a second while a result is awaited. It may raise if none can ever come.
     check_workers: Callable[[], None] | None = None
 
+    def for_sets(self, sets: int, transfer: str | Sequence[str]) -> list["Batch"]:
+        """One for each set. `transfer` names one encoding for all, or one for each in turn."""
+        names = transfer.split(",") if isinstance(transfer, str) else list(transfer)
+        if len(names) not in (1, sets):
+            raise InputError(f"transfer takes one encoding, or one for each of the {sets} sets")
+        names *= sets // len(names)
+        return [replace(self, reader=replace(self.reader, transfer=name)) for name in names]
+
     def sources(self, items: Iterable[Any]) -> Iterator[Source]:
         """The single images among files, arrays and batches. Folders must be `listed` first."""
-        return _sources(items, self.reader.array_options)
+        return single_images(items, self.reader.array_options)
 
     def map(self, work: Callable[[Any], T], items: Iterable[Any], log: ReadLog) -> Iterator[T]:
         """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
@@ -284,18 +182,3 @@ class Batch:
                     yield oldest()
             while pending:
                 yield oldest()
-
-
-def batches(
-    sets: int,
-    transfer: str | Sequence[str],
-    executor: Executor | None,
-    strict: bool,
-    **reading: Any,
-) -> list[Batch]:
-    """A batch for each set. `transfer` names one encoding for all, or one for each in turn."""
-    names = transfer.split(",") if isinstance(transfer, str) else list(transfer)
-    if len(names) not in (1, sets):
-        raise InputError(f"transfer takes one encoding, or one for each of the {sets} sets")
-    readers = (Reader(transfer=name, **reading) for name in names * (sets // len(names)))
-    return [Batch(reader, executor, strict) for reader in readers]

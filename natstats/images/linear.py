@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from natstats._base import Array, InputError
-from natstats.images.stored import Encoding
+from natstats.images.encodings import Encoding
 
 
 def strips(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -151,13 +151,19 @@ def _table(conversion: Conversion, itemsize: int) -> Array:
         return conversion.of_codes(np.arange(256.0**itemsize))
 
 
+#: Filters and networks overshoot a white of 1, but not beyond this.
+WHITE_WITH_OVERSHOOT = 1.5
+#: Each usual white, and the value above which it is meant. These lie far above the white before,
+#: for overshoot, and far below their own, for dark images.
+_WHITES = ((65535, 1000), (255, 16))
+
+
 def usual_white(stored: Array) -> int:
     """The top of a short integer type, or else the usual scale that the values are nearest to."""
     if _has_few_codes(stored):
         return int(np.iinfo(stored.dtype).max)
     top = stored.max(where=np.isfinite(stored), initial=0)
-    # Filters and networks overshoot white, so each scale reaches well beyond its own top.
-    return 65535 if top > 1000 else 255 if top > 16 else 1
+    return next((white for white, least in _WHITES if top > least), 1)
 
 
 def linear_image(
@@ -185,12 +191,16 @@ def either(first: Array | None, second: Array | None) -> Array | None:
     return first | second
 
 
+#: The exponential of more overflows. A few such values may be codes for "no reading".
+_OVERFLOWING_LOG, _STRAY_SHARE = 700, 0.01
+
+
 def _convert_all(
     stored: Array, conversion: Conversion, missing: Array | None, kind: str
 ) -> LinearImage:
     if conversion.encoding.transfer == "log":
         sample = grid(stored, 256)
-        if np.mean((sample > 700) & np.isfinite(sample)) > 0.01:
+        if np.mean((sample > _OVERFLOWING_LOG) & np.isfinite(sample)) > _STRAY_SHARE:
             raise InputError("its values are too large to be logarithms")
     with np.errstate(all="ignore"):
         values = LinearImage(stored, missing, conversion).whole()
@@ -225,11 +235,18 @@ def grid(image: Array | LinearImage, side: int) -> Array:
     return image[:: max(1, image.shape[0] // side), :: max(1, image.shape[1] // side)]
 
 
+#: Ringing and noise take fewer pixels than this share below zero, and codes have few values.
+_NEGATIVE_SHARE, _MOST_CODES = 0.1, 3
+
+
 def _is_signed(values: Array) -> bool:
     """Whether negative values are common and varied, unlike a code for "no reading"."""
     sample = grid(values, 64)
     negative = sample[sample < 0]
-    return len(negative) > 0.1 * np.isfinite(sample).sum() and len(np.unique(negative)) > 3
+    return (
+        len(negative) > _NEGATIVE_SHARE * np.isfinite(sample).sum()
+        and len(np.unique(negative)) > _MOST_CODES
+    )
 
 
 def _advice_on_signs(stored: Array, kind: str) -> str:
@@ -237,11 +254,13 @@ def _advice_on_signs(stored: Array, kind: str) -> str:
     sample = grid(stored, 64)
     low, high = np.percentile(sample[np.isfinite(sample)], [0.5, 99.5])
     if kind != "optical" and high <= 0:
-        if_logs = ", or declare them with --transfer if they are logarithms" * (kind == "range")
-        return f"its values are negative, and {kind} must be positive; negate them{if_logs}"
+        advice = f"its values are negative, and {kind} must be positive; negate them"
+        if kind == "range":
+            advice += ", or declare them with --transfer if they are logarithms"
+        return advice
     if kind == "disparity":
         return "its disparities have both signs; add the offset that makes them inverse to range"
-    if low >= -1.5 and high <= 1.5:
+    if low >= -WHITE_WITH_OVERSHOOT and high <= WHITE_WITH_OVERSHOOT:
         if kind == "range":
             return "its values lie from about -1 to 1; undo that normalisation to give true ranges"
         return (

@@ -19,18 +19,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike
-from natstats.images import ReadLog
-from natstats.images.stored import (
-    SRGB,
-    Encoding,
-    Stored,
-    check_single,
-    check_size,
-    of_code_points,
-    of_gamma,
-    of_profile,
-    upright,
-)
+from natstats.images.encodings import SRGB, Encoding, of_code_points, of_gamma, of_profile
+from natstats.images.read_log import ReadLog
+from natstats.images.stored import Stored, check_single, check_size, upright
 
 if TYPE_CHECKING:
     from PIL.Image import Image

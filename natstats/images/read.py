@@ -2,30 +2,39 @@
 
 import os
 from dataclasses import dataclass
-from itertools import product
 from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natstats._base import USING_AST, Array, InputError, PathLike, naming
-from natstats.images import ReadLog
+from natstats._base import Array, InputError, PathLike, naming
 from natstats.images.arrays import ArrayOptions
-from natstats.images.files import decode
-from natstats.images.linear import Conversion, LinearImage, either, grid, linear_image, usual_white
-from natstats.images.stored import BY_NAME, LINEAR, REC_709, SRGB, Encoding, Source, Stored
-from natstats.reference.numerics import built_once
+from natstats.images.encodings import BY_NAME, LINEAR, REC_709, SRGB, Encoding
+from natstats.images.formats import decode
+from natstats.images.guesses import (
+    LEAST_TILES,
+    TILE,
+    colour_map,
+    far_plane,
+    looks_logarithmic,
+    looks_whitened,
+    maps_near,
+)
+from natstats.images.linear import (
+    WHITE_WITH_OVERSHOOT,
+    Conversion,
+    LinearImage,
+    either,
+    grid,
+    linear_image,
+    usual_white,
+)
+from natstats.images.read_log import ReadLog
+from natstats.images.stored import Source, Stored
 
 KINDS = ("optical", "range", "disparity")
 TRANSFERS = ("auto", "srgb", "linear", "log")
-_COLOUR_MAPS = ["viridis", "jet", "turbo", "plasma", "magma", "inferno", "cividis", "Spectral"]
-_COLOUR_MAPS += ["rainbow", "hot", "coolwarm", "terrain", "nipy_spectral", "RdYlBu", "gist_earth"]
-#: A colour within this distance of a map's counts as one of its own.
-_NEAR = 6
-#: Whitening is judged from tiles of this side, if there are enough.
-_TILE, _LEAST_TILES = 16, 16
-_TYPE_LIMITS = (255, 32767, 65504, 65535, 2**31 - 1, 2**32 - 1)
 
 
 @dataclass(frozen=True)
@@ -69,11 +78,11 @@ class Reader:
         """
         pixels = np.array([np.atleast_3d(image.pixels) for image in images])
         is_float, in_colour = pixels.dtype.kind == "f", pixels.shape[3] == 3
-        low, high = self.value_range or (0, 1.5 if is_float else 255)
+        low, high = self.value_range or (0, WHITE_WITH_OVERSHOOT if is_float else 255)
         is_plain = (pixels.min(axis=(1, 2, 3)) >= low) & (pixels.max(axis=(1, 2, 3)) <= high)
         if in_colour:
             is_plain &= (pixels[..., 0] != pixels[..., 1]).any(axis=(1, 2))
-            is_plain &= is_float or ~_maps_near(pixels).any(axis=1)
+            is_plain &= is_float or ~maps_near(pixels).any(axis=1)
         places = np.flatnonzero(is_plain)
         with np.errstate(all="ignore"):
             values = self._conversion(images[0], pixels[is_plain.argmax()], log)(pixels[places])
@@ -84,7 +93,7 @@ class Reader:
     def may_be_plain(self, image: Stored) -> bool:
         """Whether it needs no check beyond those of `read_plain`."""
         rows, columns, channels = np.atleast_3d(image.pixels).shape
-        is_tiny = min(rows, columns) >= 3 and (rows // _TILE) * (columns // _TILE) < _LEAST_TILES
+        is_tiny = min(rows, columns) >= 3 and (rows // TILE) * (columns // TILE) < LEAST_TILES
         is_usual = channels in (1, 3) and (
             image.pixels.dtype.kind == "f" or image.pixels.dtype == "u1"
         )
@@ -128,7 +137,7 @@ class Reader:
     ) -> Array | None:
         if self.transfer == "log":
             missing = either(missing, depths == 0)
-        far = _far_plane(depths, missing, self.kind) if from_file else None
+        far = far_plane(depths, missing, self.kind) if from_file else None
         if far is not None:
             log.assume("the farthest value is a far plane, and counts as missing")
         return either(missing, far)
@@ -156,8 +165,7 @@ class Reader:
         if self.value_range is not None:
             black, white = map(float, self.value_range)
             log.assume(f"the values from {black:g} to {white:g} were mapped to 0 to 1")
-            excess = abs(grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
-            if np.mean(excess > 0.1) > 0.05:
+            if _often_outside(pixels, black, white):
                 log.doubt(f"many of its values lie well outside {black:g} to {white:g}")
         elif has_curve or black:
             # Under a profile, floats have their white at 1, however far some exceed it.
@@ -174,17 +182,26 @@ class Reader:
 
     def _optical_doubts(self, stored: Stored, pixels: Array, image: LinearImage) -> list[str]:
         doubts, is_default = [], self.transfer == "auto" and stored.encoding is None
-        if pixels.shape[2] == 3 and (name := _colour_map(pixels)):
+        if pixels.shape[2] == 3 and (name := colour_map(pixels)):
             doubts.append(f"it looks colour-mapped ({name}), not photographed")
-        if _looks_whitened(image):
+        if looks_whitened(image):
             doubts.append("it looks whitened, or like noise: it has hardly any coarse structure")
-        if is_default and pixels.dtype.kind == "f" and _looks_logarithmic(image):
+        if is_default and pixels.dtype.kind == "f" and looks_logarithmic(image):
             doubts.append(
                 "its values span so little that they may be logarithms; see --transfer log"
             )
         if stored.holds_depth:
             doubts.append("its format is one for range images; use --kind range")
         return doubts
+
+
+#: Overshoot seldom passes the range by this share of its width, and then in few pixels.
+_OVERSHOOT, _OVERSHOOTING_PIXELS = 0.1, 0.05
+
+
+def _often_outside(pixels: Array, black: float, white: float) -> bool:
+    excess = abs(grid(pixels, 32) - (black + white) / 2) / (white - black) - 0.5
+    return bool(np.mean(excess > _OVERSHOOT) > _OVERSHOOTING_PIXELS)
 
 
 def _check_value_range(value_range: ArrayLike, transfer: str) -> None:
@@ -284,101 +301,3 @@ def read_image(
     log.extend(own, os.fspath(path))
     log.warn()
     return image.whole()
-
-
-def _far_plane(stored: Array, missing: Array | None, kind: str) -> Array | None:
-    """The pixels that hold a renderer's or a sensor's "nothing there" value, if there are any."""
-    known = np.isfinite(stored) & (stored > 0)
-    if missing is not None:
-        known &= ~missing
-    values = stored[known]
-    if not values.size:
-        return None
-    farthest = values.max() if kind == "range" else values.min()
-    nearer = values[values != farthest]
-    if not nearer.size or nearer.min() == nearer.max():
-        return None
-    plateau = values.size - nearer.size >= max(9, 0.01 * values.size)
-    if kind == "range":
-        apart = float(farthest) in _TYPE_LIMITS or farthest / 10 > nearer.max()
-    else:
-        apart = nearer.min() / 10 > farthest
-    return known & (stored == farthest) if plateau or apart else None
-
-
-@built_once
-def _colour_maps() -> tuple[list[tuple[str, Array]], Array]:
-    """The maps, and for each cube of 4x4x4 colours, which maps may come near one of them.
-
-    The cubes spare nearly every photograph the distances, which take ten times as long as reading
-    a small one.
-    """
-    with USING_AST:  # matplotlib parses its settings as it is imported
-        from matplotlib import colormaps
-
-    ramp = np.arange(256, dtype=np.uint8)
-    maps = [(name, colormaps[name](ramp, bytes=True)[:, :3]) for name in _COLOUR_MAPS]
-    # The jet of MATLAB and OpenCV is not quite that of matplotlib.
-    classic_jet = np.clip(1.5 - abs(ramp[:, None] / 63.75 - [3, 2, 1]), 0, 1)
-    maps.append(("jet", np.rint(255 * classic_jet).astype(np.uint8)))
-    near = np.zeros((64, 64, 64, len(maps)), np.uint8)
-    shifts = np.array(list(product(range(-2, 3), repeat=3)))
-    for k, (_, colours) in enumerate(maps):
-        cubes = np.clip(colours[:, None] // 4 + shifts, 0, 63)
-        gaps = np.maximum(abs(4 * cubes + 1.5 - colours[:, None]) - 1.5, 0)
-        near[(*cubes[np.linalg.norm(gaps, axis=2) < _NEAR].T, k)] = 1
-    return maps, np.pad(near.reshape(-1, len(maps)), [(0, 1), (0, 0)])  # the last is for greys
-
-
-def _colours(images: Array) -> tuple[Array, Array]:
-    """A grid of each image's pixels, and which have a colour. Holes and margins have none."""
-    pixels = grid(np.moveaxis(images, 0, 2), 14).reshape(-1, len(images), 3)
-    return pixels, (pixels[..., 0] != pixels[..., 1]) | (pixels[..., 1] != pixels[..., 2])
-
-
-def _maps_near(images: Array) -> Array:
-    """For each of (n, rows, columns, 3) 8-bit images, which maps may hold most of its colours."""
-    (pixels, coloured), near = _colours(images), _colour_maps()[1]
-    red, green, blue = np.moveaxis(pixels >> 2, 2, 0).astype(np.int32)
-    hits = near.take(np.where(coloured, red << 12 | green << 6 | blue, -1), axis=0)
-    count = coloured.sum(axis=0)[:, None]
-    return (hits.sum(axis=0, dtype=np.uint16) > 0.8 * count) & (count > 20)
-
-
-def _colour_map(rgb: Array) -> str:
-    """The name of a common colour map that accounts for the picture's colours, or ""."""
-    for k in np.flatnonzero(_maps_near(rgb[None])) if rgb.dtype == np.uint8 else ():
-        from scipy.spatial.distance import cdist
-
-        (name, colours), (pixels, coloured) = _colour_maps()[0][k], _colours(rgb[None])
-        distance = cdist(pixels[coloured], colours)
-        entries = distance.argmin(axis=1)[distance.min(axis=1) < _NEAR]
-        if len(entries) > 0.8 * len(distance) and np.ptp(entries) > 40:
-            return name
-    return ""
-
-
-def _looks_whitened(image: LinearImage) -> bool:
-    """Whitening removes the coarse scales, where photographs have much of their variance."""
-    rows, columns = (side // _TILE for side in image.shape)
-    if rows * columns < _LEAST_TILES:
-        return False
-    row_step = 4 if rows * columns > 1024 else 1  # a large image has enough tiles to spare rows
-    tiles = image.tiles(_TILE)[:: rows // 12 + 1, :: columns // 12 + 1, ::row_step]
-    logs = np.log(tiles).reshape(-1, tiles[0, 0].size)
-    means, squares = logs.mean(axis=1), np.einsum("ij,ij->i", logs, logs) / logs.shape[1]
-    complete = ~np.isnan(means)
-    if complete.sum() < _LEAST_TILES:
-        return False
-    coarse, total = means[complete].var(), squares[complete].mean() - means[complete].mean() ** 2
-    # Fine textures have little there too, but they have more contrast than a shifted residual.
-    return bool(coarse < (0.25 if rows * columns > 256 and total < 0.25**2 else 0.06) * total)
-
-
-def _looks_logarithmic(image: LinearImage) -> bool:
-    sample = grid(image, 48)
-    sample = sample[~np.isnan(sample)]
-    if not sample.size or sample.max() <= 1.5:
-        return False
-    middle, high = np.percentile(sample, [50, 99])
-    return bool(1.5 < high < 16 and middle > 0.4 * high)

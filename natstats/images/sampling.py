@@ -11,13 +11,16 @@ from natstats._base import Array, InputError
 from natstats._fast import contrast_everywhere
 from natstats.images.linear import LinearImage, strips
 
+#: The share of each image's patches that counts as high in contrast (Sec. 2 of the 2003 paper).
+KEPT_SHARE = 0.2
+
 
 class Protocol(NamedTuple):
     """Draw this many patches from each image, and keep this fraction, of highest contrast."""
 
     kind: str
     drawn: int
-    kept: float = 0.2
+    kept: float = KEPT_SHARE
 
     @classmethod
     def of_paper(cls, kind: str) -> "Protocol":
@@ -91,16 +94,6 @@ def contrast_in_stack(logs: Array) -> Array:
     n, rows, columns = logs.shape
     tall = np.vstack([logs.reshape(-1, columns), np.zeros((2, columns))])
     return contrast_everywhere(tall).reshape(n, rows, -1)[:, :-2].reshape(n, -1)
-
-
-def top_fraction(contrast: Array, fraction: float) -> Array:
-    """The indices of the highest contrasts, highest first, less any that are zero."""
-    count = round(fraction * len(contrast))
-    if not count:
-        return np.empty(0, np.intp)
-    lowest = np.partition(contrast, -count)[-count]
-    contenders = np.flatnonzero(contrast >= lowest if lowest > 0 else contrast > 0)
-    return contenders[np.argsort(-contrast[contenders], kind="stable")[:count]]
 
 
 class Windows(NamedTuple):

@@ -127,7 +127,7 @@ class PatchMixture(Model):
         first = x[order[: min(k, FIRST_COMPONENTS)]] @ whitening.T
         mixture = _start(first, len(signs), heavy_tails=self.heavy_tails)
         # A short memory lets the components travel. A long one at the end averages out the noise.
-        memories = MEMORY * np.linspace(0, 1, self.n_iter) ** 2 * (size < len(x))
+        memories = (MEMORY if size < len(x) else 0) * np.linspace(0, 1, self.n_iter) ** 2
         with ThreadPoolExecutor(thread_count()) as pool:
             for step, memory in enumerate(memories):
                 batch = x[order[(step * size + np.arange(size)) % len(x)]]

@@ -75,6 +75,10 @@ def fit_density(
     return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
 
 
+#: A swap that raises the pairs' correlations by less may be noise.
+_LEAST_GAIN = 0.03
+
+
 def regroup(y: Array) -> Array:
     """An order of the filters that makes better pairs, by swaps that no small turn could make."""
     n_filters = len(y)
@@ -87,7 +91,7 @@ def regroup(y: Array) -> Array:
         gain = change + change.T
         gain[np.arange(len(order)), partner] = 0
         a, b = np.unravel_index(gain.argmax(), gain.shape)
-        if gain[a, b] < 0.03:  # Less may be noise.
+        if gain[a, b] < _LEAST_GAIN:
             break
         order[[a, b]] = order[[b, a]]
     pairs = np.sort(order.reshape(-1, 2), axis=1)

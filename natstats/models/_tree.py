@@ -150,7 +150,8 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
                 else:
                     rotation = paper_round(rotation, density, batches)
                 density = refit(density)
-                stage += bool(is_fast and history[-1] - history[-2] < tol)
+                if is_fast and history[-1] - history[-2] < tol:
+                    stage += 1
                 progress.set_postfix_str(f"{history[-1]:.3f} nats", refresh=False)
                 progress.update()
         # The paper's solver has converged if the whole last half of its run has stalled.
@@ -227,6 +228,12 @@ def fit_quietly(model: TreeComponents, X: ArrayLike) -> TreeComponents:
     return Model.fit(model, X)
 
 
+#: Training is in float32 with a floor on the variances, so data beyond this scale cannot be fitted.
+_MOST_SCALE = 1e6
+#: Heavy tails widen the spread of a white sample's second moments, but not by this factor.
+_NOT_WHITE = 2
+
+
 def _check_training_data(x: Array) -> None:
     """Refuse (n, d) data that cannot be fitted, and warn if it is far from white."""
     n, d = x.shape
@@ -236,7 +243,7 @@ def _check_training_data(x: Array) -> None:
             "preferably a hundred times as many, or keep fewer components"
         )
     largest = max(x.max(), -x.min())
-    if not 1e-6 < largest < 1e6:
+    if not 1 / _MOST_SCALE < largest < _MOST_SCALE:
         raise InputError(f"X is far from white, with a largest magnitude of {largest:g}: {WHITEN}")
     moments = np.linalg.eigvalsh((x.T @ x).astype(float) / n)
     rank = np.count_nonzero(moments > moments[-1] * max(1e-12, 10 * np.finfo(x.dtype).eps))
@@ -247,7 +254,7 @@ def _check_training_data(x: Array) -> None:
         )
     # Even white data has sample eigenvalues out to (1 +- sqrt(d / n))^2.
     chance = np.sqrt(d / n)
-    if moments[0] < (1 - chance) ** 2 / 2 or moments[-1] > 2 * (1 + chance) ** 2:
+    if moments[0] < (1 - chance) ** 2 / _NOT_WHITE or moments[-1] > _NOT_WHITE * (1 + chance) ** 2:
         warnings.warn(
             f"X is far from white: its second moments run from {moments[0]:.3g} to "
             f"{moments[-1]:.3g}, and the model can only rotate. To get a good fit, {WHITEN}",

@@ -100,7 +100,7 @@ def betti_numbers(core: Array, *, reach: float = 1 / 4, seed: int = 0) -> tuple[
     return components, cycles
 
 
-Source = Literal["data", "uniform", "Gaussian"]
+Cloud = Literal["data", "uniform", "Gaussian"]
 
 
 def _pooled(groups: list[Array], rng: np.random.Generator) -> Array:
@@ -123,11 +123,11 @@ def _uniform_cores(run: Run, dimension: int) -> dict[int, Array]:
 
 
 @shared
-def cores(run: Run, dataset: Dataset, source: Source) -> dict[int, Array]:
+def cores(run: Run, dataset: Dataset, cloud: Cloud) -> dict[int, Array]:
     points = observed(run, dataset)
-    if source == "uniform":
+    if cloud == "uniform":
         return _uniform_cores(run, points.shape[1])
-    if source == "Gaussian":
+    if cloud == "Gaussian":
         return dense_cores(gaussian_like(points, POINTS, run.rng("carlsson gaussian")), KS)
     return {300: points} if dataset is RANGE_5X5 else dense_cores(points, KS)  # that file is a core
 
@@ -137,8 +137,8 @@ def _reach(dataset: Dataset) -> float:
 
 
 @shared
-def _betti(run: Run, dataset: Dataset, source: Source, k: int) -> tuple[Estimate, Estimate]:
-    return betti_numbers(cores(run, dataset, source)[k], reach=_reach(dataset), seed=run.seed)
+def _betti(run: Run, dataset: Dataset, cloud: Cloud, k: int) -> tuple[Estimate, Estimate]:
+    return betti_numbers(cores(run, dataset, cloud)[k], reach=_reach(dataset), seed=run.seed)
 
 
 @shared
@@ -170,7 +170,7 @@ def count_loops(k: int, run: Run, dataset: Dataset) -> Measurement:
         import ripser  # noqa: F401
     except ImportError:
         raise NotRun('It needs ripser: pip install "natstats[topology]"') from None
-    (b0, b1), uniform, gaussian = (_betti(run, dataset, source, k) for source in get_args(Source))
+    (b0, b1), uniform, gaussian = (_betti(run, dataset, cloud, k) for cloud in get_args(Cloud))
     note = (
         f"The number of connected components, published as 1, is {b0.value:g}. It is not judged, "
         f"since uniform points give {uniform[0].value:g} and the Gaussian {gaussian[0].value:g}."
@@ -184,12 +184,12 @@ def count_loops(k: int, run: Run, dataset: Dataset) -> Measurement:
 
 def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> None:
     """The longest loops for one draw of landmarks. A bar counts if it spans the shaded half."""
-    shown: dict[str, tuple[Dataset, Source]] = {each.name: (each, "data") for each in datasets}
+    shown: dict[str, tuple[Dataset, Cloud]] = {each.name: (each, "data") for each in datasets}
     shown |= {"Gaussian": (datasets[0], "Gaussian"), "uniform points": (datasets[0], "uniform")}
     figure.set_size_inches(8, 3)
     axes = figure.subplots(1, len(shown))
-    for ax, (name, (dataset, source)) in zip(axes, shown.items(), strict=True):
-        found = barcode(cores(run, dataset, source)[k], _reach(dataset), run.rng("carlsson figure"))
+    for ax, (name, (dataset, cloud)) in zip(axes, shown.items(), strict=True):
+        found = barcode(cores(run, dataset, cloud)[k], _reach(dataset), run.rng("carlsson figure"))
         birth, death = np.minimum(found.bars[1], found.end).T
         longest = np.argsort(birth - death)[:20]
         ax.axvspan(found.end / 2, found.end, color="#e8f1f8")

@@ -11,13 +11,14 @@ from natstats._base import Array
 from natstats.harness import Dataset, Run, shared
 from natstats.images import ReadLog, builtin
 from natstats.images.batch import Batch
+from natstats.images.high_contrast import draw_high_contrast, keep_highest
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, contrast_of, draw_patches
+from natstats.images.sampling import KEPT_SHARE, Protocol, contrast_of, draw_patches
+from natstats.implementations import FAST, Implementation
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.histograms import GROUPS
-from natstats.stats.summary import image_points
 
 T = TypeVar("T")
 #: van-hateren-4x4 has this many images, and at most this many patches of each.
@@ -90,17 +91,23 @@ def sampled_alike(run: Run, dataset: Dataset, repeats: int) -> Array:
 
 def top_windows(
     patches: Array,
-    kept: float = 0.2,
+    kept: float = KEPT_SHARE,
     size: int = 3,
     contrast: Callable[[Array], Array] = contrast_of,
 ) -> list[Array]:
     """For each image of a `collection`, this fraction of its windows, of highest contrast."""
     windows = sliding_window_view(patches, (size, size), (2, 3)).reshape(-1, size, size)
     found = contrast(windows).reshape(len(patches), -1)
-    counts = np.minimum(np.rint(kept * np.isfinite(found).sum(axis=1)), (found > 0).sum(axis=1))
-    image, rank = np.nonzero(np.arange(found.shape[1]) < counts[:, None])
-    chosen = image * found.shape[1] + np.argsort(-found, axis=1, kind="stable")[image, rank]
-    return np.split(windows[chosen], counts.astype(int).cumsum()[:-1])
+    image, place, _ = keep_highest(found, kept, ties="first")
+    counts = np.bincount(image, minlength=len(patches))
+    return np.split(windows[image * found.shape[1] + place], counts.cumsum()[:-1])
+
+
+def image_points(
+    image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
+) -> Array:
+    """The high-contrast patches of one image, on the sphere."""
+    return implementation.to_sphere(draw_high_contrast(protocol, seed, image).patches)
 
 
 @shared

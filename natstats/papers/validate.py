@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from natstats._base import InputError, PathLike
-from natstats._fast import load_implementation
-from natstats._modules import import_user_module
 from natstats.harness import Paper, Run
 from natstats.harness.fetch import Fetcher
 from natstats.harness.validation import Validation
-from natstats.images.files import expand
+from natstats.images.folders import expand
+from natstats.implementations import import_user_module, load_implementation
 from natstats.papers.datasets import BROWN, VAN_HATEREN
 
 DEFAULT = ("lpm2003", "zw2009")

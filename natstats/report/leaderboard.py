@@ -6,21 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from natstats._base import printable
-from natstats.harness.claim import Plot
+from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
-from natstats.report import (
-    Block,
-    Json,
-    Measured,
-    Report,
-    Table,
-    cell,
-    estimate_of,
-    interval_of,
-    protocol_table,
-)
+from natstats.report.content import Block, Json, Report, Table
+from natstats.report.json_output import estimate_of, interval_of
+from natstats.report.wording import Measured, cell, protocol_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,7 +85,8 @@ def _ranking(result: Leaderboard) -> Table:
         else:
             apart.append(cells)
     for score in PUBLISHED:
-        value, source = float(score.printed), score.source + " (*)" * score.second_hand
+        value = float(score.printed)
+        source = f"{score.source} (*)" if score.second_hand else score.source
         printed = Measured(score.printed, value, None, None)
         ranked.append((value, [score.name, printed, "-", "-", f"not rerun: {source}", "-"]))
     rows = [cells for _, cells in sorted(ranked, key=lambda row: -row[0])] + apart
@@ -131,7 +124,9 @@ def _draw(result: Leaderboard, figure: "Figure") -> None:
     timed, untimed = [], [_Mark(float(s.printed), 0.03, s.name, "black") for s in PUBLISHED]
     for name, entry in result.models.items():
         colour = drawing.RED if entry.suspect else drawing.BLUE if entry.built_in else drawing.GREEN
-        label = printable(name)[-32:] + f" ({_status(entry).lower()})" * (entry.rank is None)
+        label = printable(name)[-32:]
+        if entry.rank is None:
+            label += f" ({_status(entry).lower()})"
         if entry.seconds is None:
             untimed.append(_Mark(entry.score.value, 0.03, label, colour))
         else:

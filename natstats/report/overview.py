@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from natstats._base import printable
-from natstats.harness.claim import Plot, Verdict
+from natstats.harness.paper import Plot
 from natstats.harness.row import Row
+from natstats.harness.verdict import Verdict
 from natstats.papers import plots
 from natstats.papers.plots import Axes, Figure
-from natstats.report.validation import by_paper, measured
+from natstats.report.rows import by_paper, measured
 
 _HOW = (
     "The black line is the published value or the threshold, the band is what would agree with it, "
@@ -90,7 +91,8 @@ def _chart(lines: list[Line], size: float, spacing: float, figure: Figure) -> No
     ids, verdicts = [row.claim.id for row in claims], {row.verdict for row in claims}
     columns = 1 if len(lines) <= 30 else 2
     length = -(-len(lines) // columns)
-    length -= isinstance(lines[length - 1], str)  # a heading stays with its rows
+    if isinstance(lines[length - 1], str):  # a heading stays with its rows
+        length -= 1
     parts = [lines[:length], lines[length:]][:columns]
     longest = max(map(len, parts))
     axes = plots.panels(figure, 1, columns, spacing * size / 72 * (longest + 1.2) + 0.6)

@@ -11,9 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from natstats._base import InputError, PathLike, atomic_write, number, printable
-from natstats.harness.claim import Plot
+from natstats.harness.paper import Plot
 from natstats.images.pictures import check_figures
-from natstats.report import Report, cell, report_of, versions
+from natstats.report.content import Report
+from natstats.report.json_output import versions
+from natstats.report.results import report_of
+from natstats.report.wording import cell
 
 #: Without a date, a rerun gives the same bytes.
 _PDF_MARK = {"Creator": "natstats", "CreationDate": None}

@@ -8,25 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from natstats._base import Array, InputError, printable
-from natstats.harness.claim import Plot
+from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
-from natstats.report import (
-    Block,
-    Json,
-    Report,
-    Table,
-    assumptions,
-    cell,
-    counted,
-    estimate_of,
-    missing_pixels,
-    remarks,
-    remarks_of,
-)
-from natstats.stats.census import BLUE, FULL_COLOUR, RED, painted
-from natstats.stats.jensen_shannon import Pattern
-from natstats.stats.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
+from natstats.report.content import Block, Json, Report, Table
+from natstats.report.json_output import estimate_of, remarks_of
+from natstats.report.wording import assumptions, cell, counted, missing_pixels, remarks
+from natstats.sets.maps import BLUE, FULL_COLOUR, RED, painted
+from natstats.sets.patterns import Pattern
+from natstats.sets.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -143,7 +133,9 @@ def _ranks(result: Ranking) -> Table:
         used,
         "missing",
     ]
-    return Table([*headers, "PSNR (dB)", "SSIM"][: len(rows[0])], rows)
+    if result.candidates[0].ssim is not None:
+        headers += ["PSNR (dB)", "SSIM"]
+    return Table(headers, rows)
 
 
 def _departures(result: Ranking) -> Table:
@@ -161,6 +153,10 @@ def _text(pattern: Pattern) -> str:
     return as_text(class_patches()[pattern.symmetry_class])
 
 
+#: A smaller percentage of lost pixels would be printed as 0.0.
+_WORTH_SAYING = 0.1
+
+
 def _cautions(result: Ranking) -> list[str]:
     lines, candidates = [f"Reference: {missing_pixels(result.missing)}"], result.candidates
     if result.of_summary:
@@ -175,7 +171,7 @@ def _cautions(result: Ranking) -> list[str]:
             )
         elif c.shared_scenes:
             lines.append(f"{c.name} shares {counted(c.shared_scenes, 'scene')} with the reference.")
-        if c.lost >= 0.1:
+        if c.lost >= _WORTH_SAYING:
             lines.append(f"{c.name} has lost {c.lost:.1f}% of the pixels, which counts against it.")
     if few := [c.name for c in candidates if not c.decidable]:
         lines.append(

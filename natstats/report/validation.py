@@ -1,28 +1,21 @@
 """How a Validation is shown: the scorecard first, and then whatever needs a second look."""
 
 import math
-import sys
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import get_args
 
-from natstats._base import number
-from natstats.harness.claim import Alternatives, Kind, Paper, Plot, Verdict
+from natstats.harness.paper import Paper, Plot
 from natstats.harness.row import Row
 from natstats.harness.validation import Validation
-from natstats.report import (
-    Block,
-    Json,
-    Measured,
-    Report,
-    Table,
-    cell,
-    counted,
-    estimate_of,
-    interval_of,
-)
+from natstats.harness.verdict import Kind, Verdict
+from natstats.report.content import Block, Json, Report, Table
+from natstats.report.json_output import estimate_of, interval_of
+from natstats.report.overview import overviews
+from natstats.report.rows import agreeing, alternatives, by_paper, measured, published, verdict
+from natstats.report.wording import cell, counted
 
 _KINDS = {
     "printed": "printed numbers",
@@ -32,6 +25,8 @@ _KINDS = {
 
 
 def report(result: Validation) -> Report:
+    wording = agreeing, alternatives, by_paper, measured, published
+    view = {f.__name__: f for f in (*wording, counts, outcome, repeats, status, unchecked)}
     return Report(
         "Do the published results hold?",
         _json(result),
@@ -40,7 +35,7 @@ def report(result: Validation) -> Report:
         _spreadsheet(result.rows),
         width=120,
         template="validation.html",
-        context={"result": result, "view": sys.modules[__name__]},
+        context={"result": result, "view": view},
     )
 
 
@@ -106,53 +101,6 @@ def _row_json(row: Row) -> Json:
         "beside": {name: estimate_of(other) for name, other in measurement.beside.items()},
         "code": claim.code,
     }
-
-
-def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, list[Row]]:
-    """With `headlines`, only those, unless a paper has none."""
-    found = {row.paper: [each for each in rows if each.paper is row.paper] for row in rows}
-    if headlines:
-        return {
-            paper: [row for row in mine if row.headline] or mine for paper, mine in found.items()
-        }
-    return found
-
-
-def published(row: Row) -> str:
-    """With its unit."""
-    units = {"": "", "ratio": "", "cosine": "", "%": "%"}
-    return row.claim.printed + units.get(row.claim.unit, f" {row.claim.unit}")
-
-
-def measured(row: Row) -> Measured:
-    estimate = row.measurement.overall
-    return cell(estimate) if math.isfinite(estimate.value) else Measured("-", None, None, None)
-
-
-def agreeing(row: Row) -> str:
-    """The range that would agree with the paper."""
-    claim, tolerance = row.claim, row.tolerance
-    if claim.relation != "=" or not tolerance:
-        return claim.printed
-    low, high = claim.value - tolerance, claim.value + tolerance
-    places = max(math.ceil(-math.log10(tolerance)), int(tolerance < 10))
-    ends = f"{max(low, 0) if claim.unit == '%' else low:.{places}f} to {high:.{places}f}"
-    return ends if claim.value and len(ends) <= 16 else f"within {number(tolerance, 2)}"
-
-
-def verdict(row: Row) -> str:
-    return f"{row.verdict}: {row.reason}" if row.reason else row.verdict.value
-
-
-def alternatives(tried: Alternatives) -> Table:
-    lines = [
-        [
-            label,
-            *(f"{value:.{tried.decimals}f}" if math.isfinite(value) else "-" for value in values),
-        ]
-        for label, values in tried.rows.items()
-    ]
-    return Table(list(tried.headers), lines)
 
 
 def _blocks(result: Validation) -> list[Block]:
@@ -250,7 +198,8 @@ def status(result: Validation) -> list[str]:
         )
         lines += [f"Not run: {note}" for note in missing]
     if result.baseline and result.update:
-        lines += [f"The rows are recorded in {result.baseline.path}."] * (not result.unwritten)
+        if not result.unwritten:
+            lines.append(f"The rows are recorded in {result.baseline.path}.")
     elif not drift:
         lines.append("Drift: the rows were not compared with a baseline.")
     else:
@@ -273,12 +222,10 @@ def unchecked(rows: list[Row]) -> str:
     causes = {Verdict.STAND_IN: "on stand-ins", Verdict.NOT_RUN: "not run"}
     reasons = ", ".join(f"{found[each]} {cause}" for each, cause in causes.items() if found[each])
     total = sum(found[each] for each in causes)
-    return f"{total} of {len(rows)} rows were not checked against the papers: {reasons}." * bool(
-        total
-    )
+    if not total:
+        return ""
+    return f"{total} of {len(rows)} rows were not checked against the papers: {reasons}."
 
 
 def _plots(result: Validation) -> dict[str, Plot]:
-    from natstats.report.overview import overviews
-
     return overviews(result.rows) | result.plots()

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast import FAST, Implementation, position_bins, round_for_counting
-from natstats.stats import Estimate, jackknife
+from natstats._fast import position_bins, round_for_counting
+from natstats.implementations import FAST, Implementation
+from natstats.stats.estimate import Estimate, jackknife
 from natstats.stats.statistics import distance_bins
 
+#: Enough groups for a steady jackknife, and few enough to keep a summary small.
 GROUPS = 200
 #: The histograms of one image or group lie side by side in a row, in this order.
 SHAPES = {

@@ -11,7 +11,7 @@ from natstats._base import Array
 from natstats.reference.binary import binary_classes
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats import Estimate, jackknife
+from natstats.stats.estimate import Estimate, jackknife
 
 # The rates that a cell may have, and the chances of 0, 1, ... 11 and "12 or more" points at each.
 _RATES = np.geomspace(1e-3, 40, 48)
@@ -53,11 +53,16 @@ def _kl_of_each(samples: Iterable[Array], shares: Array) -> Array:
     return ((total - excess) / n - np.log(n)) / np.log(2)
 
 
+#: On known populations, `kl_bits` of n points was off by less than this many bits divided by n,
+#: for every n from the second number on. Below that, statistics of the cells are not given.
+_REMAINING_BIAS, _LEAST_FOR_CELLS = 750, 5000
+
+
 def kl_estimate(groups: Array) -> Estimate:
-    """The interval carries the bias that `kl_bits` keeps: under 750 / n bits, from n = 5,000 on."""
+    """The interval carries the bias that `kl_bits` keeps."""
     total = groups.sum(axis=0)
     rest = _kl_of_each((total - g for g in groups), cell_shares()) if len(groups) > 1 else [0.0]
-    return Estimate.from_jackknife(kl_bits(total), rest).widen(750 / total.sum())
+    return Estimate.from_jackknife(kl_bits(total), rest).widen(_REMAINING_BIAS / total.sum())
 
 
 def concentration(cells: Array, *, held_out: bool) -> tuple[Array, Array]:
@@ -222,24 +227,36 @@ def _dealt(histogram: Array) -> Array:
     return np.random.default_rng(0).multinomial(histogram, np.full(20, 1 / 20)).T
 
 
+#: With fewer patches, the standard error of a share near a half is over 3.5 points.
+_LEAST_PATCHES = 200
+
+
 def _share(label: str, histogram: str, degrees: float, **claims: str) -> Statistic:
     measure = partial(share_estimate, degrees=degrees)
     return Statistic(
-        label, histogram, measure, lambda total: total.sum() >= 200, "200 patches", claims
+        label,
+        histogram,
+        measure,
+        lambda total: total.sum() >= _LEAST_PATCHES,
+        f"{_LEAST_PATCHES} patches",
+        claims,
     )
 
 
 def _slope(label: str, histogram: str, law: PowerLaw, **claims: str) -> Statistic:
     def enough(total: Array) -> bool:
         found = law.bins(total)[1]
-        return found.sum() >= 200 and found.min() > 0
+        return found.sum() >= _LEAST_PATCHES and found.min() > 0
 
-    needs = "200 patches within 10 degrees, and some in every half degree"
+    needs = f"{_LEAST_PATCHES} patches within 10 degrees, and some in every half degree"
     return Statistic(label, histogram, law.over_widths, enough, needs, claims)
 
 
 def _ranks_are_stable(cells: Array) -> bool:
-    return cells.sum() >= 5000 and half_volume(cells) < 2 * half_volume(cells, held_out=False)
+    """If the upper bound on the volume is twice the lower, luck still ranks the cells."""
+    return cells.sum() >= _LEAST_FOR_CELLS and half_volume(cells) < 2 * half_volume(
+        cells, held_out=False
+    )
 
 
 STATISTICS = {
@@ -247,8 +264,8 @@ STATISTICS = {
         "KL divergence from uniform (bits)",
         "cell",
         kl_estimate,
-        lambda cells: cells.sum() >= 5000,
-        "5,000 patches",
+        lambda cells: cells.sum() >= _LEAST_FOR_CELLS,
+        f"{_LEAST_FOR_CELLS:,} patches",
         {"optical": "optical.kl", "range": "range.kl"},
     ),
     "half_volume": Statistic(
@@ -256,7 +273,7 @@ STATISTICS = {
         "cell",
         half_volume_estimate,
         _ranks_are_stable,
-        "5,000 patches, and more if they are spread out",
+        f"{_LEAST_FOR_CELLS:,} patches, and more if they are spread out",
         {"optical": "optical.half_volume", "range": "range.half_volume"},
     ),
     "within_26_of_edge": _share(

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from natstats import bench
+from natstats.bench import race as bench
 from natstats.bench import timing, workloads
 from natstats.cli import main
 

@@ -11,8 +11,9 @@ from scipy.stats import ortho_group
 
 import natstats
 from natstats import reference
-from natstats._fast import FAST, edge_search, round_for_counting, searches, standby, training
+from natstats._fast import edge_search, round_for_counting, searches, standby, training
 from natstats.harness.check import check_function, input_cases
+from natstats.implementations import FAST
 from natstats.reference import Density, Mixture, learning
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.numerics import pooled

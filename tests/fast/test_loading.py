@@ -12,8 +12,17 @@ import numpy as np
 import pytest
 
 import natstats
-from natstats import _fast, reference
-from natstats._fast import edge_search, jit, searches, slope_function, standby, training
+from natstats import reference
+from natstats._fast import (
+    dispatch,
+    edge_search,
+    jit,
+    loading,
+    searches,
+    slope_function,
+    standby,
+    training,
+)
 
 ROOT = Path(natstats.__file__).parent
 EVERYTHING = """
@@ -43,12 +52,12 @@ def test_everything_runs_without_numba():
 
 @pytest.mark.parametrize("absence", ["missing", "disabled"])
 def test_without_numba_no_kernel_is_loaded_and_nothing_is_said(absence, monkeypatch):
-    monkeypatch.setattr(_fast, "_loading", {})
+    monkeypatch.setattr(loading, "_loading", {})
     if absence == "missing":
         monkeypatch.setitem(sys.modules, "numba", None)
     else:
         monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    assert _fast.load("searches", lambda module: True) is None
+    assert loading.load("searches", lambda module: True) is None
 
 
 def test_a_small_job_for_cells_and_binary_patches_imports_no_numba():
@@ -80,15 +89,15 @@ print(searches._cells.signatures + searches._binary.signatures)
 @pytest.mark.parametrize(("scale", "message"), [(-1, "disagrees"), (None, "cannot be loaded")])
 def test_a_bad_kernel_gives_way_to_the_reference(module, name, scale, message, monkeypatch, rng):
     right, points = getattr(standby, name, reference.nearest_edge), rng.standard_normal((20, 8))
-    monkeypatch.setattr(_fast, "_loading", {})
-    monkeypatch.setattr(_fast, "SMALL_JOB", 0)
+    monkeypatch.setattr(loading, "_loading", {})
+    monkeypatch.setattr(dispatch, "SMALL_JOB", 0)
     monkeypatch.setattr(module, name, lambda x: right(x * scale))
     with pytest.warns(RuntimeWarning, match=message):
         np.testing.assert_array_equal(getattr(natstats, name)(points), right(points))
 
 
 def test_a_bad_training_kernel_gives_way_too(monkeypatch, rng):
-    monkeypatch.setattr(_fast, "_loading", {})
+    monkeypatch.setattr(loading, "_loading", {})
     monkeypatch.setattr(training, "slopes", lambda y, *tables: -y)
     density, y = reference.Density(reference.Mixture(np.ones(1), np.full(1, 2))), rng.random((2, 5))
     with pytest.warns(RuntimeWarning, match="disagrees"):
@@ -97,7 +106,7 @@ def test_a_bad_training_kernel_gives_way_too(monkeypatch, rng):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs pthread_kill")
 def test_ctrl_c_never_reaches_the_compiler(monkeypatch):
-    monkeypatch.setattr(_fast, "_loading", {})
+    monkeypatch.setattr(loading, "_loading", {})
     main, interrupted = threading.get_ident(), threading.Event()
 
     def compile_and_check(module):
@@ -107,10 +116,10 @@ def test_ctrl_c_never_reaches_the_compiler(monkeypatch):
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        _fast.load("searches", compile_and_check)
+        loading.load("searches", compile_and_check)
     interrupted.set()
     signal.signal(signal.SIGINT, handler)
-    assert _fast.load("searches", compile_and_check) is searches
+    assert loading.load("searches", compile_and_check) is searches
 
 
 def double(x):

@@ -9,9 +9,9 @@ import pytest
 import natstats
 from natstats import reference
 from natstats._base import InputError
-from natstats._fast import FAST, load_implementation
 from natstats.cli import main
 from natstats.harness.check import check
+from natstats.implementations import FAST, load_implementation
 from natstats.reference import e8
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.sphere import angle_between, uniform_points

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, Verdict, shared
-from natstats.harness.claim import Claim
 from natstats.harness.row import Row
+from natstats.harness.verdict import Claim
 
 FAR = Estimate(1, 0, 2)
 IMAGES = Dataset("images", unit="images", size=40, whole_size=1000)

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from scipy.io import savemat
 
 from natstats import read_image
-from natstats.images.files import expand
+from natstats.images.folders import expand
 
 
 @pytest.fixture

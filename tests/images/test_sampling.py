@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from natstats.images import builtin
+from natstats.images.high_contrast import keep_highest
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, _nth_true, contrast_of, log_patches, top_fraction
+from natstats.images.sampling import Protocol, _nth_true, contrast_of, log_patches
 from natstats.images.stored import Source, Stored
 from natstats.reference.sphere import d_norm
 
@@ -65,10 +66,11 @@ def test_the_top_fifth_is_chosen_by_d_norm(rng):
     by_rows, by_columns = (np.diff(patches, axis=axis) ** 2 for axis in (1, 2))
     contrast = np.sqrt(by_rows.sum(axis=(1, 2)) + by_columns.sum(axis=(1, 2)))
     np.testing.assert_allclose(
-        d_norm(patches[top_fraction(contrast_of(patches), 0.2)]), np.sort(contrast)[:-201:-1]
+        d_norm(patches[keep_highest(contrast_of(patches)[None], 0.2, ties="first").place]),
+        np.sort(contrast)[:-201:-1],
     )
     patches[3:] = 7
-    assert len(patches[top_fraction(contrast_of(patches), 0.2)]) == 3
+    assert len(patches[keep_highest(contrast_of(patches)[None], 0.2, ties="first").place]) == 3
 
 
 def test_power_law_noise_has_its_spectrum(rng):
@@ -92,3 +94,11 @@ def test_unconverted_images_give_the_patches_of_whole_ones(rng, kind, view):
     stream = np.random.default_rng([7, zlib.crc32(np.packbits(pixels[1:] > pixels[:-1]))])
     expected = np.log(complete[stream.choice(len(complete), protocol.drawn, replace=False)])
     np.testing.assert_array_equal(log_patches(image, protocol, 7), expected)
+
+
+def test_ties_at_the_cut_off_are_shared_or_go_to_the_first():
+    contrast = np.array([[1, 3, 2, 2, 2, np.nan], [0, 0, 0, 5, 0, 0], [0] * 6])
+    shared = keep_highest(contrast, 0.4, ties="shared")
+    assert (shared.image.tolist(), shared.place.tolist()) == ([0, 0, 0, 0, 1], [1, 2, 3, 4, 3])
+    assert shared.weight == pytest.approx([1, 1 / 3, 1 / 3, 1 / 3, 1])
+    assert keep_highest(contrast, 0.4, ties="first").place.tolist() == [1, 2, 3]

@@ -12,7 +12,7 @@ from scipy.io import savemat
 from skimage import data
 
 from natstats import read_image, summarize
-from natstats.images.files import expand
+from natstats.images.folders import expand
 
 BATCH = np.array([data.chelsea()[y : y + 40, 150:200] for y in range(0, 240, 40)]).clip(1)
 CHANNELS_FIRST = BATCH.transpose(0, 3, 1, 2)

@@ -7,8 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from natstats import _fast
 from natstats._base import InputError, one_blas_thread
+from natstats._fast import dispatch
 from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
@@ -57,7 +57,7 @@ def test_reaches_the_likelihood_of_the_planted_model(cls):
 def test_the_reference_trains_as_well_as_the_kernels(cls, monkeypatch):
     x = draw(cls, 2000)
     expected = cls(n_scales=4, random_state=0).fit(x).score(x)
-    monkeypatch.setattr(_fast, "load", lambda *_: None)
+    monkeypatch.setattr(dispatch, "load", lambda *_: None)
     assert cls(n_scales=4, random_state=0).fit(x).score(x) == pytest.approx(expected, abs=0.01)
 
 

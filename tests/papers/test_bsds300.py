@@ -44,7 +44,7 @@ def tiny(photographs, monkeypatch):
     """The benchmark on made-up photographs, with few patches and short fits."""
     monkeypatch.setattr(Fetcher, "fetch", lambda self, dataset: photographs)
     monkeypatch.setattr(entrants, "FULL", TINY)
-    monkeypatch.setattr("natstats.papers.bsds300.FULL", TINY)
+    monkeypatch.setattr("natstats.papers.bsds300.claims.FULL", TINY)
     monkeypatch.setattr(entrants, "DRAWS", 2800)
     monkeypatch.setattr(entrants, "QUICK", TINY._replace(test=800))
     monkeypatch.setitem(patches.SIZES, "test", TINY.test)

@@ -1,7 +1,7 @@
 """What holds for every built-in paper."""
 
 from natstats.harness import Verdict
-from natstats.harness.gate import Baseline
+from natstats.harness.baseline import Baseline
 from natstats.papers.datasets import DOWNLOADABLE
 from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import natstats
-from natstats._fast import FAST
 from natstats.harness import Estimate, Measurement, Run
+from natstats.harness.measuring import measure
 from natstats.harness.row import Row
-from natstats.harness.run import measure
+from natstats.implementations import FAST
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
 from natstats.papers.lpm2003 import cells, common, near_edges, paper
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh

@@ -5,7 +5,7 @@ import pytest
 
 from natstats.harness import Estimate, Verdict
 from natstats.harness.fetch import Fetcher
-from natstats.harness.run import measure
+from natstats.harness.measuring import measure
 from natstats.harness.validation import Validation
 from natstats.papers.zw2009 import common, dependence, filters, table
 from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches

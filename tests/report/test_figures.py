@@ -18,10 +18,10 @@ from natstats.harness.row import Row
 from natstats.papers import lpm2003, zw2009
 from natstats.papers.lpm2003.drawing import claim
 from natstats.papers.zw2009.filters import layout
-from natstats.report import report_of
 from natstats.report.overview import scaled
 from natstats.report.page import figure, save_figures
-from natstats.stats.likelihood_table import LikelihoodTable
+from natstats.report.results import report_of
+from natstats.sets.likelihood_table import LikelihoodTable
 
 AWKWARD = "<b>$x$|.png"
 NAMES = """likelihood haar images cell_density densest_cells degenerate_region edge_patches

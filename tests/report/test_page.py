@@ -12,7 +12,8 @@ from sklearn.mixture import GaussianMixture
 import natstats
 from natstats.harness import Alternatives
 from natstats.harness.validation import Validation
-from natstats.report import cell, page, report_of
+from natstats.report import cell, page
+from natstats.report.results import report_of
 from tests.made_up import as_recorded
 
 AWKWARD = "<b>$x$|.png"

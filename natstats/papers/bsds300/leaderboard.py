@@ -27,17 +27,14 @@ from natstats.papers.bsds300.patches import (
     whole_patches,
 )
 from natstats.stats import Estimate, grouped_mean
-from natstats.stats.likelihood import (
-    DensityModel,
+from natstats.stats.likelihood import DensityModel, Spherical, default_models, whiten
+from natstats.stats.normalisation import (
     Normalisation,
-    Spherical,
     call,
     check_density,
-    default_models,
     judge,
     log_densities,
     proposal,
-    whiten,
 )
 
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from natstats._base import Array
-from natstats._fast import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
+from natstats.implementations import FAST, Implementation
 from natstats.papers import plots
 from natstats.papers.lpm2003 import common, drawing
 from natstats.papers.lpm2003.common import data, gaussian, groups, paper, range_in_words, ranged
@@ -73,27 +73,29 @@ _PEAKS = (0, 11, 22, 24, 45, 50, 57)
 _FAINT_PEAKS = (11, 50, 57)
 #: A peak that vanishes from even one resample in a hundred is too frail for a pass.
 _TAIL = 0.005
+#: A peak stands above its surroundings by this share of all points, which noise in a bin does not.
+_PROMINENCE = 1 / 1000
 
 
 @shared
-def _peaks(run: Run, dataset: Dataset, source: common.Source, width: float) -> list[Array]:
+def _peaks(run: Run, dataset: Dataset, points_of: common.PointSet, width: float) -> list[Array]:
     """The middles of the bins that stand above their surroundings by 0.1% of all points.
 
     They are given for the data, and then for each bootstrap resample.
     """
     from scipy.signal import find_peaks
 
-    counts = groups(run, dataset, "edge", source)
+    counts = groups(run, dataset, "edge", points_of)
     counts = counts.reshape(len(counts), -1, round(width / STEP)).sum(axis=2)
     totals = np.pad(resampled_totals(counts, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
-    return [width * (find_peaks(t, prominence=t.sum() / 1000)[0] - 0.5) for t in totals]
+    return [width * (find_peaks(t, prominence=t.sum() * _PROMINENCE)[0] - 0.5) for t in totals]
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
-    def in_bins(source: common.Source, width: float) -> Estimate:
+    def in_bins(points_of: common.PointSet, width: float) -> Estimate:
         nearest = [
             min(places.tolist(), key=lambda place: abs(place - degrees), default=90.0)
-            for places in _peaks(run, dataset, source, width)
+            for places in _peaks(run, dataset, points_of, width)
         ]
         return Estimate.from_resamples(nearest, _TAIL).widen(width / 2)
 
@@ -237,8 +239,8 @@ def _index(patch: list[list[int]]) -> int:
     return int((binary_patches() == patch).all(axis=(1, 2)).argmax())
 
 
-def _classes(run: Run, dataset: Dataset, source: common.Source = data) -> Array:
-    return class_counts(groups(run, dataset, "patch", source))
+def _classes(run: Run, dataset: Dataset, points_of: common.PointSet = data) -> Array:
+    return class_counts(groups(run, dataset, "patch", points_of))
 
 
 def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Array:
@@ -368,6 +370,10 @@ def class_shares(figure: Figure, samples: list[Sample]) -> None:
     plots.legend_below(figure, last)
 
 
+#: The exponent of fewer patches has a standard error of over 0.3, which is as large as the effect.
+_LEAST_FOR_SLOPE = 20
+
+
 @summary_figure("within_30_of_binary")
 def class_slopes(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 22. The exponent of the density around each class, by maximum likelihood. Classes
@@ -375,7 +381,10 @@ def class_slopes(figure: Figure, samples: list[Sample]) -> None:
     (ax,), printed = plots.panels(figure, 1, 1, 3.2), drawing.claim("range.density_slope")
     for sample, marker in zip(samples, "os^v", strict=False):
         by_class = sample.total("class_binary")[_by_frequency(sample)]
-        slopes = [BINARY_DENSITY.likeliest(h) if h[6:].sum() >= 20 else np.nan for h in by_class]
+        slopes = [
+            BINARY_DENSITY.likeliest(h) if h[6:].sum() >= _LEAST_FOR_SLOPE else np.nan
+            for h in by_class
+        ]
         sample.plot(ax, range(1, 51), slopes, marker, ms=4)
     label = f"paper, range, all classes together: {printed.printed}"
     ax.axhline(printed.value, color="black", ls="--", lw=1.2, label=label)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from natstats._base import Array, one_blas_thread
-from natstats._fast import FAST, Implementation
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, shared
+from natstats.implementations import FAST, Implementation
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.points import (
     collection,
@@ -46,7 +46,7 @@ range_in_words = partial(ranged, kind="qualitative")
 #: How often the whole images are sampled as van-hateren-4x4 was, to measure the bias of that.
 REPEATS = 8
 #: Gives groups of points for a data set: its own, or those of a control.
-Source = Callable[[Run, Dataset], list[Array]]
+PointSet = Callable[[Run, Dataset], list[Array]]
 
 
 def pooled(groups: list[Array], most: int) -> list[Array]:
@@ -87,13 +87,13 @@ def without_filler(run: Run, dataset: Dataset) -> list[Array]:
 
 
 @shared
-def histograms(run: Run, dataset: Dataset, source: Source = data) -> Histograms:
-    return Histograms.of_points(source(run, dataset), run.implementation)
+def histograms(run: Run, dataset: Dataset, points_of: PointSet = data) -> Histograms:
+    return Histograms.of_points(points_of(run, dataset), run.implementation)
 
 
-def groups(run: Run, dataset: Dataset, histogram: str, source: Source = data) -> Array:
+def groups(run: Run, dataset: Dataset, histogram: str, points_of: PointSet = data) -> Array:
     """One histogram, for each group of points."""
-    return histograms(run, dataset, source).counts[histogram]
+    return histograms(run, dataset, points_of).counts[histogram]
 
 
 def nearest_of(sites: Array, points: Array) -> Array:
@@ -210,7 +210,8 @@ def corrected(found: Measurement, by_protocol: float, *as_sampled: float) -> Mea
 
     readings = [raw, *found.readings, *map(shifted, found.readings)]
     note = f"Without the correction for the sampling of 4x4 patches it is {raw.value:.4g}."
-    note += f" The figures that follow are uncorrected too. {found.note}" * bool(found.note)
+    if found.note:
+        note += f" The figures that follow are uncorrected too. {found.note}"
     return replace(found, estimate=shifted(raw), readings=readings, note=note)
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Run
-from natstats.harness.claim import Claim, Plot
+from natstats.harness.paper import Plot
+from natstats.harness.verdict import Claim
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
 from natstats.papers.plots import Axes, Figure
 from natstats.stats.histograms import Histograms
 from natstats.stats.statistics import EDGE_VOLUME, STATISTICS, STEP, PowerLaw
-from natstats.stats.summary import Summary
 
 #: The upper ends of the bins of distance.
 DEGREES = STEP * np.arange(1, 901)
@@ -93,8 +93,8 @@ def _uniform_for_users() -> Histograms:
     return draw_uniform(1_000_000, np.random.default_rng(0))
 
 
-def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
-    """The paper's figures for a user's labelled summaries, less those with too few patches."""
+def summary_plots(summaries: Mapping[str, Histograms], kind: str) -> dict[str, Plot]:
+    """The paper's figures for a user's labelled sets, less those with too few patches."""
     samples = [
         Sample(name, summary, colour, _uniform_for_users)
         for (name, summary), colour in zip(summaries.items(), plots.COLOURS, strict=False)
@@ -103,7 +103,7 @@ def summary_plots(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
     for name, (draw, needs) in SUMMARY_FIGURES.items():
         if shown := [sample for sample in samples if sample.suffices_for(needs)]:
             found[name] = Plot(partial(draw, samples=shown), paper.plots[name].caption)
-    if any(summary.kind == "optical" for summary in summaries.values()):
+    if kind == "optical":
         found.pop("edge_peaks", None)  # which is about range data alone
     return found
 
@@ -135,7 +135,7 @@ def draw_power_law(
             # The paper's line has no height of its own, so it runs a little above the first fit.
             guide = guide or (ends, 2 * y0 * (ends / x0) ** printed.value)
         ax.plot(x[y > 0], y[y > 0], "o", ms=2.5, color=sample.colour, label=text)
-    source = "paper" + f", {name.partition('.')[0]}" * bool(printed.data)
+    source = f"paper, {name.partition('.')[0]}" if printed.data else "paper"
     ax.plot(*(guide or ([], [])), "k--", lw=1.2, label=f"{source}: slope {printed.printed}")
     ax.set_xlim(0.4, 35)
     if not any(np.size(line.get_ydata()) for line in ax.lines):

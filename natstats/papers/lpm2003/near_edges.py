@@ -17,20 +17,23 @@ from natstats.papers.lpm2003.common import data, groups, measured, optical, opti
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
 from natstats.papers.plots import Figure
-from natstats.papers.points import each_image, gaussian_like, top_windows
+from natstats.papers.points import each_image, gaussian_like, image_points, top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife, statistics
 from natstats.stats.histograms import cell_counts
 from natstats.stats.statistics import EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, kl_bits, share_within
-from natstats.stats.summary import image_points
 
 paper.topic(
     "Optical patches around and along the edge manifold (Sec. 5.2-5.3)",
     "Half of the optical patches lie in a thin tube around the edges, and their density rises "
     "without bound toward them.",
 )
+
+
+#: Fig. 16 leaves out the bins whose area element f is smaller, since their density is unstable.
+_LEAST_METRIC = 0.5
 
 
 @shared
@@ -95,7 +98,7 @@ def within_20(run: Run, dataset: Dataset) -> Measurement:
     estimate = partial(statistics.share_estimate, degrees=20)
     printed = partial(share_within, degrees=20)
     meshed = estimate(_meshed(run, dataset))
-    shown = groups(run, dataset, "position")[:, edges.bin_metric() > 0.5].sum()
+    shown = groups(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
     percent = 100 * shown / groups(run, dataset, "edge").sum()
     note = f"The bins with f over 0.5 alone hold {percent:.2f}%."
     found = measured(run, dataset, "edge", estimate, printed, note=note, readings=[meshed])
@@ -199,7 +202,7 @@ def edge_tube(figure: Figure, samples: list[Sample]) -> None:
 def _density_ratio(positions: Array, peak: Array, rest: Array) -> float:
     """Eq. 27 in one region of the bins of Fig. 16, over the same in another."""
     metric = edges.bin_metric()
-    high, low = (region & (metric > 0.5) for region in (peak, rest))
+    high, low = (region & (metric > _LEAST_METRIC) for region in (peak, rest))
     density = positions[high].sum() / metric[high].sum()
     return density * metric[low].sum() / (positions[low].sum() + 1)
 
@@ -275,9 +278,9 @@ def edge_position(figure: Figure, samples: list[Sample]) -> None:
     axes, metric = plots.panels(figure, len(samples), 1, 2.6), edges.bin_metric()
     for ax, sample in zip(axes, samples, strict=True):
         found = sample.total("position")
-        density = found / max(found.sum(), 1) * metric.sum() / np.maximum(metric, 0.5)
+        density = found / max(found.sum(), 1) * metric.sum() / np.maximum(metric, _LEAST_METRIC)
         # An empty bin takes the lowest colour. Only the degenerate ones stay blank.
-        shown = np.where(metric > 0.5, np.maximum(density, 0.01), np.nan)
+        shown = np.where(metric > _LEAST_METRIC, np.maximum(density, 0.01), np.nan)
         image = plots.heat(ax, shown.T, drawing.EDGE_PLANE, norm=LogNorm(0.1, 30))
         plots.title(ax, sample.label, stand_in=sample.stand_in)
         drawing.label_edge_plane(ax)

@@ -174,8 +174,8 @@ def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
     within 10 degrees of a cusp is than that of lpm-optical."""
     of_light = _cusp_share(data(run, LPM_OPTICAL))
 
-    def lead(source: common.Source) -> Estimate:
-        found = _cusp_share(source(run, dataset))
+    def lead(points_of: common.PointSet) -> Estimate:
+        found = _cusp_share(points_of(run, dataset))
         margin = float(np.hypot(found.half_width, of_light.half_width))
         return Estimate.exact(found.value - of_light.value).widen(margin)
 

@@ -28,6 +28,7 @@ paper.topic(
     "more widely.",
 )
 widens = paper.claims(kind="qualitative", data=[HELSINKI], unit="ratio")
+#: In standard deviations. Both ranges hold enough outputs of a sparse filter for a steady RMS.
 SMALL, LARGE = 0.5, 2.0
 
 

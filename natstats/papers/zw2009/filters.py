@@ -106,13 +106,17 @@ def gabors(run: Run, model: Model) -> Gabor:
     )
 
 
+#: A Gabor function that explains this share of a filter looks like it, and noise gets far less.
+_WELL_FITTED = 0.7
+
+
 def edge_like(run: Run, model: Model) -> Array:
     """Whether each filter is well fitted by a localised, band-pass and oriented Gabor function."""
     fit = gabors(run, model)
     localised = np.sqrt(fit.width * fit.length) <= common.experiment(run).size / 4
     # The spectrum's peak lies a standard deviation from zero, both radially and sideways.
     band_pass = 2 * np.pi * fit.frequency * np.minimum(fit.width, fit.length) >= 1
-    return (fit.explained >= 0.7) & localised & band_pass
+    return (fit.explained >= _WELL_FITTED) & localised & band_pass
 
 
 @common.in_words(

@@ -1,0 +1,24 @@
+"""What every layer shares: types, the error for bad input, threads, messages and safe writing."""
+
+from natstats._base.errors import InputError, check_seed, naming
+from natstats._base.messages import number, printable, say, without_numbers
+from natstats._base.threads import USING_AST, one_blas_thread, thread_count
+from natstats._base.types import Array, PathLike
+from natstats._base.writing import atomic_write, is_stream
+
+__all__ = [
+    "USING_AST",
+    "Array",
+    "InputError",
+    "PathLike",
+    "atomic_write",
+    "check_seed",
+    "is_stream",
+    "naming",
+    "number",
+    "one_blas_thread",
+    "printable",
+    "say",
+    "thread_count",
+    "without_numbers",
+]

@@ -1,0 +1,90 @@
+"""Writing a file so that no failure leaves half of it."""
+
+import io
+import os
+import shutil
+import signal
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from natstats._base.errors import InputError
+from natstats._base.types import PathLike
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file that replaces `path` only once it is complete, and keeps its mode.
+
+    A pipe, a device or a standard stream is written to, and never replaced.
+    """
+    try:
+        with _write_through(path) if is_stream(path) else _replace(Path(path).resolve()) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether this is a pipe, a device, or the file that receives our own output."""
+    if not os.path.exists(path) or os.path.isdir(path):
+        return False
+    return not os.path.isfile(path) or _standard_descriptor(path) is not None
+
+
+def _standard_descriptor(path: PathLike) -> int | None:
+    for descriptor in (1, 2):
+        with suppress(OSError):  # it may be closed
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+@contextmanager
+def _write_through(path: PathLike) -> Iterator[BinaryIO]:
+    buffer = io.BytesIO()  # some writers seek, which a pipe does not allow
+    yield buffer
+    # Opening /dev/stdout anew would erase what a redirection to a file has received so far.
+    descriptor = _standard_descriptor(path)
+    with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+        stream.write(buffer.getvalue())
+
+
+@contextmanager
+def _replace(target: Path) -> Iterator[BinaryIO]:
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with _removed_on_termination(partial):
+            with partial.open("xb") as file:
+                if target.is_file():
+                    shutil.copymode(target, partial)
+                yield file
+            partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _removed_on_termination(path: Path) -> Iterator[None]:
+    """SIGTERM ends Python without running any `finally` clause."""
+
+    def remove_and_terminate(number: int, frame: object) -> None:
+        path.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, remove_and_terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

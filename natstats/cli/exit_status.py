@@ -1,0 +1,88 @@
+"""Running a command, and turning whatever ends it into a message and an exit status."""
+
+import argparse
+import io
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from natstats._base import InputError, say, without_numbers
+from natstats.cli.options import COMMANDS
+
+
+def _parser() -> argparse.ArgumentParser:
+    from natstats.cli import claims, code, images  # noqa: F401  (they declare the commands)
+
+    parser = argparse.ArgumentParser(
+        prog="natstats", description="Natural image statistics, checked."
+    )
+    parser.add_argument("--version", action="version", version=f"natstats {version('natstats')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (run, options) in COMMANDS.items():
+        # An abbreviation that works today would break as soon as a similar flag is added.
+        command = commands.add_parser(
+            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        for flags, settings in options.items():
+            command.add_argument(*flags.split(), **settings)
+        command.set_defaults(run=run)
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    seen = set()
+
+    def warn_once(message: Warning | str, *_: object, **__: object) -> None:
+        if (kind := without_numbers(str(message))) not in seen:
+            seen.add(kind)
+            say(f"warning: {message}")
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = warn_once
+            status = arguments.run(arguments)
+        print(end="", flush=True)  # a full disk should fail here, and not as Python exits
+        return status
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
+        say(f"error: {error}")
+    except MemoryError:
+        say("error: the machine ran out of memory; --jobs 1 works on one image at a time")
+    except ImportError as error:
+        say(f"error: a library could not be loaded, so the installation needs repair: {error}")
+    try:
+        print(end="", flush=True)
+    except OSError:
+        _discard_output()
+    return 2
+
+
+def _discard_output() -> None:
+    """Python would otherwise try again to write it as it exits, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status.
+
+    That is 0 if all is well, 1 if a gate failed, 2 for bad usage, bad input or a fault of the
+    machine, 3 for a bug, 130 after Ctrl-C, and 141 if the output pipe was closed.
+    """
+    arguments = _parser().parse_args(argv)
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        print("natstats: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as under `| head`
+        _discard_output()
+        return 141
+    except Exception:  # Python's own status for a crash is 1, which a gate would take for a verdict
+        traceback.print_exc()
+        return 3

@@ -1,0 +1,142 @@
+"""How a Comparison is shown."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from natstats.harness.paper import Plot
+from natstats.images import ReadLog
+from natstats.papers import plots as drawing
+from natstats.reference.binary import as_text, class_patches
+from natstats.report.content import Block, Json, Report, Table
+from natstats.report.json_output import estimate_of, remarks_of
+from natstats.report.summary import (
+    description,
+    plots_of_sets,
+    provenance,
+    statistics_table,
+    summary_json,
+)
+from natstats.report.wording import cell, remarks
+from natstats.sets.comparison import LEVEL, Comparison
+from natstats.sets.permutation import Difference
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def comparison_report(result: Comparison, verbose: bool = False) -> Report:
+    """It lists the features that differ, or with `verbose` all of them."""
+    sides, log = {"A": result.a, "B": result.b}, ReadLog(doubts=list(result.doubts))
+    for summary in sides.values():
+        log.extend(summary)
+    found = {label: summary.statistics() for label, summary in sides.items()}
+    patterns = dict(zip(map(as_text, class_patches()), result.classes, strict=True))
+    clearest = sorted(patterns.items(), key=lambda item: (item[1].p_value, -abs(item[1].value)))
+    features = _differences("feature (%, mean of images)", result.statistics)
+    json = {
+        "command": "compare",
+        "different": result.different,
+        "p_value": result.p_value,
+        "decidable": result.decidable,
+        "paired": result.paired,
+        "shared_scenes": result.shared_scenes,
+        "note": result.note,
+        "statistics": {name: _difference_json(d) for name, d in result.statistics.items()},
+        "classes": [
+            {"class": k, "pattern": pattern, **_difference_json(d)}
+            for k, (pattern, d) in enumerate(patterns.items())
+        ],
+        **{label.lower(): summary_json(side, found[label]) for label, side in sides.items()},
+        **remarks_of(log),
+    }
+    shown = {k: d for k, d in result.statistics.items() if verbose or d.p_value <= LEVEL}
+    moved = {k: d for k, d in clearest[:6] if verbose or d.p_value <= LEVEL}
+    legend = (
+        "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. A binary "
+        "pattern is written row by row. Each p-value allows for all the 71 features."
+    )
+    differing: list[Block] = [_differences(features.headers[0], shown | moved), legend]
+    blocks: list[Block] = [
+        _outcome(result),
+        *(differing if shown | moved else []),
+        statistics_table(result.a.kind, found),
+        *(f"{k}: {line}" for k, side in sides.items() for line in description(side, found[k])),
+        *remarks(log),
+    ]
+    return Report(
+        "Two sets of images, compared",
+        json,
+        blocks,
+        partial(_comparison_plots, result),
+        spreadsheet=features,
+        warnings=log.warnings(),
+        provenance=provenance({f"set {label}": side.digest() for label, side in sides.items()}),
+    )
+
+
+def _difference_json(d: Difference) -> Json:
+    return {"a": d.a, "b": d.b, **estimate_of((d.value, d.low, d.high)), "p_value": d.p_value}
+
+
+def _differences(title: str, named: dict[str, Difference]) -> Table:
+    rows = [
+        [name, f"{d.a:z.2f}", f"{d.b:z.2f}", cell((d.value, d.low, d.high)), f"{d.p_value:.3f}"]
+        for name, d in named.items()
+    ]
+    return Table([title, "A", "B", "B - A [95%]", "p"], rows)
+
+
+def _outcome(result: Comparison) -> str:
+    a, b = result.a.images, result.b.images
+    sizes = f"{a} pairs" if result.paired else f"{a} and {b} images"
+    if not result.decidable:
+        return f"Too few images to decide, with {sizes}. {result.note}"
+    verdict = "The sets differ" if result.different else "No difference was found"
+    return f"{verdict}: p = {result.p_value:.4f}, from {sizes}. {result.note}".rstrip()
+
+
+def _comparison_plots(result: Comparison) -> dict[str, Plot]:
+    of_sets = plots_of_sets({"A": result.a, "B": result.b})
+    return {
+        "statistics": of_sets.pop("statistics"),
+        "differences": Plot(
+            partial(_draw_differences, result),
+            "The features tested beside the binary classes. Each 95% interval is for its feature "
+            "alone, while the p-values allow for all of them.",
+        ),
+        "class_differences": Plot(
+            partial(_draw_class_differences, result),
+            "The twelve binary classes whose shares moved most, with 95% intervals.",
+        ),
+        **of_sets,
+    }
+
+
+def _draw_differences(result: Comparison, figure: "Figure") -> None:
+    (ax,), found = drawing.panels(figure, 1, 1, 4.6), result.statistics
+    estimates = np.array([(d.value, d.low, d.high) for d in found.values()])
+    clear = np.array([d.p_value <= LEVEL for d in found.values()])
+    ax.axvline(0, color="black", lw=0.8)
+    drawing.dots(
+        ax, np.flatnonzero(clear), estimates[clear], drawing.RED, marker="s", label=f"p ≤ {LEVEL}"
+    )
+    drawing.dots(ax, np.flatnonzero(~clear), estimates[~clear], drawing.GREY, label=f"p > {LEVEL}")
+    drawing.name_rows(ax, list(found))
+    ax.set_xlabel("B - A (percentage points)")
+    drawing.legend_below(figure, ax)
+
+
+def _draw_class_differences(result: Comparison, figure: "Figure") -> None:
+    found = result.classes
+    moved = sorted(range(len(found)), key=lambda k: -abs(found[k].value))[:12]
+    left, ax = drawing.panels(figure, 1, 2, 4.2, width_ratios=[1, 16])
+    drawing.mosaic(left, class_patches()[moved], 1)
+    left.set(ylim=(4 * len(moved) - 1, -1), aspect=1, anchor="E")
+    ax.axvline(0, color="black", lw=0.8)
+    drawing.dots(
+        ax, range(len(moved)), [(found[k].value, found[k].low, found[k].high) for k in moved]
+    )
+    drawing.name_rows(ax, [f"{k + 1}'" for k in moved])
+    ax.set_xlabel("share of the patches in the class, B - A (percentage points)")

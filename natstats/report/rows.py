@@ -1,0 +1,58 @@
+"""How the rows of a validation are grouped and worded, in tables, charts and the page."""
+
+import math
+from collections.abc import Sequence
+
+from natstats._base import number
+from natstats.harness.paper import Paper
+from natstats.harness.row import Row
+from natstats.harness.verdict import Alternatives
+from natstats.report.content import Table
+from natstats.report.wording import Measured, cell
+
+
+def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, list[Row]]:
+    """With `headlines`, only those, unless a paper has none."""
+    found = {row.paper: [each for each in rows if each.paper is row.paper] for row in rows}
+    if headlines:
+        return {
+            paper: [row for row in mine if row.headline] or mine for paper, mine in found.items()
+        }
+    return found
+
+
+def published(row: Row) -> str:
+    """With its unit."""
+    units = {"": "", "ratio": "", "cosine": "", "%": "%"}
+    return row.claim.printed + units.get(row.claim.unit, f" {row.claim.unit}")
+
+
+def measured(row: Row) -> Measured:
+    estimate = row.measurement.overall
+    return cell(estimate) if math.isfinite(estimate.value) else Measured("-", None, None, None)
+
+
+def agreeing(row: Row) -> str:
+    """The range that would agree with the paper."""
+    claim, tolerance = row.claim, row.tolerance
+    if claim.relation != "=" or not tolerance:
+        return claim.printed
+    low, high = claim.value - tolerance, claim.value + tolerance
+    places = max(math.ceil(-math.log10(tolerance)), int(tolerance < 10))
+    ends = f"{max(low, 0) if claim.unit == '%' else low:.{places}f} to {high:.{places}f}"
+    return ends if claim.value and len(ends) <= 16 else f"within {number(tolerance, 2)}"
+
+
+def verdict(row: Row) -> str:
+    return f"{row.verdict}: {row.reason}" if row.reason else row.verdict.value
+
+
+def alternatives(tried: Alternatives) -> Table:
+    lines = [
+        [
+            label,
+            *(f"{value:.{tried.decimals}f}" if math.isfinite(value) else "-" for value in values),
+        ]
+        for label, values in tried.rows.items()
+    ]
+    return Table(list(tried.headers), lines)

@@ -1,0 +1,69 @@
+"""The cells and sentences that several reports share."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from natstats._base import number
+from natstats.images import ReadLog, in_brief
+from natstats.report.content import Table
+from natstats.report.json_output import interval_of
+
+#: Beyond this many remarks, those with the same reason share a line. The JSON lists them all.
+MANY = 30
+
+
+class Measured(str):
+    """A cell with a value and its interval, which a CSV file gives as three columns."""
+
+    numbers: tuple[float | None, ...]
+
+    def __new__(cls, text: str, *numbers: float | None) -> Self:
+        made = super().__new__(cls, text)
+        made.numbers = numbers
+        return made
+
+
+def cell(estimate: Sequence[float] | None) -> Measured:
+    """A (value, low, high), to the digits that the interval makes worth reading."""
+    if estimate is None or not math.isfinite(estimate[0]):
+        return Measured("too few patches", None, None, None)
+    value, (low, high) = estimate[0], interval_of(estimate)
+    return Measured(_with_interval(value, low, high), value, low, high)
+
+
+def _with_interval(value: float, low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return f"{number(value, 3)} [unbounded]"
+    if low == high:
+        return number(value)
+    places = min(max(math.ceil(-math.log10((high - low) / 6)), int(abs(value) < 1000)), 4)
+    shown, low_text, high_text = (f"{x:z.{places}f}" for x in (value, low, high))
+    return f"{shown} [{low_text}, {high_text}]"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def assumptions(assumed: Mapping[str, int]) -> list[str]:
+    return [f"Assumed for {counted(n, 'image')}: {text}." for text, n in assumed.items()]
+
+
+def missing_pixels(percent: float | None) -> str:
+    if percent is None:
+        return "A summary before format 3 cannot tell how many pixels were missing."
+    return f"{percent:.2f}% of the pixels are missing."
+
+
+def remarks(log: ReadLog) -> list[str]:
+    """The files that were left out, and those that look wrong."""
+    lines = []
+    for label, found in (("Skipped", log.skipped), ("Check", log.doubts)):
+        in_full = (f"{path}: {reason}" for path, reason in found)
+        lines += [f"{label} {line}" for line in (in_brief(found) if len(found) > MANY else in_full)]
+    return lines
+
+
+def protocol_table(protocol: Mapping[str, object]) -> Table:
+    return Table(["protocol", ""], [[k.replace("_", " "), str(v)] for k, v in protocol.items()])

@@ -1,0 +1,80 @@
+"""Pairing originals with their copies by the names of files, or by the order of arrays."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from natstats._base import InputError
+from natstats.images import ReadLog, Remark
+from natstats.images.formats import is_readable
+from natstats.sets.image_set import ImageSet, Pair
+
+
+def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
+    """Pair files by name, less the extension, and arrays by their order."""
+    # A file that is no image, such as a raw file beside its JPEG, is nobody's partner.
+    places = [
+        [k for k, s in enumerate(side.sources) if not s.path or is_readable(s.path)]
+        for side in (a, b)
+    ]
+    if _has_names(a) and _has_names(b):
+        first, second = map(_by_name, (a, b), places)
+    elif len(places[0]) == len(places[1]):
+        first, second = map(_in_order, (a, b), places)
+    else:
+        raise InputError(f"cannot pair {len(places[0])} images with {len(places[1])}")
+    if not first.keys() & second.keys():
+        raise InputError(
+            f"no file in {a.given} has the name of one in {b.given}, so none can be paired"
+        )
+    pairs = []
+    for key in sorted(first.keys() | second.keys()):
+        x, y = a.members.get(first.get(key, -1)), b.members.get(second.get(key, -1))
+        if x and y:
+            pairs.append(Pair(x, y))
+        elif alone := x or y:
+            is_named_twice = key in first and key in second
+            reason = "its partner is unusable" if is_named_twice else "it has no partner"
+            if b.batch.strict:
+                raise InputError(f"{alone.name}: {reason}")
+            (log if x else b).skipped.append(Remark(alone.name, reason))
+    if not pairs:
+        raise InputError("no usable image has a partner that is usable too")
+    return pairs
+
+
+def _has_names(side: ImageSet) -> bool:
+    """Whether these are files. The images of a single batch file have only their order."""
+    paths = [source.path for source in side.sources]
+    return all(paths) and not (len(paths) > 1 and len(set(paths)) == 1)
+
+
+def _in_order(side: ImageSet, places: list[int]) -> dict[Any, int]:
+    """A list keeps its own order. The files of a folder or a pattern go by theirs, 2 before 10."""
+
+    def natural(place: int) -> list[Any]:
+        parts = re.split(r"(\d+)", side.sources[place].name)
+        return [int(part) if k % 2 else part for k, part in enumerate(parts)]
+
+    is_path = isinstance(side.given, str | os.PathLike)
+    return dict(enumerate(sorted(places, key=natural) if is_path else places))
+
+
+def _by_name(side: ImageSet, places: list[int]) -> dict[Any, int]:
+    """Files by their path below the given folder, or the one they share, less the extension."""
+    paths = {k: Path(side.sources[k].path or "").absolute() for k in places}
+    is_folder = isinstance(side.given, str | os.PathLike) and os.path.isdir(side.given)
+    parents = [Path(side.given).absolute()] if is_folder else [p.parent for p in paths.values()]
+    root, named = os.path.commonpath(parents), dict[Any, int]()
+    for place, path in paths.items():
+        # macOS stores accents apart from their letters.
+        name = unicodedata.normalize("NFC", str(path.relative_to(root).with_suffix("")))
+        source = side.sources[place]
+        other = side.sources[named.setdefault((name, source.frame or 0), place)]
+        if other.name != source.name:
+            raise InputError(
+                f"{source.name}: cannot be paired, since {other.name} has the same name"
+            )
+    return named

@@ -1,0 +1,357 @@
+"""Ranking sets of images by how far their local statistics are from those of a reference."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from natstats._base import InputError, PathLike, atomic_write, naming
+from natstats.images import ReadLog, Remark
+from natstats.images.batch import Batch
+from natstats.images.linear import LinearImage
+from natstats.images.pictures import check_is_ours
+from natstats.images.read import Reader
+from natstats.images.sources import Images, listed
+from natstats.images.stored import Source, Stored
+from natstats.sets import census
+from natstats.sets.census import FOLDS, frequencies
+from natstats.sets.fidelity import psnr_and_ssim
+from natstats.sets.image_set import ImageSet, Member, Pair, check_encodings, map_pairs
+from natstats.sets.jensen_shannon import (
+    Divergence,
+    differ,
+    divergence,
+    groups_correspond,
+    mean,
+    plug_in,
+)
+from natstats.sets.maps import LogRatios, as_png, log_ratio, map_folders, map_paths, mean_of_map
+from natstats.sets.pairing import pairs_of
+from natstats.sets.patterns import Pattern, changed_patterns
+from natstats.sets.spool import Spool
+from natstats.sets.summarizing import gather, is_summary
+from natstats.sets.summary import Summary
+from natstats.stats.estimate import Estimate
+from natstats.stats.histograms import GROUPS, Histograms
+
+#: With fewer images or high-contrast patches on either side, hardly any difference could show.
+LEAST_IMAGES, LEAST_PATCHES = 6, 2000
+#: Of a worst image that is no file, a result keeps the middle, up to this many pixels a side.
+_KEPT_SIDE = 1024
+
+
+class Score(NamedTuple):
+    image: str
+    #: The mean of its map, less that of its partner's map if it has one. The worst is highest.
+    bits: float
+
+
+@dataclass
+class Candidate:
+    """One set of images, held against the reference."""
+
+    name: str
+    #: Jensen-Shannon divergences in bits: of the E8 cells, and of the contrast of all patches.
+    distance: Estimate
+    contrast: Estimate
+    #: How many images were used, and how many high-contrast patches they gave.
+    images: int
+    patches: int
+    #: The mean percentage of its pixels that are missing, and of those that count against it.
+    missing: float
+    lost: float
+    #: False if either side has too few images or patches for a gate to rest on.
+    decidable: bool
+    #: Whether it was treated as pairs, and how many scenes were recognised, if none were named.
+    paired: bool
+    shared_scenes: int
+    #: The patterns whose shares clearly differ, from the greatest excess to the greatest deficit.
+    patterns: list[Pattern] = field(repr=False)
+    #: Worst first.
+    scores: list[Score] = field(repr=False)
+    assumed: Counter[str] = field(repr=False)
+    divergence: Divergence = field(repr=False)
+    ratios: LogRatios = field(repr=False)
+    #: Reads the image with the highest score.
+    worst: Callable[[], LinearImage] = field(repr=False)
+    #: The means over the pairs, if they were asked for.
+    psnr: float | None = None
+    ssim: float | None = None
+    #: From 1, by distance.
+    rank: int = 0
+    #: The candidates whose distance cannot be told from this one's.
+    tied_with: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Ranking(ReadLog):
+    """What `rank` returns. `skipped` and `doubts` are about all the sets."""
+
+    #: Nearest to the reference first.
+    candidates: list[Candidate]
+    kind: str
+    #: Of the reference, as `assumed` is. A summary before format 3 has None for `missing`.
+    images: int
+    patches: int
+    missing: float | None
+    of_summary: bool = False
+
+    @property
+    def paired(self) -> bool:
+        return all(candidate.paired for candidate in self.candidates)
+
+
+class _Reference(NamedTuple):
+    read: ImageSet | Summary
+    histograms: Histograms
+    #: The group of each image, by its digest.
+    groups: dict[bytes, int]
+
+
+def _read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> _Reference:
+    items, kind = listed(given), batch.reader.kind
+    if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
+        summary = gather(items, batch, seed=0)
+        return _Reference(summary, census.frequencies_of(summary, kind), {})
+    images = ImageSet(given, items, batch, census.counting(kind), spool)
+    members = _by_digest(images.distinct)
+    groups = {member.digest: k % FOLDS for k, member in enumerate(members)}
+    grouped = ((member, groups[member.digest], member.missing) for member in members)
+    return _Reference(images, frequencies(grouped, min(len(members), FOLDS), spool), groups)
+
+
+def _by_digest(members: Iterable[Member]) -> list[Member]:
+    """An order that depends on the pixels alone."""
+    return sorted(members, key=lambda member: member.digest)
+
+
+def _as_pairs(reference: _Reference, pairs: list[Pair], spool: Spool) -> list[Histograms]:
+    """A pair's group is that of its original, which makes all the candidates comparable."""
+    pairs = sorted(pairs, key=lambda pair: (pair.original.digest, pair.copy.digest))
+    groups = [reference.groups[pair.original.digest] for pair in pairs]
+    originals = [(pair.original, k, 0.0) for pair, k in zip(pairs, groups, strict=True)]
+    copies = [(pair.copy, k, pair.lost) for pair, k in zip(pairs, groups, strict=True)]
+    return [frequencies(x, len(reference.histograms.sizes), spool) for x in (originals, copies)]
+
+
+def _as_sets(reference: _Reference, images: ImageSet, shared: list[Pair]) -> list[Histograms]:
+    """A shared scene joins its original's group, and the others fill the emptiest ones."""
+    a = reference.histograms
+    groups = {copy.digest: reference.groups[original.digest] for original, copy, _ in shared}
+    room = a.sizes - np.bincount(np.fromiter(groups.values(), int), minlength=len(a.sizes))
+    members = _by_digest(images.distinct)
+    for member in members:
+        if member.digest not in groups:
+            groups[member.digest] = int(room.argmax())
+            room[groups[member.digest]] -= 1
+    grouped = ((member, groups[member.digest], member.missing) for member in members)
+    b = frequencies(grouped, len(a.sizes), images.spool)
+    if isinstance(reference.read, Summary):
+        # It has no pixels to match, but its scenes may be those of the candidate, in this order.
+        in_turn = ((m, k % GROUPS % len(a.sizes), m.missing) for k, m in enumerate(images.distinct))
+        as_given = frequencies(in_turn, len(a.sizes), images.spool)
+        if groups_correspond(a, as_given):
+            return [a, as_given]
+    return [a, b]
+
+
+def _lost(a: Histograms, b: Histograms) -> float:
+    """The percentage of pixels that the candidate lacks beyond what the reference does."""
+    return 0.0 if a.missing is None else max((b.missing or 0) - a.missing, 0.0)
+
+
+def _divergences(a: Histograms, b: Histograms, paired: bool) -> list[Divergence]:
+    if lost := _lost(a, b) / 100:
+        a, b = census.with_missing(a), census.with_missing(b)
+    found = [divergence(a, b, name, paired=paired) for name in ("cell", "contrast")]
+    if not (paired and lost):
+        return found
+    # The folds discount what only one of them shows, but a loss in a pair is no sampling error.
+    least = plug_in(np.array([1.0, 0.0]), np.array([1 - lost, lost]))
+    return [x._replace(estimate=x.estimate.clip(least, np.inf)) for x in found]
+
+
+def _judge(
+    name: str, reference: _Reference, images: ImageSet, paired: bool, ssim: bool
+) -> tuple[Candidate, list[Member]]:
+    """The candidate, and those of its images that were used."""
+    pairs, are_pairs, spool = list[Pair](), False, images.spool
+    if isinstance(reference.read, ImageSet):
+        pairs, are_pairs = pairs_of(reference.read, images, images, paired=paired)
+    if ssim and not are_pairs:
+        raise InputError("--ssim needs pairs, and these were not all recognised; give --paired")
+    a, b = _as_pairs(reference, pairs, spool) if are_pairs else _as_sets(reference, images, pairs)
+    distance, contrast = _divergences(a, b, are_pairs)
+    if not are_pairs and (distance.is_far_below_zero or contrast.is_far_below_zero):
+        raise InputError(
+            "its divergence falls far below 0, so it shows scenes of the reference that could not "
+            "be matched, as a summary's never can. Give the reference's images, with --paired"
+        )
+    kept, every = np.minimum(a.total("patches"), b.total("patches"))
+    ratios = LogRatios(
+        log_ratio(mean(a, "cell"), mean(b, "cell"), kept),
+        log_ratio(mean(a, "contrast"), mean(b, "contrast"), every),
+    )
+    used = [pair.copy for pair in pairs] if are_pairs else images.distinct
+    bits = np.array([mean_of_map(spool[member.counted], ratios) for member in used])
+    if are_pairs:
+        bits -= [mean_of_map(spool[pair.original.counted], ratios) for pair in pairs]
+    worst_first = np.argsort(-bits, kind="stable").tolist()
+    candidate = Candidate(
+        name,
+        distance.estimate,
+        contrast.estimate,
+        images=b.images,
+        patches=int(b.total("patches")[0]),
+        missing=100 * float(np.mean([member.missing for member in used])),
+        lost=_lost(a, b),
+        decidable=bool(min(a.images, b.images) >= LEAST_IMAGES and kept >= LEAST_PATCHES),
+        paired=are_pairs,
+        shared_scenes=0 if paired else len(pairs),
+        patterns=changed_patterns(a, b, paired=are_pairs),
+        scores=[Score(used[k].name, float(bits[k])) for k in worst_first],
+        assumed=images.assumed,
+        divergence=distance,
+        ratios=ratios,
+        worst=partial(images.batch.reader.read, _bounded(spool[used[worst_first[0]].source])),
+    )
+    if ssim and isinstance(reference.read, ImageSet):
+        fidelity = list(map_pairs(reference.read, images, psnr_and_ssim, pairs))
+        candidate.psnr, candidate.ssim = np.mean(fidelity, axis=0).tolist()
+    return candidate, used
+
+
+def _bounded(source: Source) -> Source:
+    if not isinstance(stored := source.content, Stored):
+        return source
+    starts = (max(side - _KEPT_SIDE, 0) // 2 for side in stored.pixels.shape[:2])
+    middle = tuple(slice(start, start + _KEPT_SIDE) for start in starts)
+    masked = None if stored.masked is None else stored.masked[middle].copy()
+    cropped = replace(stored, pixels=stored.pixels[middle].copy(), masked=masked)
+    return source._replace(content=cropped)
+
+
+def run_ranking(
+    reference: Any,
+    candidates: Mapping[str, Any],
+    readers: list[Batch],
+    spool: Spool,
+    *,
+    paired: bool,
+    ssim: bool = False,
+    maps: PathLike | None = None,
+) -> tuple[Ranking, list[Callable[[], None]]]:
+    """The ranking, and functions that write its maps for as long as the spool is open."""
+    kind, writers = readers[0].reader.kind, list[Callable[[], None]]()
+    if ssim and kind != "optical":
+        raise InputError("--ssim is for photographs")
+    folders = map_folders(maps, candidates) if maps else []
+    known = _read_reference(reference, readers[0], spool, paired)
+    total, counting = known.histograms, census.counting(kind)
+    ranking = Ranking([], kind, total.images, int(total.total("patches")[0]), total.missing)
+    ranking.extend(known.read)
+    ranking.of_summary = isinstance(known.read, Summary)
+    for k, ((name, given), batch) in enumerate(zip(candidates.items(), readers[1:], strict=True)):
+        with naming(name):
+            images = ImageSet(given, listed(given), batch, counting, spool)
+            if reason := check_encodings(known.read, images, "the reference", "the candidate"):
+                images.doubt(reason, name)
+            candidate, used = _judge(name, known, images, paired, ssim)
+        ranking.candidates.append(candidate)
+        ranking.skipped += _told_apart(name, images.skipped)
+        ranking.doubts += _told_apart(name, images.doubts)
+        if maps:
+            writers.append(partial(_write_maps, images, used, candidate.ratios, folders[k]))
+    found = ranking.candidates
+    found.sort(key=lambda candidate: candidate.distance.value)
+    for position, ours in enumerate(found, 1):
+        others = (theirs for theirs in found if theirs is not ours)
+        ours.rank = position
+        ours.tied_with = [c.name for c in others if not differ(ours.divergence, c.divergence)]
+    return ranking, writers
+
+
+def _told_apart(name: str, remarks: list[Remark]) -> list[Remark]:
+    """Say which candidate a remark is about, where its path does not."""
+    return [
+        Remark(path, reason if path.startswith(name) else f"{reason} (candidate {name})")
+        for path, reason in remarks
+    ]
+
+
+def _write_maps(images: ImageSet, used: list[Member], ratios: LogRatios, folder: Path) -> None:
+    """Read the very images that were ranked again, now that their frequencies are known."""
+    batch, paths = images.batch, map_paths(folder, [member.name for member in used])
+    tasks = (partial(as_png, batch.reader, images.spool[m.source], ratios) for m in used)
+    for png, path in zip(batch.each(tasks), paths, strict=True):
+        check_is_ours([path])
+        with atomic_write(path) as file:
+            file.write(png)
+
+
+def rank(
+    reference: Images | Summary,
+    candidates: Mapping[str, Images],
+    *,
+    paired: bool = False,
+    ssim: bool = False,
+    maps: PathLike | None = None,
+    executor: Executor | None = None,
+    strict: bool = False,
+    transfer: str | Sequence[str] = "auto",
+    kind: str = "optical",
+    missing: float | None = None,
+    variable: str | None = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
+) -> Ranking:
+    """Rank sets of images by how far their 3x3 patches are from those of a reference.
+
+    Every patch is counted and none is drawn at random, so there is no seed.
+
+    Parameters
+    ----------
+    reference : anything that `summarize` takes
+        It may be a summary, saved or not, unless the sets are paired.
+    candidates : dict
+        The images of each candidate, by its name.
+    paired : bool
+        Match files by name, less the extension, and arrays by their order. Without it, images
+        are paired by their scenes.
+    ssim : bool
+        Also give the mean PSNR and SSIM of each candidate's pairs.
+    maps : str or path, optional
+        A folder for a map of each image.
+    transfer : str, or one for the reference and then one for each candidate
+    executor, strict, kind, missing, variable, channel_axis, value_range
+        As for `summarize`.
+
+    Returns
+    -------
+    Ranking
+        Its `candidates` come best first, each with a `name`, `rank`, `distance`, `contrast`,
+        `tied_with`, `patterns` and `scores`.
+    """
+    if not (isinstance(candidates, Mapping) and candidates):
+        raise InputError("candidates must be a dict from names to images, with at least one entry")
+    named = {str(name): images for name, images in candidates.items()}
+    if len(named) < len(candidates):
+        raise InputError("two of the candidates have the same name")
+    if maps == "":
+        raise InputError("the path of the maps' folder is empty")
+    reader = Reader(kind, "auto", missing, variable, channel_axis, value_range)
+    readers = Batch(reader, executor, strict).for_sets(1 + len(named), transfer)
+    with closing(Spool()) as spool:
+        result, writers = run_ranking(
+            reference, named, readers, spool, paired=paired, ssim=ssim, maps=maps
+        )
+        result.warn()
+        for write in writers:
+            write()
+    return result

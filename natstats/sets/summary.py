@@ -1,0 +1,228 @@
+"""A Summary: the histograms of a set of images, how they add up, and their file."""
+
+import bisect
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from natstats._base import Array, InputError, PathLike, atomic_write
+from natstats.images import EncodingKind, ReadLog, Remark
+from natstats.images.arrays import SUMMARY_KEY
+from natstats.images.sampling import (
+    Protocol,
+)
+from natstats.sets.features import MISSING, each_group, features, group_features
+from natstats.stats.estimate import Estimate
+from natstats.stats.histograms import (
+    COLUMNS,
+    GROUPS,
+    OF_POINTS,
+    PARTS,
+    SHAPES,
+    WIDTH,
+    Counted,
+    Histograms,
+    group_sizes,
+)
+from natstats.stats.statistics import STATISTICS
+
+FORMAT = 3
+#: The most that a file may inflate to. The histograms take 24 MB, and the rest is the log.
+MAX_BYTES = 500_000_000
+#: At most this many images keep their own features, for `compare`.
+SAMPLE = 1000
+#: One of those: a hash of its histograms, and its features as little-endian float32. The sample
+#: keeps the lowest hashes, and so merges in any order.
+Sampled = tuple[int, bytes]
+
+#: The histograms that an image's hash is taken of.
+_KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
+
+
+@dataclass(eq=False, repr=False)
+class Summary(Histograms, ReadLog):
+    """What `summarize` keeps of a set of images. Its size is bounded.
+
+    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives,
+    if no image is in two of them.
+
+    Attributes
+    ----------
+    images, patches : int
+        How many were used.
+    missing : float or None
+        The mean percentage of missing pixels. Files in formats 1 and 2 do not hold it.
+    assumed, skipped, doubts
+        What was assumed in reading them, the files left out, and those that look wrong.
+    """
+
+    protocol: Protocol
+    seeds: list[int] = field(default_factory=list)
+    #: In order of hash. It is None once any part is of format 1 and has more images than groups.
+    sample: list[Sampled] | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.protocol.kind
+
+    @property
+    def patches(self) -> int:
+        return int(self.counts["cell"].sum())
+
+    def statistics(self) -> dict[str, Estimate | None]:
+        """Each statistic as (value, low, high), or None if there are too few patches for it."""
+        return {name: s.estimate(self.counts[s.histogram]) for name, s in STATISTICS.items()}
+
+    def digest(self) -> str:
+        """Identifies the data by what was drawn from them."""
+        totals = (self.total(name).astype("<u8").tobytes() for name in OF_POINTS)
+        return hashlib.sha256(b"".join(totals)).hexdigest()
+
+    def single_features(self) -> Array | None:
+        """The features of each image, or of a random SAMPLE of them, if any were kept."""
+        if self.images <= GROUPS:
+            return group_features(self)
+        return None if self.sample is None else _stacked(self.sample).astype(float)
+
+    def __repr__(self) -> str:
+        return f"Summary(kind={self.kind!r}, images={self.images})"
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Summary)
+            and (self.protocol, self.images) == (other.protocol, other.images)
+            and all(np.array_equal(self.counts[name], other.counts[name]) for name in OF_POINTS)
+        )
+
+    def __add__(self, other: "Summary") -> "Summary":
+        return merged([self, other]) if isinstance(other, Summary) else NotImplemented
+
+    def __radd__(self, other: int) -> "Summary":
+        is_start_of_sum = isinstance(other, int) and other == 0
+        return merged([self]) if is_start_of_sum else NotImplemented
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned .npz file, under exactly this name."""
+        names = "images", "assumed", "skipped", "doubts", "seeds"
+        facts = {name: getattr(self, name) for name in names}
+        facts["encodings"] = sorted(self.encodings)
+        header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
+        arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
+        if self.sample is not None and self.images > GROUPS:  # or the groups are the sample
+            arrays["sample_keys"] = np.array([key for key, _ in self.sample], np.uint64)
+            arrays["sample_features"] = _stacked(self.sample)
+        with atomic_write(path) as file:
+            np.savez_compressed(file, **{SUMMARY_KEY: header}, **arrays)  # type: ignore[arg-type]
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Summary":
+        """Read what `save` wrote, in this release or in an earlier one."""
+        try:
+            with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
+                if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
+                    raise ValueError(f"it inflates to over the limit of {MAX_BYTES // 10**6} MB")
+                return _from_arrays(stored)
+        except (MemoryError, ImportError):
+            raise
+        except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
+            raise InputError(f"{path}: not a readable summary: {error}") from error
+
+
+def _from_arrays(stored: Mapping[str, Array]) -> Summary:
+    header = json.loads(str(stored[SUMMARY_KEY]))
+    if header["format"] not in range(1, FORMAT + 1):
+        raise ValueError(f"its format {header['format']} needs a newer natstats")
+    sizes = group_sizes(header["images"])
+    counts = {
+        name: stored[name].astype(np.uint32, casting="safe").view("i4").reshape(len(sizes), *shape)
+        for name, shape in SHAPES.items()
+        if name in OF_POINTS or name in stored
+    }
+    if not counts["cell"].any(axis=1).all():
+        raise ValueError("one of its groups has no patches")
+    summary = Summary(
+        counts,
+        sizes,
+        Protocol(**header["protocol"]),
+        header["seeds"],
+        assumed=Counter(header["assumed"]),
+        skipped=[Remark(*remark) for remark in header["skipped"]],
+        doubts=[Remark(*remark) for remark in header["doubts"]],
+        encodings=set(header.get("encodings") or _encodings_in(header["assumed"])),
+    )
+    if summary.images <= GROUPS:
+        summary.sample = sorted(
+            (_key(np.hstack([x["edge"], x["binary"], x["patch"]])), _packed(x))
+            for x in each_group(summary)
+        )
+    elif "sample_keys" in stored:
+        values = stored["sample_features"].astype("<f4").reshape(min(summary.images, SAMPLE), -1)
+        lacking = MISSING + 1 - values.shape[1]
+        values = np.pad(values, [(0, 0), (0, lacking)], constant_values=np.nan)
+        keys = stored["sample_keys"].tolist()
+        summary.sample = [(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
+    return summary
+
+
+def _encodings_in(assumed: Iterable[str]) -> set[EncodingKind]:
+    """Before format 3, only these sentences said how the images were decoded."""
+    found = (re.match(r"\S+ values (taken|decoded) ", text) for text in assumed)
+    return {"curve" if match[1] == "decoded" else "unknown" for match in found if match}
+
+
+def merged(parts: Sequence[Summary]) -> Summary:
+    """What summarising the images of all the parts together would give."""
+    protocol, sizes, done = parts[0].protocol, group_sizes(sum(p.images for p in parts)), 0
+    names = [name for name in SHAPES if all(name in part.counts for part in parts)]
+    counts = {name: np.zeros((len(sizes), *SHAPES[name]), np.int32) for name in names}
+    total = Summary(counts, sizes, protocol, sorted({s for part in parts for s in part.seeds}))
+    for part in parts:
+        if part.protocol != protocol:
+            raise InputError(f"cannot merge {part.kind} data with {total.kind} data; see --kind")
+        for k, histograms in enumerate(each_group(part), done):
+            for name in names:
+                counts[name][k % GROUPS] += histograms[name]
+        done += part.images
+        total.extend(part)
+    if all(part.sample is not None for part in parts):
+        total.sample = sorted(image for part in parts for image in part.sample or ())[:SAMPLE]
+    return total
+
+
+def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
+    """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
+    rows, count, lowest = np.zeros((GROUPS, WIDTH), np.int32), 0, list[tuple[int, int, Counted]]()
+    for count, image in enumerate(images, 1):
+        row = rows[(count - 1) % GROUPS]
+        before = row[_KEYED].copy()
+        _add(image, row)
+        bisect.insort(lowest, (_key(row[_KEYED] - before), count, image))
+        del lowest[SAMPLE:]
+    sample = []
+    for key, _, image in lowest:
+        _add(image, row := np.zeros(WIDTH, np.int32))
+        sample.append((key, _packed({name: row[part] for name, part in COLUMNS.items()})))
+    found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
+    return Summary(found.counts, found.sizes, protocol, [int(seed)], sorted(sample))
+
+
+def _add(image: Counted, row: Array) -> None:
+    np.add.at(row, image.columns, image.amounts.astype(row.dtype))
+    row[COLUMNS["missing"]] += (parts := round(PARTS * image.missing)), PARTS - parts
+
+
+def _key(distances: Array) -> int:
+    return int.from_bytes(hashlib.sha256(distances.astype("<u4").data).digest()[:8])
+
+
+def _packed(histograms: Mapping[str, Array]) -> bytes:
+    return features(histograms).astype("<f4").tobytes()
+
+
+def _stacked(sample: list[Sampled]) -> Array:
+    return np.frombuffer(b"".join(values for _, values in sample), "<f4").reshape(len(sample), -1)

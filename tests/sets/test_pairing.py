@@ -1,0 +1,258 @@
+"""The same pixels get the same answer, and what a candidate loses counts against it."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from matplotlib import colormaps
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+from natstats import Summary, compare, rank, summarize, table
+from natstats.cli import main
+
+PHOTOS = [
+    photo[top : top + 96, left : left + 96].clip(1)
+    for photo in (data.chelsea(), data.coffee(), data.stereo_motorcycle()[0])
+    for top in (30, 170)
+    for left in (90, 280)
+]
+
+
+def jpeg(photos, quality):
+    files = [io.BytesIO() for _ in photos]
+    for photo, file in zip(photos, files, strict=True):
+        Image.fromarray(photo).save(file, "JPEG", quality=quality)
+    return [np.array(Image.open(file)) for file in files]
+
+
+def blackened(photos):
+    return [np.vstack([photo[:48], 0 * photo[48:]]) for photo in photos]
+
+
+def found(reference, images, **options):
+    return rank(reference, {"x": images}, **options).candidates[0]
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(name, images, digits=1):
+        (tmp_path / name).mkdir()
+        for k, image in enumerate(images):
+            Image.fromarray(image).save(f"{name}/{k:0{digits}}.png")
+        return name
+
+    return save
+
+
+def run(command):
+    return main(command.split())
+
+
+GATES = ["compare {} --fail-if-different", "rank {} --fail-above 0.05"]
+
+
+@pytest.mark.parametrize("gate", GATES)
+def test_a_gate_is_strict_unless_told_otherwise(save, tmp_path, gate):
+    save("ref", PHOTOS)
+    save("black", [photo * (k % 2) for k, photo in enumerate(PHOTOS)])
+    save("absent", PHOTOS[:6])
+    for path in sorted((tmp_path / save("cut", PHOTOS)).iterdir())[::2]:
+        path.write_bytes(path.read_bytes()[:1500])
+    for name in ("black", "absent", "cut"):
+        assert run(gate.format(f"ref {name} --paired")) == 2
+        assert run(gate.format(f"ref {name} --paired --no-strict")) == 0
+
+
+@pytest.mark.parametrize("gate", GATES)
+@pytest.mark.parametrize("sets", ["ref half --paired", "ref half", "ref.npz half"])
+def test_lost_pixels_fail_a_gate(save, tmp_path, gate, sets):
+    summarize(save("ref", PHOTOS)).save("ref.npz")
+    save("half", blackened(PHOTOS))
+    assert run(gate.format(sets) + " --json out.json") == 1
+    content = json.loads((tmp_path / "out.json").read_text())
+    sides = (
+        [content[k] for k in "ab"]
+        if "a" in content
+        else [content["reference"], *content["candidates"]]
+    )
+    assert [side["missing_percent"] for side in sides] == [0, 50]
+
+
+def test_one_frame_that_has_lost_much_is_a_difference():
+    result = compare(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
+    assert (result.different, "has lost" in result.note) == (True, True)
+    candidate = found(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
+    assert candidate.distance.value == pytest.approx(candidate.lost / 200, rel=0.1)
+
+
+@pytest.mark.parametrize("gate", GATES)
+def test_a_frame_of_noise_or_an_absent_copy_stops_a_gate(save, rng, gate):
+    save("ref", PHOTOS)
+    save("noise", [rng.integers(1, 256, (96, 96, 3), np.uint8), *PHOTOS[1:]])
+    assert run(gate.format("ref noise --paired")) == 2
+    assert run(gate.format(f"ref {save('fewer', PHOTOS[1:], 3)}")) == 2
+    assert run(gate.format("ref fewer --no-strict")) == 0
+
+
+def test_shadows_that_a_codec_clips_are_no_loss():
+    dark = [photo[..., 1].clip(70) - 70 for photo in PHOTOS]
+    assert summarize(dark).missing > 3
+    assert found(dark, jpeg(dark, 75), paired=True).lost < 0.5
+    for paired in (True, False):
+        assert compare(dark, jpeg(dark, 75), paired=paired).statistics["lost_pixels"].p_value > 0.5
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_what_the_truth_lacks_is_left_out_of_a_dense_prediction(scenes, rng, paired):
+    truth = [np.where(gaussian_filter(rng.normal(size=x.shape), 2) > 0.2, 0, x) for x in scenes]
+    exact = found(truth, scenes, kind="range", paired=paired)
+    assert (exact.distance, exact.contrast, exact.missing) == ((0, 0, 0), (0, 0, 0), 0)
+    assert compare(truth, scenes, kind="range", paired=paired).p_value == 1
+    assert found(scenes, truth, kind="range", paired=paired).lost > 5
+
+
+@pytest.mark.parametrize(
+    "chosen", [slice(12), slice(4, 12), slice(8, 12)], ids=["all", "some", "none"]
+)
+def test_the_order_changes_no_figure(rng, chosen):
+    reference, copies = PHOTOS[: 8 + 4 * (not chosen.start)], jpeg(PHOTOS, 40)[chosen]
+    first = found(reference, copies)
+    other = found(reference[::-1], [copies[k] for k in rng.permutation(len(copies))])
+    assert (first.distance, first.contrast) == (other.distance, other.contrast)
+    assert first.shared_scenes == len(reference) - (chosen.start or 0)
+
+
+def test_the_same_scenes_are_pairs_under_any_names(save):
+    sets = save("ref", PHOTOS), save("coded", jpeg(PHOTOS, 60)), save("other", jpeg(PHOTOS, 60), 3)
+    assert found(sets[0], sets[2]).distance == found(*sets[:2], paired=True).distance
+    assert found(sets[0], save("copy", PHOTOS, 3)).distance == (0, 0, 0)
+    result = compare(sets[0], sets[2])
+    assert result.p_value == compare(*sets[:2], paired=True).p_value < 0.05
+    assert "treated as pairs" in table(result)
+    assert "treated as pairs" in table(rank(sets[0], {"x": sets[2]}))
+
+
+def test_shared_scenes_keep_a_comparison_its_power_and_stay_in_their_folds():
+    result = compare(PHOTOS[:11], jpeg(PHOTOS, 60)[1:])
+    assert (result.different, result.paired, result.shared_scenes) == (True, False, 10)
+    assert abs(found(PHOTOS[:11], PHOTOS[:0:-1]).distance.value) < 0.02
+
+
+def test_the_frames_of_a_still_video_find_their_own_copies(rng):
+    frames = [(PHOTOS[0] // 2 + rng.integers(9, 16, (96, 96, 3))).astype("u1") for _ in range(40)]
+    assert found(frames, frames[::-1]).distance == (0, 0, 0)
+    assert found(frames, jpeg(frames, 50)).paired
+    assert found(frames, jpeg(frames, 50), paired=True).images == 40
+    with pytest.raises(ValueError, match="plainly a copy of array 1"):
+        found(frames, frames[1:] + frames[:1], paired=True)
+
+
+@pytest.mark.parametrize("measure", [compare, found])
+def test_wrong_partners_are_named(save, measure):
+    save("ref", PHOTOS)
+    with pytest.raises(ValueError, match=r"mixed.0\.png is paired .* a copy of ref.5\.png"):
+        measure("ref", save("mixed", jpeg(PHOTOS[5:] + PHOTOS[:5], 75)), paired=True)
+    with pytest.raises(ValueError, match=r"0\.png is 48 x 48 pixels.*0\.png is 96 x 96"):
+        measure("ref", save("small", [photo[::2, ::2] for photo in PHOTOS]), paired=True)
+
+
+def test_files_pair_with_a_batch_in_natural_order(save):
+    np.save("batch.npy", PHOTOS)
+    assert found(save("ref", PHOTOS), "batch.npy", paired=True).distance == (0, 0, 0)
+
+
+def test_a_summary_takes_its_scenes_in_their_order_and_refuses_another():
+    summary = summarize(PHOTOS)
+    assert abs(found(summary, PHOTOS).distance.value) < 0.01
+    with pytest.raises(ValueError, match="far below 0"):
+        found(summary, PHOTOS[1:] + PHOTOS[:1])
+    summary, others = summarize(PHOTOS[::2]), PHOTOS[1::2]
+    assert found(summary, others).distance == found(summary, others[::-1]).distance
+
+
+def test_copies_count_once_but_a_frozen_frame_is_no_copy(save):
+    assert (
+        found(PHOTOS, 2 * PHOTOS).images == found(2 * PHOTOS, 2 * PHOTOS, paired=True).images == 12
+    )
+    assert run(f"compare {save('a', PHOTOS)} {save('b', 2 * PHOTOS)} --fail-if-different") == 0
+    frozen = jpeg([PHOTOS[0][::-1]] * 12, 90)
+    assert found(PHOTOS, frozen, paired=True).images == 12
+
+
+@pytest.mark.parametrize("measure", [compare, found])
+def test_floats_beside_srgb_need_their_encoding(measure):
+    floats = [photo / 255 for photo in PHOTOS]
+    for sets in ((PHOTOS, floats), (floats, PHOTOS), (summarize(floats), PHOTOS)):
+        with pytest.raises(ValueError, match="--transfer auto,srgb"):
+            measure(*sets)
+    with pytest.raises(ValueError, match="one for each of the 2 sets"):
+        measure(PHOTOS, floats, transfer="auto,srgb,srgb")
+    assert found(PHOTOS, floats, transfer=("auto", "srgb")).distance == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "name", ["summary-format-1", "released-format-2", "released-format-2-of-240"]
+)
+def test_an_old_summary_merges_and_compares_and_says_what_it_cannot_tell(request, scenes, name):
+    old = Summary.load(request.path.with_name(f"{name}.npz"))
+    new = summarize(scenes, kind=old.kind, transfer="linear")
+    old.encodings.discard("curve")
+    assert (old.missing, (old + new).missing, (old + new).images) == (None, None, old.images + 12)
+    assert "no count of missing pixels" in compare(old, new).note
+    assert "cannot tell how many pixels were missing" in table(old)
+
+
+def test_ssim_and_psnr_are_scikit_image_s():
+    coded = jpeg(PHOTOS, 40)
+    result, pairs = found(PHOTOS, coded, ssim=True), list(zip(PHOTOS, coded, strict=True))
+    assert result.psnr == pytest.approx(np.mean([peak_signal_noise_ratio(*x) for x in pairs]))
+    expected = np.mean([structural_similarity(*x, channel_axis=2) for x in pairs])
+    assert result.ssim == pytest.approx(expected)
+    with pytest.raises(ValueError, match="needs pairs"):
+        found(PHOTOS[:6], PHOTOS[6:], ssim=True)
+
+
+def test_what_does_not_fit_in_memory_waits_on_disk(monkeypatch, tmp_path):
+    expected = found(PHOTOS, blackened(PHOTOS), paired=True).distance
+    monkeypatch.setattr("natstats.sets.spool._IN_MEMORY", 50_000)
+    assert found(iter(PHOTOS), iter(blackened(PHOTOS)), paired=True).distance == expected
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(OSError, match=r"gone: a temporary file cannot be written.*TMPDIR"):
+        found(PHOTOS, PHOTOS)
+
+
+@pytest.mark.parametrize("form", ["colour", "grey", "network"])
+def test_tiny_images_give_the_same_together_as_one_by_one(monkeypatch, form):
+    tiles = np.array(
+        [p[y : y + 24, x : x + 30] for p in PHOTOS for y in (0, 30, 60) for x in (0, 50)]
+    )
+    tiles[3, 5], tiles[9], tiles[20, :22], tiles[30] = 0, 7, 99, tiles[30, ..., :1]
+    tiles[40] = colormaps["jet"](np.add.outer(np.arange(24), np.arange(30)) * 4, bytes=True)[
+        ..., :3
+    ]
+    options = {"value_range": (-1, 1), "transfer": "srgb"} if form == "network" else {}
+    tiles = {"colour": tiles, "grey": tiles[..., 1:2], "network": tiles / 127.5 - 1}[form]
+
+    def measure():
+        with pytest.warns(UserWarning, match="constant"):
+            summary = summarize(tiles, **options)
+        with pytest.warns(UserWarning, match="constant"):
+            candidate = found(tiles[:36], tiles[36:], **options)
+        log = summary.assumed, summary.skipped, summary.doubts
+        return (
+            summary,
+            summary.total("contrast").tolist(),
+            log,
+            candidate.distance,
+            candidate.scores,
+        )
+
+    together = measure()
+    monkeypatch.setattr("natstats.images.batch._stacked", lambda *_: {})
+    assert measure() == together
