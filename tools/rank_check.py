@@ -20,10 +20,10 @@ from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
 from natstats.report import Table, cell, render
+from natstats.sets import census
 from natstats.sets.image_set import ImageSet
 from natstats.sets.jensen_shannon import differ, divergence
 from natstats.sets.spool import Spool
-from natstats.stats import census
 
 PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
 

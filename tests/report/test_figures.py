@@ -149,7 +149,8 @@ def test_saving_never_replaces_a_users_picture(tmp_path):
 
 def test_matplotlib_is_loaded_only_for_figures_and_pyplot_never():
     code = (
-        "import sys, natstats.report.sets, natstats.report.validation; assert 'matplotlib' not "
+        "import sys, natstats.report.summary, natstats.report.validation;"
+        "assert 'matplotlib' not "
         "in sys.modules;import natstats.report.page; assert 'matplotlib.pyplot' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

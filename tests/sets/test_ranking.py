@@ -17,11 +17,10 @@ from natstats import reference
 from natstats.cli import main
 from natstats.images.linear import LinearImage
 from natstats.images.sampling import contrast_of
-from natstats.sets import ranking
+from natstats.sets import maps, ranking
 from natstats.sets.census import counting, survey
 from natstats.sets.jensen_shannon import differ, divergence, plug_in
 from natstats.sets.ranking import rank
-from natstats.stats import census as maps
 from natstats.stats.histograms import Histograms, contrast_bins
 from tools import rank_check
 
