@@ -12,7 +12,6 @@ from typing import Any
 
 from natstats._base import InputError, say
 from natstats.cli.options import OUTPUT_OPTIONS, command, flag, option
-from natstats.implementations import import_user_module
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
 _MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")
@@ -142,6 +141,8 @@ def _load_scores(name: str, path: str) -> Any:
 
 
 def _load_model(text: str) -> Any:
+    from natstats.implementations import import_user_module
+
     module, _, name = text.rpartition(":")
     if not (module and name):
         raise InputError(f"--model {text}: expected MODULE:OBJECT, such as mine.py:model")
