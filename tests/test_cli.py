@@ -95,6 +95,13 @@ def test_a_summary_is_never_counted_twice_or_paired(run, folder):
     assert run("analyze", folder, folder)[1]["images"] == 12
 
 
+@pytest.mark.parametrize("name", ["p.npy", "p.mat"])
+def test_points_may_be_saved_beside_their_images(run, folder, name):
+    first, second = (run("analyze", folder, "--strict", "--points", folder / name) for _ in "12")
+    assert first[:2] == second[:2]
+    assert second[0] == 0
+
+
 def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
     monkeypatch.setattr("natstats.sets.comparison.summary_of", None)
     assert run("compare", folder, folder, "--fail-if-different")[0] == 3

@@ -13,8 +13,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natstats._base import USING_AST, Array, InputError, PathLike
-from natstats.images.encodings import LINEAR
-from natstats.images.stored import Stored, check_size
+from natstats.images.encodings import LINEAR, of_chromaticities
+from natstats.images.stored import Stored, check_size, unmultiplied
 
 #: Red, green, blue and alpha. A longer axis is one of rows, columns or images.
 _MAX_CHANNELS = 4
@@ -54,6 +54,11 @@ def layout_of(shape: tuple[int, ...], options: ArrayOptions) -> Layout:
         return Layout(1, (*shape, 1))
     if len(shape) in (3, 4) and options.channel_axis is not None:
         return _as_told(shape, options.channel_axis)
+    if shape[1:] == (3, 3):
+        raise InputError(
+            f"its shape {shape} is that of a list of 3x3 patches, not of an image; "
+            "natstats.to_sphere takes the logarithms of such patches"
+        )
     if len(shape) == 3 and shape[0] == 3 and min(shape[1:]) > _MAX_CHANNELS and options.is_optical:
         return Layout(1, shape, channel_axis=0)
     if len(shape) == 3 and shape[1] > 1:
@@ -107,6 +112,27 @@ def is_saved_summary(path: PathLike) -> bool:
             return f"{SUMMARY_KEY}.npy" in archive.namelist()
     except (OSError, zipfile.BadZipFile):
         return False
+
+
+def is_saved_points(path: PathLike) -> bool:
+    """Whether this is what `--points` writes: nothing but an (n, 8) array of unit vectors."""
+    suffix = Path(path).suffix.lower()
+    try:
+        if suffix not in (".npy", ".mat") or not Path(path).is_file():
+            return False
+        points = _only_points_in(path) if suffix == ".mat" else np.load(path, mmap_mode="r")
+        return points.shape[1:] == (8,) and np.allclose(np.linalg.norm(points[:9], axis=1), 1)
+    except (MemoryError, ImportError):
+        raise
+    except Exception:  # whatever cannot be read is not ours
+        return False
+
+
+def _only_points_in(path: PathLike) -> Array:
+    from scipy.io import loadmat, whosmat
+
+    names = [name for name, _, _ in whosmat(path)]
+    return loadmat(path)["points"] if names == ["points"] else np.empty(0)
 
 
 class _Header(NamedTuple):
@@ -219,10 +245,16 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
         for name, channel in part.channels.items():
             in_full = f"{part.name()}.{name}"
             is_needed = parts_with[name] > 1 or variable == in_full
-            channels[in_full if is_needed else name] = channel.pixels, part.compression().name
+            channels[in_full if is_needed else name] = channel.pixels, part
     shapes = {name: pixels.shape for name, (pixels, _) in channels.items()}
-    pixels, compression = channels[_choose(shapes, variable)]
-    return Stored(pixels, encoding=LINEAR, lossy=compression.startswith(("B44", "DWA")))
+    pixels, part = channels[_choose(shapes, variable)]
+    if pixels.shape[2:] == (4,):  # the format declares that alpha is multiplied into the colours
+        colours, alpha = np.split(pixels.astype(np.float32), [3], axis=2)
+        pixels = np.dstack([unmultiplied(colours, alpha, None), alpha])
+    primaries = part.header.get("chromaticities") if pixels.ndim == 3 else None
+    encoding = LINEAR if primaries is None else of_chromaticities(tuple(primaries))
+    is_lossy = part.compression().name.startswith(("B44", "DWA"))
+    return Stored(pixels, encoding=encoding, lossy=is_lossy)
 
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"

@@ -103,6 +103,20 @@ def _is_small(source: Source) -> bool:
     return True
 
 
+def _holds_codes(source: Source) -> bool:
+    """Whether it is a file of a format whose type gives its white, so that it needs no look."""
+    path = source.content
+    return isinstance(path, Path) and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp")
+
+
+def _check_one_white(whites: set[int], name: str) -> None:
+    if len(whites) > 1:
+        raise InputError(
+            f"{name}: some images of its set look as if white were {min(whites)}, and others as if "
+            f"it were {max(whites)}; say which, as in --value-range 0 {max(whites)}"
+        )
+
+
 def _runs(images: Iterable[Source], files_at_once: int, total: int) -> Iterator[list[Source]]:
     """Runs are short enough to keep all workers busy. Without a known `total`, they grow."""
 
@@ -138,6 +152,18 @@ class Batch:
         """The single images among files, arrays and batches. Folders must be `listed` first."""
         return single_images(items, self.reader.array_options)
 
+    def with_one_white(self, items: Iterable[Any]) -> "Batch":
+        """Where white must be guessed, the brightest image of the set decides it for all.
+
+        An iterator cannot be read twice, so `named_map` refuses one whose images disagree.
+        """
+        reader = self.reader
+        if reader.transfer != "srgb" or reader.value_range or not isinstance(items, list):
+            return self
+        unsure = (source for source in self.sources(items) if not _holds_codes(source))
+        whites = self.each(partial(reader.guessed_white, source) for source in unsure)
+        return replace(self, reader=replace(reader, white=max(whites, default=None)))
+
     def map(self, work: Callable[[Any], T], items: Iterable[Any], log: ReadLog) -> Iterator[T]:
         """Yield `work(image)` of each usable image, as a LinearImage, and log the rest."""
         return (result for _, result in self.named_map(Work(work), items, log))
@@ -154,9 +180,11 @@ class Batch:
         are_files = bool(first) and isinstance(first[0].content, Path)
         tasks = (partial(_task, self.reader, work, run) for run in chain([first], runs))
         with closing(self.each(tasks, 256 if are_files and not is_local else 0)) as outcomes:
-            every = chain.from_iterable(outcomes)
+            every, whites = chain.from_iterable(outcomes), set[int]()
             for name, done in tqdm(every, total=total, unit="image", disable=None, leave=False):
                 if not isinstance(done, str):
+                    whites |= done[1].guessed_whites
+                    _check_one_white(whites, name)
                     log.extend(done[1], name)
                     yield name, done[0]
                 elif self.strict:

@@ -81,6 +81,23 @@ _WEIGHT_ROUNDING, _CURVE_ROUNDING, _DARK_ROUNDING = 2e-3, 0.01, 3e-4
 
 
 @lru_cache(16)
+def of_chromaticities(coordinates: tuple[float, ...]) -> Encoding:
+    """From the CIE x and y of red, green, blue and white, which an EXR file may declare."""
+    x, y = np.reshape(coordinates, (4, 2)).T
+    colours = np.array([x, y, 1 - x - y])
+    if not (np.isfinite(colours).all() and y[3] > 0 and np.linalg.det(colours[:, :3])):
+        return Encoding("unknown", "chromaticities that span no colour space")
+    # The amounts of the primaries that add up to a white whose luminance is 1.
+    amounts = np.linalg.solve(colours[:, :3], colours[:, 3] / y[3])
+    return replace(LINEAR, weights=_rounded(amounts * y[:3]))
+
+
+def _rounded(weights: Array) -> tuple[float, ...]:
+    is_usual = np.allclose(weights, REC_709, atol=_WEIGHT_ROUNDING)
+    return REC_709 if is_usual else tuple(weights.tolist())
+
+
+@lru_cache(16)
 def of_profile(profile: bytes) -> Encoding:
     """From an ICC profile that is grey, or has three primaries and one tone curve."""
     import imagecodecs
@@ -89,9 +106,7 @@ def of_profile(profile: bytes) -> Encoding:
         curve, weights = _measure(profile)
     except (imagecodecs.CmsError, ValueError):
         return Encoding("unknown", "a colour profile that is damaged or has no single tone curve")
-    primaries = (
-        REC_709 if np.allclose(weights, REC_709, atol=_WEIGHT_ROUNDING) else tuple(weights.tolist())
-    )
+    primaries = _rounded(weights)
     for usual in (SRGB, LINEAR):
         if np.allclose(curve, usual.to_linear(_RAMP), rtol=_CURVE_ROUNDING, atol=_DARK_ROUNDING):
             return replace(usual, weights=primaries)

@@ -68,6 +68,8 @@ _UNSUPPORTED_SIGNATURES = {
     rb"\x1f\x8b": ".gz",
     rb".{257}ustar": ".tar",
 }
+#: How the text begins that Git leaves in place of a large file, and the limit on its size.
+_LFS_POINTER, _LONGEST_POINTER = rb"version https://\S+/spec/v1\r?\n", 1024
 
 
 def _start(path: Path) -> bytes:
@@ -137,6 +139,8 @@ def decode(path: Path, options: arrays.ArrayOptions) -> Stored:
     """The one image in a file."""
     with blaming_the_file():
         size = _size_of_regular_file(path)
+        if size < _LONGEST_POINTER and _begins(_start(path), _LFS_POINTER):
+            raise InputError("it is a Git LFS pointer, and not the image itself; run git lfs pull")
         suffix = path.suffix.lower()
         if suffix in _BY_SUFFIX:
             return _BY_SUFFIX[suffix](path.read_bytes())

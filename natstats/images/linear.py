@@ -158,10 +158,13 @@ WHITE_WITH_OVERSHOOT = 1.5
 _WHITES = ((65535, 1000), (255, 16))
 
 
+def white_of_type(stored: Array) -> int | None:
+    """The top of a short integer type. Other types say nothing about white."""
+    return int(np.iinfo(stored.dtype).max) if _has_few_codes(stored) else None
+
+
 def usual_white(stored: Array) -> int:
-    """The top of a short integer type, or else the usual scale that the values are nearest to."""
-    if _has_few_codes(stored):
-        return int(np.iinfo(stored.dtype).max)
+    """The usual scale that these values are nearest to."""
     top = stored.max(where=np.isfinite(stored), initial=0)
     return next((white for white, least in _WHITES if top > least), 1)
 

@@ -21,7 +21,7 @@ import numpy as np
 from natstats._base import Array, InputError, PathLike
 from natstats.images.encodings import SRGB, Encoding, of_code_points, of_gamma, of_profile
 from natstats.images.read_log import ReadLog
-from natstats.images.stored import Stored, check_single, check_size, upright
+from natstats.images.stored import Stored, check_single, check_size, unmultiplied, upright
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -376,12 +376,6 @@ def _interpret(samples: Array, page: Any) -> Stored:
     if alphas:
         alpha = samples[..., alphas[0], None]
         if meanings[alphas[0] - bands] == tifffile.EXTRASAMPLE.ASSOCALPHA:
-            stored.pixels = _unmultiplied(stored.pixels, alpha, stored.white)
+            stored.pixels = unmultiplied(stored.pixels, alpha, stored.white)
         stored.pixels = np.dstack([stored.pixels, alpha])
     return stored
-
-
-def _unmultiplied(pixels: Array, alpha: Array, white: int | None) -> Array:
-    """Associated alpha has been multiplied into the stored colours."""
-    colours = pixels / np.where(alpha > 0, alpha.astype(np.float32) / (white or 1), 1)
-    return (np.rint(colours).clip(0, white) if white else colours).astype(pixels.dtype)

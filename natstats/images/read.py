@@ -1,7 +1,8 @@
 """From a file or an array to linear values, with what was assumed and what looks wrong."""
 
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from natstats.images.linear import (
     grid,
     linear_image,
     usual_white,
+    white_of_type,
 )
 from natstats.images.read_log import ReadLog
 from natstats.images.stored import Source, Stored
@@ -47,6 +49,8 @@ class Reader:
     variable: str | None = None
     channel_axis: int | None = None
     value_range: tuple[float, float] | None = None
+    #: The white of a whole set, for those of its images that declare none. `Batch` finds it.
+    white: int | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("kind", KINDS), ("transfer", TRANSFERS)):
@@ -144,9 +148,11 @@ class Reader:
 
     def _encoding(self, stored: Stored) -> Encoding | None:
         """The user's word comes first, then the file's, and then the custom for 8-bit pictures."""
-        if self.transfer != "auto":
-            return BY_NAME[self.transfer]
         declared, is_optical = stored.encoding, self.kind == "optical"
+        if self.transfer != "auto":
+            told = BY_NAME[self.transfer]
+            weights = (declared or told).weights  # a transfer says nothing about the primaries
+            return told if weights == told.weights else replace(told, weights=weights)
         if declared is None:
             return SRGB if is_optical and stored.pixels.dtype == np.uint8 else None
         if declared.transfer == "linear" or (is_optical and declared.transfer != "unknown"):
@@ -168,9 +174,7 @@ class Reader:
             if _often_outside(pixels, black, white):
                 log.doubt(f"many of its values lie well outside {black:g} to {white:g}")
         elif has_curve or black:
-            # Under a profile, floats have their white at 1, however far some exceed it.
-            is_scaled = pixels.dtype.kind == "f" and chosen is stored.encoding
-            white = stored.white or (1 if is_scaled else usual_white(pixels))
+            white = self._white(stored, pixels, log)
         bits = stored.white.bit_length() if stored.white else 8 * pixels.itemsize
         value_type = "float" if pixels.dtype.kind == "f" else f"{bits}-bit"
         scale = "" if white is None else f", with white at {white:g}"
@@ -179,6 +183,23 @@ class Reader:
             whose = "the Rec. 709" if chosen.weights == REC_709 else "the declared"
             log.assume(f"colour reduced to luminance with {whose} weights")
         return Conversion(chosen, black, 1 if white is None else white)
+
+    def _white(self, stored: Stored, pixels: Array, log: ReadLog) -> int:
+        if declared := stored.white or white_of_type(pixels):
+            return declared
+        if pixels.dtype.kind == "f" and self.transfer == "auto":
+            return 1  # under a profile, however far some values exceed it
+        white = self.white or usual_white(pixels)
+        log.guessed_whites.add(white)
+        return white
+
+    def guessed_white(self, source: Source) -> int:
+        """The white that this image alone suggests, or 0 if it needs no guess or is unusable."""
+        log = ReadLog()
+        with suppress(InputError):  # reading it will give the cause
+            stored = self.stored(source)
+            self._conversion(stored, _split_alpha(stored, log)[0], log)
+        return max(log.guessed_whites, default=0)
 
     def _optical_doubts(self, stored: Stored, pixels: Array, image: LinearImage) -> list[str]:
         doubts, is_default = [], self.transfer == "auto" and stored.encoding is None

@@ -36,6 +36,8 @@ class ReadLog:
     skipped: list[Remark] = field(default_factory=list, repr=False)
     doubts: list[Remark] = field(default_factory=list, repr=False)
     encodings: set[EncodingKind] = field(default_factory=set, repr=False)
+    #: The whites that were guessed for values that declare none.
+    guessed_whites: set[int] = field(default_factory=set, repr=False)
 
     def assume(self, text: str) -> None:
         self.assumed[text] += 1

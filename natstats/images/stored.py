@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from natstats._base import Array, InputError
 from natstats.images.encodings import Encoding
 from natstats.images.read_log import ReadLog
@@ -62,3 +64,9 @@ def upright(pixels: Array, orientation: object) -> Array:
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
     return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+
+
+def unmultiplied(pixels: Array, alpha: Array, white: int | None) -> Array:
+    """Associated alpha has been multiplied into the stored colours."""
+    colours = pixels / np.where(alpha > 0, alpha.astype(np.float32) / (white or 1), 1)
+    return (np.rint(colours).clip(0, white) if white else colours).astype(pixels.dtype)

@@ -35,6 +35,7 @@ class ImageSet(ReadLog):
         self, given: Any, items: Iterable[Any], batch: Batch, counting: Work, spool: Spool
     ) -> None:
         super().__init__()
+        batch = batch.with_one_white(items)
         self.given, self.batch, self.counting, self.spool = given, batch, counting, spool
         #: Every image in turn, usable or not, without its pixels.
         self.sources: list[Source] = []

@@ -332,3 +332,17 @@ def test_the_written_photographs_read_as_the_built_in_ones(tmp_path):
     assert [path.stem for path in paths] == list(photographs)
     for path in paths:
         np.testing.assert_array_equal(read_image(path), photographs[path.stem])
+
+
+def test_an_exr_s_primaries_and_premultiplied_alpha_are_obeyed(tmp_path):
+    light, path = (PHOTO / 255).astype("f4"), tmp_path / "a.exr"
+    alpha = np.linspace(0.1, 1, light[..., 0].size, dtype="f4").reshape(*light.shape[:2], 1)
+    rec_2020 = (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329)
+    channels = {"RGBA": np.dstack([light * alpha, alpha])}
+    OpenEXR.File({"chromaticities": rec_2020}, channels).write(str(path))
+    for transfer in ("auto", "linear"):
+        found = read_image(path, transfer=transfer)
+        np.testing.assert_allclose(found, light @ [0.2627, 0.6780, 0.0593], atol=1e-4)
+    OpenEXR.File({"chromaticities": (0.3,) * 8}, channels).write(str(path))
+    with pytest.raises(ValueError, match="chromaticities that span no colour space"):
+        read_image(path)

@@ -208,3 +208,24 @@ def test_a_pattern_follows_no_loop_and_opens_no_pipe(photos):
     os.mkfifo(photos / "pipe.npz")
     with pytest.warns(UserWarning, match="pipe.npz: it is a pipe"):
         assert summarize(photos).images == len(files)
+
+
+def test_a_list_of_patches_is_no_image(rng):
+    with pytest.raises(ValueError, match=r"list of 3x3 patches.*to_sphere"):
+        summarize(rng.random((500, 3, 3)))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.npy", "a.exr", "a.iml"])
+def test_a_git_lfs_pointer_is_called_one(tmp_path, name):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    (tmp_path / name).write_text(pointer)
+    with pytest.raises(ValueError, match=f"{name}: it is a Git LFS pointer"):
+        summarize(tmp_path)
+
+
+def test_a_set_of_floats_has_one_white():
+    floats = [BATCH[0] / 20, *BATCH[1:].astype(float)]  # the first is dark enough to suggest 1
+    told = summarize(floats, transfer="srgb", value_range=(0, 255))
+    assert summarize(floats, transfer="srgb") == told
+    with pytest.raises(ValueError, match="--value-range 0 255"):
+        summarize(iter(floats), transfer="srgb")
