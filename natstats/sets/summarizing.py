@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,6 +16,7 @@ from natstats.images import COPY, ReadLog
 from natstats.images.arrays import is_saved_summary
 from natstats.images.batch import Batch, Work
 from natstats.images.high_contrast import Drawn, draw_high_contrast, keep_highest
+from natstats.images.linear import LinearImage, grid
 from natstats.images.read import Reader
 from natstats.images.sampling import (
     Protocol,
@@ -23,7 +24,7 @@ from natstats.images.sampling import (
 )
 from natstats.images.sources import Images, listed
 from natstats.implementations import FAST
-from natstats.sets.summary import Summary, merged, summary_of
+from natstats.sets.summary import HASH_BYTES, Summary, merged, summary_of
 from natstats.stats.histograms import (
     COLUMNS,
     WIDTH,
@@ -33,9 +34,28 @@ from natstats.stats.histograms import (
 )
 
 _CONTRAST = np.arange(WIDTH, dtype=np.uint16)[COLUMNS["contrast"]]
+#: A grid of this many pixels a side tells images apart, and costs little beside drawing patches.
+_HASHED_SIDE = 96
 
 
-def _draw_stack(protocol: Protocol, images: Array) -> list[Drawn | None]:
+class _Image(NamedTuple):
+    drawn: Drawn
+    hash: bytes
+
+
+def _hash(image: Array | LinearImage) -> bytes:
+    """A short hash of a grid of the pixels. Unlike what is drawn, it is the same for any seed."""
+    # Single precision leaves out the last bits, in which machines differ.
+    with np.errstate(over="ignore"):
+        values = np.nan_to_num(grid(image, _HASHED_SIDE).astype("<f4"))
+    return hashlib.sha256(values.tobytes()).digest()[:HASH_BYTES]
+
+
+def _draw(protocol: Protocol, seed: int, image: LinearImage) -> _Image:
+    return _Image(draw_high_contrast(protocol, seed, image), _hash(image))
+
+
+def _draw_stack(protocol: Protocol, images: Array) -> list[_Image | None]:
     """Tiny images give all their patches, so the draw matters only if some tie at the cut-off."""
     logs = np.log(images)
     contrast = contrast_in_stack(logs)
@@ -50,33 +70,34 @@ def _draw_stack(protocol: Protocol, images: Array) -> list[Drawn | None]:
     windows = sliding_window_view(logs, (3, 3), axis=(1, 2))
     patches = np.split(windows[image, *np.divmod(corner, logs.shape[2] - 2)], counts.cumsum()[:-1])
     return [
-        Drawn(kept, of_all, 0.0) if clear else None
-        for kept, of_all, clear in zip(patches, contrast, is_clear, strict=True)
+        _Image(Drawn(kept, of_all, 0.0), _hash(pixels)) if clear else None
+        for pixels, kept, of_all, clear in zip(images, patches, contrast, is_clear, strict=True)
     ]
 
 
 def drawing(protocol: Protocol, seed: int) -> Work:
     """How workers get the histograms that a Summary keeps."""
-    return Work(partial(draw_high_contrast, protocol, seed), _count, partial(_draw_stack, protocol))
+    return Work(partial(_draw, protocol, seed), _count, partial(_draw_stack, protocol))
 
 
-def _count(images: list[Drawn]) -> list[Counted]:
+def _count(images: list[_Image]) -> list[Counted]:
     """Count the patches of several images, with few calls for them all."""
-    patches, contrasts, _ = zip(*images, strict=True)
+    patches, contrasts, _ = zip(*(image.drawn for image in images), strict=True)
     of_points = _together(lambda some: columns_of(FAST.to_sphere(some)).astype(np.uint16), patches)
     of_contrast, counted = _together(contrast_bins, contrasts), []
-    for image, columns, bins in zip(images, of_points, of_contrast, strict=True):
+    for (image, of_pixels), columns, bins in zip(images, of_points, of_contrast, strict=True):
         amounts = np.ones(len(_CONTRAST) + columns.size, np.uint16)
         amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
         # Sorted, since the order of the patches depends on how they were drawn.
         parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
-        digest = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()[:16]
+        digest = of_pixels + hashlib.sha256(b"".join(map(np.ndarray.tobytes, parts))).digest()[:16]
         counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
     return counted
 
 
-def _with_points(images: list[Drawn]) -> list[tuple[Counted, Array]]:
-    return list(zip(_count(images), (FAST.to_sphere(x.patches) for x in images), strict=True))
+def _with_points(images: list[_Image]) -> list[tuple[Counted, Array]]:
+    points = (FAST.to_sphere(image.drawn.patches) for image in images)
+    return list(zip(_count(images), points, strict=True))
 
 
 def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
@@ -99,6 +120,7 @@ def gather(
     """Summarise images, and merge in any summaries among them."""
     check_seed(seed)
     protocol, items = Protocol.of_paper(batch.reader.kind), listed(images)
+    batch = batch.with_one_white(items)
     work, seen = drawing(protocol, seed), set[bytes]()
     if on_points:  # their order is that of the draw, so none is taken from a stack
         work = Work(work.single, _with_points)

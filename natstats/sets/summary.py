@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ from natstats.stats.histograms import (
 )
 from natstats.stats.statistics import STATISTICS
 
-FORMAT = 3
+FORMAT = 4
 #: The most that a file may inflate to. The histograms take 24 MB, and the rest is the log.
 MAX_BYTES = 500_000_000
 #: At most this many images keep their own features, for `compare`.
@@ -39,6 +40,13 @@ SAMPLE = 1000
 #: One of those: a hash of its histograms, and its features as little-endian float32. The sample
 #: keeps the lowest hashes, and so merges in any order.
 Sampled = tuple[int, bytes]
+#: A summary keeps this much of each image's digest, whose start is a hash of its pixels. Two sets
+#: of a million images then share one by chance once in 18 million times.
+HASH_BYTES = 8
+#: What a loaded summary gives as the path of a file that was skipped or looked wrong.
+UNNAMED = "(name not stored)"
+#: More remarks than this mean a damaged file.
+_MOST_REMARKS = 10**7
 
 #: The histograms that an image's hash is taken of.
 _KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
@@ -46,10 +54,10 @@ _KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
 
 @dataclass(eq=False, repr=False)
 class Summary(Histograms, ReadLog):
-    """What `summarize` keeps of a set of images. Its size is bounded.
+    """What `summarize` keeps of a set of images: histograms of bounded size, and short hashes.
 
-    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives,
-    if no image is in two of them.
+    `a + b` and `sum(summaries)` give exactly what summarising all the images together gives.
+    They raise ValueError if an image is in two of them.
 
     Attributes
     ----------
@@ -59,12 +67,15 @@ class Summary(Histograms, ReadLog):
         The mean percentage of missing pixels. Files in formats 1 and 2 do not hold it.
     assumed, skipped, doubts
         What was assumed in reading them, the files left out, and those that look wrong.
+        A saved summary keeps the reasons and their counts, and no names.
     """
 
     protocol: Protocol
     seeds: list[int] = field(default_factory=list)
     #: In order of hash. It is None once any part is of format 1 and has more images than groups.
     sample: list[Sampled] | None = None
+    #: The distinct hashes of its images, in order. Parts in formats 1 to 3 add none.
+    hashes: Array = field(default_factory=lambda: np.empty(0, "<u8"))
 
     @property
     def kind(self) -> str:
@@ -108,11 +119,13 @@ class Summary(Histograms, ReadLog):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
-        names = "images", "assumed", "skipped", "doubts", "seeds"
-        facts = {name: getattr(self, name) for name in names}
+        facts = {name: getattr(self, name) for name in ("images", "assumed", "seeds")}
+        facts["skipped"] = Counter(remark.reason for remark in self.skipped)
+        facts["doubts"] = Counter(remark.reason for remark in self.doubts)
         facts["encodings"] = sorted(self.encodings)
         header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
         arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
+        arrays["hashes"] = self.hashes
         if self.sample is not None and self.images > GROUPS:  # or the groups are the sample
             arrays["sample_keys"] = np.array([key for key, _ in self.sample], np.uint64)
             arrays["sample_features"] = _stacked(self.sample)
@@ -151,10 +164,12 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
         Protocol(**header["protocol"]),
         header["seeds"],
         assumed=Counter(header["assumed"]),
-        skipped=[Remark(*remark) for remark in header["skipped"]],
-        doubts=[Remark(*remark) for remark in header["doubts"]],
+        skipped=_remarks(header["skipped"], header["format"]),
+        doubts=_remarks(header["doubts"], header["format"]),
         encodings=set(header.get("encodings") or _encodings_in(header["assumed"])),
     )
+    if header["format"] >= 4:
+        summary.hashes = np.unique(stored["hashes"].astype("<u8", casting="safe"))
     if summary.images <= GROUPS:
         summary.sample = sorted(
             (_key(np.hstack([x["edge"], x["binary"], x["patch"]])), _packed(x))
@@ -167,6 +182,15 @@ def _from_arrays(stored: Mapping[str, Array]) -> Summary:
         keys = stored["sample_keys"].tolist()
         summary.sample = [(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
     return summary
+
+
+def _remarks(stored: Any, format: int) -> list[Remark]:
+    """Formats 1 to 3 list paths with their reasons. Later ones count each reason."""
+    if format < 4:
+        return [Remark(*remark) for remark in stored]
+    if sum(map(abs, stored.values())) > _MOST_REMARKS:
+        raise ValueError(f"it counts over {_MOST_REMARKS:,} files that were skipped or look wrong")
+    return [remark for reason, n in stored.items() for remark in [Remark(UNNAMED, reason)] * n]
 
 
 def _encodings_in(assumed: Iterable[str]) -> set[EncodingKind]:
@@ -189,6 +213,12 @@ def merged(parts: Sequence[Summary]) -> Summary:
                 counts[name][k % GROUPS] += histograms[name]
         done += part.images
         total.extend(part)
+    total.hashes = np.unique(np.concatenate([part.hashes for part in parts]))
+    if repeated := sum(len(part.hashes) for part in parts) - len(total.hashes):
+        raise InputError(
+            f"{repeated:,} of the images would be counted twice, since a summary holds them "
+            "already. Add only the new images to it, or summarise all the images again"
+        )
     if all(part.sample is not None for part in parts):
         total.sample = sorted(image for part in parts for image in part.sample or ())[:SAMPLE]
     return total
@@ -197,7 +227,9 @@ def merged(parts: Sequence[Summary]) -> Summary:
 def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
     """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
     rows, count, lowest = np.zeros((GROUPS, WIDTH), np.int32), 0, list[tuple[int, int, Counted]]()
+    hashes = bytearray()
     for count, image in enumerate(images, 1):
+        hashes += image.digest[:HASH_BYTES]
         row = rows[(count - 1) % GROUPS]
         before = row[_KEYED].copy()
         _add(image, row)
@@ -208,7 +240,8 @@ def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summ
         _add(image, row := np.zeros(WIDTH, np.int32))
         sample.append((key, _packed({name: row[part] for name, part in COLUMNS.items()})))
     found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
-    return Summary(found.counts, found.sizes, protocol, [int(seed)], sorted(sample))
+    distinct = np.unique(np.frombuffer(hashes, "<u8"))
+    return Summary(found.counts, found.sizes, protocol, [int(seed)], sorted(sample), distinct)
 
 
 def _add(image: Counted, row: Array) -> None:

@@ -31,7 +31,8 @@ def in_format_1(summary, path):
     summary.save(path)
     with np.load(path) as stored:
         arrays = {name: stored[name] for name in stored if name in OF_POINTS}
-        header = json.loads(str(stored["natstats_summary"])) | {"format": 1}
+        header = json.loads(str(stored["natstats_summary"]))
+    header |= {"format": 1, "skipped": [], "doubts": []}
     np.savez(path, natstats_summary=json.dumps(header), **arrays)
     return Summary.load(path)
 
@@ -74,7 +75,9 @@ def test_format_1_decides_where_pooling_leaves_enough(population, tmp_path, larg
     assert (old + other).single_features() is None
 
 
-@pytest.mark.parametrize("name", ["summary", "format-2", "format-2-of-240"])
+@pytest.mark.parametrize(
+    "name", ["summary", "format-2", "format-2-of-240", "format-3", "format-3-of-240"]
+)
 def test_a_released_summary_opens_whole(tmp_path, name):
     path = Path(__file__).with_name(f"released-{name}.npz")
     summary = Summary.load(path)
@@ -83,11 +86,12 @@ def test_a_released_summary_opens_whole(tmp_path, name):
         header = json.loads(str(stored["natstats_summary"]))
         for loaded in (summary, Summary.load(tmp_path / "again.npz")):
             assert (loaded.images, loaded.assumed) == (header["images"], header["assumed"])
+            assert [reason for _, reason in loaded.skipped] == [x[1] for x in header["skipped"]]
             assert set(loaded.counts) == {key for key in stored if key in summaries.SHAPES}
             for key, counts in loaded.counts.items():
                 np.testing.assert_array_equal(counts, stored[key])
             if "sample_features" in stored:
-                sample = loaded.single_features()[:, :70]
+                sample = loaded.single_features()[:, : stored["sample_features"].shape[1]]
                 np.testing.assert_array_equal(sample, stored["sample_features"])
 
 

@@ -134,7 +134,32 @@ def test_saving_keeps_everything(tmp_path, scenes):
     loaded = Summary.load(tmp_path / "any name")
     with pytest.warns(UserWarning, match="constant"):
         assert loaded == summary == summarize(tmp_path / "any name")
-    assert (loaded.skipped, loaded.assumed) == (summary.skipped, summary.assumed)
+    assert loaded.assumed == summary.assumed
+    assert [remark.reason for remark in loaded.skipped] == [summary.skipped[0].reason]
+
+
+def test_a_saved_summary_names_no_file(folder, tmp_path, rng):
+    for k in range(2):
+        (folder / f"private-{k}.png").write_text("no picture")
+    np.save(folder / "private-noise.npy", rng.random((96, 96)))
+    with pytest.warns(UserWarning, match="private"):
+        summarize(folder).save(tmp_path / "s.npz")
+    with np.load(tmp_path / "s.npz") as stored:
+        text = str(stored["natstats_summary"])
+    assert "private" not in text
+    assert folder.name not in text
+    assert [list(json.loads(text)[key].values()) for key in ("skipped", "doubts")] == [[2], [1]]
+
+
+@pytest.mark.parametrize("side", [20, 96], ids=["read together", "read singly"])
+def test_an_image_is_never_added_twice_whatever_the_seed(tmp_path, scenes, side):
+    images = [100 * scene[:side, :side] for scene in scenes]
+    summarize(images[:11], seed=1).save(tmp_path / "s.npz")
+    with pytest.raises(ValueError, match="11 of the images would be counted twice"):
+        summarize([tmp_path / "s.npz", *images])
+    with pytest.raises(ValueError, match="1 of the images would be counted twice"):
+        Summary.load(tmp_path / "s.npz") + summarize(images[3])
+    assert summarize([tmp_path / "s.npz", images[11]]).images == 12
 
 
 def test_a_summary_of_format_1_opens():
@@ -146,7 +171,7 @@ def test_a_summary_of_format_1_opens():
 
 
 def test_newer_and_damaged_summaries_are_named(tmp_path):
-    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 4}))
+    np.savez(tmp_path / "new.npz", natstats_summary=json.dumps({"format": 5}))
     with pytest.raises(ValueError, match=r"new\.npz.*newer natstats"):
         summarize(tmp_path / "new.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "new.npz").read_bytes()[:50])
