@@ -12,6 +12,7 @@ from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.json_output import estimate_of, interval_of
+from natstats.report.normalisation import normaliser_json, normaliser_text
 from natstats.report.wording import Measured, cell, protocol_table
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ def report(result: Leaderboard) -> Report:
         "(*) Seen quoted by others, and not in the source itself.",
         *(f"{name} has no score: {cause}" for name, cause in result.failures.items()),
         *result.cautions,
-        "The log normaliser is 0 for a normalised model. The check misses mass far from the "
+        "The log normaliser, given with its 95% interval, is 0 for a normalised model. The check "
+        "misses mass far from the "
         "built-in models, whose samples it uses, so it cannot prove a model right, and is no test "
         "of those.",
         f"Other images would give other scores. These intervals are over the "
@@ -70,13 +72,13 @@ def _ranking(result: Leaderboard) -> Table:
     """The ranked models among the published scores, and below them those that have no rank."""
     ranked, apart = [], []
     for name, entry in result.models.items():
-        seconds, normaliser = entry.seconds, entry.log_normaliser
+        seconds = entry.seconds
         source = "given scores" if seconds is None else "built in" if entry.built_in else "yours"
         cells = [
             name,
             cell(entry.score),
             "-" if seconds is None else f"{seconds:.1f}",
-            "-" if normaliser is None else f"{normaliser:z.2f}",
+            normaliser_text(entry.normalisation),
             source,
             str(entry.rank or _status(entry)),
         ]
@@ -104,9 +106,7 @@ def _model(entry: Entry) -> Json:
         "over_gaussian": estimate_of(entry.over_gaussian),
         "over_mixture": estimate_of(entry.over_mixture),
         "seconds": entry.seconds,
-        "log_normaliser": entry.log_normaliser,
-        "suspect": entry.suspect,
-        "verified": entry.rank is not None,
+        **normaliser_json(entry.normalisation),
         "rank": entry.rank,
         "built_in": entry.built_in,
     }

@@ -8,6 +8,7 @@ from natstats.papers import plots as drawing
 from natstats.papers.zw2009.table import published_likelihoods
 from natstats.report.content import Report, Table
 from natstats.report.json_output import estimate_of, remarks_of
+from natstats.report.normalisation import normaliser_json, normaliser_text
 from natstats.report.summary import provenance
 from natstats.report.wording import assumptions, cell, protocol_table, remarks
 from natstats.sets.likelihood_table import LikelihoodTable
@@ -24,7 +25,7 @@ def likelihood_report(result: LikelihoodTable) -> Report:
             name: {
                 **estimate_of(score),
                 "gain": estimate_of(gain),
-                "suspect": name in result.suspects,
+                **normaliser_json(result.normalisation[name]),
             }
             for name, (score, gain) in models.items()
         },
@@ -34,10 +35,16 @@ def likelihood_report(result: LikelihoodTable) -> Report:
         **remarks_of(result),
     }
     rows = [
-        [f"{name} (SUSPECT)" if name in result.suspects else str(name), cell(score), cell(gain)]
+        [
+            f"{name} (SUSPECT)" if name in result.suspects else str(name),
+            cell(score),
+            cell(gain),
+            normaliser_text(result.normalisation[name]),
+        ]
         for name, (score, gain) in models.items()
     ]
-    table = Table(["model", "log-likelihood [95%]", "gain over the Gaussian [95%]"], rows)
+    headers = ["model", "log-likelihood [95%]", "gain over the Gaussian [95%]", "log normaliser"]
+    table = Table(headers, rows)
     caption = (
         "Log-likelihoods with 95% intervals; higher is better. The paper's are for other images "
         "and settings, so compare the order of the models and not the values."

@@ -20,6 +20,7 @@ from natstats.images.sampling import Windows, draw_patches, generator
 from natstats.images.sources import Images, listed
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
+from natstats.stats.normalisation import Normalisation
 
 #: The pixels in all the patches of one half: 50,000 patches of 32x32, which take about 2 GB.
 MAX_VALUES = 50_000 * 32**2
@@ -33,10 +34,15 @@ class LikelihoodTable(ReadLog):
     #: Each model's lead over the Gaussian, paired by patch, and so far more precise.
     gains: dict[str, Estimate] = field(default_factory=dict)
     protocol: dict[str, Any] = field(default_factory=dict)
-    #: The models that are plainly not normalised. They come last, and `doubts` says why.
-    suspects: list[str] = field(default_factory=list)
+    #: What the check of each density found. The built-in models need none.
+    normalisation: dict[str, Normalisation] = field(default_factory=dict)
     #: A hash of the patches that were drawn.
     digest: str = field(default="", repr=False)
+
+    @property
+    def suspects(self) -> list[str]:
+        """The models that are plainly not normalised. They come last, and `doubts` says why."""
+        return [name for name, found in self.normalisation.items() if found.suspect]
 
 
 class _Drawn(NamedTuple):
@@ -65,6 +71,7 @@ def _draw_from_each(
 ) -> list[_Drawn]:
     """The patches of each distinct image, in a random order that depends on the pixels alone."""
     sources = list(batch.sources(listed(images)))
+    batch = batch.with_one_white(sources)
     most = -(-patches // max(len(sources) // 2, 1))
     work = partial(_draw, size, most, seed, -1 if batch.reader.kind == "disparity" else 1)
     by_digest = {}
@@ -157,10 +164,12 @@ def tabulate_likelihoods(
     for name, model in chosen.items():
         with naming(name):
             scores[name] = (fit := data.fit(model)).scores
-            if name in (models or ()) and (found := data.check(fit, seed)).reason:
-                table.doubt(found.reason, str(name))
-                if found.suspect:
-                    table.suspects.append(name)
+            found = data.check(fit, seed) if name in (models or ()) else Normalisation(None)
+        table.normalisation[name] = found
+        if found.reason:
+            table.doubt(
+                found.reason if found.suspect else f"{found.status}: {found.reason}", str(name)
+            )
     names = sorted(chosen, key=table.suspects.__contains__)
     table.models = {name: data.mean(scores[name]) for name in names}
     table.gains = {name: data.mean(scores[name] - scores["gaussian"]) for name in names}

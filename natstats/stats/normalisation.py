@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from natstats._base import Array, InputError
+from natstats.stats.estimate import Z95
 
 #: (n, d) independent draws, and their (n,) log densities.
 Proposal = tuple[Array, Array]
@@ -23,10 +24,14 @@ class Normalisation(NamedTuple):
     suspect: bool = False
     #: Why the model is suspect, or could not be checked. It is empty if all is well.
     reason: str = ""
+    #: The estimate's 95% interval, if it rests on enough draws to have one.
+    interval: tuple[float, float] | None = None
+    #: How many draws of equal weight the estimate is worth.
+    effective_draws: float | None = None
 
     @property
-    def is_unreached(self) -> bool:
-        return self.log_normaliser is not None and bool(self.reason) and not self.suspect
+    def status(self) -> str:
+        return "suspect" if self.suspect else "not verified" if self.reason else "verified"
 
 
 def proposal(models: Sequence[Any], counts: Sequence[int], rng: np.random.Generator) -> Proposal:
@@ -95,34 +100,40 @@ def check_density(model: Any, test: Array, scores: Array, reach: Proposal) -> No
             f"{before[k]:.2f} and then {now[k]:.2f}. Is batch normalisation in training mode?"
         )
     found = judge(at_draws - draw_densities)
-    return Normalisation(None) if found.is_unreached and _is_library_density(model) else found
+    is_unreached = found.status == "not verified"
+    return Normalisation(None) if is_unreached and _is_library_density(model) else found
 
 
 #: No normalised model is found to exceed one more often than this, however heavy its ratios' tail.
 FALSE_ALARMS = 1e-3
-#: Missed mass lowers an estimate. One below LOW counts if it rests on so many effective draws, and
-#: one below UNREACHED says nothing of the model but that the draws miss it.
-LOW, ENOUGH_DRAWS, UNREACHED = -1, 100, -5
+#: An estimate that a few draws carry may be wrong by any amount, and so may its standard error.
+ENOUGH_DRAWS = 100
+#: Mass that the draws miss lowers an estimate, so only one below this counts against a model.
+LOW = -1
 
 
 def judge(log_ratios: Array) -> Normalisation:
     """From the log of a model's density over the proposal's at each draw."""
     log_normaliser = float(logsumexp(log_ratios) - np.log(len(log_ratios)))
-    effective_draws = np.exp(2 * logsumexp(log_ratios) - logsumexp(2 * log_ratios))
+    weights = np.exp(log_ratios - log_ratios.max())
+    effective_draws = float(weights.sum() ** 2 / np.square(weights).sum())
+    interval = None
+    if effective_draws >= ENOUGH_DRAWS:
+        margin = float(Z95 * weights.std() / weights.mean() / np.sqrt(len(weights)))
+        interval = log_normaliser - margin, log_normaliser + margin
     too_high = _log_winnings(log_ratios) > -np.log(FALSE_ALARMS)
-    if too_high or (log_normaliser < LOW and effective_draws >= ENOUGH_DRAWS):
+    is_suspect, reason = bool(too_high or (interval and log_normaliser < LOW)), ""
+    if is_suspect:
         reason = (
             f"its density integrates to {'more' if too_high else 'less'} than one, which shifts "
             f"its score by about {log_normaliser:+.2f} nats; is a Jacobian missing?"
         )
-        return Normalisation(log_normaliser, True, reason)
-    if log_normaliser < UNREACHED:
+    elif not interval:
         reason = (
-            f"its log normaliser comes out at {log_normaliser:.3g}, so it integrates to far less "
-            "than one, or has its mass where the check does not reach."
+            f"the estimate of its normaliser rests on an effective {int(effective_draws)} of the "
+            f"{len(weights):,} draws, and needs {ENOUGH_DRAWS}. Its score may be off by any amount."
         )
-        return Normalisation(log_normaliser, False, reason)
-    return Normalisation(log_normaliser)
+    return Normalisation(log_normaliser, is_suspect, reason, interval, effective_draws)
 
 
 def _is_library_density(model: Any) -> bool:

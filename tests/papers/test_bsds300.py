@@ -200,15 +200,18 @@ def test_the_command_takes_models_and_scores(tiny, tmp_path, monkeypatch, capsys
     assert main(["leaderboard", "--quick", "--model=mine.py:model", *given, *outputs]) == 2
     printed, errors = capsys.readouterr()
     assert re.search("error: bits has no score: .* in bits.*\n.*nll has no .*negated", errors)
-    assert re.findall(r"(\w+) is unverified: .* does not rise", errors) == ["shuffled"]
+    assert re.findall(r"(\w+) is not verified: .* does not rise", errors) == ["shuffled"]
     content = json.loads((tmp_path / "out.json").read_text())
     assert set(content["models"]) == BUILT_IN | {"mine.py:model", "good", "shuffled"}
     good = content["models"]["good"]
     assert good["value"] == pytest.approx(scores[:800].mean())
     assert (good["log_normaliser"], good["seconds"], good["suspect"]) == (None, None, False)
-    assert (good["rank"], good["verified"]) == (None, False)
+    assert (good["rank"], good["verified"], good["normalisation"]) == (None, False, "not verified")
+    low, high = content["models"]["mixture"]["log_normaliser_interval"]
+    assert low < content["models"]["mixture"]["log_normaliser"] < high
     rows = list(csv.DictReader(printed.splitlines()))
     assert [row["rank"] for row in rows[-2:]] == ["unverified"] * 2
+    assert rows[-1]["log normaliser"] == "not verified"
     assert len(rows) == len(content["models"]) + len(content["published"])
     assert sum("not rerun" in row["source"] for row in rows) == len(content["published"])
     assert "data:image" in (tmp_path / "out.html").read_text(encoding="utf-8")

@@ -160,6 +160,10 @@ def test_a_model_that_is_no_density_is_flagged_or_refused(scenes):
         def score_samples(self, X):
             return super().score_samples(X / 2)
 
+    class Shifted(GaussianMixture):
+        def score_samples(self, X):
+            return super().score_samples(X - 20) + 10
+
     class Centred(GaussianMixture):
         def score_samples(self, X):
             return super().score_samples(X / X.std(axis=0))
@@ -172,5 +176,8 @@ def test_a_model_that_is_no_density_is_flagged_or_refused(scenes):
         result = likelihood_table(scenes, models=models, **sizes)
     assert (result.suspects, list(result.gains)) == (["halved"], ["gaussian", "fair", "halved"])
     assert "halved (SUSPECT)" in table(result)
+    with pytest.warns(UserWarning, match="far: not verified"):
+        result = likelihood_table(scenes, models={"far": Shifted()}, **sizes)
+    assert "not verified" in table(result, format="csv").splitlines()[-1]
     with pytest.raises(ValueError, match=r"mine: .*depends on the rows beside it"):
         likelihood_table(scenes, models={"mine": Centred()}, **sizes)

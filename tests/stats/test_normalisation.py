@@ -41,7 +41,7 @@ def test_a_model_may_give_no_mass_to_some_draws(rng):
     draws, densities = proposal([Normal(1)], [20_000], rng)
     inside = (abs(draws) < 1).all(axis=1)
     result = judge(np.where(inside, -4 * np.log(2), -np.inf) - densities)
-    assert result == (pytest.approx(0, abs=0.05), False, "")
+    assert result[:3] == (pytest.approx(0, abs=0.05), False, "")
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ class Gaussian:
     ],
 )
 def test_honest_models_pass(model, data):
-    assert data.check(data.fit(model), seed=0) == (pytest.approx(0, abs=0.1), False, "")
+    assert data.check(data.fit(model), seed=0)[:3] == (pytest.approx(0, abs=0.1), False, "")
 
 
 @pytest.mark.parametrize("scale", [0.5, 2])
@@ -86,8 +86,21 @@ def test_a_missing_jacobian_is_found_either_way(scale, data):
 
 def test_a_model_that_the_draws_miss_is_neither_passed_nor_convicted(data):
     found = data.check(data.fit(Gaussian(lambda x: x - 20)), seed=0)
-    assert not found.suspect
-    assert "does not reach" in found.reason
+    assert (found.status, found.interval) == ("not verified", None)
+
+
+def test_a_few_draws_verify_nothing(rng):
+    """In 128 dimensions the draws seldom reach a model, even one that is 10 nats too high."""
+    draws = rng.standard_normal((5000, 128))
+    too_high = norm.logpdf(draws, scale=0.6).sum(axis=1) + 10
+    found = judge(too_high - norm.logpdf(draws).sum(axis=1))
+    assert found.effective_draws < 10
+    assert (found.status, found.interval) == ("not verified", None)
+
+
+def test_the_interval_covers_a_known_normaliser(rng):
+    low, high = np.transpose([judge(rng.normal(-0.5, 1, 1000)).interval for _ in range(200)])
+    assert 0.9 < np.mean((low < 0) & (high > 0)) < 0.99
 
 
 @pytest.mark.parametrize(

@@ -129,12 +129,19 @@ class Entry(NamedTuple):
     over_mixture: Estimate
     #: The wall time of `fit`. Scores that were computed elsewhere have none.
     seconds: float | None
-    #: The estimated log of the model's integral, and whether it is clearly not zero.
-    log_normaliser: float | None
-    suspect: bool
+    #: What the check of its density found.
+    normalisation: Normalisation
     built_in: bool
     #: Its place, from 1. A model that is suspect, or could not be checked, has none.
     rank: int | None = None
+
+    @property
+    def log_normaliser(self) -> float | None:
+        return self.normalisation.log_normaliser
+
+    @property
+    def suspect(self) -> bool:
+        return self.normalisation.suspect
 
 
 @dataclass(frozen=True)
@@ -193,7 +200,7 @@ def leaderboard(
     test = draw(files, "test", effort.test, seed)
 
     fitted, seconds, ours = built_in_models(effort, seed), {}, {}
-    for name, model in tqdm(fitted.items(), unit="model", disable=None, leave=False):
+    for name, model in tqdm(fitted.items(), "fitting", unit="model", disable=None, leave=False):
         start = time.perf_counter()
         model.fit(train)
         seconds[name], ours[name] = time.perf_counter() - start, model.score_samples(test.values)
@@ -209,14 +216,13 @@ def leaderboard(
             grouped_mean(scores - ours["gaussian"], test.labels),
             grouped_mean(scores - ours["mixture"], test.labels),
             seconds,
-            found.log_normaliser,
-            found.suspect or found.is_unreached,  # so many sources reach any fair model of patches
+            found,
             built_in,
             None if found.reason else 1,  # `_ranked` gives it its place
         )
 
     entries, failures, cautions = {}, {}, []
-    for name in [*given, *models]:
+    for name in tqdm([*given, *models], "scoring yours", unit="model", disable=None, leave=False):
         try:
             if name in given:
                 taken, own, found = None, given[name], _judge_given(given[name], ours)
@@ -228,9 +234,8 @@ def leaderboard(
             warnings.warn(f"{name} has no score: {error}", stacklevel=2)
             continue
         entries[name] = entry(own, taken, found, False)
-        status = "suspect" if entries[name].suspect else "unverified"
-        cautions += [f"{name} is {status}: {found.reason}"] if found.reason else []
-    for name, model in fitted.items():
+        cautions += [f"{name} is {found.status}: {found.reason}"] if found.reason else []
+    for name, model in tqdm(fitted.items(), "checking", unit="model", disable=None, leave=False):
         label, found = name, judge(model.score_samples(draws) - densities)
         while label in entries or label in failures:
             label += " (built in)"
