@@ -3,13 +3,12 @@
 import argparse
 import io
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +22,12 @@ WORK += ["summarize", "MarginalICA", "TreeComponents"]
 
 def serve(folder):
     """Answer each name with its seconds, through public functions, which all revisions have."""
-    seconds_of = runpy.run_path(ROOT / "natstats/bench/timing.py")["seconds_of"]
     for line in sys.stdin:
         name, rows = line.strip(), np.load(Path(folder, f"{line.strip()}.npy"))
         work = getattr(natstats, name, None) or getattr(natstats.models, name)(random_state=0).fit
-        print(seconds_of(work, rows), flush=True)
+        began = time.perf_counter()
+        work(rows)
+        print(time.perf_counter() - began, flush=True)
 
 
 def inputs(name):
@@ -38,7 +38,7 @@ def inputs(name):
     from natstats.bench import workloads
 
     if name in WORK[:4]:
-        return workloads.inputs(name, 100_000, seed=0)
+        return workloads.draw(name, 100_000, np.random.default_rng(0)).arguments[0]
     photograph = (camera() / 255) ** 2.2 + 1e-3
     if name == "summarize":
         return np.array([np.roll(photograph, 9 * k, axis=0) for k in range(20)])
@@ -82,7 +82,8 @@ def ask(process, name):
 def main():
     from tabulate import tabulate
 
-    from natstats.bench.timing import gate, ratio
+    from natstats.bench.gate import gate
+    from natstats.bench.turns import Turn
     from natstats.report import cell
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -95,16 +96,17 @@ def main():
         sides = {side: stack.enter_context(worker(path, folder)) for side, path in sources.items()}
         for name in WORK:
             np.save(Path(folder, name), inputs(name))
-            timers, turns = {side: partial(ask, each, name) for side, each in sides.items()}, {}
-            for timer in timers.values():
-                timer()  # compiles
-            slower = gate(timers, options.fail_slower, 3, turns)["now"]
-            verdict = {True: "SLOWER", False: "ok", None: "UNDECIDED"}[slower]
-            times = (1000 * np.median(turns[side]) for side in sides)
-            rows.append([name, *times, cell(ratio(turns, "now", "base")), verdict])
-    print(tabulate(rows, ["work", "base ms", "now ms", "ratio [95%]", ""], floatfmt=".1f"))
+
+            def play(order, name=name):
+                return {side: Turn(ask(sides[side], name)) for side in order}
+
+            play(sides)  # compiles
+            found = gate(play, list(sides), options.fail_slower, 3)["now"]
+            verdict = {True: "SLOWER", False: "ok", None: "UNDECIDED"}[found.fails]
+            rows.append([name, cell(found.ratio), verdict])
+    print(tabulate(rows, ["work", "time / base [99%]", ""]))
     verdicts = [row[-1] for row in rows]
-    return 1 if "SLOWER" in verdicts else 2 * ("UNDECIDED" in verdicts)
+    return 1 if "SLOWER" in verdicts else 2 if "UNDECIDED" in verdicts else 0
 
 
 if __name__ == "__main__":

@@ -1,21 +1,20 @@
 """A pytest-benchmark view of the workloads. Under --benchmark-disable each runs once, and small."""
 
+from functools import cache
+
 import pytest
 
+from natstats import pytest_plugin
 from natstats._base import InputError
 from natstats.harness import Run
+from natstats.harness.checks import check
 from natstats.harness.fetch import Fetcher
-from natstats.implementations import FUNCTIONS, load_implementation
+from natstats.implementations import FUNCTIONS
+from natstats.implementations.adapter import adapt
 
 
 def pytest_addoption(parser):
-    parser.getgroup("natstats").addoption(
-        "--implementation",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="also time this module; may be repeated",
-    )
+    pytest_plugin.add_options(parser)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -32,7 +31,16 @@ def pytest_configure(config):
 
 
 def implementations(config):
-    return {name: load_implementation(name) for name in ["fast", *config.option.implementation]}
+    return {name: checked_and_loaded(name) for name in ["fast", *config.option.implementations]}
+
+
+@cache
+def checked_and_loaded(name):
+    """A user's module is imported here only once it has passed the check in its own process."""
+    if name != "fast" and (faults := check(name).faults):
+        causes = "; ".join(f"{function} {fault}" for function, fault in faults.items())
+        raise InputError(f"{name} fails `natstats check` ({causes})")
+    return adapt(name)
 
 
 def pytest_generate_tests(metafunc):

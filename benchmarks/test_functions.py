@@ -1,44 +1,61 @@
 """Each function of each implementation, and its peers, on the inputs of `natstats bench`."""
 
+import numpy as np
 import pytest
 
-from natstats._base import one_blas_thread
-from natstats.bench import workloads
-from natstats.bench.timing import seconds_of
-from natstats.harness.check import MANY, check_function, check_many, input_cases
+from natstats.bench import peers, workloads
+from natstats.harness.checks import check_result
+from natstats.implementations import LEARNERS
+from natstats.implementations.adapter import copied
+from natstats.implementations.results import as_tree
+from natstats.stats.likelihood import held_out_score
+
+ROUNDS = 10
 
 
 @pytest.fixture
-def rows(function, small):
-    return workloads.inputs(function, 100 if small else 20_000, seed=0)
+def timed(benchmark, function, small):
+    """Times a call on new input in each round, and gives each round's input and result."""
+    rng, rounds = np.random.default_rng(0), []
+    usual = 5000 if function in LEARNERS else 20_000
+    n = workloads.sizes(function)[0] if small else usual
+
+    def draw():
+        rounds.append([workloads.draw(function, n, rng)])
+        return copied(rounds[-1][0].arguments), {}
+
+    def timed(call):
+        benchmark.group, benchmark.extra_info["rows"] = function, n
+        benchmark.pedantic(
+            lambda *arguments: rounds[-1].append(call(*arguments)),
+            setup=draw,
+            rounds=ROUNDS,
+            warmup_rounds=1,
+        )
+        return [each[:2] for each in rounds]
+
+    return timed
 
 
-@pytest.fixture
-def time(benchmark, function, rows):
-    def time(call):
-        benchmark.group, benchmark.extra_info["rows"] = function, len(rows)
-        with one_blas_thread():
-            rounds = min(3 + int(1 / seconds_of(call, rows)), 200)
-            benchmark.pedantic(call, setup=lambda: ((rows.copy(),), {}), rounds=rounds)
-
-    return time
-
-
-def test_function(function, implementation, rows, time, small):
-    cases = input_cases(function, 0, 401 if small else MANY)
-    checks = (
-        check_function(implementation, function, cases),
-        check_many(implementation, function, rows),
-    )
-    for example in filter(None, (check.example for check in checks)):
-        pytest.fail(f"It fails on {example.case}: {example.cause}.", pytrace=False)
-    time(implementation.unwrapped.get(function, getattr(implementation, function)))
+def test_function(function, implementation, timed, benchmark):
+    own, scores = implementation.own[function], []
+    for work, arrays in timed(own.work):
+        found = own.in_our_form(arrays, *work.arguments)
+        if function in LEARNERS:
+            scores.append(
+                held_out_score(*as_tree(function, found), work.arguments[0], work.held_out)
+            )
+        elif fault := check_result(function, work.arguments, found, 20_000).fault:
+            pytest.fail(f"It {fault}.", pytrace=False)
+    if scores:
+        benchmark.extra_info["log_likelihood"] = np.median(scores)
 
 
-@pytest.mark.parametrize("peer", workloads.PEERS)
-@pytest.mark.parametrize("function", workloads.SITES)
-def test_peer(function, peer, time):
-    search = workloads.peers(function).get(peer) or pytest.skip(f"{peer} is not installed")
-    is_right, _ = workloads.check_peer(function, search, seed=0)
-    assert is_right
-    time(search)
+@pytest.mark.parametrize("peer", peers.SEARCH_PEERS)
+@pytest.mark.parametrize("function", peers.SITES)
+def test_peer(function, peer, timed):
+    if not peers.is_installed(peer):
+        pytest.skip(f"{peer} is not installed")
+    for work, index in timed(lambda points: peers.run_peer(peer, function, points)):
+        is_right, _ = peers.check_search(function, *work.arguments, index)
+        assert is_right

@@ -8,7 +8,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterator
-from contextlib import nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,15 @@ from natstats.report.validation import outcome, report
 
 
 def add_options(parser: pytest.Parser) -> None:
-    if not (group := parser.getgroup("natstats")).options:
-        for flag, settings in VALIDATE_OPTIONS.items():
-            group.addoption(flag, **settings)
-        for flag, settings in OUTPUT_OPTIONS.items():
-            plain_name = [flag] if flag == "--seed" else []  # other plugins may take the others
-            group.addoption("--natstats" + flag[1:], *plain_name, **settings)
+    """validation/, benchmarks/ and the plugin may each ask for them, and get them once."""
+    if (group := parser.getgroup("natstats")).options:
+        return
+    repeatable = {"action": "append", "default": [], "dest": "implementations"}  # for benchmarks/
+    for flag, settings in VALIDATE_OPTIONS.items():
+        group.addoption(flag, **settings | (repeatable if flag == "--implementation" else {}))
+    for flag, settings in OUTPUT_OPTIONS.items():
+        plain_name = [flag] if flag == "--seed" else []  # other plugins may take the others
+        group.addoption("--natstats" + flag[1:], *plain_name, **settings)
 
 
 def start(config: pytest.Config, baseline: Path | None = None) -> None:
@@ -66,7 +69,11 @@ class Claims:
 
     def __init__(self, config: pytest.Config, baseline: Path | None) -> None:
         self.config, option = config, config.option
-        is_recorded = not (option.natstats_seed or option.full or option.implementation != "fast")
+        if len(option.implementations) > 1:
+            raise InputError("the rows take one --implementation at a time")
+        option.implementation = next(iter(option.implementations), "fast")
+        is_resized = option.full or option.quick
+        is_recorded = not (option.natstats_seed or is_resized or option.implementation != "fast")
         if is_default := option.baseline is None and baseline is not None and is_recorded:
             option.baseline = str(baseline)
         files = {key: getattr(option, f"natstats_{key}") for key in ("json", "html", "figures")}
@@ -89,7 +96,7 @@ class Claims:
         self.stream: Generator[Outcome, None, None] | None = None
         self.selected: list[Row] = []
         self.outcomes: dict[str, Outcome] = {}
-        self.text = ""
+        self.text, self.has_run_tests = "", False
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -114,23 +121,31 @@ class Claims:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Each row runs once, a paper that was not asked for has none, and -k sees statements."""
-        marked = [item for item in items if item.get_closest_marker("rows_of")]
-        in_files = {row.name for row in map(_row_of, marked) if row}
-        for item in items[:]:
-            row = _row_of(item)
-            if (item in marked and not row) or (
-                isinstance(item, RowTest) and item.name in in_files
-            ):
-                items.remove(item)
-            elif row:
+        rows = {item: _row_of(item) for item in items}
+        marked = {item for item in items if item.get_closest_marker("rows_of")}
+        in_files = {row.name for item, row in rows.items() if row and item in marked}
+        items.clear()
+        for item, row in rows.items():
+            if row:
                 item.extra_keyword_matches.add(row.claim.statement)
+            is_repeat = isinstance(item, RowTest) and item.name in in_files
+            if not (is_repeat or (item in marked and not row)):
+                items.append(item)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.selected = list(filter(None, map(_row_of, session.items)))
+        # Those of benchmarks/ load the module for themselves.
+        fixtures = (getattr(item, "fixturenames", ()) for item in session.items)
+        is_timed = any("benchmark" in names for names in fixtures)
+        self.has_run_tests = bool(session.items) and not (
+            is_timed or self.config.option.collectonly
+        )
 
     @pytest.fixture
     def implementation(self) -> Implementation:
         """What --implementation names, with natstats's own for whatever that does not offer."""
+        if self.result.wrong:
+            pytest.fail(self.result.wrong, pytrace=False)
         return self.result.run.implementation
 
     @pytest.fixture(name="judge")
@@ -148,7 +163,8 @@ class Claims:
         if isinstance(row, Exception):
             raise row
         if failure := self.result.failure(row):
-            pytest.fail(f"{failure}. It measures {measured(row)}.", pytrace=False)
+            value = "" if failure.startswith("DRIFT") else f" It measures {measured(row)}."
+            pytest.fail(f"{failure}.{value}", pytrace=False)
         if row.verdict in (Verdict.ERRATUM, Verdict.DIFFERS):
             pytest.xfail(f"{row.verdict}: {row.gist}")
         if row.verdict != Verdict.REPRODUCED:
@@ -156,19 +172,24 @@ class Claims:
 
     def _measured(self, row: Row) -> Row | Exception:
         if self.stream is None:
-            capture = self.config.pluginmanager.getplugin("capturemanager")
             try:
-                with capture.global_and_fixture_disabled() if capture else nullcontext():
+                with self._uncaptured():
                     self.result.fetch(self.selected)
             except InputError as error:  # other rows depend on that download too
                 pytest.exit(str(error), returncode=2)
             self.stream = measure_all(self.result.run, self.selected)
         while row.name not in self.outcomes:
             name = self.selected[len(self.outcomes)].name
-            self.outcomes[name] = next(self.stream)
+            with self._uncaptured() if self.result.run.has_own_code else nullcontext():
+                self.outcomes[name] = next(self.stream)
         if len(self.outcomes) == len(self.selected):
             self.stream.close()  # which gives BLAS its threads back, for any tests that follow
         return self.outcomes[row.name][0]
+
+    def _uncaptured(self) -> AbstractContextManager[None]:
+        """Lets the progress of a download, or of a user's slow code, be seen."""
+        capture = self.config.pluginmanager.getplugin("capturemanager")
+        return capture.global_and_fixture_disabled() if capture else nullcontext()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -190,22 +211,23 @@ class Claims:
             self.text = "FAIL: the run was interrupted, so nothing was written." if rows else ""
         elif rows or (self.result.wrong and self.selected):
             self._conclude(rows or self.selected, session)
-        elif self.result.wrong:
-            self.text, session.exitstatus = outcome(self.result), 1
+        elif self.result.wrong or (self.has_run_tests and self.result.never_called):
+            self.text, session.exitstatus = outcome(self.result), self.result.status
 
     def _conclude(self, rows: list[Row], session: pytest.Session) -> None:
         option = self.config.option
         listed = bool(option.keyword) or option.verbose > 0 or len(rows) < len(self.result.planned)
         result = replace(self.result.conclude(rows, listed=listed), page=self.files.html)
-        self.text = as_text(content := report(result), option.natstats_format)
+        is_plain = option.natstats_format == "plain"  # another format is for use elsewhere
+        self.text = as_text(report(result, with_failures=not is_plain), option.natstats_format)
         if not result.ok:
-            session.exitstatus = 2 if result.unwritten else 1
+            session.exitstatus = result.status
         elif session.testsfailed:
             self.text += (
                 f"\nFAIL: the rows pass, but {session.testsfailed} of the other tests failed."
             )
         try:
-            outputs.write(content, **vars(self.files))
+            outputs.write(report(result), **vars(self.files))
         except InputError as error:
             self.text += f"\nFAIL: {error}"
             session.exitstatus = 2
@@ -219,11 +241,11 @@ class Claims:
 class RowCollector(pytest.Collector):
     def __init__(self, *, rows: list[Row], **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.rows = rows
+        self.rows = {row.name: row for row in rows}
 
     def collect(self) -> Iterator[pytest.Item]:
         # With brackets in its name, pytest 9.2 would not know the test again under --lf.
-        return (RowTest.from_parent(self, name=row.name) for row in self.rows)
+        return (RowTest.from_parent(self, name=name) for name in self.rows)
 
 
 class RowTest(pytest.Item):
@@ -237,6 +259,6 @@ class RowTest(pytest.Item):
 
 def _row_of(item: pytest.Item) -> Row | None:
     if isinstance(item.parent, RowCollector):
-        return next(row for row in item.parent.rows if row.name == item.name)
+        return item.parent.rows[item.name]
     row = item.callspec.params.get("row") if hasattr(item, "callspec") else None
     return row if isinstance(row, Row) else None

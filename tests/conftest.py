@@ -1,11 +1,22 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import settings
 
 from natstats.images import builtin
 
+# Progress appears only on slow runs, and no test's output may depend on that.
+os.environ["TQDM_DISABLE"] = "1"
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collectstart(collector):
+    """A warning fails a test here, but not in the folders that run other people's code."""
+    if isinstance(collector, pytest.Module) and Path(__file__).parent in collector.path.parents:
+        collector.add_marker(pytest.mark.filterwarnings("error"))
 
 
 @pytest.fixture(autouse=True)

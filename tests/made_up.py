@@ -21,7 +21,7 @@ def small_zw_run(seed=0, n_patches=2000):
         images.append(image)
     run._results[common.experiment.__wrapped__, ()] = (
         common.Experiment(images, n_patches, 10, 9),
-        set(),
+        Run(seed),
     )
     return run
 

@@ -125,7 +125,7 @@ def test_two_versions_each_get_their_own_helpers(tmp_path):
         (tmp_path / version / "front.py").write_text("from its_core import version")
     assert [import_user_module(tmp_path / v / "front.py").version for v in "ab"] == ["a", "b"]
     (tmp_path / "c" / "front.py").write_text("def f():\n    import its_core")
-    with pytest.raises(InputError, match="another version also has its_core"):
+    with pytest.raises(InputError, match="another folder has its_core too"):
         import_user_module(tmp_path / "c" / "front.py")
 
 

@@ -2,9 +2,10 @@
 
 from natstats._base.errors import InputError, check_seed, naming
 from natstats._base.messages import number, printable, say, without_numbers
+from natstats._base.progress_bars import progress
 from natstats._base.threads import USING_AST, one_blas_thread, thread_count
 from natstats._base.types import Array, PathLike
-from natstats._base.writing import atomic_write, is_stream
+from natstats._base.writing import atomic_write, is_stream, locked
 
 __all__ = [
     "USING_AST",
@@ -14,10 +15,12 @@ __all__ = [
     "atomic_write",
     "check_seed",
     "is_stream",
+    "locked",
     "naming",
     "number",
     "one_blas_thread",
     "printable",
+    "progress",
     "say",
     "thread_count",
     "without_numbers",

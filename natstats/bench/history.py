@@ -2,22 +2,22 @@
 
 import json
 import os
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from natstats._base import (
-    InputError,
-    PathLike,
-    atomic_write,
-)
+from natstats._base import InputError, PathLike, atomic_write, locked
+from natstats.bench.results import Bench
 from natstats.stats import Estimate
 
-HISTORY_FORMAT, MOST_HISTORY_BYTES = 1, 50_000_000
+FORMAT = 1
+#: Room for some 50,000 runs.
+MOST_BYTES = 50_000_000
 
 
 class PastRun(NamedTuple):
-    """A line of a history file."""
-
     label: str
     date: str
     commit: str | None
@@ -28,25 +28,60 @@ class PastRun(NamedTuple):
 
 def read_history(path: PathLike) -> list[PastRun]:
     """The runs in a history file, which need not exist yet."""
+    return _read(path)[1]
+
+
+def _read(path: PathLike) -> tuple[dict[str, Any], list[PastRun]]:
+    """The whole content, with any keys that a user or a later release has added, and its runs."""
     try:
         if not os.path.exists(path) or not (size := os.path.getsize(path)):
-            return []
-        if size > MOST_HISTORY_BYTES:
-            raise ValueError(f"it has {size:,} bytes, and the limit is {MOST_HISTORY_BYTES:,}")
+            return {"format": FORMAT, "runs": []}, []
+        if size > MOST_BYTES:
+            raise ValueError(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}")
         content = json.loads(Path(path).read_bytes())
-        if (found := content["format"]) != HISTORY_FORMAT:
-            newer = type(found) is int and found > HISTORY_FORMAT
-            raise ValueError(f"its format is {found!r}" + ("; upgrade natstats" if newer else ""))
-        runs = [PastRun(**run) for run in content["runs"]]
-        for ratios in (ratios for run in runs for ratios in run.ratios.values()):
-            ratios.update({label: Estimate(*map(float, each)) for label, each in ratios.items()})
-        return runs
+        if (found := content["format"]) != FORMAT:
+            advice = "; upgrade natstats" if type(found) is int and found > FORMAT else ""
+            raise ValueError(f"its format is {found!r}{advice}")
+        if not isinstance(content["runs"], list):
+            raise ValueError("its runs are no list")
+        return content, [_past_run(run) for run in content["runs"]]
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: it is no history of natstats bench: {cause}") from error
 
 
+def _past_run(stored: dict[str, Any]) -> PastRun:
+    ratios = {
+        function: {label: Estimate(*map(float, each)) for label, each in by_module.items()}
+        for function, by_module in stored["ratios"].items()
+    }
+    return PastRun(stored["label"], stored["date"], stored["commit"], stored["machine"], ratios)
+
+
+def this_run(result: Bench) -> PastRun:
+    """The commit is that of the first module's folder, or else of the working one."""
+    folder, commit = os.path.dirname(next(iter(result.modules), "")) or ".", None
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+        commit = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL, text=True)
+    ratios = {
+        name: {
+            x: each.to_fast for x, each in race.results.items() if each.to_fast and not each.peer
+        }
+        for name, race in result.races.items()
+    }
+    label, date = " ".join(result.modules) or "fast", datetime.now(UTC).isoformat("T", "seconds")
+    return PastRun(label, date, commit and commit.strip(), result.machine, ratios)
+
+
 def append_history(path: PathLike, run: PastRun) -> None:
-    runs = [each._asdict() for each in (*read_history(path), run)]
-    with atomic_write(path) as file:
-        file.write(json.dumps({"format": HISTORY_FORMAT, "runs": runs}, indent=1).encode())
+    with locked(path):  # another run may be adding its own
+        content, _ = _read(path)
+        content["runs"].append(run._asdict())
+        if len(text := json.dumps(content, indent=1).encode()) > MOST_BYTES:
+            raise InputError(
+                f"{path}: this run was not added, since the history would pass its limit of "
+                f"{MOST_BYTES:,} bytes; start another file"
+            )
+        with atomic_write(path) as file:
+            file.write(text)

@@ -1,5 +1,6 @@
 """The commands that concern the papers: validate and fetch."""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -16,12 +17,13 @@ _CODE = "fast (default), reference, or your own module or .py file, if it passes
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {
     "--paper": option("NAME", f"{_PAPER}; may be repeated", action="append", dest="papers"),
-    "--implementation": option("MODULE", f"whose searches to use: {_CODE}", default="fast"),
+    "--implementation": option("MODULE", f"whose functions to use: {_CODE}", default="fast"),
     "--baseline": option("FILE", "fail if a row has drifted from this, or cannot be compared"),
     "--update-baseline": flag("record the rows that run in the baseline"),
     "--offline": flag("fetch nothing; use the cache or stand-ins"),
     "--require-data": flag("fail if a data set is out of reach"),
     "--full": flag("use the paper's Monte Carlo sizes, and try other protocols for what differs"),
+    "--quick": flag("use smaller Monte Carlo samples, for a slow implementation"),
     "--van-hateren": option("DIR", "your own folder of van Hateren's .iml files"),
     "--brown": option("DIR", "your own folder of Brown's .bin range scans"),
 }
@@ -33,19 +35,24 @@ _ROWS: Options = {
 
 def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation":
     """Check the VALIDATE_OPTIONS, the paths of the outputs, and then the implementation."""
-    from natstats.cli.overwriting import guard
+    from natstats.cli.overwriting import guard, make_absolute
     from natstats.papers.validate import prepare
 
-    names = ["papers", "implementation", "baseline", "update_baseline", "offline", "full"]
-    options = {name: getattr(arguments, name) for name in [*names, "van_hateren", "brown"]}
-    result = prepare(seed=seed, **options)
-    inputs = [*(arguments.papers or []), arguments.implementation, arguments.baseline]
-    inputs += [arguments.van_hateren, arguments.brown]
-    own = {row.dataset for row in result.planned if row.dataset and row.dataset.base_url}
-    inputs += [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
-    updated = [arguments.baseline] if arguments.update_baseline else []
-    guard(outputs, inputs, figures=result.figure_names, updated=updated)
-    return replace(result.checked(), require_data=arguments.require_data)
+    make_absolute(outputs)
+    named = [*(arguments.papers or []), arguments.implementation, arguments.baseline]
+    inputs = [os.path.abspath(x) for x in (*named, arguments.van_hateren, arguments.brown) if x]
+    updated = [arguments.baseline and os.path.abspath(arguments.baseline)]
+
+    def guard_outputs(result: "Validation") -> None:
+        own = {row.dataset for row in result.planned if row.dataset and row.dataset.base_url}
+        data = [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
+        rewritten = updated if arguments.update_baseline else []
+        guard(outputs, inputs + data, figures=result.figure_names, updated=rewritten)
+
+    names = "papers", "implementation", "baseline", "update_baseline", "offline", "full", "quick"
+    options = {name: getattr(arguments, name) for name in (*names, "van_hateren", "brown")}
+    result = prepare(seed=seed, guard=guard_outputs, **options)
+    return replace(result, require_data=arguments.require_data)
 
 
 @command(_ROWS, VALIDATE_OPTIONS, OUTPUT_OPTIONS)
@@ -53,15 +60,18 @@ def validate(arguments: Namespace) -> int:
     """Rerun the claims of the papers."""
     from natstats._base import say
     from natstats.cli.outputs import show
-    from natstats.report.validation import outcome, report
+    from natstats.report.validation import failures, outcome, report
 
     with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
         result = prepared(arguments, arguments.seed, arguments).complete(arguments.keyword)
-    if not result.ok:
+    if arguments.format == "csv":  # which holds the rows alone
+        for line in filter(None, [*failures(result), outcome(result)]):
+            say(line)
+    elif not (result.ok or sys.stdout.isatty()):
         say(outcome(result))
     result = replace(result, listed=result.listed or arguments.verbose, page=arguments.html)
     show(report(result), arguments)
-    return 2 if result.unwritten else int(not result.ok)
+    return result.status
 
 
 @command({"names": {"nargs": "*", "metavar": "NAME"}}, FORMAT_OPTION)

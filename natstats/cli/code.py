@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import Any
 
 from natstats._base import InputError, say
-from natstats.cli.options import OUTPUT_OPTIONS, command, flag, option
+from natstats.cli.options import OUTPUT_OPTIONS, Options, command, flag, option
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
 _MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")
@@ -21,17 +21,27 @@ def _repeated(metavar: str, help: str) -> dict[str, Any]:
     return option(metavar, f"{help}; may be repeated", action="append", default=[])
 
 
-@command(_OUTPUTS, {"module": _MODULE})
+_CODE_OPTIONS: Options = {
+    "--function": _repeated("NAME", "only this function, such as nearest_edge"),
+    "--timeout": option("SECONDS", "fail a call that takes longer (default: 600)", type=float),
+}
+
+
+def _code_settings(arguments: Namespace) -> dict[str, Any]:
+    settings = {"functions": arguments.function, "quick": arguments.quick, "seed": arguments.seed}
+    return settings if arguments.timeout is None else settings | {"timeout": arguments.timeout}
+
+
+@command({"module": _MODULE, "--quick": flag("fewer random rows")}, _CODE_OPTIONS, _OUTPUTS)
 def check(arguments: Namespace) -> int:
-    """Check your implementation of the searches against the reference."""
+    """Check your implementation against the reference."""
     from natstats.cli.outputs import show
     from natstats.cli.overwriting import guard
-    from natstats.harness.check import check
+    from natstats.harness.checks import check
     from natstats.report.check import check_report
 
     guard(arguments, [arguments.module])
-    with _printing_to_stderr():
-        result = check(arguments.module, seed=arguments.seed)
+    result = check(arguments.module, **_code_settings(arguments))
     show(check_report(result), arguments)
     return 0 if result.ok else 1
 
@@ -39,33 +49,33 @@ def check(arguments: Namespace) -> int:
 @command(
     {
         "modules": {"nargs": "*", **_MODULE},
-        "--function": _repeated("NAME", "time only this function, such as nearest_edge"),
         "--quick": flag("fewer turns and smaller sizes"),
         "--fail-slower": option(
             "PERCENT", "exit 1 if a later module is so much slower than the first", type=float
         ),
         "--history": option("FILE", "add this run to a file, which the page plots"),
     },
+    _CODE_OPTIONS,
     _OUTPUTS,
 )
 def bench(arguments: Namespace) -> int:
     """Check your implementations, and time them beside ours and other libraries."""
-    from natstats.bench.history import append_history, read_history
-    from natstats.bench.race import bench, this_run
+    from natstats.bench.benchmark import bench
+    from natstats.bench.history import append_history, read_history, this_run
     from natstats.cli.outputs import show
     from natstats.cli.overwriting import guard
     from natstats.report.bench import bench_report
 
     guard(arguments, arguments.modules, updated=[arguments.history])
-    past = read_history(arguments.history) if arguments.history else []
-    options = {name: getattr(arguments, name) for name in ("quick", "fail_slower", "seed")}
-    with _printing_to_stderr():
-        result = bench(arguments.modules, functions=arguments.function, **options)
+    history = read_history(arguments.history) if arguments.history else []
+    result = bench(
+        arguments.modules, fail_slower=arguments.fail_slower, **_code_settings(arguments)
+    )
     writers = []
     if arguments.history:
-        result.history = [*past, this_run(result)]
-        writers.append(partial(append_history, arguments.history, result.history[-1]))
-    show(bench_report(result), arguments, *writers)
+        history.append(this_run(result))
+        writers.append(partial(append_history, arguments.history, history[-1]))
+    show(bench_report(result, history), arguments, *writers)
     return result.status
 
 
@@ -84,18 +94,20 @@ def bench(arguments: Namespace) -> int:
 def leaderboard(arguments: Namespace) -> int:
     """Score density models on the BSDS300 benchmark."""
     from natstats.cli.outputs import show
-    from natstats.cli.overwriting import guard
+    from natstats.cli.overwriting import guard, make_absolute
+    from natstats.implementations import located
     from natstats.papers.bsds300.leaderboard import leaderboard
     from natstats.report.leaderboard import report
 
+    make_absolute(arguments)
     files = _score_files(arguments.scores)
-    modules = [text.rpartition(":")[0] for text in arguments.model]
-    guard(arguments, [*files.values(), *modules], figures=lambda: ["leaderboard"])
+    modules = {text: located(text.rpartition(":")[0]) for text in arguments.model}
+    guard(arguments, [*files.values(), *modules.values()], figures=lambda: ["leaderboard"])
     options = {name: getattr(arguments, name) for name in ("quick", "patches", "seed", "offline")}
     with _printing_to_stderr(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).* has no score: ")  # they are errors below
         scores = {name: _load_scores(name, path) for name, path in files.items()}
-        models = {name: _load_model(name) for name in arguments.model}
+        models = {text: _load_model(text, module) for text, module in modules.items()}
         result = leaderboard(models, scores=scores, **options)
     for name, cause in result.failures.items():
         say(f"error: {name} has no score: {cause}")
@@ -140,10 +152,10 @@ def _load_scores(name: str, path: str) -> Any:
         raise InputError(f"{name}: {path} is no .npy file of numbers: {error}") from error
 
 
-def _load_model(text: str) -> Any:
+def _load_model(text: str, module: str) -> Any:
     from natstats.implementations import import_user_module
 
-    module, _, name = text.rpartition(":")
+    name = text.rpartition(":")[2]
     if not (module and name):
         raise InputError(f"--model {text}: expected MODULE:OBJECT, such as mine.py:model")
     try:

@@ -62,6 +62,13 @@ def guard(
         check_figures(folders[0], figures())
 
 
+def make_absolute(arguments: Namespace) -> None:
+    """Fix where the outputs go, before a user's code can change the working folder."""
+    for name in ("json", "html", "figures"):
+        if path := getattr(arguments, name):
+            setattr(arguments, name, os.path.abspath(path))
+
+
 def _identity(path: PathLike) -> object:
     """The same for all the names of one file, even where case is ignored."""
     try:

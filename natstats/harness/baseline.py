@@ -3,13 +3,12 @@
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from natstats._base import InputError, PathLike, atomic_write
+from natstats._base import InputError, PathLike, atomic_write, locked
 from natstats.harness.row import Row
 from natstats.harness.verdict import Verdict
 
@@ -25,6 +24,8 @@ class Record(NamedTuple):
     measured: float | None
     half_width: float | None
     verdict: str
+    #: The name of its paper. Earlier releases did not write it.
+    paper: str | None = None
 
     @classmethod
     def of(cls, row: Row) -> "Record":
@@ -32,7 +33,12 @@ class Record(NamedTuple):
             return float(f"{number:.{digits}g}") if math.isfinite(number) else None
 
         estimate = row.measurement.overall
-        return cls(kept(estimate.value, 9), kept(estimate.half_width, 3), row.verdict.value)
+        return cls(
+            kept(estimate.value, 9), kept(estimate.half_width, 3), row.verdict.value, row.paper.name
+        )
+
+    def as_stored(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if key != "paper" or value}
 
 
 @dataclass
@@ -57,7 +63,7 @@ class Baseline:
     sections: dict[str, dict[str, Record]] = field(
         default_factory=lambda: {name: {} for name in _SECTIONS}
     )
-    #: False for a folder's default, which nobody named. It excuses rows on other data.
+    #: False for a folder's default, which nobody named. It excuses the rows that it cannot gate.
     is_named: bool = True
 
     @classmethod
@@ -95,85 +101,104 @@ class Baseline:
 
     def compare(self, rows: list[Row], planned: list[Row]) -> Drift:
         """How these rows, out of all those of their papers, stand to the baseline."""
-        drift, recorded = Drift(dropped=self._dropped(planned)), self._names()
+        drift = Drift(dropped=self._dropped(planned))
         for row in rows:
-            section = _section(row)
-            if before := self.sections.get(section, {}).get(row.name):
+            if self._record_of(row):
                 drift.compared += 1
-                fault = _change(row, before)
-            elif row.name not in recorded or section == "real":
-                (drift.unrecorded if section else drift.incomparable).append(row.name)
-                fault = _renaming(row, recorded, drift.dropped)
-                if row.name in recorded:
-                    fault = "it was recorded on stand-ins alone; record it with --update-baseline"
             else:
-                drift.incomparable.append(row.name)
-                fault = self._why_not_compared(row)
-            if fault:
+                (drift.unrecorded if _section(row) else drift.incomparable).append(row.name)
+            if fault := self.fault(row):
                 drift.moved[row.name] = fault
         return drift
 
-    def _why_not_compared(self, row: Row) -> str:
-        if not (row.was_measured or row.unreached):
-            return f"it no longer runs. {row.measurement.not_run}"
-        names = " and ".join(sorted(dataset.name for dataset in row.unreached))
-        cause = f"{names} out of reach" if names else "your own images in use"
-        return f"it cannot be compared, with {cause}" if self.is_named else ""
+    def fault(self, row: Row) -> str:
+        """Why a row fails the gate, if it does."""
+        if before := self._record_of(row):
+            return _change(row, before)
+        is_recorded = any(row.name in records for records in self.sections.values())
+        if is_recorded and not (row.was_measured or row.unreached):
+            return f"it no longer runs. {row.measurement.not_run}".removesuffix(".")
+        if not self.is_named:
+            return ""
+        if is_recorded and _section(row) != "real":
+            names = " and ".join(sorted(dataset.name for dataset in row.unreached))
+            cause = f"{names} out of reach" if names else "your own images in use"
+            return f"it cannot be compared, with {cause}"
+        # A row that no baseline could hold, as one that was not run, is only listed.
+        return "the baseline lacks it; record it with --update-baseline" if _section(row) else ""
+
+    def _record_of(self, row: Row) -> Record | None:
+        return self.sections.get(_section(row), {}).get(row.name)
 
     def would_spoil(self, row: Row) -> bool:
         """Whether the row has no finite value, where its record has one."""
-        before = self.sections.get(_section(row), {}).get(row.name)
+        before = self._record_of(row)
         return bool(before and before.measured is not None and Record.of(row).measured is None)
 
-    def record(self, rows: list[Row], planned: list[Row]) -> None:
-        """Write these rows to the file. Others are kept, unless their paper no longer has them."""
-        with _locked(Path(self.path).resolve().parent):
+    def record(self, rows: list[Row], planned: list[Row]) -> list[str]:
+        """Write these rows to the file. Delete and name those that their paper no longer has."""
+        with locked(self.path):
             # Another run may have written the file since this one began.
             latest = Baseline.at_seed(self.path, self.seed, may_be_new=True)
             for row in rows:
                 if _section(row) and not latest.would_spoil(row):
                     latest.sections[_section(row)][row.name] = Record.of(row)
-            stored: dict[str, Any] = {"format": FORMAT, "seed": self.seed}
             # Only what this run found in the file, since the other's paper may be a newer one.
-            dropped, place = self._dropped(planned), {row.name: k for k, row in enumerate(planned)}
+            dropped = self._dropped(planned)
+            stored: dict[str, Any] = {"format": FORMAT, "seed": self.seed}
             for section, records in latest.sections.items():
-                kept = [name for name in records if name not in dropped]
-                # By paper, as they first came, and within a paper in the order of its claims.
-                papers = list(dict.fromkeys(name.partition(".")[0] for name in kept))
-                kept.sort(
-                    key=lambda name: (papers.index(name.partition(".")[0]), place.get(name, 0))
-                )
-                stored[section] = {name: records[name]._asdict() for name in kept}
+                for name in dropped:
+                    records.pop(name, None)
+                stored[section] = {x: records[x].as_stored() for x in _in_order(records, planned)}
             with atomic_write(self.path) as file:
                 file.write(json.dumps(stored, indent=1).encode() + b"\n")
-
-    def _names(self) -> set[str]:
-        return {name for records in self.sections.values() for name in records}
+        return dropped
 
     def _dropped(self, planned: list[Row]) -> list[str]:
-        papers = tuple({f"{row.paper.name}." for row in planned})
-        gone = self._names() - {row.name for row in planned}
-        return sorted(name for name in gone if name.startswith(papers))
+        """The records of these rows' papers that are none of the rows."""
+        papers, names = {row.paper.name for row in planned}, {row.name for row in planned}
+        # Without its paper's name, a.b.c could be claim c of a paper a.b. It is taken as paper a's
+        # only if that has claims below a.b too.
+        families = papers | {
+            prefix for row in planned for prefix in _prefixes(row.claim.id, row.paper.name)
+        }
+        gone = set()
+        for records in self.sections.values():
+            for name, record in records.items():
+                family = name.partition(":")[0].rpartition(".")[0]
+                if name not in names and (
+                    record.paper in papers if record.paper else family in families
+                ):
+                    gone.add(name)
+        return sorted(gone)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Lock the folder, since the file is replaced. Some systems have no such locks."""
-    with ExitStack() as stack:
-        with suppress(ImportError, OSError):
-            import fcntl
+def _prefixes(claim_id: str, paper: str) -> Iterator[str]:
+    """For the claim a.b.c of the paper a: a.b.c and a.b."""
+    while claim_id != paper:
+        yield claim_id
+        claim_id = claim_id.rpartition(".")[0]
 
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+
+def _in_order(names: Iterable[str], planned: list[Row]) -> list[str]:
+    """By paper, as they first came, and within a paper in the order of its claims."""
+    place, by_start = {row.name: k for k, row in enumerate(planned)}, dict[str, list[str]]()
+    for name in names:
+        by_start.setdefault(name.partition(".")[0], []).append(name)
+    return [x for some in by_start.values() for x in sorted(some, key=lambda x: place.get(x, 0))]
 
 
 def _record(name: str, entry: Any) -> Record:
     with suppress(KeyError, TypeError, OverflowError):
-        record = Record(*(entry[key] for key in Record._fields))
+        record = Record(
+            entry["measured"], entry["half_width"], entry["verdict"], entry.get("paper")
+        )
         are_numbers = (x is None or (type(x) is not bool and math.isfinite(x)) for x in record[:2])
-        if all(are_numbers) and record.verdict in list(Verdict):
+        if (
+            all(are_numbers)
+            and record.verdict in list(Verdict)
+            and isinstance(record.paper, str | None)
+        ):
             return record
     raise ValueError(
         f"the record of {name} needs 'measured' and 'half_width' as numbers, and a 'verdict' such "
@@ -188,16 +213,6 @@ def _section(row: Row) -> str:
     return "real" if row.expected else ""
 
 
-def _renaming(row: Row, recorded: set[str], dropped: list[str]) -> str:
-    """A new row beside a vanished one may be the same one renamed, which must not slip through."""
-    is_new_claim = all(name.partition(":")[0] != row.claim.id for name in recorded)
-    start = f"{row.paper.name}." if is_new_claim else f"{row.claim.id}:"
-    old = [name for name in dropped if f"{name}:".startswith(start)]
-    if not old or row.own_files:
-        return ""
-    return f"the baseline lacks it, but has {old[0]}, which is gone; if so intended, update it"
-
-
 #: By default a value may move by this share of itself, or near zero by this much. That is far more
 #: than another processor's rounding gives, and less than a change of method does.
 _DRIFT, _DRIFT_AT_ZERO = 1e-3, 1e-6
@@ -208,7 +223,10 @@ _WIDTH_DRIFT = 0.1
 def _change(row: Row, before: Record) -> str:
     now, claim = Record.of(row), row.claim
     if now.verdict != before.verdict:
-        return f"the verdict was {before.verdict}, and is now {now.verdict}"
+        return (
+            f"it was {before.measured} and {before.verdict}, and is now {now.measured} and "
+            f"{now.verdict}"
+        )
     allowed = claim.drift
     if allowed is None:
         allowed = (

@@ -1,5 +1,6 @@
 """The declaration of a data set: its files, their hashes and their addresses."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -62,6 +63,8 @@ class Dataset:
                 raise InputError(f"{self.name}: the hash of {file} is not 64 hexadecimal digits")
         hashes = {file: h.removeprefix("sha256:").lower() for file, h in self.files.items()}
         object.__setattr__(self, "files", hashes)
+        if self.base_url and "://" not in self.base_url:  # code may change the working folder later
+            object.__setattr__(self, "base_url", os.path.abspath(self.base_url))
 
     def url(self, file: str) -> str:
         return self.urls.get(file) or file_under(self.base_url, file)

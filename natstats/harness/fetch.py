@@ -41,7 +41,7 @@ class Fetcher:
 
     def __init__(self, *, offline: bool = False) -> None:
         cache = os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats")
-        self.cache = Path(os.path.expanduser(cache))
+        self.cache = Path(os.path.expanduser(cache)).absolute()
         self._offline, self._advised = offline, False
         # Of the present file: the patience that is left, and whether it began as a web page does.
         self._patience, self._got_html = PATIENCE, False
@@ -53,7 +53,7 @@ class Fetcher:
                 raise InputError(
                     f"NATSTATS_MIRROR={self._mirror} is neither a folder nor an HTTP URL"
                 )
-            self._mirror = str(folder)
+            self._mirror = str(folder.absolute())
 
     def fetch(self, dataset: Dataset) -> list[Path] | None:
         """The data set's files, or None if they are out of reach."""

@@ -32,8 +32,13 @@ def measure(run: Run, row: Row) -> Row:
         verdict = Verdict.STAND_IN
     if unreached or any(map(run.has_own_copy, read)):
         expected = None
+    if run.quick and verdict == Verdict.INCONCLUSIVE:  # which is all that a small sample may earn
+        expected = None
     own = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
-    return Row(row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own)
+    used = frozenset(run.implementation.used)
+    return Row(
+        row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own, used
+    )
 
 
 def _checked(row: Row, measurement: Measurement) -> Measurement:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -32,6 +33,8 @@ class Row:
     unreached: frozenset[Dataset] = frozenset()
     #: How many files the user's own copy has, if that took the data set's place.
     own_files: int = 0
+    #: The functions and tables of the implementation that it asked for, whoever supplied them.
+    used: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -170,6 +173,16 @@ class Row:
                     "sharper test would settle it."
                 )
         return ""
+
+
+def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, list[Row]]:
+    """With `headlines`, only those, unless a paper has none among these rows."""
+    found: dict[Paper, list[Row]] = {}
+    for row in rows:
+        found.setdefault(row.paper, []).append(row)
+    if headlines:
+        return {paper: [x for x in mine if x.headline] or mine for paper, mine in found.items()}
+    return found
 
 
 def _rounded_up(count: float) -> int:

@@ -32,18 +32,21 @@ class Run:
     full : bool
         Whether `--full` asks for the larger samples and the slower checks.
     implementation
-        Has `to_sphere`, `voronoi_cell`, `nearest_edge` and `nearest_binary`, as chosen by
-        `--implementation`.
+        Has the nine functions of an implementation, such as `nearest_edge` and `fit_tree`, as
+        chosen by `--implementation`.
+    quick : bool
+        Whether `--quick` asks for smaller Monte Carlo samples.
     """
 
     seed: int = 0
     full: bool = False
     implementation: Implementation = FAST
+    quick: bool = False
     _fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
     #: The files of the user's own copies.
     _own: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
-    #: What `shared` functions returned, with the data sets that each read.
-    _results: dict[Hashable, tuple[Any, set[Dataset]]] = field(default_factory=dict, repr=False)
+    #: What `shared` functions returned, each with the run that recorded what it used.
+    _results: dict[Hashable, tuple[Any, "Run"]] = field(default_factory=dict, repr=False)
     _locks: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     #: Every data set that was asked for, so that no row can use a stand-in unnoticed.
     _read: set[Dataset] = field(default_factory=set, repr=False)
@@ -69,15 +72,19 @@ class Run:
     @property
     def has_own_code(self) -> bool:
         """Whether the implementation is a user's."""
-        return self.implementation is not FAST and self.implementation.name != "reference"
+        return self.implementation.is_users
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for one purpose, so that no row depends on which others were run."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
     def _afresh(self) -> "Run":
-        """The same run, with its own record of the data sets that are read from now on."""
-        return replace(self, _read=set())
+        """The same run, with its own record of the data and functions that are used from now on."""
+        return replace(self, implementation=replace(self.implementation, used=set()), _read=set())
+
+    def _count_as_used(self, other: "Run") -> None:
+        self._read |= other._read
+        self.implementation.used.update(other.implementation.used)
 
 
 def shared(work: Function) -> Function:
@@ -96,11 +103,11 @@ def shared(work: Function) -> Function:
             if key not in run._results:
                 inner = run._afresh()
                 try:
-                    run._results[key] = work(inner, *arguments, **keywords), inner._read
+                    run._results[key] = work(inner, *arguments, **keywords), inner
                 finally:
-                    run._read |= inner._read
-        result, read = run._results[key]
-        run._read |= read
+                    run._count_as_used(inner)
+        result, inner = run._results[key]
+        run._count_as_used(inner)
         return result
 
     return cast(Function, once)

@@ -2,22 +2,24 @@
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from types import ModuleType
 from typing import Any
 
-from tqdm import tqdm
-
-from natstats._base import InputError, PathLike
+from natstats._base import InputError, PathLike, progress
 from natstats.harness.baseline import Baseline, Drift
-from natstats.harness.check import check
+from natstats.harness.checks import check
 from natstats.harness.dataset import Dataset
 from natstats.harness.measuring import blame, measure_all
 from natstats.harness.paper import Paper, Plot
-from natstats.harness.row import Row
+from natstats.harness.row import Row, by_paper
 from natstats.harness.run import NotRun, Run
+from natstats.harness.verdict import Verdict
+from natstats.implementations import FUNCTIONS, TABLES, Implementation, load_implementation
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Validation:
     baseline: Baseline | None = field(default=None, repr=False)
     update: bool = field(default=False, repr=False)
     unwritten: str = field(default="", repr=False)
+    #: The records that an update has deleted.
+    deleted: list[str] = field(default_factory=list, repr=False)
     require_data: bool = field(default=False, repr=False)
     #: What `natstats check` finds wrong with the implementation. If anything, no row is measured.
     wrong: str = field(default="", repr=False)
@@ -46,19 +50,29 @@ class Validation:
         """Check the papers and the baseline at `path`, and measure nothing yet."""
         if update and path is None:
             raise InputError("--update-baseline needs --baseline FILE")
-        if run.full and path is not None:
-            raise InputError(f"{path}: a baseline holds for the default sizes, not for --full")
+        if run.full and run.quick:
+            raise InputError("--full and --quick do not go together")
+        if (run.full or run.quick) and path is not None:
+            option = "--full" if run.full else "--quick"
+            raise InputError(f"{path}: a baseline holds for the default sizes, not for {option}")
         baseline = None if path is None else Baseline.at_seed(path, run.seed, may_be_new=update)
         return cls(run, _rows_of(papers, run), baseline=baseline, update=update)
 
-    def checked(self) -> "Validation":
-        """With the verdict of `natstats check`, if the implementation is a user's."""
-        run = self.run
-        if not run.has_own_code or (found := check(run.implementation, seed=run.seed)).ok:
-            return self
-        faults = {key: each.example and each.example.cause for key, each in found.functions.items()}
-        causes = "; ".join(f"{key}: {why}" for key, why in (faults | found.tables).items() if why)
-        return replace(self, wrong=f"{found.implementation} fails `natstats check` ({causes})")
+    def with_code(
+        self, source: PathLike | ModuleType | Implementation, name: str = ""
+    ) -> "Validation":
+        """With this implementation. A user's is imported only once it has passed `check`."""
+        wrong = ""
+        if source not in ("fast", "reference") and not (found := check(source, seed=self.seed)).ok:
+            theirs = Implementation(name or found.implementation)
+            causes = "; ".join(f"{function} {fault}" for function, fault in found.faults.items())
+            wrong = f"{theirs.name} fails `natstats check` ({causes})"
+        else:
+            theirs = load_implementation(source)
+        run = replace(
+            self.run, implementation=replace(theirs, name=name or theirs.name, used=set())
+        )
+        return replace(self, run=run, wrong=wrong)
 
     def fetch(self, rows: Sequence[Row]) -> None:
         """Fetch before measuring, so that the downloads' progress can be seen."""
@@ -76,12 +90,15 @@ class Validation:
         if self.wrong:
             return self.conclude(rows, listed=False)
         self.fetch(rows)
-        with closing(measure_all(self.run, rows[:])) as outcomes:
-            progress = tqdm(outcomes, total=len(rows), unit="row", disable=None, leave=False)
-            for k, (outcome, _) in enumerate(progress):
+        with (
+            progress("rows", len(rows), "row") as bar,
+            closing(measure_all(self.run, rows[:])) as outcomes,
+        ):
+            for k, (outcome, _) in enumerate(outcomes):
                 if isinstance(outcome, Exception):
                     raise outcome
                 rows[k] = outcome
+                bar.update()
         return self.conclude(rows, listed=bool(keyword))
 
     def conclude(self, rows: list[Row], *, listed: bool) -> "Validation":
@@ -89,7 +106,7 @@ class Validation:
         result = replace(self, rows=rows, listed=listed)
         try:
             if self.baseline and self.update and not self.wrong:
-                self.baseline.record(rows, self.planned)
+                return replace(result, deleted=self.baseline.record(rows, self.planned))
         except InputError as error:
             return replace(result, unwritten=str(error))
         return result
@@ -132,8 +149,8 @@ class Validation:
         if self.update:
             is_spoilt = self.baseline.would_spoil(row)
             return "it has no finite value, so its record was kept" if is_spoilt else ""
-        moved = self.baseline.compare([row], self.planned).moved
-        return f"DRIFT: {moved[row.name]}" if moved else ""
+        moved = self.baseline.fault(row)
+        return f"DRIFT: {moved}" if moved else ""
 
     @cached_property
     def failures(self) -> dict[str, str]:
@@ -145,12 +162,41 @@ class Validation:
         """Why the run fails as a whole, whatever its rows gave."""
         if self.drift and not self.drift.compared and self.baseline and self.baseline.is_named:
             return f"NOTHING WAS GATED, since no row could be compared with {self.baseline.path}"
-        return self.wrong or self.unwritten
+        return self.wrong or self.unwritten or self.never_called
 
     @property
     def ok(self) -> bool:
         """Whether the run passes: no row fails, and a baseline that was named did gate some."""
         return not (self.failures or self.fault)
+
+    @property
+    def status(self) -> int:
+        """The exit status. It is 2 where the run could not do what it was asked to."""
+        return 2 if self.unwritten or self.never_called else 0 if self.ok else 1
+
+    @property
+    def unjudged_headlines(self) -> list[Row]:
+        """Those that lacked their data, or a library. A run that has any is incomplete."""
+        headlines = (row for rows in by_paper(self.rows, headlines=True).values() for row in rows)
+        unjudged = Verdict.STAND_IN, Verdict.NOT_RUN
+        return [row for row in headlines if row.verdict in unjudged and not row.expected]
+
+    def calls(self, row: Row) -> list[str]:
+        """The functions of the implementation's own module that ran for a row."""
+        return [name for name in self.run.implementation.offers if name in row.used]
+
+    @cached_property
+    def never_called(self) -> str:
+        """Why the run says nothing about the user's module, if it does not."""
+        theirs = self.run.implementation
+        used = theirs.used.union(*(row.used for row in self.rows))  # pytest's plain tests count too
+        if not theirs.is_users or self.wrong or used.intersection(theirs.offers):
+            return ""
+        wanted = ", ".join(name for name in FUNCTIONS + TABLES if name in used)
+        return (
+            f"no row called {theirs.name}, which offers {', '.join(theirs.offers)}. These rows "
+            f"would call {wanted or 'no function of an implementation'}"
+        )
 
     def figure_names(self) -> list[str]:
         """All that a run of these papers may give."""
@@ -179,7 +225,8 @@ class Validation:
     def _draw(self, name: str, plot: Plot, data: list[Dataset], arity: int, figure: Any) -> None:
         try:
             with redirect_stdout(sys.stderr):  # what it prints would spoil the table
-                plot.draw(*(figure, self.run, data)[:arity])
+                arguments = figure, self.run, data
+                plot.draw(*arguments[:arity])  # as many of them as it takes
         except NotRun as error:
             figure.clear()
             figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)
@@ -199,9 +246,9 @@ def _rows_of(papers: Sequence[Paper], run: Run) -> list[Row]:
         if dataset is None or not dataset.own_copy_only or run.has_own_copy(dataset)
     ]
     files = {row.dataset.name: row.dataset.files for row in rows if row.dataset}
-    names = [row.name for row in rows]
+    names = Counter(row.name for row in rows)
     for row in rows:
-        if names.count(row.name) > 1:
+        if names[row.name] > 1:
             raise InputError(f"two rows are named {row.name}; give each paper its own name")
         if row.dataset and row.dataset.files != files[row.dataset.name]:
             raise InputError(f"two different data sets are named {row.dataset.name}")

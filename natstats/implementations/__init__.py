@@ -1,7 +1,25 @@
-"""Whose code runs: the default, the reference, or a user's module."""
+"""Whose code runs: the default, the reference, or a user's module, here or in its own process."""
 
-from natstats.implementations.adapter import load_implementation
-from natstats.implementations.importing import import_user_module
-from natstats.implementations.interface import FAST, FUNCTIONS, Implementation
+from natstats.implementations.adapter import cause_of, load_implementation
+from natstats.implementations.importing import import_user_module, located
+from natstats.implementations.interface import (
+    FAST,
+    FUNCTIONS,
+    LEARNERS,
+    SEARCHES,
+    TABLES,
+    Implementation,
+)
 
-__all__ = ["FAST", "FUNCTIONS", "Implementation", "import_user_module", "load_implementation"]
+__all__ = [
+    "FAST",
+    "FUNCTIONS",
+    "LEARNERS",
+    "SEARCHES",
+    "TABLES",
+    "Implementation",
+    "cause_of",
+    "import_user_module",
+    "load_implementation",
+    "located",
+]

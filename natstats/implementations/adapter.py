@@ -1,48 +1,79 @@
-"""From a module to an Implementation, whose results are checked for their form."""
+"""From a module to an Implementation, whose functions guard their input and check their results."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from natstats import reference
 from natstats._base import Array, InputError, PathLike
 from natstats._fast import standby
+from natstats.implementations import fast
 from natstats.implementations.importing import import_user_module
 from natstats.implementations.interface import FAST, FUNCTIONS, TABLES, Implementation
-from natstats.reference.binary import NearestBinary
-from natstats.reference.edges import NearestEdge
+from natstats.implementations.results import FORMS, as_arrays, numbers
 from natstats.reference.numerics import built_once
+
+_OURS = {"fast": fast, "reference": reference}
+
+
+@dataclass(frozen=True)
+class OwnFunction:
+    name: str
+    function: Callable[..., Any]
+    #: Gives the module's own sites, in the order that its `voronoi_cell` follows.
+    sites: Callable[[], Array]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.in_our_form(self.work(*copied(arguments)), *arguments)
+
+    def work(self, *arguments: Any) -> Any:
+        """The part of a call that is the module's own, and so is timed."""
+        return as_arrays(self.name, self.function(*arguments))
+
+    def in_our_form(self, arrays: Any, *arguments: Any) -> Any:
+        result = FORMS[self.name](arrays, *arguments)
+        return _our_cells(self.sites)[result] if self.name == "voronoi_cell" else result
+
+
+def copied(arguments: tuple[Any, ...]) -> list[Any]:
+    """A user's function may overwrite the arrays that it is given."""
+    return [np.array(x) if isinstance(x, np.ndarray | list) else x for x in arguments]
 
 
 def load_implementation(source: PathLike | ModuleType | Implementation) -> Implementation:
     """Load "fast", "reference", a dotted name, a .py file or a module, or raise InputError."""
     if isinstance(source, Implementation):
         return source
-    if source == "fast":
-        return FAST
+    return FAST if source == "fast" else adapt(source)
+
+
+def adapt(source: PathLike | ModuleType) -> Implementation:
+    """The same, except that even "fast" is wrapped as a user's module is."""
     if isinstance(source, ModuleType):
         name, module = source.__name__, source
     else:
         name = str(source)
-        module = reference if source == "reference" else import_user_module(source)
-    own = {key: getattr(module, key) for key in FUNCTIONS + TABLES if hasattr(module, key)}
+        module = _OURS.get(name) or import_user_module(source)
     _refuse_near_misses(name, module)
-    if not own.keys() & FUNCTIONS:
+    tables = {key: partial(_table, getattr(module, key)) for key in TABLES if hasattr(module, key)}
+    sites = tables.get("voronoi_sites", reference.voronoi_sites)
+    functions = {
+        key: OwnFunction(key, getattr(module, key), sites)
+        for key in FUNCTIONS
+        if hasattr(module, key)
+    }
+    if not functions:
         raise InputError(f"{name}: it offers none of the functions {', '.join(FUNCTIONS)}")
-    offers, unwrapped = tuple(own), {key: own[key] for key in FUNCTIONS if key in own}
-    for key in own.keys() & {"voronoi_sites", "binary_classes"}:
-        own[key] = partial(_table, own[key])
-    if "D" in own:
-        own["D"] = np.asarray(own["D"])
-    sites = own.get("voronoi_sites", reference.voronoi_sites)
-    own |= {key: partial(_adapted, key, function, sites) for key, function in unwrapped.items()}
-    return replace(FAST, name=name, offers=offers, unwrapped=unwrapped, **own)
+    return Implementation(name, {**functions, **tables}, is_users=source not in _OURS)
+
+
+#: One wrong letter in the shortest search's name is this alike. fit_ica and fit_pca are less so.
+_NEAR_MISS = 0.87
 
 
 def _refuse_near_misses(name: str, module: ModuleType) -> None:
@@ -50,7 +81,7 @@ def _refuse_near_misses(name: str, module: ModuleType) -> None:
     lacking = {key.replace("_", ""): key for key in FUNCTIONS if not hasattr(module, key)}
     for key, value in vars(module).items():
         if callable(value) and not isinstance(value, type) and not key.startswith("_"):
-            for meant in get_close_matches(key.lower().replace("_", ""), lacking, 1, 0.87):
+            for meant in get_close_matches(key.lower().replace("_", ""), lacking, 1, _NEAR_MISS):
                 raise InputError(
                     f"{name}: it has {key}, but no {lacking[meant]}. Correct the name, or start it "
                     "with an underscore if it is a helper"
@@ -58,44 +89,16 @@ def _refuse_near_misses(name: str, module: ModuleType) -> None:
 
 
 def _table(table: Any) -> Array:
-    return np.asarray(table() if callable(table) else table)
+    return np.array(table() if callable(table) else table)
 
 
 @built_once
 def _our_cells(sites: Callable[[], Array]) -> Array:
-    theirs = sites()
-    return standby.voronoi_cell(_numbers(theirs, "the result of voronoi_sites", (len(theirs), 8)))
+    return standby.voronoi_cell(numbers(sites(), "the result of voronoi_sites", (17_520, 8)))
 
 
-def _adapted(name: str, function: Callable[..., Any], sites: Any, rows: ArrayLike) -> Any:
-    """Call a user's function on a copy, which it may overwrite, and give its result our form."""
-    given = np.array(rows)
-    result, n, label = function(given), len(given), f"the result of {name}"
-    if name == "to_sphere":
-        return _numbers(result, label, (n, 8))
-    if name == "voronoi_cell":
-        ours = _our_cells(sites)
-        return ours[_numbers(result, label, (n,), len(ours))]
-    kind: Any = NearestEdge if name == "nearest_edge" else NearestBinary
-    if not isinstance(result, tuple | list) or len(result) != 3:
-        size = f" of {len(result)}" if isinstance(result, tuple | list) else ""
-        wanted = ", ".join(kind._fields)
-        raise InputError(
-            f"{name} must return the tuple ({wanted}), not a {type(result).__name__}{size}"
-        )
-    counts, parts = {"index": 510, "symmetry_class": 50}, zip(kind._fields, result, strict=True)
-    return kind(*(_numbers(x, f"the {key} of {name}", (n,), counts.get(key)) for key, x in parts))
-
-
-def _numbers(values: Any, label: str, shape: tuple[int, ...], count: int | None = None) -> Array:
-    """Finite numbers, or, given a count, indices into so many things."""
-    array = np.asarray(values)
-    if array.shape != shape:
-        raise InputError(f"{label} must have the shape {shape}, not {array.shape}")
-    if array.dtype.kind not in "iuf":
-        raise InputError(f"{label} must be real numbers, not {array.dtype}")
-    if not np.isfinite(array).all():
-        raise InputError(f"{label} must be finite, but holds NaN or infinity")
-    if count and len(wrong := array[(array < 0) | (array >= count) | (array % 1 != 0)]):
-        raise InputError(f"{label} must be whole numbers from 0 to {count - 1}, not {wrong[0]:g}")
-    return array.astype(np.int32 if count else float)
+def cause_of(error: BaseException) -> str:
+    """Why a call of a user's function failed, in words that follow its name and a colon."""
+    if isinstance(error, InputError):
+        return str(error)
+    return f"it raised {type(error).__name__}: {error}"

@@ -1,48 +1,91 @@
-"""What an implementation offers, and the default one."""
+"""What an implementation offers, and which of that has been used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from natstats import reference
 from natstats._base import Array
-from natstats._fast import nearest_binary, nearest_edge, voronoi_cell
-from natstats._fast.standby import to_sphere
+from natstats.implementations import fast
 from natstats.reference.binary import NearestBinary
 from natstats.reference.edges import NearestEdge
 
-FUNCTIONS = ("to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary")
+SEARCHES = ("to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary")
+LEARNERS = ("fit_ica", "fit_isa", "fit_tree")
+FUNCTIONS = (*SEARCHES, "log_density", "chow_liu", *LEARNERS)
 TABLES = ("D", "voronoi_sites", "binary_classes")
+
+_DEFAULTS = {name: getattr(fast, name) for name in FUNCTIONS + TABLES} | {"D": lambda: fast.D}
 
 
 @dataclass(frozen=True, eq=False)
 class Implementation:
-    """Someone's version of the searches, behind natstats's own signatures and order of cells."""
+    """Someone's version of some functions, behind natstats's own signatures and order of cells.
+
+    Whatever it does not offer is taken from `fast`.
+    """
 
     name: str
-    to_sphere: Callable[[ArrayLike], Array]
-    voronoi_cell: Callable[[ArrayLike], Array]
-    nearest_edge: Callable[[ArrayLike], NearestEdge]
-    nearest_binary: Callable[[ArrayLike], NearestBinary]
-    #: As the implementation gives them, for the analytic checks.
-    D: Array
-    voronoi_sites: Callable[[], Array]
-    binary_classes: Callable[[], Array]
-    #: The names that are its own. The others are those of FAST.
-    offers: tuple[str, ...] = FUNCTIONS + TABLES
-    #: Its functions without the adapters' copies and checks, for timing.
-    unwrapped: dict[str, Callable[[Array], Any]] = field(default_factory=dict)
+    #: What it offers. A table is a function of no arguments.
+    own: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    #: False for `fast` and the reference.
+    is_users: bool = True
+    #: The names that have been asked for, whether it offers them or not.
+    used: set[str] = field(default_factory=set)
+
+    @property
+    def offers(self) -> tuple[str, ...]:
+        return tuple(self.own)
+
+    def offered(self, name: str) -> Callable[..., Any] | None:
+        """Its own function of this name, for a caller that will use it if there is one."""
+        self.used.add(name)
+        return self.own.get(name)
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        return (self.offered(name) or _DEFAULTS[name])(*arguments)
+
+    def to_sphere(self, patches: ArrayLike) -> Array:
+        return self.call("to_sphere", patches)
+
+    def voronoi_cell(self, points: ArrayLike) -> Array:
+        return self.call("voronoi_cell", points)
+
+    def nearest_edge(self, points: ArrayLike) -> NearestEdge:
+        return self.call("nearest_edge", points)
+
+    def nearest_binary(self, points: ArrayLike) -> NearestBinary:
+        return self.call("nearest_binary", points)
+
+    def log_density(
+        self, y: Array, weights: Array, variances: Array, edges: Array, beta: Array
+    ) -> Array:
+        return self.call("log_density", y, weights, variances, edges, beta)
+
+    def chow_liu(self, pairs: Array, weights: Array, n_filters: int) -> Array:
+        return self.call("chow_liu", pairs, weights, n_filters)
+
+    def fit_ica(self, z: Array, rng: np.random.Generator) -> Array:
+        return self.call("fit_ica", z, rng)
+
+    def fit_isa(self, z: Array, rng: np.random.Generator) -> Array:
+        return self.call("fit_isa", z, rng)
+
+    def fit_tree(self, z: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        return self.call("fit_tree", z, rng)
+
+    @property
+    def D(self) -> Array:
+        return self.call("D")
+
+    def voronoi_sites(self) -> Array:
+        """In the implementation's own order."""
+        return self.call("voronoi_sites")
+
+    def binary_classes(self) -> Array:
+        return self.call("binary_classes")
 
 
-FAST = Implementation(
-    "fast",
-    to_sphere,
-    voronoi_cell,
-    nearest_edge,
-    nearest_binary,
-    reference.D,
-    reference.voronoi_sites,
-    reference.binary_classes,
-)
+FAST = Implementation("fast", is_users=False)

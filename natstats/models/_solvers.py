@@ -1,6 +1,6 @@
 """The two halves of a round of learning: climbing over rotations, and refitting the density."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Literal
 
@@ -10,6 +10,7 @@ from scipy.linalg import inv
 from natstats._base import Array
 from natstats._fast import dependence, energies, slope_function
 from natstats._fast.standby import gradient_step
+from natstats.reference.learners import isa_pairs
 from natstats.reference.learning import BATCHES_A_ROUND, orthonormalise
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density, chow_liu, rooted
@@ -55,7 +56,12 @@ def fast_round(
 
 
 def fit_density(
-    y: Array, structure: Structure, previous: Density, *, refit_marginal: bool
+    y: Array,
+    structure: Structure,
+    previous: Density,
+    choose_tree: Callable[[Array, Array, int], Array],
+    *,
+    refit_marginal: bool,
 ) -> tuple[Density, float]:
     """Fit (n_filters, n) float32 outputs. Also return their mean log-likelihood, from bins."""
     n_filters, n = y.shape
@@ -65,12 +71,12 @@ def fit_density(
     if structure == "none" or n_filters == 1:
         return Density(mixture), likelihood
     if structure == "pairs":
-        pairs = np.arange(n_filters - n_filters % 2).reshape(-1, 2)
+        pairs = isa_pairs(n_filters)
         beta, information = dependence(y, pairs, mixture, learn_beta=False)
         return Density(mixture, pairs, beta), likelihood + information.sum()
     pairs = _candidates(y, previous.edges)
     beta, information = dependence(y, pairs, mixture, learn_beta=True)
-    chosen = chow_liu(pairs, information, n_filters)
+    chosen = choose_tree(pairs, information, n_filters)
     edges, order = rooted(pairs[chosen], n_filters)
     return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
 

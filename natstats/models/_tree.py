@@ -1,8 +1,9 @@
 """The four estimators of 2009. Each is a rotation, and then a density on a forest."""
 
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,9 +25,19 @@ from natstats.models._solvers import (
 )
 from natstats.reference.learning import BATCH, mini_batches, orthonormalise
 from natstats.reference.mixture import Mixture
-from natstats.reference.tree import Density, is_forest
+from natstats.reference.numerics import exactly_white
+from natstats.reference.tree import Density, chow_liu, is_forest
 
 WHITEN = "centre and whiten it first, for instance with sklearn.decomposition.PCA(whiten=True)"
+
+
+class Parts(NamedTuple):
+    """The steps of a model that an implementation may supply, each with the signature it offers."""
+
+    #: From exactly white data and a generator to the rotation, the edges and their betas.
+    learner: Callable[[Array, np.random.Generator], tuple[Array, Array, Array]] | None = None
+    chow_liu: Callable[[Array, Array, int], Array] | None = None
+    log_density: Callable[[Array, Array, Array, Array, Array], Array] | None = None
 
 
 class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
@@ -72,6 +83,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     """
 
     _structure: ClassVar[Structure] = "tree"
+    _parts = Parts()
     _stored = ("components", "weights", "variances", "edges", "beta", "history", "converged")
 
     def __init__(
@@ -117,7 +129,8 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         _check_training_data(x)
         x = np.ascontiguousarray(x, np.float32)
         start = Density(Mixture.fit(*energies(x), n_scales=self.n_scales))
-        self.components_, density, history, self.converged_ = self._learn(x, start)
+        learn = self._learn_by_part if self._parts.learner else self._learn
+        self.components_, density, history, self.converged_ = learn(x, start)
         (self.weights_, self.variances_), self.edges_, self.beta_ = density
         self.history_, self.n_iter_ = np.array(history), len(history) - 1
 
@@ -135,7 +148,11 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         def refit(previous: Density) -> Density:
             y = rotation.astype(np.float32) @ x.T
             density, likelihood = fit_density(
-                y, self._structure, previous, refit_marginal=self.refit_marginal
+                y,
+                self._structure,
+                previous,
+                self._parts.chow_liu or chow_liu,
+                refit_marginal=self.refit_marginal,
             )
             history.append(likelihood)
             return density
@@ -158,6 +175,18 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         has_stalled = len(history) > 1 and history[-1] - history[(len(history) - 1) // 2] < tol
         return rotation, density, history, stage == len(STAGES) if is_fast else has_stalled
 
+    def _learn_by_part(self, x: Array, start: Density) -> tuple[Array, Density, list[float], bool]:
+        """The learner sees the starting filters' outputs, so the identity stands for those."""
+        assert self._parts.learner
+        rng = generator(self.random_state)
+        first = self._start(x.shape[1], rng)
+        rotation, edges, beta = self._parts.learner(exactly_white(x @ first.T), rng)
+        rotation, mixture = rotation @ first, start.mixture
+        if self.refit_marginal:
+            mixture = Mixture.fit(*energies(rotation @ x.T), n_scales=self.n_scales)
+        density = Density(mixture, edges, beta)
+        return rotation, density, [float(log_density(density, x @ rotation.T).mean())], True
+
     def _start(self, d: int, rng: np.random.Generator) -> Array:
         start = rng.standard_normal((d, d)) if self.w_init is None else np.asarray(self.w_init)
         if start.shape != (d, d) or not np.isfinite(start).all():
@@ -166,7 +195,12 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def _log_density(self, x: Array) -> Array:
         # Beyond this the square overflows, so the score stays at about -1e280.
-        return log_density(self._density, x.clip(-1e140, 1e140, dtype=float) @ self.components_.T)
+        y = x.clip(-1e140, 1e140, dtype=float) @ self.components_.T
+        if self._parts.log_density:
+            return self._parts.log_density(
+                y, self.weights_, self.variances_, self.edges_, self.beta_
+            )
+        return log_density(self._density, y)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         return self._density.sample(n, self.n_features_in_, rng) @ self.components_
@@ -221,6 +255,12 @@ class MarginalPCA(TreeComponents):
         energy, counts = energies(x)
         likelihood = start.mixture.log_density(energy) @ counts / len(x)
         return np.eye(x.shape[1]), start, [likelihood], True
+
+
+def with_parts(model: TreeComponents, parts: Parts) -> TreeComponents:
+    """The same unfitted model, in which these parts take the place of our own."""
+    model._parts = parts
+    return model
 
 
 def fit_quietly(model: TreeComponents, X: ArrayLike) -> TreeComponents:

@@ -1,7 +1,7 @@
 """From the names of papers and the options of a run to a Validation."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from natstats.harness import Paper, Run
 from natstats.harness.fetch import Fetcher
 from natstats.harness.validation import Validation
 from natstats.images.folders import expand
-from natstats.implementations import import_user_module, load_implementation
+from natstats.implementations import import_user_module, located
 from natstats.papers.datasets import BROWN, VAN_HATEREN
 
 DEFAULT = ("lpm2003", "zw2009")
@@ -22,7 +22,8 @@ PaperName = Paper | PathLike
 def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
     """Each name is that of a built-in paper, a module or a .py file."""
     papers: list[Paper] = []
-    for name in [names] if isinstance(names, Paper | str | os.PathLike) else names or DEFAULT:
+    listed = [names] if isinstance(names, Paper | str | os.PathLike) else names or DEFAULT
+    for name in list(map(located, listed)):
         if isinstance(name, Paper):
             papers.append(name)
             continue
@@ -41,24 +42,33 @@ def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
 
 
 def prepare(
+    *,
     papers: PaperName | Sequence[PaperName] | None,
     seed: int,
     full: bool,
+    quick: bool,
     offline: bool,
     implementation: Any,
     van_hateren: PathLike | None,
     brown: PathLike | None,
     baseline: PathLike | None,
     update_baseline: bool,
+    guard: Callable[[Validation], None] = lambda planned: None,
 ) -> Validation:
-    """Check the arguments of `validate`, and measure nothing yet."""
+    """Check the arguments of `validate`, then call `guard`, and then check the implementation.
+
+    Paths are resolved before any of the user's code is imported, since that may change the folder.
+    """
     own = {}
     if van_hateren is not None:
         own[VAN_HATEREN] = _own_files(van_hateren, ".iml", ".imc")
     if brown is not None:
         own[BROWN] = _own_files(brown, ".bin")
-    run = Run(seed, full, load_implementation(implementation), Fetcher(offline=offline), own)
-    return Validation.plan(load_papers(papers), run, baseline, update_baseline)
+    run = Run(seed, full, quick=quick, _fetcher=Fetcher(offline=offline), _own=own)
+    name = os.fspath(implementation) if isinstance(implementation, str | os.PathLike) else ""
+    source, baseline = located(implementation), baseline and os.path.abspath(baseline)
+    guard(planned := Validation.plan(load_papers(papers), run, baseline, update_baseline))
+    return planned.with_code(source, name)
 
 
 def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
@@ -66,7 +76,7 @@ def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
     if not os.path.isdir(os.path.expanduser(folder)):
         raise InputError(f"{folder}: no such folder")
     for suffix in suffixes:
-        if files := [path for path in expand(folder) if path.suffix.lower() == suffix]:
+        if files := [path.absolute() for path in expand(folder) if path.suffix.lower() == suffix]:
             return files
     raise InputError(f"{folder}: it holds no {' or '.join(suffixes)} file")
 
@@ -76,6 +86,7 @@ def validate(
     keyword: str = "",
     offline: bool = False,
     full: bool = False,
+    quick: bool = False,
     seed: int = 0,
     van_hateren: PathLike | None = None,
     brown: PathLike | None = None,
@@ -94,6 +105,8 @@ def validate(
         Fetch nothing. Data sets that are not in the cache get stand-ins, if they have any.
     full : bool
         Use the paper's Monte Carlo sizes, and try other protocols for the rows that differ.
+    quick : bool
+        Use smaller Monte Carlo samples, for a slow implementation. Intervals are then wider.
     seed : int
     van_hateren, brown : path, optional
         A folder with your own copy of that collection, to run the paper's exact protocol on.
@@ -101,8 +114,8 @@ def validate(
         `Paper` objects, or the names of built-in papers, modules or .py files. The default is
         "lpm2003" and "zw2009".
     implementation : str, path or module
-        Whose searches to use: "fast", "reference", or your own module, which must pass
-        `natstats check` first.
+        Whose functions to use: "fast", "reference", or your own module, which must pass
+        `natstats check` first. The result's `ok` is false if no row calls it.
     baseline : path, optional
         The result's `ok` is false if a row has moved from this file, or cannot be compared with it.
     update_baseline : bool
@@ -113,9 +126,17 @@ def validate(
     Validation
     """
     result = prepare(
-        papers, seed, full, offline, implementation, van_hateren, brown, baseline, update_baseline
-    )
-    result = result.checked().complete(keyword)
+        papers=papers,
+        seed=seed,
+        full=full,
+        quick=quick,
+        offline=offline,
+        implementation=implementation,
+        van_hateren=van_hateren,
+        brown=brown,
+        baseline=baseline,
+        update_baseline=update_baseline,
+    ).complete(keyword)
     if result.unwritten:
         raise InputError(result.unwritten)
     return result

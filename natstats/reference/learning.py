@@ -80,10 +80,10 @@ def orthonormalise(matrix: Array) -> Array:
     return left @ right
 
 
-def gradient_step(rotation: Array, density: Density, z: Array) -> Array:
-    """Add the gradient at the paper's STEP, and orthonormalise ("Learning the filter matrix")."""
+def gradient_step(rotation: Array, density: Density, z: Array, step: float = STEP) -> Array:
+    """Add the gradient, scaled to `step`, and orthonormalise ("Learning the filter matrix")."""
     gradient = density.gradient(z @ rotation.T).T @ z  # d log p / dR, summed over the batch
-    return orthonormalise(rotation + STEP * gradient / (np.linalg.norm(gradient) + 1e-300))
+    return orthonormalise(rotation + step * gradient / (np.linalg.norm(gradient) + 1e-300))
 
 
 def mini_batches(z: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -84,6 +84,18 @@ def pooled(values: Array) -> tuple[Array, Array]:
     return sums[counts > 0] / counts[counts > 0], counts[counts > 0].astype(float)
 
 
+#: scikit-learn's own whitening can fail on a covariance that is the identity to the last bit, so
+#: this share of the data's departure from white is left in them.
+_LEFT_OVER = 1e-4
+
+
+def exactly_white(x: Array) -> Array:
+    """The nearest data to (n, d) nearly white ones with mean 0 and covariance I, to five digits."""
+    centred = x - x.mean(axis=0, dtype=float)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
+    return centred @ (axes / np.sqrt(variances) ** (1 - _LEFT_OVER) @ axes.T)
+
+
 def edge_at(sector: Array, place: Array) -> tuple[Array, Array]:
     """The angle and offset at a place (radius, turn) in a sector, with both from 0 to 1.
 

@@ -74,6 +74,16 @@ class Density(NamedTuple):
         return y.T
 
 
+def log_density(y: Array, weights: Array, variances: Array, edges: Array, beta: Array) -> Array:
+    """`Density.log_density` as one function of plain arrays, as an implementation offers it.
+
+    >>> one, no_edges = np.ones(1), np.zeros((0, 2), int)
+    >>> log_density(np.zeros((1, 2)), one, one, no_edges, np.zeros(0)).round(3).tolist()
+    [-1.838]
+    """
+    return Density(Mixture(weights, variances), edges, beta).log_density(np.asarray(y, float))
+
+
 def rooted(edges: Array, n_filters: int) -> tuple[Array, Array]:
     """A forest's edges as (parent, child), ancestors first, and the index that each had."""
     from scipy.sparse.csgraph import breadth_first_order, connected_components

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from natstats._base import number, printable
 from natstats.bench.history import PastRun
-from natstats.bench.race import Bench, Race, Result
-from natstats.bench.workloads import KINDS
+from natstats.bench.results import Bench, Lead, Race, Result
+from natstats.bench.workloads import DIMENSIONS, KINDS
 from natstats.harness.paper import Plot
+from natstats.implementations import LEARNERS
 from natstats.papers import plots as drawing
 from natstats.report.check import error_cell
 from natstats.report.content import Block, Json, Report, Table
@@ -21,11 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-#: Two copies of one function can differ by this factor, from where they lie in memory.
-SAME_SPEED = 1.02
-
-
-def bench_report(result: Bench) -> Report:
+def bench_report(result: Bench, history: Sequence[PastRun] = ()) -> Report:
     races = result.races.items()
     json = {
         "command": "bench",
@@ -35,33 +33,44 @@ def bench_report(result: Bench) -> Report:
             for name, race in races
         },
         "points": {name: race.points for name, race in races},
+        "fastest": {
+            name: race.lead.fastest if race.lead and _is_clear(race.lead) else None
+            for name, race in races
+        },
         "fail_slower": result.fail_slower,
+        "gate": {name: _gate_json(race) for name, race in races if race.gate},
         "regressions": [line for _, race in races for line in race.regressions],
         "undecided": [line for _, race in races for line in race.undecided],
         "absent_peers": result.absent_peers,
         "machine": result.machine,
     }
-    first = next(iter(result.modules), "fast")
-    headers = ["function", "module", "ms [95%]", f"time / {first} [95%]", "real / uniform"]
-    every = [(name, label, each) for name, race in races for label, each in race.results.items()]
-    sizes = ", ".join(f"{race.points:,} for {name}" for name, race in races)
+    sizes = ", ".join(_size(name, race.points) for name, race in races)
     blocks: list[Block] = [
         *_gate_lines(result),
-        *(_lead(name, race) for name, race in races),
-        Table([*headers, "error", "peak MB"], [_timing_row(*each) for each in every]),
-        f"Times are medians of turns on the same rows ({sizes}), half of them real patches and "
-        "half uniform. Errors are in degrees, or for to_sphere in coordinates.",
-        "For nearest_edge the peers search the paper's mesh."
-        if "nearest_edge" in result.races
-        else "",
-        *(f"{name} is not installed, and so takes no part." for name in result.absent_peers),
-        f"Machine: {result.machine}. BLAS was held to one thread.",
+        *(line for name, race in races for line in _leads(name, race)),
+        _table(result),
+        f"Times are medians of turns, in each of which all get the same new input ({sizes}). The "
+        "error is the worst that `natstats check` found, in its units.",
     ]
+    if "nearest_edge" in result.races:
+        blocks.append("For nearest_edge the peers search the paper's mesh, and so are less exact.")
+    if result.races.keys() & LEARNERS:
+        blocks.append("Learners are scored in nats a held-out patch. Their peers learn plain ICA.")
+    blocks += [f"{name} is not installed, and so takes no part." for name in result.absent_peers]
+    blocks.append(f"Machine: {result.machine}.")
     profile = Table(["function", "module", "spends its time in", "share"], [])
-    for name, label, each in every:
-        profile.rows.extend([name, label, spot, f"{share:.0f}%"] for spot, share in each.hotspots)
-    page: dict[str, Any] = {"template": "bench.html", "context": {"profile": profile}, "width": 120}
-    return Report("Benchmark", json, [*filter(None, blocks)], partial(_bench_plots, result), **page)
+    for name, race in races:
+        for label, each in race.results.items():
+            profile.rows.extend([name, label, spot, f"{x:.0f}%"] for spot, x in each.hotspots)
+    return Report(
+        "Benchmark",
+        json,
+        blocks,
+        partial(_bench_plots, result, history),
+        width=120,
+        template="bench.html",
+        context={"profile": profile},
+    )
 
 
 def _timing(result: Result) -> Json:
@@ -70,45 +79,106 @@ def _timing(result: Result) -> Json:
     return vars(result) | estimates | {"hotspots": spots}
 
 
+def _gate_json(race: Race) -> Json:
+    return {
+        label: [
+            {"points": n, "ratio": estimate_of(finding.ratio), "fails": finding.fails}
+            for n, finding in by_size.items()
+        ]
+        for label, by_size in race.gate.items()
+    }
+
+
+def _size(name: str, n: int) -> str:
+    rows = f"{n:,} patches in {DIMENSIONS[n]} dimensions" if name in LEARNERS else f"{n:,} rows"
+    return f"{rows} for {name}"
+
+
 def _gate_lines(result: Bench) -> list[str]:
     lines = [f"FAIL: {line}" for race in result.races.values() for line in race.regressions]
     lines += [f"UNDECIDED: {line}" for race in result.races.values() for line in race.undecided]
     if lines or result.fail_slower is None:
         return lines
-    return [f"PASS: no later module is {result.fail_slower:g}% slower than {result.modules[0]}."]
+    sizes = "; ".join(
+        f"{name} at {', '.join(f'{n:,}' for n in next(iter(race.gate.values())))} rows"
+        for name, race in result.races.items()
+        if race.gate
+    )
+    first, limit = result.modules[0], result.fail_slower
+    return [f"PASS: no later module is {limit:g}% slower than {first} ({sizes})."]
 
 
-def _lead(name: str, race: Race) -> str:
-    if race.lead is None:
-        return ""
-    best, second, (value, low, high) = race.lead
-    times = f"{number(value, 3)} [{number(low, 3)}, {number(high, 3)}] times as fast as {second}"
-    if low > SAME_SPEED:
-        return f"{name}: {best} is fastest, at {times}. That is beyond noise."
-    return f"{name}: no clear winner. {best} is {times}, which is within noise."
+#: Two copies of one function can differ by this factor, from where they lie in memory.
+_SAME_SPEED = 1.02
 
 
-def _timing_row(name: str, label: str, result: Result) -> list[str]:
-    error = error_cell(result.error)
-    if result.seconds is None:
-        return [name, label, "WRONG", "-", "-", error, "-"]
-    real, uniform = (result.by_input[kind] for kind in KINDS)
-    milliseconds = cell([1000 * x for x in result.seconds])
-    ratio, megabytes = cell(result.ratio) if result.ratio else "-", (result.peak_bytes or 0) / 1e6
-    return [name, label, milliseconds, ratio, f"{real / uniform:.2f}", error, f"{megabytes:.1f}"]
+def _is_clear(lead: Lead | None) -> bool:
+    return lead is not None and (lead.ratio is None or lead.ratio.low > _SAME_SPEED)
 
 
-def _bench_plots(result: Bench) -> dict[str, Plot]:
+def _leads(name: str, race: Race) -> list[str]:
+    worse = ", ".join(label for label, result in race.results.items() if result.clearly_worse)
+    lines = [f"{name}: {_lead(race.lead)}"] if race.lead else []
+    if worse:
+        lines.append(f"That leaves out what learned a clearly worse model: {worse}.")
+    if race.lead_of_modules and race.lead_of_modules.ratio:
+        (best, rival, ratio), is_clear = race.lead_of_modules, _is_clear(race.lead_of_modules)
+        noise = "beyond" if is_clear else "within"
+        lines.append(f"Of your modules, {best} is {_times(ratio, rival)}, which is {noise} noise.")
+    return lines
+
+
+def _times(ratio: Estimate | None, rival: str | None) -> str:
+    value, low, high = (number(x, 3) for x in ratio or ())
+    return f"{value} [{low}, {high}] times as fast as {rival}"
+
+
+def _lead(lead: Lead) -> str:
+    best, rival, ratio = lead
+    if ratio is None:
+        return f"{best} has no rival."
+    if _is_clear(lead):
+        return f"{best} is fastest, at {_times(ratio, rival)}. That is beyond noise."
+    return f"no clear winner. {best} is {_times(ratio, rival)}, which is within noise."
+
+
+def _table(result: Bench) -> Table:
+    """It has only those of the columns that some row fills."""
+    rows = [
+        {"function": name, "module": label, **_cells(each, next(iter(result.modules), "fast"))}
+        for name, race in result.races.items()
+        for label, each in race.results.items()
+    ]
+    headers = [header for header in rows[0] if any(row[header] != "-" for row in rows)]
+    return Table(headers, [[row[header] for header in headers] for row in rows])
+
+
+def _cells(result: Result, first: str) -> dict[str, str]:
+    real, uniform = (result.by_input.get(kind) for kind in KINDS)
+    return {
+        "ms [95%]": cell([1000 * x for x in result.seconds]) if result.seconds else "WRONG",
+        f"time / {first} [95%]": cell(result.ratio) if result.ratio else "-",
+        "real / uniform": f"{real / uniform:.2f}" if real and uniform else "-",
+        "error": error_cell(result.error),
+        "peak MB": "-" if result.peak_bytes is None else f"{result.peak_bytes / 1e6:.1f}",
+        "cores": "-" if result.cores is None else f"{result.cores:.1f}",
+        "nats": f"{result.log_likelihood.value:.2f}" if result.log_likelihood else "-",
+        "below the best [95%]": cell(result.below_best) if result.below_best else "-",
+    }
+
+
+def _bench_plots(result: Bench, history: Sequence[PastRun]) -> dict[str, Plot]:
     plots = {}
     for name, race in result.races.items():
+        quality = "held-out likelihood against time" if name in LEARNERS else "speed against error"
         caption = (
-            "Left: speed against the largest error, where up and to the left is better. "
+            f"Left: {quality}, where up and to the left is better. "
             "Right: the time of one call against its size. The peers are grey."
         )
         plots[name] = Plot(partial(_draw_race, name, race), caption)
-    if result.history:
+    if history:
         caption = "Each run's times over that of fast, with 95% intervals. Lower is better."
-        plots["history"] = Plot(partial(_draw_history, result.history[-30:]), caption)
+        plots["history"] = Plot(partial(_draw_history, list(history[-30:])), caption)
     return plots
 
 
@@ -116,13 +186,19 @@ def _draw_race(name: str, race: Race, figure: Figure) -> None:
     left, right = drawing.panels(figure, 1, 2, 3.6)
     lines = {}
     for k, (label, result) in enumerate(race.results.items()):
-        if result.seconds and result.error is not None:
-            style = _style(k, label, is_peer=result.peer)
-            left.plot(max(result.error, 1e-9), race.points / result.seconds.value / 1e6, **style)
+        if result.seconds:
+            style, seconds = _style(k, label, is_peer=result.peer), result.seconds.value
+            if result.log_likelihood:
+                left.plot(seconds, result.log_likelihood.value, **style)
+            else:
+                left.plot(max(result.error or 0, 1e-9), race.points / seconds / 1e6, **style)
             (lines[label],) = right.plot(*zip(*result.scaling, strict=True), **style)
-    left.set(xscale="log", xlim=(3e-10, 10), xlabel="largest error (1e-9 or less at the left)")
-    left.set(ylabel="million rows a second")
-    drawing.logarithmic(left, "y", (1, 3))
+    if name in LEARNERS:
+        left.set(xscale="log", xlabel="seconds", ylabel="held-out log-likelihood (nats per patch)")
+    else:
+        left.set(xscale="log", xlim=(3e-10, 10), xlabel="largest error (1e-9 or less at the left)")
+        left.set(ylabel="million rows a second")
+        drawing.logarithmic(left, "y", (1, 3))
     right.set(xscale="log", yscale="log", xlabel="rows in a call", ylabel="seconds")
     drawing.title(left, name)
     _legend(figure, lines)

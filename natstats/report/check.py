@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from natstats.harness.check import Check, Example
+import numpy as np
+from numpy.random import Generator
+
+from natstats.harness.checks import Check, Example, FunctionCheck
 from natstats.implementations import FUNCTIONS
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.wording import counted
@@ -19,10 +22,8 @@ def check_report(result: Check) -> Report:
         "command": "check",
         "implementation": result.implementation,
         "ok": result.ok,
-        "functions": {
-            name: {"ok": found.ok, **found._asdict(), "example": _example(found.example)}
-            for name, found in functions
-        },
+        "quick": result.quick,
+        "functions": {name: _function_json(found) for name, found in functions},
         "tables": {name: {"ok": not cause, "cause": cause} for name, cause in tables},
     }
     rows = [
@@ -37,14 +38,16 @@ def check_report(result: Check) -> Report:
         for name, found in functions
     ]
     rows += [[name, "FAILED" if cause else "ok", *"----"] for name, cause in tables]
-    lacking = ", ".join(name for name in FUNCTIONS if name not in result.functions)
+    lacking = ", ".join(name for name in FUNCTIONS if name not in result.offers)
+    checked = ", ".join(result.functions)
     verdict = "agrees" if result.ok else "does not agree"
     blocks: list[Block] = [
         Table(["function", "result", "cases", "failures", "worst error", "tolerance"], rows),
-        *(line for name, f in functions if f.example for line in _failure(name, f.example)),
+        *(line for name, found in functions for line in _failures(name, found)),
         *(f"{name}: {cause}." for name, cause in tables if cause),
+        "A quick check has a tenth of the random rows." if result.quick else "",
         f"Not checked, since it does not offer them: {lacking}." if lacking else "",
-        f"{result.implementation} {verdict} with the reference.",
+        f"{result.implementation} {verdict} with the reference on {checked}.",
     ]
     return Report("Your implementation against the reference", json, blocks)
 
@@ -53,25 +56,41 @@ def error_cell(error: float | None) -> str:
     return "-" if error is None else f"{error:.2g}"
 
 
+def _function_json(found: FunctionCheck) -> Json:
+    examples = {key: _example(getattr(found, key)) for key in ("example", "worst_example")}
+    return {"ok": found.ok, **found._asdict(), **examples}
+
+
 def _example(example: Example | None) -> Json | None:
     if example is None:
         return None
+    rows, *others = example.arguments
     return {
         **example._asdict(),
-        "input": example.input.tolist(),
-        "dtype": example.input.dtype.name,
-        "order": "C" if example.input.flags.c_contiguous else "F",
+        "input": rows.tolist(),
+        "arguments": [np.asarray(x).tolist() for x in others if not isinstance(x, Generator)],
+        "dtype": rows.dtype.name,
+        "order": "C" if rows.flags.c_contiguous else "F",
     }
 
 
-def _failure(name: str, example: Example) -> list[str]:
-    rows, row = example.input.tolist(), example.row or 0
+def _failures(name: str, found: FunctionCheck) -> list[str]:
+    if (smallest := found.example) is None:
+        return []
+    lines = [f"{name} {found.fault}.", *_shown(smallest, "The smallest failing input found")]
+    if (worst := found.worst_example) and (worst.case, worst.cause) != smallest[:2]:
+        lines.append(f"Its worst failure is on {worst.case}: {worst.cause}.")
+        lines += _shown(worst, "That input")
+    return lines
+
+
+def _shown(example: Example, subject: str) -> list[str]:
+    rows, row = example.arguments[0], example.row
     if len(rows) <= 1:
-        smallest = f"is {rows}"
+        lines = [f"{subject} is {rows.tolist()}."]
     else:
-        smallest = f"has {counted(len(rows), 'row')}, which --json saves. Row {row} is {rows[row]}"
-    lines = [f"{name} fails on {example.case}: {example.cause}."]
-    lines.append(f"The smallest failing input found {smallest}.")
-    if example.row is not None:
+        which = "" if row is None else f" Row {row} is {rows[row].tolist()}."
+        lines = [f"{subject} has {counted(len(rows), 'row')}, which --json saves.{which}"]
+    if row is not None:
         lines += [f"Expected {example.expected}", f"     got {example.got}"]
     return lines

@@ -1,16 +1,17 @@
 """Published against measured: for the headline rows of a validation, and for all of them."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
 
 from natstats._base import printable
 from natstats.harness.paper import Plot
-from natstats.harness.row import Row
+from natstats.harness.row import Row, by_paper
 from natstats.harness.verdict import Verdict
 from natstats.papers import plots
 from natstats.papers.plots import Axes, Figure
-from natstats.report.rows import by_paper, measured
+from natstats.report.rows import measured
 
 _HOW = (
     "The black line is the published value or the threshold, the band is what would agree with it, "
@@ -93,12 +94,13 @@ def _chart(lines: list[Line], size: float, spacing: float, figure: Figure) -> No
     length = -(-len(lines) // columns)
     if isinstance(lines[length - 1], str):  # a heading stays with its rows
         length -= 1
-    parts = [lines[:length], lines[length:]][:columns]
+    parts = [lines] if columns == 1 else [lines[:length], lines[length:]]
     longest = max(map(len, parts))
     axes = plots.panels(figure, 1, columns, spacing * size / 72 * (longest + 1.2) + 0.6)
     figure.set_figwidth(5.4 * columns)
+    repeated = {name for name, count in Counter(ids).items() if count > 1}
     for ax, part in zip(axes, parts, strict=True):
-        _column(ax, part, longest, {name for name in ids if ids.count(name) > 1}, size)
+        _column(ax, part, longest, repeated, size)
     keys = [
         Line2D([], [], color=colour, marker=marker, ms=5, label=verdict.value)
         for verdict, (colour, marker) in _STYLES.items()

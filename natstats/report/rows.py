@@ -1,24 +1,12 @@
-"""How the rows of a validation are grouped and worded, in tables, charts and the page."""
+"""How the rows of a validation are worded, in tables, charts and the page."""
 
 import math
-from collections.abc import Sequence
 
 from natstats._base import number
-from natstats.harness.paper import Paper
 from natstats.harness.row import Row
 from natstats.harness.verdict import Alternatives
 from natstats.report.content import Table
 from natstats.report.wording import Measured, cell
-
-
-def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, list[Row]]:
-    """With `headlines`, only those, unless a paper has none."""
-    found = {row.paper: [each for each in rows if each.paper is row.paper] for row in rows}
-    if headlines:
-        return {
-            paper: [row for row in mine if row.headline] or mine for paper, mine in found.items()
-        }
-    return found
 
 
 def published(row: Row) -> str:

@@ -34,7 +34,7 @@ def _plain(blocks: list[Block], width: int | None = None) -> str:
     def shown(block: Block) -> str:
         if isinstance(block, Table):
             return f"\n{_grid(block, str, 'simple')}\n"
-        if not width:
+        if not width or block is blocks[-1]:  # a script may read the last line
             return printable(block)
         whole_words: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
         return textwrap.fill(printable(block), width, subsequent_indent="    ", **whole_words)

@@ -3,18 +3,17 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
 from functools import partial
 from typing import get_args
 
 from natstats.harness.paper import Paper, Plot
-from natstats.harness.row import Row
+from natstats.harness.row import Row, by_paper
 from natstats.harness.validation import Validation
 from natstats.harness.verdict import Kind, Verdict
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.json_output import estimate_of, interval_of
 from natstats.report.overview import overviews
-from natstats.report.rows import agreeing, alternatives, by_paper, measured, published, verdict
+from natstats.report.rows import agreeing, alternatives, measured, published, verdict
 from natstats.report.wording import cell, counted
 
 _KINDS = {
@@ -24,13 +23,14 @@ _KINDS = {
 }
 
 
-def report(result: Validation) -> Report:
+def report(result: Validation, *, with_failures: bool = True) -> Report:
+    """pytest has listed the failures by the time that this is printed."""
     wording = agreeing, alternatives, by_paper, measured, published
     view = {f.__name__: f for f in (*wording, counts, outcome, repeats, status, unchecked)}
     return Report(
         "Do the published results hold?",
         _json(result),
-        _blocks(result),
+        _blocks(result, with_failures),
         partial(_plots, result),
         _spreadsheet(result.rows),
         width=120,
@@ -55,7 +55,9 @@ def _json(result: Validation) -> Json:
         "command": "validate",
         "seed": result.seed,
         "full": result.full,
+        "quick": result.run.quick,
         "ok": result.ok,
+        "complete": not result.unjudged_headlines,
         "outcome": outcome(result),
         "failures": result.failures,
         "implementation": result.run.implementation.name,
@@ -65,7 +67,8 @@ def _json(result: Validation) -> Json:
         },
         "data": data,
         "drift": result.drift and vars(result.drift),
-        "claims": [_row_json(row) for row in result.rows],
+        "deleted": result.deleted,
+        "claims": [_row_json(row) | {"calls": result.calls(row)} for row in result.rows],
     }
 
 
@@ -103,13 +106,11 @@ def _row_json(row: Row) -> Json:
     }
 
 
-def _blocks(result: Validation) -> list[Block]:
+def _blocks(result: Validation, with_failures: bool) -> list[Block]:
     if result.wrong:
         return [outcome(result)]
     shown = by_paper(result.rows, headlines=not result.listed)
-    found: list[Block] = [
-        _table(paper, rows, result.failures, result.listed) for paper, rows in shown.items()
-    ]
+    found: list[Block] = [_table(paper, rows, result.listed) for paper, rows in shown.items()]
     found.append(counts(result.rows))
     if result.listed:
         found += [*filter(None, [repeats(result.rows)]), "", *map(_description, result.rows), ""]
@@ -117,19 +118,19 @@ def _blocks(result: Validation) -> list[Block]:
         if tried := row.measurement.alternatives:
             lead = f"{row.name} was published as {published(row)}. Other protocols give:"
             found += ["", lead, alternatives(tried), tried.conclusion]
-    found += [f"{name}: {cause}." for name, cause in result.failures.items()]
     found += status(result)
     page = f"The page is {result.page}." if result.page else ""
     if not result.listed:
         page = page or "--html FILE (--natstats-html under pytest) writes the page."
         page += " -v lists and explains every row."
-    return [*found, *filter(None, [page]), outcome(result)]
+    found += filter(None, [page])
+    return [*found, *(failures(result) if with_failures else []), outcome(result)]
 
 
-def _table(paper: Paper, rows: list[Row], failures: Mapping[str, str], listed: bool) -> Table:
+def _table(paper: Paper, rows: list[Row], listed: bool) -> Table:
     lines = []
     for row in rows:
-        judged = "FAILED" if row.name in failures else row.verdict if listed else verdict(row)
+        judged = row.verdict if listed else verdict(row)
         lines.append([row.name, published(row), agreeing(row), measured(row), judged])
         for name, other in row.measurement.beside.items():
             lines.append([f"({name})", "", "", cell(other), "no verdict"])
@@ -172,26 +173,42 @@ def repeats(rows: list[Row]) -> str:
     return text if extra else ""
 
 
+def failures(result: Validation) -> list[str]:
+    return [f"{name}: {cause}." for name, cause in result.failures.items()]
+
+
 def outcome(result: Validation) -> str:
-    """PASS or FAIL, and why."""
+    """PASS, INCOMPLETE or FAIL, and why. `failures` has the causes of the rows that fail."""
+    rows, theirs = result.rows, result.run.implementation
     if result.fault:
         return f"FAIL: {result.fault}."
-    if failures := result.failures:
-        name, cause = next(iter(failures.items()))
-        return (
-            f"FAIL: {len(failures)} of {counted(len(result.rows), 'row')} failed. {name}: {cause}."
-        )
+    ran = sum(1 for row in rows if result.calls(row))
+    code = f" {ran} of {counted(len(rows), 'row')} ran the code of {theirs.name}."
+    remarks = code if theirs.is_users else ""
+    if result.failures:
+        return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
+    if result.run.quick:
+        remarks += " With --quick, an inconclusive row is never unexpected."
     reason = "no verdict is unexpected"
     if result.drift and result.drift.compared:
         reason += ", and no row has drifted"
-    return f"PASS: {reason}. {unchecked(result.rows)}".strip()
+    if unjudged := result.unjudged_headlines:
+        names = sorted({dataset.name for row in unjudged for dataset in row.unreached})
+        cause = f", with {', '.join(names)} out of reach" if names else ""
+        headlines = counted(len(unjudged), "headline row")
+        lead = f"INCOMPLETE: {headlines} could not be judged{cause}"
+        return f"{lead}. Otherwise {reason}.{remarks} {unchecked(rows)}"
+    return f"PASS: {reason}.{remarks} {unchecked(rows)}".strip()
 
 
 def status(result: Validation) -> list[str]:
     """What the run left out, and how far its rows were gated."""
     lines, drift, theirs = [], result.drift, result.run.implementation
     if theirs.name != "fast":
-        lines.append(f"Taken from {theirs.name}: {', '.join(theirs.offers)}.")
+        ran = dict.fromkeys(name for row in result.rows for name in result.calls(row))
+        lines.append(f"Taken from {theirs.name}: {', '.join(ran) or 'nothing'}.")
+        if idle := [name for name in theirs.offers if name not in ran]:
+            lines.append(f"Offered, but called by none of these rows: {', '.join(idle)}.")
     if not result.listed:
         missing = dict.fromkeys(
             row.note for row in result.rows if not row.was_measured and row.note
@@ -200,12 +217,16 @@ def status(result: Validation) -> list[str]:
     if result.baseline and result.update:
         if not result.unwritten:
             lines.append(f"The rows are recorded in {result.baseline.path}.")
+        if result.deleted:
+            lines.append(
+                f"Deleted, since their papers no longer claim them: {', '.join(result.deleted)}."
+            )
     elif not drift:
         lines.append("Drift: the rows were not compared with a baseline.")
     else:
         lines.append(
             f"Drift: {drift.compared} of {counted(len(result.rows), 'row')} were compared with the "
-            f"baseline, and {len(drift.moved) or 'none'} failed."
+            "baseline."
         )
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,

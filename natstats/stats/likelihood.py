@@ -8,6 +8,7 @@ from natstats._base import Array, InputError, naming
 from natstats.images.sampling import Windows
 from natstats.reference.mixture import Mixture
 from natstats.reference.numerics import pooled
+from natstats.reference.tree import Density
 from natstats.stats.estimate import Estimate, grouped_mean
 from natstats.stats.normalisation import Normalisation, check_density, log_densities, proposal
 
@@ -121,3 +122,14 @@ def whiten(train: Windows, test: Windows, n_components: int) -> HeldOut:
     filters = pca.components_ / spread
     white = [((x.values - pca.mean_) @ filters.T).astype(np.float32) for x in (train, test)]
     return HeldOut(white[0], white[1], train.labels, test.labels, filters, pca.components_ * spread)
+
+
+def marginal_of(outputs: Array) -> Mixture:
+    """The paper's mixture of 16 scales, fitted to all of these outputs."""
+    return Mixture.fit(*pooled(np.square(outputs, dtype=float)), n_scales=16)
+
+
+def held_out_score(rotation: Array, edges: Array, beta: Array, train: Array, test: Array) -> float:
+    """The mean log density of `test` under a learner's parameters, and a marginal that we fit."""
+    density = Density(marginal_of(train @ rotation.T), edges, beta)
+    return float(density.log_density(test @ rotation.T).mean())

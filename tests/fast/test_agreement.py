@@ -12,8 +12,9 @@ from scipy.stats import ortho_group
 import natstats
 from natstats import reference
 from natstats._fast import edge_search, round_for_counting, searches, standby, training
-from natstats.harness.check import check_function, input_cases
-from natstats.implementations import FAST
+from natstats.harness.checks import check
+from natstats.harness.checks.module import RULES
+from natstats.implementations import fast
 from natstats.reference import Density, Mixture, learning
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.numerics import pooled
@@ -22,7 +23,12 @@ from natstats.reference.sphere import angle_between
 
 @pytest.fixture(scope="module")
 def points():
-    return np.vstack([case.rows for case in input_cases("nearest_binary", 1, 3000)])
+    return np.vstack(
+        [
+            case.arguments[0]
+            for case in RULES["nearest_binary"].cases(np.random.default_rng(1), 3000)
+        ]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +100,7 @@ def test_check_meets_the_kernel_on_the_hard_cases_too(monkeypatch):
     right = searches.voronoi_cell
     natstats.voronoi_cell(natstats.voronoi_sites())
     monkeypatch.setattr(searches, "voronoi_cell", lambda x: right(x) * (len(x) != 16))
-    found = check_function(FAST, "voronoi_cell", input_cases("voronoi_cell", 0, 401))
+    found = check(fast, functions=["voronoi_cell"], quick=True).functions["voronoi_cell"]
     assert found.example.case == "the axes"
 
 

@@ -10,8 +10,8 @@ import natstats
 from natstats import reference
 from natstats._base import InputError
 from natstats.cli import main
-from natstats.harness.check import check
-from natstats.implementations import FAST, load_implementation
+from natstats.harness.checks import check
+from natstats.implementations import FUNCTIONS, load_implementation
 from natstats.reference import e8
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.sphere import angle_between, uniform_points
@@ -23,7 +23,7 @@ ORDER = np.random.default_rng(0).permutation(len(SITES))
 
 @pytest.fixture
 def few_cases(monkeypatch):
-    monkeypatch.setattr("natstats.harness.check.MANY", 211)
+    monkeypatch.setattr("natstats.harness.checks.module.MANY", 211)
 
 
 def module(**names):
@@ -44,11 +44,11 @@ def brute_binary(points):
 
 
 @pytest.mark.usefixtures("few_cases")
-@pytest.mark.parametrize("name", ["fast", "reference", "natstats.reference"])
+@pytest.mark.parametrize("name", ["fast", "reference"])
 def test_our_own_implementations_pass(name):
     result = check(name)
     assert result.ok
-    assert list(result.functions) == ["to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary"]
+    assert tuple(result.functions) == FUNCTIONS
 
 
 @pytest.mark.usefixtures("few_cases")
@@ -61,7 +61,7 @@ def test_other_ties_another_order_of_sites_and_plain_tuples_pass():
     assert check(theirs).ok
     loaded, points = load_implementation(theirs), uniform_points(50, np.random.default_rng(0))
     assert loaded.offers == ("voronoi_cell", "nearest_binary", "voronoi_sites")
-    assert loaded.nearest_edge is FAST.nearest_edge
+    np.testing.assert_array_equal(loaded.nearest_edge(points), natstats.nearest_edge(points))
     np.testing.assert_array_equal(loaded.voronoi_cell(points), reference.voronoi_cell(points))
     assert loaded.nearest_binary(points)._fields == ("distance", "index", "symmetry_class")
 
@@ -127,7 +127,7 @@ def test_a_fault_is_caught_and_cut_down(name, function, cause, rows):
     result = check(module(**{name: function}))
     assert not result.ok
     assert cause in result.functions[name].example.cause
-    assert len(result.functions[name].example.input) == rows
+    assert len(result.functions[name].example.arguments[0]) == rows
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_one_wrong_point_in_a_thousand_is_caught(is_hit, rows):
 
     found = check(module(voronoi_cell=rarely_wrong)).functions["voronoi_cell"]
     assert 0 < found.failures < found.cases / 50
-    assert len(found.example.input) == rows
+    assert len(found.example.arguments[0]) == rows
 
 
 @pytest.mark.usefixtures("few_cases")
@@ -193,6 +193,9 @@ def test_the_command(turn, status, tmp_path, capsys):
         patch = np.array(example["input"])
         assert example["expected"] == pytest.approx(natstats.to_sphere(patch)[0])
         assert example["got"] == pytest.approx(natstats.to_sphere(patch.swapaxes(1, 2))[0])
+        worst = found["worst_example"]
+        assert abs(np.subtract(worst["got"], worst["expected"])).max() == found["worst"]
+        assert f"worst failure is on {worst['case']}: {worst['cause']}" in printed
     assert main(["check", str(source), "--json", str(source)]) == 2
 
 

@@ -160,14 +160,15 @@ def test_the_gate_records_compares_and_lists_new_rows(write_paper, validate, tmp
     monkeypatch.setenv("SHIFT", "0.001")
     status, rows, printed = validate(*options)
     assert (status, rows["mine.mean"]["verdict"]) == (1, "reproduced")
-    assert "FAIL: 1 of 1 row failed. mine.mean:my-numbers: DRIFT: the value moved" in printed.out
-    assert "reproduced" not in printed.out.splitlines()[2]
+    assert (printed.out + printed.err).count("the value moved from 0.312 to 0.313") == 1
+    assert printed.out.splitlines()[2].endswith("reproduced")
+    assert printed.out.splitlines()[-1] == "FAIL: 1 of 1 row failed."
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"verdict": "differs"}, "the verdict was differs"),
+        ({"verdict": "differs"}, "it was 0.312 and differs, and is now 0.312 and reproduced"),
         ({"half_width": 0.02}, "half-width moved"),
         ({"measured": None}, "value moved"),
     ],
@@ -260,8 +261,7 @@ def baseline_of(folder, real, **changes):
     ("names", "options", "cause"),
     [
         (["theirs.row"], [], "NOTHING WAS GATED"),
-        (["mine.other", "mine.old"], [], "has mine.old, which is gone"),
-        (["mine.other", "mine.mean:old"], [], "has mine.mean:old, which is gone"),
+        (["mine.other", "old.mean:my-numbers"], [], "mine.mean:my-numbers: the baseline lacks it"),
         (["mine.other", "mine.mean:my-numbers"], ["--offline"], "my-numbers out of reach"),
     ],
 )
@@ -269,8 +269,8 @@ def test_a_baseline_passes_only_on_evidence(write_paper, validate, tmp_path, nam
     path = baseline_of(tmp_path, dict.fromkeys(names, ONE))
     status, _, printed = validate("--paper", write_paper(EXACTLY_ONE), "--baseline", path, *options)
     assert (status, validate.content["ok"]) == (1, False)
-    assert cause in validate.content["outcome"]
-    assert "FAIL" in printed.out
+    assert cause in printed.out
+    assert printed.out.splitlines()[-1].startswith("FAIL")
 
 
 def test_a_new_data_set_and_a_deleted_claim_are_listed_and_pass(write_paper, validate, tmp_path):
@@ -282,6 +282,16 @@ def test_a_new_data_set_and_a_deleted_claim_are_listed_and_pass(write_paper, val
     paper = write_paper(f"from dataclasses import replace\n{more}")
     assert validate("--paper", paper, "--baseline", baseline_of(tmp_path, real))[0] == 0
     assert validate.content["drift"]["dropped"] == ["mine.deleted"]
+
+
+def test_an_update_deletes_only_its_own_papers_rows_and_names_them(write_paper, validate, tmp_path):
+    theirs = {"mine.2020.count": ONE, "mine.count": ONE | {"paper": "another"}}
+    ours = {"mine.gone": ONE, "mine.2021.gone": ONE | {"paper": "mine"}}
+    path = baseline_of(tmp_path, theirs | ours)
+    status, _, printed = validate("--paper", write_paper(), "--baseline", path, "--update-baseline")
+    assert (status, set(validate.content["deleted"])) == (0, set(ours))
+    assert "no longer claim them: mine.2021.gone, mine.gone." in printed.out
+    assert set(json.loads(path.read_bytes())["real"]) == {*theirs, "mine.mean:my-numbers"}
 
 
 def test_two_runs_that_update_one_baseline_keep_each_others_rows(tmp_path):
@@ -388,7 +398,7 @@ def test_a_failed_row_is_rerun_by_its_id_and_by_lf(write_paper, tmp_path, monkey
     )
     (tmp_path / "test_own.py").write_text("import os\ndef test_own(): assert os.getenv('FIXED')")
     first = run_pytest(tmp_path, *options).stdout
-    assert "2 failed, 1 passed" in first
+    assert "3 failed" in first
     monkeypatch.setenv("FIXED", "1")
     done = run_pytest(tmp_path, *options, "--lf")
     assert (done.returncode, "1 failed, 1 passed" in done.stdout) == (1, True)

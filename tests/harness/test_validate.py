@@ -35,8 +35,9 @@ def test_stand_ins_are_never_judged(validate):
     assert (status, validate.content["data"]) == (0, {})
     assert rows["lpm.optical.top_cells"]["verdict"] == "stand-in"
     assert printed.out.splitlines()[-1].startswith(
-        "PASS: no verdict is unexpected. 2 of 2 rows were not checked"
+        "INCOMPLETE: 2 headline rows could not be judged"
     )
+    assert (validate.content["ok"], validate.content["complete"]) == (True, False)
     assert printed.err.count("NATSTATS_MIRROR") == 1
     assert validate("-k", "optical.patch_count", "--offline", "--require-data")[0] == 1
 
@@ -89,7 +90,7 @@ def test_pytest_ends_with_the_same_table(validate, pytestconfig, option, status)
     line = validate("-k", "zero_sum")[2].out.splitlines()[2]
     assert line.split() in [each.split() for each in done.stdout.splitlines()]
     assert "2 of 2 rows were compared with the baseline" in done.stdout
-    assert done.stdout.splitlines()[-1].startswith("FAIL: 1 of 2" if status else "PASS")
+    assert done.stdout.splitlines()[-1].startswith("FAIL: 1 of 2" if status else "INCOMPLETE")
 
 
 def test_the_reference_can_be_named(validate):

@@ -1,0 +1,102 @@
+"""One module or peer on one function: its timed calls, each of which is checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from natstats._base import InputError, one_blas_thread
+from natstats.bench import workloads
+from natstats.bench.peers import check_search, run_peer
+from natstats.bench.turns import Turn
+from natstats.bench.workloads import Work
+from natstats.harness.checks import check_result
+from natstats.implementations import SEARCHES
+from natstats.implementations.process import ModuleProcess
+from natstats.implementations.results import FORMS, as_tree
+from natstats.implementations.worker import Worker
+from natstats.stats.likelihood import held_out_score
+
+#: The rows of a call that are checked: in its first call of each size, and in every other one.
+#: The second number costs about as much as a short turn.
+_CHECKED_AT_FIRST, _CHECKED = 100_000, 1000
+#: No call is made that would need more bytes than this.
+MOST_MEMORY = 10**9
+
+
+@dataclass
+class Contestant:
+    function: str
+    process: ModuleProcess
+    #: Its name among the peers, if it is one.
+    peer: str = ""
+    #: The worst error that `check` found, and why it is wrong, if it is.
+    error: float | None = None
+    cause: str | None = None
+    #: By size: its best time, and the most by which a call raised its process's peak memory.
+    scaling: dict[int, float] = field(default_factory=dict)
+    memory: dict[int, int] = field(default_factory=dict)
+    #: A peer that is too slow for a search does only so many rows, and its time is scaled up.
+    most_rows: int | None = None
+
+    def turn(self, n: int, work: Work) -> Turn | None:
+        """One call of size n. None if it fails, or if an earlier one has."""
+        if self.cause:
+            return None
+        try:
+            with one_blas_thread():  # ours would go on spinning through the next call
+                return self._turn(n, work)
+        except InputError as error:
+            self.fail(work.arguments, str(error))
+            return None
+
+    def fail(self, arguments: tuple[Any, ...], cause: str) -> None:
+        self.cause = f"{self.function} fails on a timed call of {len(arguments[0]):,} rows: {cause}"
+
+    def _turn(self, n: int, work: Work) -> Turn:
+        (rows, *others), log_likelihood = work.arguments, None
+        if self.peer:
+            rows = rows[: self.most_rows]
+            call = run_peer, self.peer, self.function, rows, *others
+            found, cost = self.process.ask(Worker.time_peer, *call)
+        else:
+            found, cost = self.process.ask(Worker.time, self.function, rows, *others)
+        if work.held_out is None:
+            self._check(found, (rows, *others), _CHECKED if n in self.memory else _CHECKED_AT_FIRST)
+        else:
+            if self.peer:
+                found = FORMS["fit_ica"](found, rows)
+            model = as_tree("fit_ica" if self.peer else self.function, found)
+            log_likelihood = held_out_score(*model, rows, work.held_out) / rows.shape[1]
+        # Its very first call may import libraries, or compile.
+        self.memory[n] = max(self.memory.get(n, 0), cost.grown_bytes if self.memory else 0)
+        seconds = cost.seconds * len(work.arguments[0]) / len(rows)
+        return Turn(seconds, cost.processor_seconds / cost.seconds, log_likelihood)
+
+    def _check(self, found: Any, arguments: tuple[Any, ...], most: int) -> None:
+        if self.peer:
+            is_right, error = check_search(self.function, arguments[0], found)
+            self.error = max(self.error or 0, error)
+            if not is_right:
+                raise InputError("its site is further than the nearest")
+        elif example := check_result(self.function, arguments, found, most).example:
+            raise InputError(example.cause)
+
+    def climb(self, longest: float, sizes: Sequence[int], rng: np.random.Generator) -> None:
+        """Time each size in turn, until the next would take too long or need too much memory."""
+        before = 0.0
+        for n in sizes:
+            # The first call of a size may compile, or fault its memory in.
+            times: list[float] = []
+            while len(times) < 2 or (len(times) < 5 and sum(times) < longest / 5):
+                if not (turn := self.turn(n, workloads.draw(self.function, n, rng))):
+                    return
+                times.append(turn.seconds)
+            best = self.scaling[n] = min(times)
+            # A step adds ten times what the last one did, since a fixed cost does not grow.
+            if best + 10 * (best - (before or best)) > longest or 10 * self.memory[n] > MOST_MEMORY:
+                break
+            before = best
+        if self.peer and self.function in SEARCHES:
+            self.most_rows = n

@@ -1,0 +1,171 @@
+"""Running the cases of each function that a module offers, and cutting its failures down."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from natstats._base import InputError, PathLike, check_seed, one_blas_thread, progress
+from natstats.harness.checks.findings import Check, Example, FunctionCheck
+from natstats.harness.checks.learners import LEARNER_RULES
+from natstats.harness.checks.rule import Case, reference_case
+from natstats.harness.checks.searches import SEARCH_RULES
+from natstats.harness.checks.tables import TABLE_RULES
+from natstats.harness.checks.tree_model import TREE_MODEL_RULES
+from natstats.implementations import FAST, Implementation, cause_of, load_implementation
+from natstats.implementations.process import TIMEOUT, ModuleProcess, ProcessEnded
+
+RULES = SEARCH_RULES | TREE_MODEL_RULES | LEARNER_RULES
+#: A fault on one row in a thousand slips through the first number of random rows with a chance of
+#: 2e-9, and one on a row in a hundred through the second. Both are prime, so no chunk divides them.
+MANY, MANY_IF_QUICK = 20_011, 2003
+Module = Implementation | ModuleProcess
+
+
+def check(
+    source: PathLike | ModuleType | Module,
+    *,
+    functions: Sequence[str] = (),
+    quick: bool = False,
+    timeout: float = TIMEOUT,
+    seed: int = 0,
+) -> Check:
+    """Check the named functions of a module, or else all that it offers, and its tables.
+
+    "fast", "reference", a dotted name or a .py file runs in a process of its own. A module that is
+    already imported is checked where it is, since no other process could have that very object.
+    """
+    check_seed(seed)
+    with ExitStack() as stack:
+        if isinstance(source, ModuleProcess):
+            theirs: Module = source
+        elif isinstance(source, ModuleType | Implementation):
+            theirs = load_implementation(source)
+        else:
+            theirs = stack.enter_context(ModuleProcess(source, timeout))
+        offers = theirs.offers
+        chosen = chosen_functions(functions, offers)
+        tables = {name: _table_fault(theirs, name) for name in TABLE_RULES if name in offers}
+        many = MANY_IF_QUICK if quick else MANY
+        found = {name: _check_function(theirs, name, seed, many) for name in chosen}
+    return Check(theirs.name, offers, found, tables, quick)
+
+
+def chosen_functions(named: Sequence[str], offers: Sequence[str]) -> list[str]:
+    """Those that `--function` names, or else all that are on offer."""
+    offered = [name for name in RULES if name in offers]
+    if unknown := [name for name in named if name not in offered]:
+        raise InputError(
+            f"--function {unknown[0]}: the functions on offer are {', '.join(offered)}"
+        )
+    return [name for name in offered if name in named or not named]
+
+
+def _table_fault(theirs: Module, name: str) -> str | None:
+    is_right, fault = TABLE_RULES[name]
+    try:
+        return None if is_right(theirs.call(name)) else fault
+    except (Exception, SystemExit) as error:
+        return f"{fault} ({cause_of(error)})"
+
+
+@lru_cache(4)
+def _cases(name: str, seed: int, many: int) -> list[Case]:
+    return RULES[name].cases(np.random.default_rng(seed), many)
+
+
+def _check_function(theirs: Module, name: str, seed: int, many: int) -> FunctionCheck:
+    trials = list(_trials(theirs, name, seed, many))
+    sized = [trial for trial in trials if trial.worst is not None]
+    worst = max(sized, key=lambda trial: trial.worst or 0, default=trials[0])
+
+    def size(example: Example) -> tuple[bool, int]:
+        """An empty input shows less than any other."""
+        return not len(example.arguments[0]), len(example.arguments[0])
+
+    # The worst row is kept alone, and not with the thousands beside it.
+    if (largest := worst.worst_example) and largest.row is not None:
+        (rows, *others), row = largest.arguments, largest.row
+        largest = largest._replace(arguments=(rows[row : row + 1], *others), row=0)
+    return worst._replace(
+        worst_example=largest,
+        cases=sum(trial.cases for trial in trials),
+        failures=sum(trial.failures for trial in trials),
+        example=min((t.example for t in trials if t.example), key=size, default=None),
+    )
+
+
+def _trials(theirs: Module, name: str, seed: int, many: int) -> Iterator[FunctionCheck]:
+    """Each case's findings, up to any in which the process ends, as it might in all others."""
+    with progress(f"checking {name} of {theirs.name}", unit="case") as bar:
+        cases = _cases(name, seed, many)
+        for k, case in enumerate(cases, 1):
+            bar.set_postfix_str(f"case {k} of {len(cases)}, {case.name}", refresh=False)
+            try:
+                trial = _attempt(theirs, name, case)
+                if trial.example and RULES[name].by_row:
+                    trial = trial._replace(example=_shrunk(theirs, name, case, trial.example))
+            except ProcessEnded as error:
+                yield RULES[name].failed(case, str(error))
+                return
+            yield trial
+            bar.update()
+
+
+def _attempt(theirs: Module, name: str, case: Case) -> FunctionCheck:
+    trials = []
+    for arguments in (case.arguments, *case.retries):
+        try:
+            found = theirs.call(name, *copy.deepcopy(arguments))  # a generator would move on
+        except ProcessEnded:
+            raise
+        except (Exception, SystemExit) as error:
+            return RULES[name].failed(case, cause_of(error))
+        with one_blas_thread():
+            trials.append(RULES[name].judged(case, found))
+        if trials[-1].ok:
+            break
+    return min(trials, key=lambda trial: trial.worst or 0)
+
+
+def _shrunk(theirs: Module, name: str, case: Case, example: Example) -> Example:
+    """Cut a failing input down for as long as a part of it still fails."""
+    (rows, *others), row = example.arguments, example.row
+    parts = [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
+    if row is not None:
+        parts = [rows[row : row + 1], rows[: row + 1], *parts]
+    for part in parts:
+        if 0 < len(part) < len(rows):
+            smaller = reference_case(name, case.name, part, *others, layout=case.layout)
+            if failure := _attempt(theirs, name, smaller).example:
+                return _shrunk(theirs, name, case, failure)
+    return example
+
+
+#: So many rows of a large result go before the reference, which is too slow for them all.
+_SUSPECTS = 8
+
+
+def check_result(name: str, arguments: tuple[Any, ...], found: Any, most: int) -> FunctionCheck:
+    """Judge a result that was got elsewhere, as by a timed call. It may not be a learner's.
+
+    Up to `most` of its rows, which the module cannot foresee, are screened against `fast`. The
+    reference judges those that look worst.
+    """
+    rule, (rows, *others) = RULES[name], arguments
+    label = f"{len(rows):,} rows of a timed call"
+    if rule.by_row:
+        chosen = np.random.default_rng().choice(len(rows), min(most, len(rows)), replace=False)
+        some = rows[chosen], *others
+        errors = rule.errors(_take(found, chosen), FAST.call(name, *some), *some)
+        suspects = chosen[np.argsort(np.max(list(errors.values()), axis=0))[-_SUSPECTS:]]
+        rows, found = rows[suspects], _take(found, suspects)
+    return rule.judged(reference_case(name, label, rows, *others), found)
+
+
+def _take(result: Any, rows: Any) -> Any:
+    return result[rows] if isinstance(result, np.ndarray) else result._make(x[rows] for x in result)

@@ -1,0 +1,59 @@
+"""What one call costs: its time, the cores that it keeps busy, its memory and its profile."""
+
+import cProfile
+import os
+import pstats
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter, process_time
+from typing import Any, NamedTuple
+
+
+class Cost(NamedTuple):
+    #: Wall time.
+    seconds: float
+    #: The time of all the process's threads, and of any children that it has waited for.
+    processor_seconds: float
+    #: By how much it raised the process's peak of resident memory.
+    grown_bytes: int
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, Cost]:
+    peak = _peak_bytes()
+    worked, began = _processor_seconds(), perf_counter()
+    result = work(*arguments)
+    seconds, worked = perf_counter() - began, _processor_seconds() - worked
+    return result, Cost(seconds, worked, _peak_bytes() - peak)
+
+
+def _processor_seconds() -> float:
+    times = os.times()
+    return process_time() + times.children_user + times.children_system
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    elif sys.platform == "linux":  # where getrusage would begin at the parent's peak
+        return 1024 * int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0])
+    else:
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def hotspots(work: Callable[..., Any], *arguments: Any) -> list[tuple[str, float]]:
+    """The five functions that take most of one call, by cProfile, with their shares in percent."""
+    profile = cProfile.Profile()
+    profile.runcall(work, *arguments)
+    seconds = {
+        name if file == "~" else f"{name} ({Path(file).name}:{line})": own
+        for (file, line, name), (_, _, own, *_) in vars(pstats.Stats(profile))["stats"].items()
+    }
+    shares = {name: 100 * own / sum(seconds.values()) for name, own in seconds.items()}
+    return [(name, share) for name, share in Counter(shares).most_common(5) if share >= 1]

@@ -1,0 +1,82 @@
+"""The three models that rotate, each learned from (n, d) white data z ("Learning details").
+
+These take the steps of `paper_solver`, but let them shrink so that the filters settle, and refit
+the mixture after each round. Like any learner that natstats checks, they return parameters alone.
+"""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.reference.learning import (
+    BATCH,
+    BATCHES_A_ROUND,
+    STEP,
+    gradient_step,
+    learn_tree,
+    mini_batches,
+    orthonormalise,
+)
+from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import pooled
+from natstats.reference.tree import Density
+
+
+def fit_ica(z: Array, rng: np.random.Generator) -> Array:
+    """The (d, d) rotation whose rows are the filters of ICA, which has no edges.
+
+    >>> rng = np.random.default_rng(0)
+    >>> filters = orthonormalise(rng.standard_normal((3, 3)))
+    >>> rotation = fit_ica(rng.laplace(0, 0.5**0.5, (4000, 3)) @ filters, rng)
+    >>> bool(abs(rotation @ filters.T).max(axis=1).min() > 0.99)  # up to order and sign
+    True
+    """
+    return _learn(z, rng, lambda y, mixture: Density(mixture))[0]
+
+
+def fit_isa(z: Array, rng: np.random.Generator) -> Array:
+    """The same for ISA, in which the rows 2k and 2k + 1 are a pair with beta = 1.
+
+    >>> rng = np.random.default_rng(0)
+    >>> z = rng.standard_normal((4000, 4)) * rng.exponential(1, (4000, 2)).repeat(2, axis=1) ** 0.5
+    >>> np.sort((fit_isa(z, rng)[:, :2] ** 2).sum(axis=1)).round().tolist()  # two rows span each
+    [0.0, 0.0, 1.0, 1.0]
+    """
+    pairs = isa_pairs(z.shape[1])
+    return _learn(z, rng, lambda y, mixture: Density(mixture, pairs, np.ones(len(pairs))))[0]
+
+
+def fit_tree(z: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """The tree model's rotation, its (d - 1, 2) edges, and their betas.
+
+    >>> rng = np.random.default_rng(0)
+    >>> rotation, edges, beta = fit_tree(rng.laplace(0, 0.5**0.5, (4000, 3)), rng)
+    >>> edges.shape, bool(beta.max() < 0.3)  # these sources are independent
+    ((2, 2), True)
+    """
+    rotation, density = _learn(z, rng, learn_tree)
+    return rotation, density.edges, density.beta
+
+
+def isa_pairs(n_filters: int) -> Array:
+    """The edges of ISA. An odd last filter stands alone."""
+    return np.arange(n_filters - n_filters % 2).reshape(-1, 2)
+
+
+def _learn(
+    z: Array, rng: np.random.Generator, fit_structure: Callable[[Array, Mixture], Density]
+) -> tuple[Array, Density]:
+    def fit_density(rotation: Array) -> Density:
+        y = z[: BATCH * BATCHES_A_ROUND] @ rotation.T  # as many patches as a round has
+        return fit_structure(y, Mixture.fit(*pooled(y * y), n_scales=16))
+
+    z = rng.permutation(z)
+    batches, d = mini_batches(z, BATCH, rng), z.shape[1]
+    rotation = orthonormalise(rng.standard_normal((d, d)))
+    for step in np.geomspace(2 * STEP, STEP / 10, max(d // 2, 6)):  # more filters need more rounds
+        density = fit_density(rotation)
+        for batch in islice(batches, BATCHES_A_ROUND):
+            rotation = gradient_step(rotation, density, batch, step)
+    return rotation, fit_density(rotation)

@@ -1,0 +1,104 @@
+"""The rules of a race, on times that are given and not measured."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from natstats.bench import workloads
+from natstats.bench.contestant import Contestant
+from natstats.bench.gate import finding, gate
+from natstats.bench.race import Effort, Racing
+from natstats.bench.results import Bench
+from natstats.bench.turns import Turn, median
+from natstats.report import as_text
+from natstats.report.bench import bench_report
+
+
+def noisy(rng, cost):
+    """As on a busy machine, one call in five is held up."""
+    return Turn(cost * rng.lognormal(0, 0.1) + 0.02 * (rng.random() < 0.2))
+
+
+@pytest.mark.parametrize(("factor", "expected"), [(1, False), (1.25, True), (1.1, None)])
+def test_the_gate_decides_once_noise_allows(factor, expected, rng):
+    def verdict():
+        turns = {x: [noisy(rng, cost) for _ in range(150)] for x, cost in enumerate([1, factor])}
+        return finding(turns, 1, 0, 10).fails
+
+    assert [verdict() for _ in range(20)].count(expected) >= 19
+
+
+def test_an_undecided_gate_takes_more_turns():
+    later = iter([1.5] * 2 + [1.0] * 100)
+    found = gate(lambda _: {"a": Turn(1), "b": Turn(next(later))}, ["a", "b"], 10, 0)
+    assert (found["b"].fails, len(list(later))) == (False, 102 - 15)
+
+
+@pytest.mark.parametrize("n", [8, 30])
+def test_the_interval_holds_the_median_95_times_in_100(n, rng):
+    intervals = np.array([median(rng.lognormal(0, 2, n)) for _ in range(1000)])
+    assert 0.94 < np.mean((intervals[:, 1] < 1) & (intervals[:, 2] > 1)) < 0.999
+
+
+class NoProcess:
+    def ask(self, *_):
+        return []
+
+
+@dataclass
+class Recorded(Contestant):
+    seconds: object = None
+    score: float | None = None
+    process: object = field(default_factory=NoProcess)
+    peer: str = ""
+
+    def _turn(self, n, work):
+        self.memory[n] = 0
+        return Turn(self.seconds(n), 1, self.score)
+
+
+@pytest.fixture
+def race(monkeypatch, rng):
+    monkeypatch.setattr(workloads, "draw", lambda *_: workloads.Work((np.zeros(2),)))
+
+    def race(function, percent=10, **entrants):
+        contestants = {x: Recorded(function, **entrant) for x, entrant in entrants.items()}
+        modules = [label for label in entrants if label in ("old", "new")]
+        found = Racing(function, contestants, modules, Effort(0.6, 0, 3), rng, str).run(percent)
+        result = Bench(modules, {function: found}, [], "", percent)
+        return result, " ".join(as_text(bench_report(result)).split())
+
+    return race
+
+
+def linear(cost, slow_at=()):
+    return {"seconds": lambda n: n * cost * (3 if n in slow_at else 1)}
+
+
+@pytest.mark.parametrize("size", [100, 10_000, 100_000])
+def test_a_slowdown_at_a_small_a_middle_or_the_largest_size_fails(size, race):
+    result, text = race(
+        "nearest_binary", old=linear(2e-6), new=linear(2e-6, [size]), fast=linear(1e-7)
+    )
+    assert result.status == 1
+    assert text.startswith(
+        f"FAIL: new takes 3.00 times as long as old on nearest_binary with {size:,} rows"
+    )
+
+
+def test_a_pass_names_its_sizes_and_the_fastest_is_that_of_the_table(race):
+    result, text = race("nearest_binary", old=linear(2e-6), new=linear(1e-6), fast=linear(1e-7))
+    assert result.status == 0
+    assert "than old (nearest_binary at 100, 10,000, 100,000 rows)" in text
+    assert "fast is fastest, at 10 [10, 10] times as fast as new" in text
+    assert "Of your modules, new is 2 [2, 2] times as fast as old" in text
+
+
+@pytest.mark.parametrize(("score", "status", "fastest"), [(-1.1, 1, "old"), (-1.005, 0, "new")])
+def test_a_faster_learner_must_not_be_clearly_worse(score, status, fastest, race):
+    old, fast = (linear(cost) | {"score": -1.0} for cost in (2e-6, 4e-6))
+    result, text = race("fit_ica", old=old, new=linear(1e-6) | {"score": score}, fast=fast)
+    assert (result.status, f"{fastest} is fastest" in text) == (status, True)
+    assert ("new scores 0.100 nats a dimension below old" in text) == (status == 1)
+    assert result.races["fit_ica"].results["new"].log_likelihood.value == pytest.approx(32 * score)
