@@ -33,8 +33,20 @@ paper = Paper(
     "papers.",
     thread_safe=True,
 )
-POINTS, LANDMARKS, DRAWS, RESAMPLES = 50_000, 50, 20, 20
+#: The tutorial's sizes: the points of a cloud, the landmarks, and the share that forms a core.
+POINTS, LANDMARKS, CORE_SHARE = 50_000, 50, 0.3
+#: The tutorial's ranks of the neighbour whose distance measures density, finely and coarsely.
 KS = (15, 300)
+#: Draws of landmarks. The ranks that bound the median in `betti_numbers` are for this number.
+DRAWS = 20
+#: Resamples of the images. Each costs a search for neighbours, and 20 span about 90% of their law.
+RESAMPLES = 20
+#: About this many points give the median distance to a neighbour, which need only be rough.
+_PROBES = 200
+#: Points to a matrix product. So few have nearly the same candidates, and stay in the cache.
+_BLOCK = 16
+#: Added to a squared distance, so that float32's rounding loses no neighbour.
+_ROUNDING = 0.001
 
 
 def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
@@ -51,13 +63,14 @@ def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
         return [cosines[-k - 1] if len(cosines) > k else -1 for k in ks]
 
     # A sample's median distance is well beyond the cores', so farther pairs need not be sorted.
-    sample = single[:: len(points) // 200 + 1] @ columns
+    sample = single[:: len(points) // _PROBES + 1] @ columns
     least = np.median([min(kth_cosines(row)) for row in sample])
-    reach, found = np.sqrt(2.001 - 2 * least), []
-    for block in np.array_split(single, len(points) // 16 + 1):
+    reach, found = np.sqrt(2 - 2 * least + _ROUNDING), []
+    for block in np.array_split(single, len(points) // _BLOCK + 1):
         start, stop = np.searchsorted(columns[0], [block[0, 0] - reach, block[-1, 0] + reach])
         found += [kth_cosines(row[row >= least]) for row in block @ columns[:, start:stop]]
-    densest = np.argsort(np.negative(found), axis=0, kind="stable")[: round(0.3 * len(points))]
+    ranked = np.argsort(np.negative(found), axis=0, kind="stable")
+    densest = ranked[: round(CORE_SHARE * len(points))]
     return {k: points[chosen] for k, chosen in zip(ks, densest.T, strict=True)}
 
 

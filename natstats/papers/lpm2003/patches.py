@@ -11,7 +11,7 @@ from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images import builtin
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, generator, log_patches
+from natstats.images.sampling import KEPT_SHARE, Protocol, generator, log_patches
 from natstats.papers import plots, points
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.lpm2003 import common
@@ -49,6 +49,8 @@ _PLOT_EDGES = np.linspace(-1.5, 1.5, 62)
 #: The sets of blocks that are counted in each image, and where those blocks come from.
 _HIGH, _LOW, _LOW_DITHERED = range(3)
 _IMAGE, _CONTROL, _GAUSSIAN = range(3)
+#: The paper does not say which blocks have low contrast, so we take the lower half.
+_LOW_SHARE = 0.5
 
 
 @common.counted("haar.cusps", "14", where="Fig. 1-2, note 1", unit="directions")
@@ -85,7 +87,10 @@ def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
     blocks = log_patches(image, protocol, seed)[:, :2, :2]
     rng, near = generator(image, seed).spawn(1)[0], []
     plain, dithered = haar(blocks), haar(_dithered(blocks, rng))
-    for coefficients, low, high in ((plain, 0.8, 1), (plain, 0, 0.5), (dithered, 0, 0.5)):
+    # `keep_highest` gives only the top of a ranking, and takes its share of all blocks. Here both
+    # ends are needed, as shares of the blocks that are not flat, since those have no direction.
+    top, bottom = (1 - KEPT_SHARE, 1.0), (0.0, _LOW_SHARE)
+    for coefficients, (low, high) in ((plain, top), (plain, bottom), (dithered, bottom)):
         length = np.linalg.norm(coefficients, axis=1).round(10)
         ranked = coefficients[np.argsort(length, kind="stable")][(length == 0).sum() :]
         part = ranked[int(low * len(ranked)) : int(high * len(ranked)) + 1]
