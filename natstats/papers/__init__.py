@@ -10,7 +10,7 @@ from natstats.papers.datasets import (
     VAN_HATEREN,
     VAN_HATEREN_4X4,
 )
-from natstats.papers.points import gaussian_like, high_contrast_points
+from natstats.papers.points import gaussian_like, high_contrast_points, van_hateren_patches
 
 __all__ = [
     "BROWN",
@@ -23,4 +23,5 @@ __all__ = [
     "VAN_HATEREN_4X4",
     "gaussian_like",
     "high_contrast_points",
+    "van_hateren_patches",
 ]

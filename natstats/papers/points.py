@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,6 +16,7 @@ from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import KEPT_SHARE, Protocol, contrast_of, draw_patches
 from natstats.implementations import FAST, Implementation
+from natstats.papers.artefacts import blanked, holds_filler
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.histograms import GROUPS
@@ -65,10 +66,13 @@ def each_image(run: Run, dataset: Dataset, work: Callable[..., T]) -> list[T]:
 
 
 @shared
-def collection(run: Run) -> Array:
-    """van-hateren-4x4 as (images, 24, 4, 4) logarithms, with NaN where an image has fewer."""
+def _uncropped(run: Run) -> Array:
+    """van-hateren-4x4 as (images, 24, 4, 4) logarithms, with NaN where an image has fewer.
+
+    The first half of each image's patches is from the first file.
+    """
     if not run.reaches(VAN_HATEREN_4X4):
-        return sampled_alike(run, VAN_HATEREN_4X4, 1)[0]
+        return _draw_4x4(run, VAN_HATEREN_4X4, 1)[0]
     starts = np.arange(IMAGES + 1) * 50_000 // IMAGES
     places = starts[:-1, None] + np.arange(EACH // 2)
     places[places >= starts[1:, None]] = -1
@@ -77,9 +81,60 @@ def collection(run: Run) -> Array:
     return np.hstack(halves).reshape(IMAGES, EACH, 4, 4)
 
 
+class PatchFile(NamedTuple):
+    """One of the two files of van-hateren-4x4."""
+
+    #: (n, 4, 4) natural logarithms of the linear values.
+    logs: Array
+    #: (n,) the number of each patch's image, from 0. Both files cover the same images.
+    image: Array
+
+
+def van_hateren_patches(run: Run) -> tuple[PatchFile, PatchFile]:
+    """The patches of van-hateren-4x4 as they are stored, with the filler.
+
+    Parameters
+    ----------
+    run : Run
+
+    Returns
+    -------
+    first, second : PatchFile
+        Each has 50,000 patches as `logs`, and the image of each as `image`. If the files are out
+        of reach, the patches come from stand-ins and the row is not judged.
+    """
+
+    def present(half: Array) -> PatchFile:
+        image, place = np.nonzero(np.isfinite(half[..., 0, 0]))
+        return PatchFile(half[image, place], image)
+
+    first, second = np.split(_uncropped(run), 2, axis=1)
+    return present(first), present(second)
+
+
+@shared
+def collection(run: Run) -> Array:
+    """The 2003 paper's population, which is van-hateren-4x4 with NaN for patches that hold filler.
+
+    The paper crops those constant columns, which would make perfect edges.
+    """
+    patches = _uncropped(run)
+    return blanked(patches, holds_filler(patches))
+
+
 @shared
 def sampled_alike(run: Run, dataset: Dataset, repeats: int) -> Array:
-    """So many sets like `collection`, from whole images. Each image stands for several."""
+    """So many sets like `collection`, from whole images.
+
+    They have no filler. The rule for it still runs, since its mistakes are part of the bias.
+    """
+    patches = _draw_4x4(run, dataset, repeats)
+    patches[holds_filler(patches)] = np.nan
+    return patches
+
+
+def _draw_4x4(run: Run, dataset: Dataset, repeats: int) -> Array:
+    """(repeats, images, 24, 4, 4) logarithms, in which each whole image stands for several."""
     shape = repeats, max(round(IMAGES / len(images(run, dataset))), 1), EACH, 4, 4
 
     def draw(image: LinearImage, protocol: Protocol, seed: int) -> Array:
@@ -124,7 +179,8 @@ def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
     -------
     list of (n, 8) arrays
         The independent groups that an interval should resample: one for each image, or 200 equal
-        parts of a file of patches. Claims share these arrays, so do not write to them.
+        parts of a file of patches. Claims share these arrays, so do not write to them. As in the
+        2003 paper, the filler at the sides of van Hateren's images is left out.
     """
     if dataset is VAN_HATEREN_4X4:
         windows = top_windows(collection(run))

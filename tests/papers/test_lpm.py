@@ -10,10 +10,11 @@ from natstats.harness.measuring import measure
 from natstats.harness.row import Row
 from natstats.implementations import FAST
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
+from natstats.papers.artefacts import holds_filler, is_saturated
 from natstats.papers.lpm2003 import cells, common, near_edges, paper
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
-from natstats.papers.points import collection, top_windows
+from natstats.papers.points import _uncropped, collection, top_windows, van_hateren_patches
 from natstats.reference import edges
 from natstats.reference.e8 import shell
 from natstats.reference.sphere import normalise, uniform_points
@@ -71,6 +72,9 @@ def test_each_4x4_patch_is_given_to_its_image_and_each_image_keeps_its_fifth(tmp
     assert np.array_equal(np.nanmax(patches, axis=(1, 2, 3)) // 100, range(4167))
     sizes = [len(points) for points in high_contrast_points(run, dataset=VAN_HATEREN_4X4)]
     assert (len(sizes), sum(sizes), set(sizes)) == (4167, 79_169, {18, 19})
+    for file, path in zip(van_hateren_patches(run), paths, strict=True):
+        assert np.array_equal(file.logs.reshape(-1, 16), np.loadtxt(path).T)
+        assert np.array_equal(file.image, image)
 
 
 def test_the_kept_windows_are_those_of_highest_contrast_and_never_flat():
@@ -122,13 +126,48 @@ def test_an_exact_row_is_not_met_by_the_right_number_of_wrong_things(name, wrong
     assert measure(Run(implementation=replace(FAST, **wrong)), row).verdict != "reproduced"
 
 
-def test_a_patch_beside_the_filler_is_left_out_of_that_reading(rng):
+@pytest.mark.parametrize(
+    ("where", "value", "expected"),
+    [
+        (np.s_[:, 0], 300, True),
+        (np.s_[:, :2], 300, True),
+        (np.s_[:, 3], 3999, True),
+        (np.s_[:, 2:], 300, True),
+        (np.s_[:, 0], 4001, False),
+        (np.s_[:, 1], 300, False),
+        (np.s_[:, :3], 300, False),
+        (np.s_[:, [0, 3]], 300, False),
+        (np.s_[0], 300, False),
+        (np.s_[[0, 1, 3], 0], 300, False),
+        (np.s_[:], 300, False),
+        (np.s_[:, 0], 1006, False),  # which another pixel has too
+    ],
+)
+def test_filler_is_one_value_in_the_outer_columns_and_nowhere_else(where, value, expected):
+    patch = np.arange(1000, 1016).reshape(1, 4, 4)
+    patch[0][where] = value
+    assert holds_filler(np.log(patch)).tolist() == [expected]
+
+
+def test_a_patch_is_saturated_if_its_largest_value_is_high_and_repeats():
+    patches = np.tile(np.arange(1000, 1016), (4, 1))
+    patches[:, :3] = [[6000, 6000, 1], [6000, 5999, 1], [4999, 4999, 1], [6000, 6000, 7000]]
+    assert is_saturated(np.log(patches).reshape(4, 4, 4)).tolist() == [True, False, False, False]
+
+
+def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
     patches, run = rng.random((2, 24, 4, 4)), Run()
-    patches[0, :5, :, :2] = 9  # a perfect vertical edge, of the highest contrast
-    run._results[collection.__wrapped__, ()] = patches, set()
-    kept, cropped = (
-        source(run, VAN_HATEREN_4X4) for source in (common.data, common.without_filler)
-    )
-    assert natstats.nearest_edge(kept[0]).distance.min() < 5
-    assert natstats.nearest_edge(cropped[0]).distance.min() > 5
-    assert np.array_equal(kept[1], cropped[1])
+    patches[0, :5, :, :2] = 8  # a perfect vertical edge, of the highest contrast
+    run._results[_uncropped.__wrapped__, ()] = patches, set()
+    cropped, whole = high_contrast_points(run, VAN_HATEREN_4X4)
+    assert (len(cropped), len(whole)) == (15, 19)  # a fifth of the windows that remain
+    assert natstats.nearest_edge(cropped).distance.min() > 5
+    assert holds_filler(van_hateren_patches(run)[0].logs).sum() == 5
+
+
+def test_saturated_patches_are_left_out_of_the_figure_beside_the_slopes_alone(rng):
+    patches, run = rng.random((2, 24, 4, 4)), Run()
+    patches[0, :5, :, :2] = 9  # the same edge, but too bright for filler
+    run._results[_uncropped.__wrapped__, ()] = patches, set()
+    assert near_edges._distances(run, VAN_HATEREN_4X4)[0].min() < 5
+    assert near_edges._unsaturated_distances(run)[0].min() > 5

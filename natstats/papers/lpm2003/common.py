@@ -75,18 +75,6 @@ def repeats(run: Run, dataset: Dataset) -> list[Array]:
 
 
 @shared
-def without_filler(run: Run, dataset: Dataset) -> list[Array]:
-    """The points of van-hateren-4x4, less any patch that may show the filler at an image's side.
-
-    The paper crops those constant columns, which make perfect edges. Saturation can look the same.
-    """
-    patches = collection(run).copy()
-    flat_columns, flat_rows = np.ptp(patches, axis=2) == 0, np.ptp(patches, axis=3) == 0
-    patches[flat_columns[..., [0, 3]].any(axis=2) & ~flat_rows.any(axis=2)] = np.nan
-    return [run.implementation.to_sphere(each) for each in pooled(top_windows(patches), GROUPS)]
-
-
-@shared
 def histograms(run: Run, dataset: Dataset, points_of: PointSet = data) -> Histograms:
     return Histograms.of_points(points_of(run, dataset), run.implementation)
 
@@ -160,9 +148,6 @@ def measured(
     found = Measurement(estimate(real), estimate(control), **details)
     if dataset is not VAN_HATEREN_4X4:
         return found
-    cropped = estimate(groups(run, dataset, histogram, without_filler))
-    found = replace(found, readings=[*found.readings, cropped])
-    found = noted(found, f"Without the patches that may show filler it is {cropped.value:.4g}.")
     whole = groups(run, VAN_HATEREN, histogram).sum(axis=0)
     totals = whole, *groups(run, VAN_HATEREN, histogram, repeats)
     return corrected(found, *(estimate(total[None]).value for total in totals))
@@ -194,9 +179,9 @@ def measured_on_pixels(
 
 
 def corrected(found: Measurement, by_protocol: float, *as_sampled: float) -> Measurement:
-    """Remove the bias that van-hateren-4x4 has from cutting each image's few windows at 20%.
+    """Remove the bias that van-hateren-4x4 has from its few windows and the rule for filler.
 
-    That is what the whole images give when they are sampled alike, less what they give by the
+    That is what the whole images give when they are treated alike, less what they give by the
     paper's protocol. The interval gains the error of that, and holds the uncorrected one too.
     """
     bias = float(np.mean(as_sampled)) - by_protocol

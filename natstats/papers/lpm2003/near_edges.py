@@ -11,18 +11,19 @@ from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images.sampling import Protocol, generator
 from natstats.papers import plots
+from natstats.papers.artefacts import blanked, is_saturated
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.lpm2003 import common, drawing
 from natstats.papers.lpm2003.common import data, groups, measured, optical, optical_in_words, paper
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
 from natstats.papers.plots import Figure
-from natstats.papers.points import each_image, gaussian_like, image_points, top_windows
+from natstats.papers.points import collection, each_image, gaussian_like, image_points, top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife, statistics
-from natstats.stats.histograms import cell_counts
+from natstats.stats.histograms import GROUPS, cell_counts
 from natstats.stats.statistics import EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, kl_bits, share_within
 
 paper.topic(
@@ -42,15 +43,36 @@ def _distances(run: Run, dataset: Dataset) -> list[Array]:
 
 
 @shared
+def _unsaturated_distances(run: Run) -> list[Array]:
+    """The same for van-hateren-4x4 without its saturated patches, which the paper keeps."""
+    patches, own = collection(run), run.implementation
+    windows = top_windows(blanked(patches, is_saturated(patches)))
+    return [
+        own.nearest_edge(own.to_sphere(each)).distance for each in common.pooled(windows, GROUPS)
+    ]
+
+
+#: The claims count the patches within these two distances of the manifold, in degrees.
+_INNER_TUBE, _OUTER_TUBE = 20, 26
+#: The slopes need every distance in their range. Their last bin may end half a degree beyond it.
+_FITTED = EDGE_DENSITY.high + max(statistics.BIN_WIDTHS) / 2
+#: A distance within one bin of a tube's wall is not trusted to be counted inside it.
+_WALL_MARGIN = statistics.STEP
+#: The rough search tries one centre in this many. That sets the speed, and changes no count.
+_ROUGH_STRIDE = 11
+
+
+@shared
 def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
     """The paper's distance, to its triangles' centres, wherever a claim could tell the difference.
 
     It lies between the true distance and that to any few of the centres.
     """
     points, distance = np.vstack(data(run, dataset)), np.concatenate(_distances(run, dataset))
-    near = np.flatnonzero(distance < 26)
-    least, most = distance[near], mesh_distance(points[near], every=11)
-    near = near[(least < 10.5) | (most > np.where(least < 20, 20, 26) - 0.1)]
+    near = np.flatnonzero(distance < _OUTER_TUBE)
+    least, most = distance[near], mesh_distance(points[near], every=_ROUGH_STRIDE)
+    next_wall = np.where(least < _INNER_TUBE, _INNER_TUBE, _OUTER_TUBE)
+    near = near[(least < _FITTED) | (most > next_wall - _WALL_MARGIN)]
     distance[near] = mesh_distance(points[near])
     return np.split(distance, np.cumsum([len(group) for group in data(run, dataset)])[:-1])
 
@@ -110,7 +132,12 @@ def edge_slope(run: Run, dataset: Dataset, law: statistics.PowerLaw) -> Measurem
     found = common.binned_slope(run, dataset, "edge", law, *meshed)
     value, low, high = law.unbinned(_mesh_distances(run, dataset))
     more = f", and without bins {value:.2f} [{low:.2f}, {high:.2f}]"
-    return common.with_unbinned(_with_mesh(found, meshed[1], more), law, _distances(run, dataset))
+    found = common.with_unbinned(_with_mesh(found, meshed[1], more), law, _distances(run, dataset))
+    if dataset is not VAN_HATEREN_4X4:
+        return found
+    unsaturated = law.unbinned(_unsaturated_distances(run))
+    name = "by maximum likelihood, without saturated patches"
+    return replace(found, beside={**found.beside, name: unsaturated})
 
 
 exponent = partial(optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=0.01)

@@ -1,0 +1,35 @@
+"""The rule that finds the filler in van-hateren-4x4, on whole files, where its place is known."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from natstats.harness import Run
+from natstats.harness.fetch import Fetcher
+from natstats.papers import VAN_HATEREN
+from natstats.papers.artefacts import holds_filler
+
+#: Filler makes a third of the points nearest to the manifold, so hardly any may remain.
+LEAST_FOUND = 0.99
+#: The other patches that the rule takes bias the rows, so they must stay few.
+MOST_TAKEN = 0.01
+
+
+@pytest.fixture(scope="module")
+def patches(pytestconfig):
+    """(images, rows, 1533, 4, 4) logarithms: every patch in some rows of the uncropped files."""
+    run = Run(_fetcher=Fetcher(offline=pytestconfig.getoption("offline")))
+    if not run.reaches(VAN_HATEREN):
+        stop = pytest.fail if pytestconfig.getoption("require_data") else pytest.skip
+        stop("van-hateren is out of reach")
+    images = (np.fromfile(path, ">u2").reshape(1024, 1536) for path in run.files(VAN_HATEREN))
+    windows = [sliding_window_view(image, (4, 4))[::60].clip(1) for image in images]
+    return np.log(windows, dtype=np.float32)
+
+
+def test_the_rule_finds_the_patches_that_reach_the_two_outer_columns(patches):
+    assert holds_filler(patches[:, :, [0, 1, -2, -1]]).mean() > LEAST_FOUND
+
+
+def test_the_rule_takes_few_other_patches(patches):
+    assert holds_filler(patches[:, :, 2:-2]).mean() < MOST_TAKEN
