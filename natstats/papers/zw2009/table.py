@@ -12,7 +12,7 @@ from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, 
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
-from natstats.papers.zw2009 import common
+from natstats.papers.zw2009 import common, variants
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.stats import grouped_mean, jackknife
@@ -34,6 +34,16 @@ def spherical(run: Run) -> Array:
     # Means of fifty neighbouring energies do as well as the energies, in far less time.
     pooled = np.sort(train).reshape(-1, 50).mean(axis=1)
     return Mixture.fit(pooled, np.ones(len(pooled)), n_scales=16, dim=dim).log_density(test, dim)
+
+
+@shared
+def fixed_isa(run: Run) -> Array:
+    return variants.fixed_isa_scores(common.estimator(run, ISA), patches(run))
+
+
+@shared
+def tree_on_ica(run: Run) -> Array:
+    return variants.tree_on_ica_scores(common.estimator(run, ICA), patches(run))
 
 
 @shared
@@ -116,7 +126,8 @@ def on_these_images(run: Run, scores: Array) -> Estimate:
     return Estimate.from_error(scores.mean(), np.sqrt(variance), len(scores))
 
 
-def likelihood(run: Run, model: Model) -> Measurement:
+def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -> Measurement:
+    """`beside` holds the test scores of other models, which get no verdict."""
     data, scores = patches(run), fitted(run, model).scores
     estimate = on_these_images(run, scores)
     noise = run.rng("zw.noise").standard_normal((2000, data.test.shape[1]))
@@ -130,7 +141,7 @@ def likelihood(run: Run, model: Model) -> Measurement:
         note="Resampling the images would give an interval of "
         f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
         f"spherical scale mixture {spherical(run).mean():.1f}.",
-        beside={SPHERICAL: on_these_images(run, spherical(run))} if model == TREE else {},
+        beside={name: on_these_images(run, other) for name, other in (beside or {}).items()},
         alternatives=alternatives(run, compared, _CONCLUSIONS.get(model, "")),
     )
 
@@ -166,13 +177,14 @@ def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     at the same point is far below its own figure. The paper's conclusion, that the tree is best,
     survives with about half the margin.
     """
-    return likelihood(run, ISA)
+    return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run)})
 
 
 @scored("loglik.tree", "-144.8", drift=0.5)
 def tree_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of the tree model."""
-    return likelihood(run, TREE)
+    beside = {variants.TREE_ON_ICA: tree_on_ica(run), SPHERICAL: spherical(run)}
+    return likelihood(run, TREE, beside)
 
 
 def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
@@ -221,7 +233,9 @@ def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     paper's conclusion, that the tree is best, survives with about half the margin.
     """
     tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
-    return replace(lead(run, ICA, ISA), alternatives=tried)
+    over_fixed = patches(run).mean(fitted(run, ICA).scores - fixed_isa(run))
+    beside = {f"its lead over {variants.FIXED_ISA}": over_fixed}
+    return replace(lead(run, ICA, ISA), alternatives=tried, beside=beside)
 
 
 def published_likelihoods() -> dict[str, float]:

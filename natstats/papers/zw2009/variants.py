@@ -1,0 +1,49 @@
+"""Two models that stand beside the table with no verdict. Both start from a judged model."""
+
+from typing import Any
+
+import numpy as np
+
+from natstats._base import Array
+from natstats.papers.zw2009.common import scores_if_cut_short
+from natstats.reference.learning import orthonormalise
+from natstats.stats.likelihood import HeldOut
+
+FIXED_ISA = "ISA with the standard algorithm's fixed density"
+TREE_ON_ICA = "ICA's filters with a tree on top"
+
+#: The fitted ISA's filters are nearly right for the fixed density, so a few steps adapt them.
+_STEPS, _STEP_SIZE = 10, 1.0
+
+
+def fixed_log_density(y: Array) -> tuple[Array, Array]:
+    """The (n,) log densities of (d, n) outputs in Hyvärinen's ISA, and their (d, n) slopes.
+
+    A pair of length r has the density 3 / (2 pi) exp(-sqrt(3) r), whose variances are 1. An odd
+    last output has Laplace's density, with the same variance.
+    """
+    starts = np.arange(0, len(y), 2)
+    is_pair = starts + 1 < len(y)
+    rate = np.sqrt(np.where(is_pair, 3, 2), dtype=y.dtype)
+    height = np.where(is_pair, 3 / (2 * np.pi), 1 / np.sqrt(2))
+    length = np.sqrt(np.add.reduceat(np.square(y), starts))
+    pull = -rate[:, None] / np.maximum(length, 1e-12)
+    return np.log(height).sum() - rate @ length, y * pull[np.arange(len(y)) // 2]
+
+
+def fixed_isa_scores(isa: Any, data: HeldOut, steps: int = _STEPS) -> Array:
+    """Test scores under that density, after gradient ascent on it from a fitted ISA's filters."""
+    rotation = isa.components_
+    for _ in range(steps):
+        y = rotation.astype(np.float32) @ data.train.T
+        gradient = fixed_log_density(y)[1] @ y.T / len(data.train)
+        rotation = orthonormalise(rotation + _STEP_SIZE * (gradient - gradient.T) @ rotation)
+    return fixed_log_density(rotation @ data.test.T)[0]
+
+
+def tree_on_ica_scores(ica: Any, data: HeldOut) -> Array:
+    """Test scores of a Chow-Liu tree and its betas, on a fitted ICA's filters and marginal."""
+    from natstats.models import TreeComponents
+
+    tree = TreeComponents(w_init=ica.components_, max_iter=0, refit_marginal=False)
+    return scores_if_cut_short(tree, data)
