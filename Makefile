@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Further options for pytest or the script, as in: make validate ARGS="-k kl"
 ARGS ?=
 BASE ?= HEAD
-PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 bsds300)
+PAPERS := $(addprefix --paper ,lpm2003 zw2009 carlsson2008 theis2011 bsds300)
 
 .PHONY: validate test lint baseline results bench bench-smoke bench-compare
 .PHONY: faults coverage false_alarms rank_check seeds installs

@@ -12,7 +12,10 @@ from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command
 if TYPE_CHECKING:
     from natstats.harness.validation import Validation
 
-_PAPER = "lpm2003 and zw2009 (the default), carlsson2008, bsds300, or your own module or .py file"
+_PAPER = (
+    "lpm2003 and zw2009 (the default), carlsson2008, theis2011, bsds300, "
+    "or your own module or .py file"
+)
 _CODE = "fast (default), reference, or your own module or .py file, if it passes `natstats check`"
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {

@@ -15,7 +15,7 @@ from natstats.implementations import import_user_module, located
 from natstats.papers.datasets import BROWN, VAN_HATEREN
 
 DEFAULT = ("lpm2003", "zw2009")
-BUILT_IN = (*DEFAULT, "carlsson2008", "bsds300")
+BUILT_IN = (*DEFAULT, "carlsson2008", "theis2011", "bsds300")
 PaperName = Paper | PathLike
 
 
