@@ -49,11 +49,11 @@ NOT_RERUN = {
 
 
 def unfitted(model: str, seed: int) -> Any:
-    """Each model has its default settings."""
+    """Each model has its default settings, except that one Gaussian needs few steps of EM."""
     from natstats.models import MarginalICA, PatchMixture, TreeComponents
 
     return {
-        "gaussian": PatchMixture(1, random_state=seed),
+        "gaussian": PatchMixture(1, n_iter=10, random_state=seed),
         "ica": MarginalICA(random_state=seed),
         "mog2": PatchMixture(2, random_state=seed),
         "mog5": PatchMixture(5, random_state=seed),
