@@ -1,5 +1,7 @@
 """The statistics behind the zw claims, on input whose answer is known, and every row end to end."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,11 @@ from natstats.harness import Estimate, Verdict
 from natstats.harness.fetch import Fetcher
 from natstats.harness.measuring import measure
 from natstats.harness.validation import Validation
-from natstats.papers.zw2009 import common, dependence, filters, table
+from natstats.papers.zw2009 import common, dependence, filters, table, variants
 from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches
 from natstats.papers.zw2009.filters import Gabor
 from natstats.papers.zw2009.table import on_these_images
+from natstats.reference.learning import orthonormalise
 from natstats.report.page import draw
 from tests.made_up import cases, small_zw_run
 
@@ -126,3 +129,48 @@ def test_continuity_tells_stripes_from_noise():
 def test_magnitude():
     assert common.magnitude(Estimate(-1, -3, 2)) == (1, 0, 3)
     assert common.magnitude(Estimate(-2, -3, -1)) == (2, 1, 3)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_the_fixed_density_is_normalised_with_unit_variance(d):
+    axis, step = np.linspace(-12, 12, 1200, retstep=True)
+    y = np.reshape(np.meshgrid(*[axis] * d), (d, -1))
+    mass = np.exp(variants.fixed_log_density(y)[0]) * step**d
+    np.testing.assert_allclose([mass.sum(), mass @ y[0] ** 2], 1, atol=1e-3)
+
+
+def test_the_fixed_isa_climbs_back_to_planted_pairs(rng):
+    lengths, angles = rng.gamma(2, 3**-0.5, (20_000, 2)), rng.uniform(0, 2 * np.pi, (20_000, 2))
+    planted = np.stack([lengths * np.cos(angles), lengths * np.sin(angles)], axis=2)
+    train, test = np.split(planted.reshape(-1, 4), 2)
+    start = orthonormalise(np.eye(4) + 0.2 * np.eye(4, k=2) - 0.2 * np.eye(4, k=-2))
+    best, before = (variants.fixed_log_density(w @ test.T)[0].mean() for w in (np.eye(4), start))
+    isa, data = SimpleNamespace(components_=start), SimpleNamespace(train=train, test=test)
+    assert best - variants.fixed_isa_scores(isa, data).mean() < (best - before) / 4
+
+
+def test_the_variants_stand_beside_their_rows(run, rows):
+    def beside(name):
+        found = rows[f"zw.{name}:helsinki"].measurement.beside
+        return [estimate.value for estimate in found.values()]
+
+    ica = fitted(run, ICA).scores.mean()
+    assert beside("order.ica_over_isa") == [pytest.approx(ica - beside("loglik.isa")[0])]
+    assert beside("loglik.tree")[0] > ica
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatch):
+    run, default = small_zw_run(), common.unfitted
+
+    def brief(run, model, **options):
+        return default(run, model, **options | {"solver": "fast", "max_iter": 1})
+
+    monkeypatch.setattr(common, "unfitted", brief)
+    lines = table.scores_by_protocol(run)
+    for line, base, column in [
+        ("fixed-density ISA", "as judged", 3),
+        ("tree on ICA's filters", "as judged", 4),
+        ("log images, marginal refitted, fixed-density ISA", "log images, marginal refitted", 3),
+    ]:
+        assert np.flatnonzero(np.subtract(lines[line], lines[base])).tolist() == [column]

@@ -16,7 +16,7 @@ from natstats.papers.zw2009 import common, variants
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.stats import grouped_mean, jackknife
-from natstats.stats.likelihood import HeldOut
+from natstats.stats.likelihood import Fit, HeldOut
 
 SPHERICAL = "one spherical scale mixture, with no filters"
 SCALINGS: dict[str, Callable[[Array], Array]] = {
@@ -50,13 +50,17 @@ def tree_on_ica(run: Run) -> Array:
 def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     """The score of each of MODELS, as the choices depart from the judged protocol."""
 
-    def row(data: HeldOut, **options: Any) -> list[float]:
-        estimators = [common.unfitted(run, model, **options) for model in common.MODELS]
-        # The slowest go first, so that the threads finish together.
-        scores = common.side_by_side(
-            partial(common.scores_if_cut_short, data=data), estimators[::-1]
-        )
-        return [each.mean() for each in scores[::-1]]
+    def fit_all(data: HeldOut, **options: Any) -> dict[Model, Fit]:
+        def fit(model: Model) -> Fit:
+            estimator = common.unfitted(run, model, **options)
+            return Fit(estimator, common.scores_if_cut_short(estimator, data))
+
+        slowest_first = common.MODELS[::-1]  # so that the threads finish together
+        return dict(zip(slowest_first, common.side_by_side(fit, slowest_first), strict=True))
+
+    def means(fits: dict[Model, Fit], replaced: dict[Model, Array] | None = None) -> list[float]:
+        scores = {model: fit.scores for model, fit in fits.items()} | (replaced or {})
+        return [scores[model].mean() for model in common.MODELS]
 
     def on_other_images(model: Model) -> float:
         fits = common.side_by_side(lambda data: data.fit(common.unfitted(run, model)), folds)
@@ -65,32 +69,39 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     images, raw, rng = common.experiment(run), patches(run), run.rng("zw.folds")
     half = rng.permutation(len(images.images)) % 2 == 0
     folds = [images.draw(rng, tested) for tested in (half, ~half)]  # each image is tested once
+    judged = {model: fitted(run, model) for model in common.MODELS}
     rows = {
-        "as judged": [fitted(run, model).scores.mean() for model in common.MODELS],
-        "marginal refitted": row(raw, refit_marginal=True),
+        "as judged": means(judged),
+        "fixed-density ISA": means(judged, {ISA: fixed_isa(run)}),
+        "tree on ICA's filters": means(judged, {TREE: tree_on_ica(run)}),
+        "marginal refitted": means(fit_all(raw, refit_marginal=True)),
         "other images": [on_other_images(model) for model in common.MODELS],
     }
     for label, scale in SCALINGS.items():
         scaled = images._replace(images=[scale(image) for image in images.images])
         data = scaled.draw(run.rng("zw.patches"))
-        rows[label] = row(data)
-        rows[f"{label}, marginal refitted"] = row(data, refit_marginal=True)
+        refitted = fit_all(data, refit_marginal=True)
+        fixed = variants.fixed_isa_scores(refitted[ISA].model, data)
+        rows[label] = means(fit_all(data))
+        rows[f"{label}, marginal refitted"] = means(refitted)
+        rows[f"{label}, marginal refitted, fixed-density ISA"] = means(refitted, {ISA: fixed})
     for solver, lengths in (("fast", (1, 3)), ("paper", (10, 50, 500))):
         for rounds in lengths:
-            rows[f"{solver} solver, round {rounds}"] = row(raw, solver=solver, max_iter=rounds)
+            fits = fit_all(raw, solver=solver, max_iter=rounds)
+            rows[f"{solver} solver, round {rounds}"] = means(fits)
     unrotated = np.eye(images.n_components)
-    rows["paper solver from PCA, round 50"] = row(raw, solver="paper", w_init=unrotated)
+    rows["paper solver from PCA, round 50"] = means(fit_all(raw, solver="paper", w_init=unrotated))
     return rows
 
 
 def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Alternatives | None:
-    """Under --full, these models' scores by protocol. PCA has no solver to vary."""
+    """Under --full, these models' scores by protocol. PCA has no solver or variant."""
     if not run.full:
         return None
     rows = {
         label: [scores[common.MODELS.index(model)] for model in models]
         for label, scores in scores_by_protocol(run).items()
-        if models != (PCA,) or "solver" not in label
+        if models != (PCA,) or not any(word in label for word in ("solver", "ISA", "ICA"))
     }
     headers = ["protocol", *(f"{model.label} (nats)" for model in models)]
     return Alternatives(headers, rows, conclusion if run.reaches(HELSINKI) else "", decimals=1)
@@ -107,7 +118,7 @@ scored = partial(in_table, headline=True, precision=1, control=NOISE)
 _CONCLUSIONS = {
     PCA: "The paper's conclusion survives, since PCA stays the worst of the four models.",
     ICA: "The paper's conclusion survives, since ICA still leads PCA and trails the tree.",
-    ISA: "The paper's conclusion, that the tree is best, survives with about half the margin.",
+    ISA: "The paper's conclusion, that the tree is best, survives under either density.",
 }
 
 
@@ -150,7 +161,7 @@ def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -
 def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal PCA.
 
-    The gap lies in the data or in an unstated step. This model has no solver, and standardised or
+    The paper's data or preparation must differ from ours. This model has no solver, and standardised or
     log images, other test images and a marginal for each component do not close it. The paper's
     conclusion survives, since PCA stays the worst of the four models.
     """
@@ -172,10 +183,10 @@ def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of ISA with pairs.
 
-    The paper's may have been under-trained. The published figure is below what ISA reaches here
-    under every scaling. The paper's solver passes through it when stopped early, though ICA stopped
-    at the same point is far below its own figure. The paper's conclusion, that the tree is best,
-    survives with about half the margin.
+    The paper may have used another density. Ours learns its marginal, and the fixed density of the
+    standard ISA algorithm scores within two nats of the published figure. The paper does not say
+    which it used, and an early stop would lower its figure too. The paper's conclusion, that the
+    tree is best, survives either way.
     """
     return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run)})
 
@@ -228,9 +239,9 @@ def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
 def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     """Marginal ICA leads ISA.
 
-    ISA leads under every protocol that we tried. It should, whatever the scaling, solver and
-    training length: its pairs capture some of the dependence that the paper shows ICA to leave. The
-    paper's conclusion, that the tree is best, survives with about half the margin.
+    The order depends on ISA's density. ISA leads when it has the same learned marginal as ICA, and
+    scores below ICA, as published, with the fixed density of the standard algorithm. We do not know
+    which the paper used. Its conclusion, that the tree is best, survives either way.
     """
     tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
     over_fixed = patches(run).mean(fitted(run, ICA).scores - fixed_isa(run))

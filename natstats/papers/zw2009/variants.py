@@ -12,8 +12,9 @@ from natstats.stats.likelihood import HeldOut
 FIXED_ISA = "ISA with the standard algorithm's fixed density"
 TREE_ON_ICA = "ICA's filters with a tree on top"
 
-#: The fitted ISA's filters are nearly right for the fixed density, so a few steps adapt them.
-_STEPS, _STEP_SIZE = 10, 1.0
+#: The fitted ISA's filters are nearly right for the fixed density. On the training patches, 40
+#: steps gain under 0.03 nats more than these few, and steps twice as long overshoot.
+_STEPS, _STEP_SIZE = 5, 0.5
 
 
 def fixed_log_density(y: Array) -> tuple[Array, Array]:
@@ -31,10 +32,10 @@ def fixed_log_density(y: Array) -> tuple[Array, Array]:
     return np.log(height).sum() - rate @ length, y * pull[np.arange(len(y)) // 2]
 
 
-def fixed_isa_scores(isa: Any, data: HeldOut, steps: int = _STEPS) -> Array:
+def fixed_isa_scores(isa: Any, data: HeldOut) -> Array:
     """Test scores under that density, after gradient ascent on it from a fitted ISA's filters."""
     rotation = isa.components_
-    for _ in range(steps):
+    for _ in range(_STEPS):
         y = rotation.astype(np.float32) @ data.train.T
         gradient = fixed_log_density(y)[1] @ y.T / len(data.train)
         rotation = orthonormalise(rotation + _STEP_SIZE * (gradient - gradient.T) @ rotation)
