@@ -147,9 +147,10 @@ exponent = partial(optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=
 def count_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical count near edges, over 0.5 to 7 degrees.
 
-    It hangs on the bins, and on a few artificial edges. Those are the filler at the images' sides,
-    which this sample keeps and the paper crops. The paper gives neither its bins nor its mesh. The
-    conclusion, that the density has no bound at the edges, stands.
+    The fit depends on the width of the bins, which the paper does not give. Few patches lie this
+    near to an edge, so the widths disagree, and the published figure lies among their results. The
+    authors' bins and mesh, applied to the whole images, would decide it. The paper's conclusion,
+    that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_COUNT)
 
@@ -158,9 +159,10 @@ def count_slope(run: Run, dataset: Dataset) -> Measurement:
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical density near edges, over 0.5 to 10 degrees.
 
-    It hangs on the bins, and on a few artificial edges. The density is no exact power law, and this
-    sample keeps the filler at the images' sides. The conclusion, that the density has no bound at
-    the edges, stands.
+    The fit depends on the bins and the mesh, which the paper does not give. The density is no exact
+    power law, so these choices disagree, and the published figure lies among their results. The
+    authors' bins and mesh, applied to the whole images, would decide it. The paper's conclusion,
+    that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_DENSITY)
 
@@ -279,18 +281,16 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     "optical.orientation_peaks.border",
     "> 1.5",
     where="Fig. 16",
-    expected=dict.fromkeys(common.OPTICAL, Verdict.DIFFERS)
-    | {VAN_HATEREN_4X4: Verdict.INCONCLUSIVE},
+    expected=Verdict.DIFFERS,
     drift=0.02,
 )
 def border_peak(run: Run, dataset: Dataset) -> Measurement:
     """The density peaks near the degenerate border. We measure the ratio of the density within 1/8
     pixel of it to the density elsewhere.
 
-    The paper gives no figure; 1.5 is our reading of its wording. This sample passes it only with
-    the filler at the images' sides, which the paper crops. The excess is modest without that, as in
-    lpm-optical, and absent in the 44 photographs. All are well above the control, whose density
-    falls toward the border.
+    The density does rise at the border, but by less than our threshold. The paper gives no figure,
+    and 1.5 is our reading of its wording. The excess is modest in lpm-optical too, and absent in
+    the 44 photographs. All are well above the control, whose density falls toward the border.
     """
     ratio = partial(_density_ratio, peak=_BORDER, rest=~_BORDER)
     return measured(run, dataset, "position", partial(jackknife, ratio))
