@@ -161,9 +161,9 @@ def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -
 def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal PCA.
 
-    The paper's data or preparation must differ from ours. This model has no solver, and standardised or
-    log images, other test images and a marginal for each component do not close it. The paper's
-    conclusion survives, since PCA stays the worst of the four models.
+    The paper's data or preparation must differ from ours. This model has no solver, and the gap
+    remains with standardised or log images, other test images or a marginal for each component. The
+    paper's conclusion survives, since PCA stays the worst of the four models.
     """
     return likelihood(run, PCA)
 
