@@ -57,7 +57,8 @@ def topic_section(title, rows):
     lines, notes = [], []
     for row in rows:
         lines += lines_of(row, row.name, row.claim.statement, verdict=view.verdict(row))
-        if row.verdict != Verdict.REPRODUCED or row.caveat or row.dataset is VAN_HATEREN_4X4:
+        matters = row.verdict != Verdict.REPRODUCED or row.caveat or row.dataset is VAN_HATEREN_4X4
+        if matters and row.note:
             notes.append(f"- `{row.name}`: {markdown(row.note)}")
     return [f"### {title}", markdown(Table(["Row", "Claim", *COLUMNS], lines)), "\n".join(notes)]
 
