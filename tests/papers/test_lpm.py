@@ -1,5 +1,4 @@
 import gzip
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ import natstats
 from natstats.harness import Estimate, Measurement, Run
 from natstats.harness.measuring import measure
 from natstats.harness.row import Row
-from natstats.implementations import FAST
+from natstats.implementations import Implementation
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
 from natstats.papers.artefacts import holds_filler, is_saturated
 from natstats.papers.lpm2003 import cells, common, near_edges, paper
@@ -95,7 +94,7 @@ def test_a_correction_moves_the_value_and_keeps_the_uncorrected_interval():
 def test_the_shortcut_to_the_mesh_changes_no_share_and_no_near_distance(rng):
     near = normalise(rng.normal(paper_mesh().centres()[::4], 0.15))
     run = Run()
-    run._results[common.data.__wrapped__, (LPM_OPTICAL,)] = [near], set()
+    run._results[common.data.__wrapped__, (LPM_OPTICAL,)] = [near], Run()
     (found,), plain = near_edges._mesh_distances(run, LPM_OPTICAL), mesh_distance(near)
     for degrees in (10, 20, 26):
         assert 0 < (plain < degrees).sum() < len(plain)
@@ -113,7 +112,7 @@ def on_another_sphere(patches):
         ("binary.classes", {"binary_classes": lambda: np.arange(510) % 50}),
         ("binary.count", {"to_sphere": on_another_sphere}),
         ("dct.diagonalises", {"to_sphere": on_another_sphere}),
-        ("dct.diagonalises", {"D": np.full((9, 9), np.nan)}),
+        ("dct.diagonalises", {"D": lambda: np.full((9, 9), np.nan)}),
         ("e8.sites", {"voronoi_sites": lambda: on_another_sphere(range(17520))}),
         ("e8.sites", {"voronoi_sites": lambda: natstats.voronoi_sites() * [-1, *[1] * 7]}),
         ("e8.sites", {"voronoi_sites": lambda: np.tile(natstats.voronoi_sites(), (2, 1))}),
@@ -123,7 +122,7 @@ def on_another_sphere(patches):
 def test_an_exact_row_is_not_met_by_the_right_number_of_wrong_things(name, wrong):
     row = Row(paper, paper.declared[name])
     assert measure(Run(), row).verdict == "reproduced"
-    assert measure(Run(implementation=replace(FAST, **wrong)), row).verdict != "reproduced"
+    assert measure(Run(implementation=Implementation("wrong", wrong)), row).verdict != "reproduced"
 
 
 @pytest.mark.parametrize(
@@ -158,7 +157,7 @@ def test_a_patch_is_saturated_if_its_largest_value_is_high_and_repeats():
 def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
     patches, run = rng.random((2, 24, 4, 4)), Run()
     patches[0, :5, :, :2] = 8  # a perfect vertical edge, of the highest contrast
-    run._results[_uncropped.__wrapped__, ()] = patches, set()
+    run._results[_uncropped.__wrapped__, ()] = patches, Run()
     cropped, whole = high_contrast_points(run, VAN_HATEREN_4X4)
     assert (len(cropped), len(whole)) == (15, 19)  # a fifth of the windows that remain
     assert natstats.nearest_edge(cropped).distance.min() > 5
@@ -168,6 +167,6 @@ def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
 def test_saturated_patches_are_left_out_of_the_figure_beside_the_slopes_alone(rng):
     patches, run = rng.random((2, 24, 4, 4)), Run()
     patches[0, :5, :, :2] = 9  # the same edge, but too bright for filler
-    run._results[_uncropped.__wrapped__, ()] = patches, set()
+    run._results[_uncropped.__wrapped__, ()] = patches, Run()
     assert near_edges._distances(run, VAN_HATEREN_4X4)[0].min() < 5
     assert near_edges._unsaturated_distances(run)[0].min() > 5

@@ -16,7 +16,7 @@ GAUSSIAN_BITS = np.log2(2 * np.pi * np.e) / 2
 
 def run_on(patches):
     run = Run()
-    run._results[points._uncropped.__wrapped__, ()] = patches, set()
+    run._results[points._uncropped.__wrapped__, ()] = patches, Run()
     return run
 
 

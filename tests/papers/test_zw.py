@@ -159,12 +159,12 @@ def test_the_variants_stand_beside_their_rows(run, rows):
     assert beside("loglik.tree")[0] > ica
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatch):
     run, default = small_zw_run(), common.unfitted
 
     def brief(run, model, **options):
-        return default(run, model, **options | {"solver": "fast", "max_iter": 1})
+        """The lines that vary the solver are slow, and are not what is tested."""
+        return default(run, model, **({"max_iter": 0} if "solver" in options else options))
 
     monkeypatch.setattr(common, "unfitted", brief)
     lines = table.scores_by_protocol(run)
