@@ -110,7 +110,7 @@ FAULTS = [
     Fault("a check with a loose tolerance", "harness/check.py",
           "sizes <= tolerance", "sizes <= 1000 * tolerance", "", "tests/harness/test_check.py"),
     Fault("pooled rows permuted with single images", "sets/comparison.py",
-          "if larger <= GROUPS:", "if True:", "", "tests/sets/test_large_sets.py"),
+          "if first and second:", "if first and second and False:", "", "tests/sets/test_large_sets.py"),
     Fault("a buffer that is not copied", "images/sources.py",
           "values.copy()", "values", "", "tests/images/test_sources.py"),
     Fault("a preview taken for the picture", "images/pictures.py",

@@ -5,9 +5,7 @@ With --write, the tables and the picture on that page are replaced.
 
 import argparse
 import io
-import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -24,8 +22,9 @@ from natstats.sets import census
 from natstats.sets.image_set import ImageSet
 from natstats.sets.jensen_shannon import differ, divergence
 from natstats.sets.spool import Spool
+from tools.pages import DOCS, replace_part
 
-PAGE = Path(__file__).parents[1] / "docs" / "ranking.md"
+PAGE = DOCS / "ranking.md"
 
 
 def as_codes(values):
@@ -45,7 +44,7 @@ def noise(levels):
 
 
 def blur(pixels):
-    return lambda codes, rng: as_codes(gaussian_filter(codes.astype(float), pixels))
+    return lambda codes, rng: as_codes(gaussian_filter(codes.astype(float), pixels, axes=(0, 1)))
 
 
 DISTORTIONS = {f"JPEG quality {quality}": jpeg(quality) for quality in (95, 75, 40, 10)}
@@ -99,9 +98,7 @@ def coverage(trials):
     summaries = [natstats.summarize(image) for image in large]
 
     def grouped(members, groups):
-        return census.frequencies(
-            [(m, k % groups, 0) for k, m in enumerate(members)], groups, spool
-        )
+        return census.frequencies([(m, k % groups) for k, m in enumerate(members)], groups, spool)
 
     def split(members, *sizes):
         parts = np.split(rng.permutation(len(members)), np.cumsum(sizes))[:-1]
@@ -179,9 +176,7 @@ def main():
     for name, table in tables.items():
         print(render([table]), end="\n\n")
         if options.write:
-            old = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", PAGE.read_text("utf-8"), re.S)
-            new = render([table], "markdown") + "\n"
-            PAGE.write_text(old.string[: old.start(1)] + new + old.string[old.end(1) :], "utf-8")
+            replace_part(PAGE, name, render([table], "markdown"))
     if options.write:
         for name in ("patterns", "maps"):
             save_picture(ranking, name)

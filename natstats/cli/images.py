@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from natstats._base import Array, InputError, check_seed, say
+from natstats._base import Array, InputError, check_seed
 from natstats.cli.cluster import WorkerWatch, connected
 from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 
 
 _SET = "a file, folder, quoted glob or summary"
-_PAIRED: Options = {"--paired": flag("match the files by name")}
+_PAIRED: Options = {
+    "--paired": flag("match the files by name"),
+    "--picture-tolerance": option(
+        "PERCENT",
+        "how far a copy's tiles may be from its original's, in percent of white (default: 10)",
+        type=float,
+    ),
+}
 
 
 @command(
@@ -63,6 +70,7 @@ def analyze(arguments: Namespace) -> int:
 )
 def compare(arguments: Namespace) -> int:
     """Test whether two sets of images differ."""
+    from natstats.cli.image_gates import check_other_files, status_of_comparison
     from natstats.cli.outputs import show
     from natstats.cli.overwriting import guard
     from natstats.report.comparison import comparison_report
@@ -70,16 +78,19 @@ def compare(arguments: Namespace) -> int:
     from natstats.sets.comparison import run_comparison
 
     guard(arguments, [arguments.a, arguments.b], figures=partial(set_figures, compared=True))
+    if arguments.fail_if_different:
+        check_other_files(arguments.a, arguments.b)
     with _batches(arguments, 2, is_gate=arguments.fail_if_different) as both:
         result = run_comparison(
-            arguments.a, arguments.b, both, paired=arguments.paired, seed=arguments.seed
+            arguments.a,
+            arguments.b,
+            both,
+            paired=arguments.paired,
+            seed=arguments.seed,
+            tolerance=_tolerance(arguments),
         )
     show(comparison_report(result, arguments.verbose), arguments)
-    if arguments.fail_if_different and not result.decidable:
-        raise InputError(f"with so few images this gate could never fail. {result.note}")
-    if failed := arguments.fail_if_different and result.different:
-        say(f"the sets differ: p = {result.p_value:.4f}")
-    return int(failed)
+    return status_of_comparison(result) if arguments.fail_if_different else 0
 
 
 @command(
@@ -92,16 +103,19 @@ def compare(arguments: Namespace) -> int:
         "--maps": option("DIR", "save a map of where each image departs from the reference"),
         "--ssim": flag("add scikit-image's PSNR and SSIM of the pairs"),
         "--fail-above": option(
-            "BITS", "exit with 1 if a distance or a contrast is above this", type=float
+            "BITS",
+            "pass only if each distance and contrast is surely below this, and no frame fails",
+            type=float,
         ),
     },
 )
 def rank(arguments: Namespace) -> int:
     """Rank sets of images by their distance from a reference."""
+    from natstats.cli.image_gates import check_other_files, status_of_ranking
     from natstats.cli.outputs import show
     from natstats.cli.overwriting import guard
     from natstats.report.ranking import FIGURES, report
-    from natstats.sets.ranking import LEAST_IMAGES, LEAST_PATCHES, run_ranking
+    from natstats.sets import ranking
     from natstats.sets.spool import Spool
 
     limit, candidates = arguments.fail_above, {name: name for name in arguments.candidates}
@@ -111,24 +125,19 @@ def rank(arguments: Namespace) -> int:
         raise InputError("a candidate is given twice")
     check_seed(arguments.seed)
     guard(arguments, [arguments.reference, *candidates], figures=lambda: FIGURES)
-    options = {name: getattr(arguments, name) for name in ("paired", "ssim", "maps")}
+    if limit is not None:
+        for name in candidates:
+            check_other_files(arguments.reference, name)
+    options = ranking.Options(arguments.paired, arguments.ssim, _tolerance(arguments), limit)
     with (
         _batches(arguments, 1 + len(candidates), is_gate=limit is not None) as readers,
         closing(Spool()) as spool,
     ):
-        result, writers = run_ranking(arguments.reference, candidates, readers, spool, **options)
-        show(report(result), arguments, *writers)
-    if limit is None:
-        return 0
-    if few := [candidate.name for candidate in result.candidates if not candidate.decidable]:
-        raise InputError(
-            f"{', '.join(few)}: there are too few images to decide: the gate needs at least "
-            f"{LEAST_IMAGES} images and {LEAST_PATCHES:,} high-contrast patches on each side"
+        result, writers = ranking.run_ranking(
+            arguments.reference, candidates, readers, spool, options, arguments.maps
         )
-    failed = [c.name for c in result.candidates if max(c.distance.value, c.contrast.value) > limit]
-    for name in failed:
-        say(f"{name} is more than {limit:g} bits from the reference")
-    return int(bool(failed))
+        show(report(result), arguments, *writers)
+    return 0 if limit is None else status_of_ranking(result, limit)
 
 
 @command(
@@ -154,6 +163,12 @@ def likelihood(arguments: Namespace) -> int:
         )
     show(likelihood_report(result), arguments)
     return 0
+
+
+def _tolerance(arguments: Namespace) -> float:
+    from natstats.sets.picture_test import TOLERANCE  # which --help must not wait for
+
+    return TOLERANCE if arguments.picture_tolerance is None else arguments.picture_tolerance
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.read_log import ReadLog, Remark
 from natstats.images.sources import single_images
-from natstats.images.stored import Source, Stored
+from natstats.images.stored import Blank, Source, Stored
 
 T = TypeVar("T")
 
@@ -31,10 +31,13 @@ class Work(NamedTuple):
     finish: Callable[[list[Any]], list[Any]] = list
     #: The first step for (n, rows, columns) tiny images at once. None leaves an image to `single`.
     stacked: Callable[[Array], list[Any]] | None = None
+    #: The first step for an image with no patch to measure, from its shape. None refuses it.
+    blank: Callable[[tuple[int, int]], Any] | None = None
 
 
-#: An image counts as small if its file or its array is no larger than this.
+#: An image counts as small if its file or its array is no larger than this, or by its pixels.
 _SMALL_BYTES = 32_768
+_SMALL_PIXELS = 128 * 128
 #: A worker takes up to this many small images at once, or this many larger files.
 _SMALL_RUN, _FILE_RUN = 128, 16
 #: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
@@ -51,6 +54,8 @@ def _task(reader: Reader, work: Work, run: list[Source]) -> list[tuple[str, Outc
         try:
             return work.single(reader.read(source, log)), log
         except InputError as error:
+            if work.blank and isinstance(error, Blank):
+                return work.blank(reader.frame(source).shape), log
             return str(error)
 
     are_small = len(run) > 1 and _is_small(run[0])
@@ -101,6 +106,11 @@ def _is_small(source: Source) -> bool:
     with suppress(OSError):
         return not isinstance(source.content, Path) or source.content.stat().st_size <= _SMALL_BYTES
     return True
+
+
+def _in_turn(tasks: list[Callable[[], T]]) -> list[T]:
+    with _ONE_AT_A_TIME if len(tasks) > 1 else nullcontext():
+        return [task() for task in tasks]
 
 
 def _holds_codes(source: Source) -> bool:
@@ -191,6 +201,14 @@ class Batch:
                     raise InputError(f"{name}: {done}")
                 else:
                     log.skipped.append(Remark(name, done))
+
+    def each_frame(self, tasks: Iterable[Callable[[], T]], total: int, pixels: int) -> Iterator[T]:
+        """As `each`, with a progress bar, for tasks on images of at most so many pixels."""
+        tasks, length = iter(tasks), _FILE_RUN if pixels <= _SMALL_PIXELS else 1
+        runs = iter(lambda: list(islice(tasks, length)), [])
+        with closing(self.each(partial(_in_turn, run) for run in runs)) as results:
+            every = chain.from_iterable(results)
+            yield from tqdm(every, total=total, unit="frame", disable=None, leave=False, delay=1)
 
     def each(self, tasks: Iterable[Callable[[], T]], ahead: int = 0) -> Generator[T, None, None]:
         """The results of these tasks in order. Only a few, or `ahead`, are under way at once."""

@@ -4,9 +4,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array
 from natstats.images.linear import LinearImage
 from natstats.images.sampling import Protocol, contrast_of, log_patches
+from natstats.images.stored import Blank
 
 
 class Kept(NamedTuple):
@@ -32,7 +33,9 @@ def keep_highest(contrast: Array, share: float, *, ties: Literal["first", "share
     if (used := np.flatnonzero(counts)).size:
         ranked.partition(-np.unique(counts[used]), axis=1)
         cut_off[used] = ranked[used, -counts[used]]
-    image, place = np.divmod(np.flatnonzero(contrast >= cut_off[:, None]), max(ranked.shape[1], 1))
+    del ranked  # it is as large as the image
+    width = max(contrast.shape[1], 1)
+    image, place = np.divmod(np.flatnonzero(contrast >= cut_off[:, None]), width)
     values, reached = contrast[image, place], np.bincount(image, minlength=len(contrast))
     if ties == "shared":
         is_tied = values == cut_off[image]
@@ -44,10 +47,8 @@ def keep_highest(contrast: Array, share: float, *, ties: Literal["first", "share
     return Kept(image[chosen], place[chosen], np.ones(len(chosen)))
 
 
-def none_kept(complete: int) -> InputError:
-    return InputError(
-        f"it is too small, sparse or flat: of {complete} complete patches, none is kept"
-    )
+def none_kept(complete: int) -> Blank:
+    return Blank(f"it is too small, sparse or flat: of {complete} complete patches, none is kept")
 
 
 class Drawn(NamedTuple):

@@ -10,12 +10,18 @@ from numpy.lib.stride_tricks import as_strided
 
 from natstats._base import Array, InputError
 from natstats.images.encodings import Encoding
+from natstats.images.stored import Blank
 
 
 def strips(shape: tuple[int, ...]) -> Iterator[slice]:
     """Runs of rows that are small enough for their temporary arrays not to matter."""
     rows = max(1, 2**18 // max(shape[1], 1))
     return (slice(start, start + rows) for start in range(0, shape[0], rows))
+
+
+def central_box(shape: tuple[int, int], rows: int, columns: int) -> tuple[slice, slice]:
+    top, left = (shape[0] - rows) // 2, (shape[1] - columns) // 2
+    return slice(top, top + rows), slice(left, left + columns)
 
 
 def _first_channel(stored: Array) -> Array:
@@ -81,6 +87,11 @@ class LinearImage:
 
         missing = None if self.missing is None else tiled(self.missing)
         return LinearImage(tiled(self.stored), missing, self.to_linear)
+
+    def centre(self, rows: int, columns: int) -> "LinearImage":
+        box = central_box(self.shape, rows, columns)
+        missing = None if self.missing is None else self.missing[box]
+        return LinearImage(self.stored[box], missing, self.to_linear)
 
     def whole(self) -> Array:
         values = np.empty(self.shape)
@@ -229,8 +240,8 @@ def _check_varies(image: LinearImage) -> None:
         if low < high:
             return
     if np.isnan(low):
-        raise InputError("every pixel is missing: zero, negative, transparent or not finite")
-    raise InputError("it is constant, apart from any missing pixels, such as zeros")
+        raise Blank("every pixel is missing: zero, negative, transparent or not finite")
+    raise Blank("it is constant, apart from any missing pixels, such as zeros")
 
 
 def grid(image: Array | LinearImage, side: int) -> Array:

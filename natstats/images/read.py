@@ -13,6 +13,7 @@ from natstats._base import Array, InputError, PathLike, naming
 from natstats.images.arrays import ArrayOptions
 from natstats.images.encodings import BY_NAME, LINEAR, REC_709, SRGB, Encoding
 from natstats.images.formats import decode
+from natstats.images.frame import Frame
 from natstats.images.guesses import (
     LEAST_TILES,
     TILE,
@@ -107,11 +108,20 @@ class Reader:
         has_options = self.kind != "optical" or self.missing is not None or self.transfer == "log"
         return is_tiny and is_usual and not (has_remarks or has_options)
 
-    def codes(self, source: Source) -> tuple[Array, Conversion]:
-        """An image's (rows, columns, 1 or 3) stored values, and what would turn them to light."""
-        stored = self.stored(source)
-        pixels, _ = _split_alpha(stored, ReadLog())
-        return pixels, self._conversion(stored, pixels, ReadLog())
+    def frame(self, source: Source) -> Frame:
+        """All that a single image stores and declares, with no guess from its pixels."""
+        stored, log = self.stored(source), ReadLog()
+        codes, _ = _split_alpha(stored, log)
+        conversion = self._conversion(stored, codes, log)
+        has_white = log.encodings == {"curve"} or bool(self.value_range or stored.black)
+        is_log = conversion.encoding.transfer == "log"
+        full_scale = 1 if has_white else None if is_log else stored.white or white_of_type(codes)
+        pixels, masked = np.atleast_3d(stored.pixels), stored.masked
+        if self.missing is not None:
+            masked = either(masked, (codes == float(self.missing)).all(axis=2))
+        alpha = pixels[..., -1] if pixels.shape[2] % 2 == 0 else None
+        opaque = 1 if alpha is None else stored.white or white_of_type(alpha) or usual_white(alpha)
+        return Frame(codes, conversion, full_scale, has_white, alpha, opaque, masked)
 
     def stored(self, source: Source | PathLike) -> Stored:
         content = source.content if isinstance(source, Source) else Path(source)

@@ -30,6 +30,10 @@ class Stored:
     log: ReadLog = field(default_factory=ReadLog)
 
 
+class Blank(InputError):
+    """The image was read, and has no patch to measure. It can still be held against a partner."""
+
+
 class Source(NamedTuple):
     """One image. It shares no memory with the user's arrays, which may be refilled."""
 

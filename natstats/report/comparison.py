@@ -10,6 +10,7 @@ from natstats.images import ReadLog
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
 from natstats.report.content import Block, Json, Report, Table
+from natstats.report.frames import frame_plots, frame_sentences, frames_json, short
 from natstats.report.json_output import estimate_of, remarks_of
 from natstats.report.summary import (
     description,
@@ -18,9 +19,10 @@ from natstats.report.summary import (
     statistics_table,
     summary_json,
 )
-from natstats.report.wording import cell, remarks
+from natstats.report.wording import cell, counted, remarks
 from natstats.sets.comparison import LEVEL, Comparison
 from natstats.sets.permutation import Difference
+from natstats.sets.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,13 +30,12 @@ if TYPE_CHECKING:
 
 def comparison_report(result: Comparison, verbose: bool = False) -> Report:
     """It lists the features that differ, or with `verbose` all of them."""
-    sides, log = {"A": result.a, "B": result.b}, ReadLog(doubts=list(result.doubts))
+    sides, log = _sides(result), ReadLog(doubts=list(result.doubts))
     for summary in sides.values():
         log.extend(summary)
     found = {label: summary.statistics() for label, summary in sides.items()}
     patterns = dict(zip(map(as_text, class_patches()), result.classes, strict=True))
     clearest = sorted(patterns.items(), key=lambda item: (item[1].p_value, -abs(item[1].value)))
-    features = _differences("feature (%, mean of images)", result.statistics)
     json = {
         "command": "compare",
         "different": result.different,
@@ -43,12 +44,21 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
         "paired": result.paired,
         "shared_scenes": result.shared_scenes,
         "note": result.note,
+        "frames": frames_json(result.frames),
         "statistics": {name: _difference_json(d) for name, d in result.statistics.items()},
         "classes": [
             {"class": k, "pattern": pattern, **_difference_json(d)}
             for k, (pattern, d) in enumerate(patterns.items())
         ],
-        **{label.lower(): summary_json(side, found[label]) for label, side in sides.items()},
+        **{
+            key: {
+                **summary_json(side, found[name]),
+                "name": name,
+                "scenes": result.scenes[k],
+                "effective_scenes": result.effective_scenes[k],
+            }
+            for k, (key, (name, side)) in enumerate(zip("ab", sides.items(), strict=True))
+        },
         **remarks_of(log),
     }
     shown = {k: d for k, d in result.statistics.items() if verbose or d.p_value <= LEVEL}
@@ -57,9 +67,10 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
         "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. A binary "
         "pattern is written row by row. Each p-value allows for all the 71 features."
     )
-    differing: list[Block] = [_differences(features.headers[0], shown | moved), legend]
+    differing: list[Block] = [_differences(shown | moved, *result.names), legend]
     blocks: list[Block] = [
         _outcome(result),
+        *frame_sentences(result.frames),
         *(differing if shown | moved else []),
         statistics_table(result.a.kind, found),
         *(f"{k}: {line}" for k, side in sides.items() for line in description(side, found[k])),
@@ -70,9 +81,10 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
         json,
         blocks,
         partial(_comparison_plots, result),
-        spreadsheet=features,
+        # Programs read these columns, so their names stay the same from run to run.
+        spreadsheet=_differences(result.statistics, "A", "B"),
         warnings=log.warnings(),
-        provenance=provenance({f"set {label}": side.digest() for label, side in sides.items()}),
+        provenance=provenance({label: side.digest() for label, side in sides.items()}),
     )
 
 
@@ -80,26 +92,50 @@ def _difference_json(d: Difference) -> Json:
     return {"a": d.a, "b": d.b, **estimate_of((d.value, d.low, d.high)), "p_value": d.p_value}
 
 
-def _differences(title: str, named: dict[str, Difference]) -> Table:
+def _differences(named: dict[str, Difference], a: str, b: str) -> Table:
     rows = [
         [name, f"{d.a:z.2f}", f"{d.b:z.2f}", cell((d.value, d.low, d.high)), f"{d.p_value:.3f}"]
         for name, d in named.items()
     ]
-    return Table([title, "A", "B", "B - A [95%]", "p"], rows)
+    return Table(["feature (%, mean of images)", a, b, f"{b} - {a} [95%]", "p"], rows)
+
+
+def _sides(result: Comparison) -> dict[str, Summary]:
+    return dict(zip(result.names, (result.a, result.b), strict=True))
 
 
 def _outcome(result: Comparison) -> str:
-    a, b = result.a.images, result.b.images
-    sizes = f"{a} pairs" if result.paired else f"{a} and {b} images"
+    if result.paired:
+        sizes = f"{counted(result.a.images, 'pair')} of {_scenes(result, 0)}"
+    else:
+        a, b = (counted(side.images, "image") for side in (result.a, result.b))
+        sizes = f"{a} of {_scenes(result, 0)} and {b} of {_scenes(result, 1)}"
+    sets = " and ".join(result.names)
     if not result.decidable:
-        return f"Too few images to decide, with {sizes}. {result.note}"
-    verdict = "The sets differ" if result.different else "No difference was found"
+        return f"Too few scenes to decide whether {sets} differ, with {sizes}. {result.note}"
+    verdict = (
+        f"The sets {sets} differ" if result.different else f"No difference was found between {sets}"
+    )
     return f"{verdict}: p = {result.p_value:.4f}, from {sizes}. {result.note}".rstrip()
 
 
+def _scenes(result: Comparison, side: int) -> str:
+    scenes, effective = result.scenes[side], result.effective_scenes[side]
+    text = counted(scenes, "scene")
+    return (
+        text if round(effective) == scenes else f"{text} (worth {effective:,.1f} of equal weight)"
+    )
+
+
+def _change(result: Comparison) -> str:
+    first, second = map(short, result.names)
+    return f"{second} less {first} (percentage points)"
+
+
 def _comparison_plots(result: Comparison) -> dict[str, Plot]:
-    of_sets = plots_of_sets({"A": result.a, "B": result.b})
+    of_sets = plots_of_sets(_sides(result))
     return {
+        **frame_plots(result.previews),
         "statistics": of_sets.pop("statistics"),
         "differences": Plot(
             partial(_draw_differences, result),
@@ -124,7 +160,7 @@ def _draw_differences(result: Comparison, figure: "Figure") -> None:
     )
     drawing.dots(ax, np.flatnonzero(~clear), estimates[~clear], drawing.GREY, label=f"p > {LEVEL}")
     drawing.name_rows(ax, list(found))
-    ax.set_xlabel("B - A (percentage points)")
+    ax.set_xlabel(_change(result), **drawing.PLAIN)
     drawing.legend_below(figure, ax)
 
 
@@ -139,4 +175,4 @@ def _draw_class_differences(result: Comparison, figure: "Figure") -> None:
         ax, range(len(moved)), [(found[k].value, found[k].low, found[k].high) for k in moved]
     )
     drawing.name_rows(ax, [f"{k + 1}'" for k in moved])
-    ax.set_xlabel("share of the patches in the class, B - A (percentage points)")
+    ax.set_xlabel(f"share of the patches in the class,\n{_change(result)}", **drawing.PLAIN)

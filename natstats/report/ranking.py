@@ -3,29 +3,34 @@
 import math
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats._base import Array, InputError, printable
+from natstats._base import Array, InputError
 from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
 from natstats.report.content import Block, Json, Report, Table
+from natstats.report.frames import frame_plots, frame_sentences, frames_json, short
 from natstats.report.json_output import estimate_of, remarks_of
+from natstats.report.spectrum import spectrum_json, spectrum_sentence
 from natstats.report.wording import assumptions, cell, counted, missing_pixels, remarks
 from natstats.sets.maps import BLUE, FULL_COLOUR, RED, painted
 from natstats.sets.patterns import Pattern
-from natstats.sets.ranking import LEAST_IMAGES, LEAST_PATCHES, Candidate, Ranking
+from natstats.sets.ranking import LEAST_PATCHES, LEAST_SCENES, Candidate, Ranking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FIGURES = ("ranking", "patterns", "maps")
+FIGURES = ("ranking", "patterns", "maps", "frames")
 #: With fewer high-contrast patches than this, most cells hold only a few.
 _AMPLE_PATCHES = 100_000
 #: How many patterns the table names on each side, and how many the figure shows.
 _NAMED, _SHOWN = 2, 4
+#: More failed frames than this would not fit on a page.
+_FRAMES_SHOWN = 4
 
 
 def _excess(candidate: Candidate) -> list[Pattern]:
@@ -62,7 +67,11 @@ def _json(result: Ranking) -> Json:
                 "contrast": estimate_of(c.contrast),
                 "tied_with": c.tied_with,
                 "decidable": c.decidable,
+                "frames": frames_json(c.frames),
+                "spectrum": spectrum_json(c.spectrum),
                 "images": c.images,
+                "scenes": c.scenes,
+                "effective_scenes": c.effective_scenes,
                 "patches": c.patches,
                 "missing_percent": c.missing,
                 "lost_percent": c.lost,
@@ -90,6 +99,7 @@ def report(result: Ranking) -> Report:
         "The distance compares the shapes of high-contrast 3x3 patches, and the contrast compares "
         "the strength of all patches. Tied candidates cannot be told apart by distance. Both "
         "measure local statistics, and neither is a model of perceived quality.",
+        *(line for c in result.candidates for line in _findings(c)),
         *_cautions(result),
         departures,
         "A pattern is written row by row, and stands for its rotations, mirror images and "
@@ -106,6 +116,16 @@ def report(result: Ranking) -> Report:
         spreadsheet=Table(ranks.headers + departures.headers[1:], rows),
         warnings=result.warnings(),
     )
+
+
+def _findings(candidate: Candidate) -> list[str]:
+    lines = [spectrum_sentence(candidate.name, candidate.spectrum)]
+    if candidate.is_ruined:
+        lines.append(
+            f"{candidate.name} has frames that do not show their originals, so it comes after any "
+            "candidate that has none."
+        )
+    return [*filter(None, lines), *frame_sentences(candidate.frames)]
 
 
 def _ranks(result: Ranking) -> Table:
@@ -175,8 +195,8 @@ def _cautions(result: Ranking) -> list[str]:
             lines.append(f"{c.name} has lost {c.lost:.1f}% of the pixels, which counts against it.")
     if few := [c.name for c in candidates if not c.decidable]:
         lines.append(
-            f"Too few images to decide for {', '.join(few)}: that takes {LEAST_IMAGES} images and "
-            f"{LEAST_PATCHES:,} high-contrast patches on each side."
+            f"Too few scenes to decide for {', '.join(few)}: that takes {LEAST_SCENES} scenes of "
+            f"about equal weight and {LEAST_PATCHES:,} high-contrast patches on each side."
         )
     if min(result.patches, *(c.patches for c in candidates)) < _AMPLE_PATCHES:
         lines.append(
@@ -201,7 +221,12 @@ def _assumptions(result: Ranking) -> list[str]:
 
 
 def _plots(result: Ranking) -> dict[str, Plot]:
+    # The worst frame of each candidate comes before the second worst of any.
+    previews = [
+        x for turn in zip_longest(*(c.previews for c in result.candidates)) for x in turn if x
+    ]
     found = {
+        **frame_plots(previews[:_FRAMES_SHOWN]),
         "ranking": Plot(
             partial(_draw_ranking, result), "Each candidate's divergences, with 95% intervals."
         ),
@@ -268,8 +293,7 @@ def _draw_maps(shown: list[tuple[Candidate, Array]], figure: "Figure") -> None:
         ax.set_axis_off()
     for ax, (candidate, image) in zip(axes, shown, strict=False):
         ax.imshow(image)
-        names = (printable(name) for name in (candidate.name, candidate.scores[0].image))
-        title = "\n".join(name if len(name) <= 30 else f"…{name[-29:]}" for name in names)
+        title = f"{short(candidate.name)}\n{short(candidate.scores[0].image)}"
         ax.set_title(title, loc="left", size=drawing.SMALL, **drawing.PLAIN)
     colours = np.array([BLUE, (225, 225, 225), RED]) / 255
     scale = ScalarMappable(

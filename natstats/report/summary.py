@@ -8,6 +8,7 @@ from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.papers.lpm2003.drawing import SUMMARY_FIGURES, published, summary_plots
 from natstats.report.content import Json, Report, Table
+from natstats.report.frames import short
 from natstats.report.json_output import estimate_of, remarks_of
 from natstats.report.wording import (
     assumptions,
@@ -96,7 +97,7 @@ def description(result: Summary, found: Mapping[str, Estimate | None]) -> list[s
 
 def set_figures(compared: bool = False) -> list[str]:
     """The name of every figure that a summary, or a comparison, may have."""
-    of_comparison = ["differences", "class_differences"] if compared else []
+    of_comparison = ["differences", "class_differences", "frames"] if compared else []
     return ["statistics", *SUMMARY_FIGURES, *of_comparison]
 
 
@@ -107,8 +108,18 @@ def plots_of_sets(summaries: Mapping[str, Summary]) -> dict[str, Plot]:
     )
     return {
         "statistics": Plot(partial(_draw_statistics, summaries), caption),
-        **summary_plots(summaries, next(iter(summaries.values())).kind),
+        **summary_plots(_for_legends(summaries), next(iter(summaries.values())).kind),
     }
+
+
+def _for_legends(summaries: Mapping[str, Summary]) -> dict[str, Summary]:
+    """matplotlib takes dollar signs for mathematics, and drops a label that starts with "_"."""
+    labelled: dict[str, Summary] = {}
+    for name, summary in summaries.items():
+        label = short(name).replace("$", r"\$")
+        is_unfit = label.startswith("_") or label in labelled
+        labelled[f" {label}" if is_unfit else label] = summary
+    return labelled
 
 
 def _draw_statistics(summaries: Mapping[str, Summary], figure: "Figure") -> None:

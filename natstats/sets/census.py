@@ -76,35 +76,37 @@ def _counted(bins: Array, cells: Array, weights: Array, missing: float) -> Count
     return Counted(columns, amounts, missing, digest)
 
 
-def frequencies(
-    images: Iterable[tuple[Member, int, float]], groups: int, spool: Spool
-) -> Histograms:
-    """Add up images, each with its group and the share of its pixels that count as missing.
-
-    Every image has the same weight, whatever its size.
-    """
-    cells, bins, patches, missing = (np.zeros((groups, width)) for width in (CELLS, BINS, 2, 2))
+def frequencies(images: Iterable[tuple[Member, int]], groups: int, spool: Spool) -> Histograms:
+    """Add up images, each with its group. Every image has the same weight, whatever its size."""
+    cells, bins = np.zeros((groups, CELLS)), np.zeros((groups, BINS))
+    patches, missing, incomplete = np.zeros((3, groups, 2))
     sizes = np.zeros(groups, int)
-    for member, group, share in images:
+    for member, group in images:
         columns, amounts, *_ = spool[member.counted]
         every, high = np.add.reduceat(amounts, [0, BINS]).tolist()
         np.add.at(cells[group], columns[BINS:] - BINS, amounts[BINS:] / high)
         bins[group] += amounts[:BINS] / every
         patches[group] += round(high), round(every)
-        missing[group] += share, 1 - share
+        missing[group] += member.missing, 1 - member.missing
+        complete = every / ((member.shape[0] - 2) * (member.shape[1] - 2))
+        incomplete[group] += 1 - complete, complete
         sizes[group] += 1
-    counts = {"cell": cells, "contrast": bins, "patches": patches, "missing": missing}
-    return Histograms(counts, sizes)
+    counts = {"cell": cells, "contrast": bins, "patches": patches}
+    return Histograms(counts | {"missing": missing, "incomplete": incomplete}, sizes)
 
 
-def with_missing(side: Histograms) -> Histograms:
-    """The same, where the missing pixels have a bin of their own in both histograms."""
-    missing, present = np.hsplit(side.counts["missing"], 2)
-    scale = present / np.maximum(side.sizes, 1)[:, None]
-    counts = {
-        name: np.hstack([scale * side.counts[name], missing]) for name in ("cell", "contrast")
-    }
-    return Histograms(counts, side.sizes)
+def with_losses(a: Histograms, b: Histograms) -> tuple[Histograms, Histograms]:
+    """Both histograms of each set, followed by the shares of its patches with and without a hole.
+
+    Their divergence is then the sum of two. A summary knows only its share of missing pixels.
+    """
+    holes = "incomplete" if "incomplete" in a.counts else "missing"
+
+    def extended(side: Histograms) -> Histograms:
+        counts = {k: np.hstack([side.counts[k], side.counts[holes]]) for k in ("cell", "contrast")}
+        return Histograms(counts, side.sizes)
+
+    return extended(a), extended(b)
 
 
 def frequencies_of(summary: Summary, kind: str) -> Histograms:

@@ -1,85 +1,133 @@
-"""Whether two sets of images differ. Images are permuted, and never patches."""
+"""Whether two sets of images differ, as wholes or in any one pair."""
 
+import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from natstats._base import Array, InputError, check_seed
-from natstats.images import ReadLog, Remark
+from natstats.images import COPY, ReadLog, Remark
 from natstats.images.batch import Batch
 from natstats.images.read import Reader
 from natstats.images.sampling import Protocol
 from natstats.images.sources import Images, listed
+from natstats.sets.failed_frames import FailedFrame, Preview, Tested, check_pairs
 from natstats.sets.features import FEATURES, MISSING, group_features
 from natstats.sets.image_set import ImageSet, Member, check_encodings
-from natstats.sets.lost_pixels import BLACK_SLACK
 from natstats.sets.pairing import pairs_of
-from natstats.sets.permutation import Difference, differences, least_p_value
+from natstats.sets.permutation import Difference, Rows, differences, least_p_value
+from natstats.sets.picture_test import TOLERANCE, check_tolerance
+from natstats.sets.scenes import effective_number, scenes_of, sums_by_scene
 from natstats.sets.spool import Spool
 from natstats.sets.summarizing import drawing, gather, is_summary
 from natstats.sets.summary import SAMPLE, Summary, summary_of
 from natstats.stats.histograms import GROUPS
 
-#: The customary rate of false alarms.
+#: The customary rate of false alarms. Where pairs are tested, they and the whole get half each.
 LEVEL = 0.05
+#: With fewer scenes on a side, only a gross difference could show.
+LEAST_SCENES = 4
 #: With this many groups on each side, pools of all the images beat a sample of single ones.
 _AMPLE_GROUPS = 30
-#: No chance explains a copy that has lost this share of its original's pixels.
-_GROSS_LOSS = 0.1
 
 
 @dataclass(frozen=True)
 class Comparison:
     """What `compare` returns."""
 
+    #: It allows for every test that was made, and is 0 if a pair fails the picture test.
     p_value: float
-    #: False if there are too few images for any difference to reach 0.05. `note` then says why.
+    #: False if no difference was found, but there was too little to go on. `note` then says why.
     decidable: bool
     #: Whether the images were given as pairs, or were all recognised as such.
     paired: bool
-    #: The test looks at these features, and at the classes.
+    #: The test of the whole sets looks at these features, and at the classes.
     statistics: dict[str, Difference]
     a: Summary
     b: Summary
+    #: The pairs that failed a test of their own.
+    frames: list[FailedFrame]
+    #: How many scenes each set shows, and how many of equal weight they are worth.
+    scenes: tuple[int, int]
+    effective_scenes: tuple[float, float]
+    #: The paths that were given, or else "first set" and "second set".
+    names: tuple[str, str]
     #: The shares of the 50 binary classes, which are what a codec changes most.
     classes: list[Difference] = field(repr=False)
     #: What looks wrong about the comparison itself. The summaries have their own doubts.
-    doubts: list[Remark] = field(default_factory=list, repr=False)
+    doubts: list[Remark] = field(repr=False)
     #: What the test rests on, where that is not plain.
-    note: str = field(default="", repr=False)
-    #: How many scenes were recognised in both sets, if they were not given as pairs.
-    shared_scenes: int = 0
+    note: str = field(repr=False)
+    #: How many images were recognised in both sets, if they were not given as pairs.
+    shared_scenes: int
+    previews: list[Preview] = field(repr=False)
 
     @property
     def different(self) -> bool:
         return self.p_value <= LEVEL
 
 
-def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> tuple[Array, Array, str]:
-    """The features to permute, and a note. Each row stands for about as many images as any other.
+class _Side(NamedTuple):
+    name: str
+    summary: Summary
+    #: The features of each scene, if its images were at hand.
+    scenes: Rows | None = None
 
-    A mean of many images varies less than one image does, so the two must never be permuted.
+    @property
+    def sizes(self) -> Array:
+        """How many images each scene has. A summary's distinct images count as one scene each."""
+        if self.scenes:
+            return self.scenes.weights
+        sizes = np.ones(self.summary.images)
+        sizes[0] += self.summary.assumed[COPY]  # for all that it can tell, they are of one image
+        return sizes
+
+    def single_rows(self) -> Rows | None:
+        if self.scenes:
+            return self.scenes
+        features = self.summary.single_features()
+        return None if features is None else Rows.of_equal_weight(features)
+
+
+def _side_of(
+    name: str, images: ImageSet, members: Sequence[Member], scenes: Array, seed: int
+) -> _Side:
+    protocol = Protocol.of_paper(images.batch.reader.kind)
+    features: list[Array] = []
+    counts = (images.spool[member.counted] for member in members)
+    summary = summary_of(counts, protocol, seed, features.append)
+    summary.extend(images)
+    sizes = np.bincount(scenes)
+    means = sums_by_scene(np.array(features), scenes) / sizes[:, None]
+    return _Side(name, summary, Rows(means, sizes))
+
+
+def _exchangeable_rows(a: _Side, b: _Side, paired: bool) -> tuple[Rows, Rows, str]:
+    """The rows to permute, and a note.
+
+    A mean of many scenes varies less than one scene does, so the two must never be permuted.
     """
-    larger = max(a.images, b.images)
-    if larger <= GROUPS:
-        return group_features(a), group_features(b), ""
+    images = [side.summary.images for side in (a, b)]
+    larger = max(images)
     pool = -(-larger // GROUPS)
-    groups = [GROUPS if side.images == larger else side.images // pool for side in (a, b)]
-    if not paired and (larger <= SAMPLE or min(groups) < _AMPLE_GROUPS):
-        first, second = a.single_features(), b.single_features()
-        if first is not None and second is not None:
-            note = f"The test uses a random {SAMPLE:,} images of a set that has more."
-            return first, second, note if larger > SAMPLE else ""
+    groups = [GROUPS if n == larger else n // pool for n in images]
+    prefers_pools = larger > GROUPS if paired else larger > SAMPLE and min(groups) >= _AMPLE_GROUPS
+    if a.scenes or b.scenes or not prefers_pools:
+        first, second = a.single_rows(), b.single_rows()
+        if first and second:
+            is_sampled = any(not x.scenes and x.summary.images > SAMPLE for x in (a, b))
+            note = f"The test uses a random {SAMPLE:,} images of a summary that has more."
+            return first, second, note if is_sampled else ""
     first, second = (
-        group_features(x.dealt(max(n, 1))) for x, n in zip((a, b), groups, strict=True)
+        Rows.of_equal_weight(group_features(side.summary.dealt(max(n, 1))))
+        for side, n in zip((a, b), groups, strict=True)
     )
-    if min(groups) < 2 <= min(a.images, b.images):
+    if min(groups) < 2 <= min(images):
         note = (
             f"A summary in format 1 keeps only sums once it has over {GROUPS} images, and the "
             "other set is too small to be pooled likewise; summarise those images again."
@@ -88,80 +136,141 @@ def _exchangeable_rows(a: Summary, b: Summary, paired: bool) -> tuple[Array, Arr
     return first, second, f"The test pools the images in groups of about {pool:,}."
 
 
-def compare_summaries(
-    a: Summary, b: Summary, *, paired: bool, seed: int, lost: Sequence[float] = ()
+def _decide(
+    a: _Side,
+    b: _Side,
+    notes: list[str],
+    *,
+    paired: bool,
+    seed: int,
+    tested: Tested | None = None,
+    shared_scenes: int = 0,
 ) -> Comparison:
-    """`lost` has the share of pixels that each copy in B has lost, if the images are at hand."""
-    if a.protocol != b.protocol:
-        raise InputError(f"cannot compare {a.kind} data with {b.kind} data; see --kind")
-    if paired and a.images != b.images:
-        raise InputError(f"cannot pair {a.images} images with {b.images}")
-    doubts = [Remark("A and B", reason)] if (reason := check_encodings(a, b, "A", "B")) else []
+    """Test the sets as wholes, and join that with what the tests of their pairs found."""
+    if a.summary.protocol != b.summary.protocol:
+        kinds = a.summary.kind, b.summary.kind
+        raise InputError("cannot compare {} data with {} data; see --kind".format(*kinds))
+    if paired and a.summary.images != b.summary.images:
+        raise InputError(f"cannot pair {a.summary.images} images with {b.summary.images}")
+    reason = check_encodings(a.summary, b.summary, a.name, b.name)
     first, second, note = _exchangeable_rows(a, b, paired)
-    if len(lost):
-        groups = np.arange(len(lost)) % GROUPS
-        first[:, MISSING], second[:, MISSING] = 0, 100 * np.bincount(groups, lost) / b.sizes
-    is_known = _count_only_losses(first[:, MISSING], second[:, MISSING], a.kind)
-    *found, missing = differences(first, second, paired, seed)
-    if max(lost, default=0) > _GROSS_LOSS:
-        missing = missing._replace(p_value=0.0)
-        note += f" An image of B has lost {max(lost):.0%} of its partner's pixels."
-    if not is_known:
-        note += " A summary before format 3 has no count of missing pixels, so none was compared."
-    p_value = min(difference.p_value for difference in (*found, missing))
-    could_fail = least_p_value(len(first), len(second), paired) <= LEVEL
-    decidable = p_value <= LEVEL or (could_fail and min(a.images, b.images) >= 4)
-    if not decidable:
-        note += f" The test needs at least {'6 pairs' if paired else '4 images on each side'}."
-    statistics = dict(zip(FEATURES, found, strict=False)) | {"lost_pixels": missing}
-    classes = found[len(FEATURES) :]
-    return Comparison(p_value, decidable, paired, statistics, a, b, classes, doubts, note.strip())
+    notes = [*notes, note, _count_only_losses(first, second)]
+    tests = 2 if tested else 1
+    effective = effective_number(a.sizes), effective_number(b.sizes)
+    could_fail = tests * least_p_value(len(first.weights), len(second.weights), paired) <= LEVEL
+    has_scenes = could_fail and round(min(effective)) >= LEAST_SCENES
+    found = [
+        each._replace(p_value=min(tests * each.p_value, 1.0) if has_scenes else 1.0)
+        for each in differences(first, second, paired, seed)
+    ]
+    p_value, decidable = min(each.p_value for each in found), has_scenes
+    if tested:
+        is_ruined = any(frame.test == "picture" for frame in tested.frames)
+        p_value = 0.0 if is_ruined else min(p_value, tests * tested.p_value)
+        decidable = has_scenes or bool(tested.frames) or (paired and not tested.too_small)
+        if small := tested.too_small:
+            notes.append(
+                f"Too few tiles for the texture test, which cannot see a blur or noise in "
+                f"{len(small):,} of the frames, such as {small[0]}."
+            )
+    if not has_scenes:
+        needed = (
+            f"{5 + tests} scenes" if paired else f"{LEAST_SCENES - 1 + tests} scenes on each side"
+        )
+        notes.append(f"A test of the sets as wholes needs {needed}, of about equal weight.")
+    return Comparison(
+        p_value=p_value,
+        decidable=decidable,
+        paired=paired,
+        statistics=dict(zip(FEATURES, found, strict=False)) | {"lost_pixels": found[MISSING]},
+        a=a.summary,
+        b=b.summary,
+        frames=tested.frames if tested else [],
+        scenes=(len(a.sizes), len(b.sizes)),
+        effective_scenes=effective,
+        names=(a.name, b.name),
+        classes=found[len(FEATURES) : MISSING],
+        doubts=[Remark(f"{a.name} and {b.name}", reason)] if reason else [],
+        note=" ".join(filter(None, notes)),
+        shared_scenes=shared_scenes,
+        previews=tested.previews if tested else [],
+    )
 
 
-def _count_only_losses(a: Array, b: Array, kind: str) -> bool:
-    """Clear these percentages of missing pixels unless B has more. Say whether they were known."""
-    is_known = not np.isnan([a.sum(), b.sum()]).any()
-    for side in (a, b):
-        side[:] = np.maximum(side - (100 * BLACK_SLACK if kind == "optical" else 0), 0)
-    if not b.mean() > a.mean():
-        a[:], b[:] = 0, 0
-    return is_known
+def _count_only_losses(a: Rows, b: Rows) -> str:
+    """Clear the shares of missing pixels unless the second set has more, and give a note."""
+    missing_a, missing_b = a.mean[MISSING], b.mean[MISSING]
+    if not missing_b > missing_a:
+        a.features[:, MISSING], b.features[:, MISSING] = 0, 0
+    if np.isnan(missing_a + missing_b):
+        return "A summary before format 3 has no count of missing pixels, so none was compared."
+    return ""
 
 
-def run_comparison(a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int) -> Comparison:
+def run_comparison(
+    a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int, tolerance: float = TOLERANCE
+) -> Comparison:
     check_seed(seed)
+    check_tolerance(tolerance)
+    names = _names(a, b)
+    no_pixels = (
+        "A summary has no pixels, so none of its images could be tested as a pair, and each counts "
+        "as a scene."
+    )
     if isinstance(a, Summary) and isinstance(b, Summary) and not (paired and a.skipped + b.skipped):
-        return compare_summaries(a, b, paired=paired, seed=seed)
-    items, has_summary = zip(_peeked(a), _peeked(b), strict=True)
-    if any(has_summary) and not paired:
-        result = compare_summaries(*map(gather, items, both, [seed] * 2), paired=False, seed=seed)
-        note = "A summary has no pixels, so scenes that both sets show could not be paired."
-        return replace(result, note=f"{result.note} {note}".strip())
-    protocol = Protocol.of_paper(both[0].reader.kind)
-    counting = drawing(protocol, seed)
-
-    def test(x: Iterable[Member], y: Iterable[Member], lost: Sequence[float] = ()) -> Comparison:
-        sides = [summary_of((spool[m.counted] for m in side), protocol, seed) for side in (x, y)]
-        for summary, log in zip(sides, (first, second), strict=True):
-            summary.extend(log)
-        return compare_summaries(*sides, paired=bool(lost), seed=seed, lost=lost)
-
+        return _decide(
+            _Side(names[0], a), _Side(names[1], b), [no_pixels], paired=paired, seed=seed
+        )
+    (items_a, is_summary_a), (items_b, is_summary_b) = _peeked(a), _peeked(b)
+    counting = drawing(Protocol.of_paper(both[0].reader.kind), seed)
     with closing(Spool()) as spool:
-        first, second = map(partial(ImageSet, counting=counting, spool=spool), (a, b), items, both)
-        check_encodings(first, second, "A", "B")
-        pairs, are_pairs = pairs_of(first, second, first, paired=paired)
-        if paired:
-            return test(*zip(*pairs, strict=True))
-        if are_pairs:
-            result = test(*zip(*pairs, strict=True))
-            note = "Both sets show the same scenes, so they were treated as pairs."
+
+        def whole(name: str, images: ImageSet) -> _Side:
+            return _side_of(name, images, images.usable, scenes_of(images.usable), seed)
+
+        def read(name: str, given: Any, items: Any, batch: Batch, has_summary: bool) -> _Side:
+            if has_summary:
+                return _Side(name, gather(items, batch, seed))
+            return whole(name, ImageSet(given, items, batch, counting, spool))
+
+        if (is_summary_a or is_summary_b) and not paired:
+            side_a = read(names[0], a, items_a, both[0], is_summary_a)
+            side_b = read(names[1], b, items_b, both[1], is_summary_b)
+            return _decide(side_a, side_b, [no_pixels], paired=False, seed=seed)
+        first = ImageSet(a, items_a, both[0], counting, spool, paired)
+        second = ImageSet(b, items_b, both[1], counting, spool, paired)
+        check_encodings(first, second, *names)
+        pairs, shared, is_complete = pairs_of(first, second, first, paired=paired)
+        tested = check_pairs(first, second, pairs, tolerance, LEVEL / 2) if pairs else None
+        if is_complete:
+            originals, copies = zip(*shared, strict=True)
+            scenes = scenes_of(originals)
+            side_a = _side_of(names[0], first, originals, scenes, seed)
+            side_b = _side_of(names[1], second, copies, scenes, seed)
+            notes = (
+                [] if paired else ["Both sets show the same scenes, so they were treated as pairs."]
+            )
         else:
-            result, note = test(first.distinct, second.distinct), ""
-        # Shared scenes hide a difference from the unpaired test, so they get a test of their own.
-        if not are_pairs and len(pairs) >= max(7, min(result.a.images, result.b.images) / 4):
-            result = _either(result, test(*zip(*pairs, strict=True)))
-            note = f"{len(pairs):,} shared scenes were also tested as pairs; p allows for both."
-    return replace(result, shared_scenes=len(pairs), note=f"{note} {result.note}".strip())
+            side_a, side_b = whole(names[0], first), whole(names[1], second)
+            notes = (
+                [f"The sets share {len(pairs):,} images, each tested as a pair."] if pairs else []
+            )
+    recognised = 0 if paired else len(shared)
+    return _decide(
+        side_a,
+        side_b,
+        notes,
+        paired=is_complete,
+        seed=seed,
+        tested=tested,
+        shared_scenes=recognised,
+    )
+
+
+def _names(a: Any, b: Any) -> tuple[str, str]:
+    first = os.fspath(a) if isinstance(a, str | os.PathLike) else "first set"
+    second = os.fspath(b) if isinstance(b, str | os.PathLike) else "second set"
+    return first, f"{second} (again)" if second == first else second
 
 
 def _peeked(given: Any) -> tuple[Iterable[Any], bool]:
@@ -173,26 +282,12 @@ def _peeked(given: Any) -> tuple[Iterable[Any], bool]:
     return chain(start, items), any(map(is_summary, start))
 
 
-def _either(whole: Comparison, shared: Comparison) -> Comparison:
-    """The clearer of two tests of the same sets, with Bonferroni's correction."""
-
-    def doubled(difference: Difference) -> Difference:
-        return difference._replace(p_value=min(2 * difference.p_value, 1.0))
-
-    clearer = min(whole, shared, key=lambda result: result.p_value)
-    return replace(
-        whole,
-        p_value=min(2 * clearer.p_value, 1.0),
-        statistics={name: doubled(difference) for name, difference in clearer.statistics.items()},
-        classes=list(map(doubled, clearer.classes)),
-    )
-
-
 def compare(
     a: Images | Summary,
     b: Images | Summary,
     *,
     paired: bool = False,
+    picture_tolerance: float = TOLERANCE,
     seed: int = 0,
     executor: Executor | None = None,
     strict: bool = False,
@@ -203,7 +298,7 @@ def compare(
     channel_axis: int | None = None,
     value_range: tuple[float, float] | None = None,
 ) -> Comparison:
-    """Test whether two sets of images have the same local statistics.
+    """Test whether two sets of images have the same local statistics, and whether any pair differs.
 
     Parameters
     ----------
@@ -211,6 +306,8 @@ def compare(
     paired : bool
         Match files by name, less the extension. Arrays, and the images of two Summary
         objects, are matched by their order. Without it, images are paired by their scenes.
+    picture_tolerance : float
+        How far the mean of a copy's tile may be from its original's, in percent of white.
     transfer : str, or one for each set
     seed, executor, strict, kind, missing, variable, channel_axis, value_range
         As for `summarize`.
@@ -221,7 +318,7 @@ def compare(
     """
     reader = Reader(kind, "auto", missing, variable, channel_axis, value_range)
     both = Batch(reader, executor, strict).for_sets(2, transfer)
-    result = run_comparison(a, b, both, paired=paired, seed=seed)
+    result = run_comparison(a, b, both, paired=paired, seed=seed, tolerance=picture_tolerance)
     log = ReadLog(doubts=list(result.doubts))
     for given, summary in ((a, result.a), (b, result.b)):
         if not isinstance(given, Summary):

@@ -1,23 +1,29 @@
 """A set that keeps its images apart, and can read any of them again."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import permutations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from natstats._base import Array, InputError
-from natstats.images import COPY, ReadLog
+from natstats.images import ReadLog
 from natstats.images.batch import Batch, Work
 from natstats.images.linear import LinearImage
 from natstats.images.stored import Source, Stored
 from natstats.sets.spool import Spool
 from natstats.sets.summarizing import is_summary
-from natstats.sets.thumbnails import sampled_places, thumbnails_of
+from natstats.sets.thumbnails import SIDE, sampled_places, thumbnails_of
+from natstats.sets.views import Levels, Side, View, view_of, views_of
 from natstats.stats.histograms import Counted
+
+T = TypeVar("T")
 
 
 class Member(NamedTuple):
-    """One usable image. Its source and its histograms are in the spool, under these numbers."""
+    """One readable image. Its source and its histograms are in the spool, under these numbers."""
 
     name: str
     source: int
@@ -26,20 +32,44 @@ class Member(NamedTuple):
     missing: float
     shape: tuple[int, int]
     thumbnail: Array
+    #: The light of its bright areas.
+    level: float
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has no patch to measure, and so no histograms."""
+        return not self.digest
+
+
+class _Read(NamedTuple):
+    #: What the counting has made of an image so far, or None if it is blank.
+    counted: Any
+    shape: tuple[int, int]
+    thumbnail: Array
+    level: float
 
 
 class ImageSet(ReadLog):
-    """Reads the `items` that were listed from what the user has `given`."""
+    """Reads the `items` that were listed from what the user has `given`.
+
+    If it is to be `paired` it keeps blank images too, since each must be held against its partner.
+    """
 
     def __init__(
-        self, given: Any, items: Iterable[Any], batch: Batch, counting: Work, spool: Spool
+        self,
+        given: Any,
+        items: Iterable[Any],
+        batch: Batch,
+        counting: Work,
+        spool: Spool,
+        paired: bool = False,
     ) -> None:
         super().__init__()
         batch = batch.with_one_white(items)
         self.given, self.batch, self.counting, self.spool = given, batch, counting, spool
-        #: Every image in turn, usable or not, without its pixels.
+        #: Every image in turn, readable or not, without its pixels.
         self.sources: list[Source] = []
-        #: The usable ones, by their places among those.
+        #: The readable ones, by their places among those.
         self.members: dict[int, Member] = {}
         kept, emptied = [], InputError("its pixels were not kept")
 
@@ -54,24 +84,29 @@ class ImageSet(ReadLog):
             partial(_with_scene, counting),
             partial(_finish, counting),
             partial(_stack_with_scenes, counting),
+            _blank if paired else None,
         )
-        for name, (counted, shape, thumbnail) in batch.named_map(work, remembered(), self):
+        for name, (counted, *looks) in batch.named_map(work, remembered(), self):
             place = len(self.members) + len(self.skipped)
-            facts = self.keep(counted), counted.digest, counted.missing, shape, thumbnail
-            self.members[place] = Member(name, kept[place], *facts)
-        if not self.members:
+            facts = (
+                (self.keep(counted), counted.digest, counted.missing) if counted else (-1, b"", 1)
+            )
+            self.members[place] = Member(name, kept[place], *facts, *looks)
+        #: Those that have patches.
+        self.usable = [member for member in self.members.values() if not member.is_blank]
+        if self.members and not self.usable:
+            raise InputError(
+                f"{name}: like every image of its set, it is constant or full of holes"
+            )
+        if not self.usable:
             raise self.nothing_usable()
-        #: The first of each group of identical copies.
-        self.distinct = list({m.digest: m for m in reversed(self.members.values())}.values())
-        self.distinct.sort(key=lambda member: member.source)
-        self.note_copies(len(self.members) - len(self.distinct))
+        self.level = float(np.median([member.level for member in self.usable])) or 1.0
 
     def keep(self, counted: Counted) -> int:
         return self.spool.put(counted, counted.columns.nbytes + counted.amounts.nbytes)
 
-    def note_copies(self, count: int) -> None:
-        self.assumed[COPY] = count
-        self.assumed = +self.assumed
+    def side(self, member: Member) -> Side:
+        return Side(self.batch.reader, self.spool[member.source], Levels(self.level, member.level))
 
 
 def _no_summary(item: Any) -> Any:
@@ -80,24 +115,26 @@ def _no_summary(item: Any) -> Any:
     return item
 
 
-def _with_scene(counting: Work, image: LinearImage) -> tuple[Any, ...]:
-    return (
-        counting.single(image),
-        image.shape,
-        thumbnails_of(image[sampled_places(*image.shape)])[0],
-    )
+def _with_scene(counting: Work, image: LinearImage) -> _Read:
+    (looks,) = thumbnails_of(image[sampled_places(*image.shape)])
+    return _Read(counting.single(image), image.shape, *looks)
 
 
-def _stack_with_scenes(counting: Work, images: Array) -> list[Any]:
+def _stack_with_scenes(counting: Work, images: Array) -> list[_Read | None]:
     results, shape = counting.stacked(images) if counting.stacked else [], images.shape[1:]
     rows, columns = sampled_places(*shape)
     thumbnails = thumbnails_of(images[:, rows, columns])
-    return [x and (x, shape, y) for x, y in zip(results, thumbnails, strict=True)]
+    return [x and _Read(x, shape, *looks) for x, looks in zip(results, thumbnails, strict=True)]
 
 
-def _finish(counting: Work, found: list[Any]) -> list[Any]:
-    results, *scenes = zip(*found, strict=True)
-    return list(zip(counting.finish(list(results)), *scenes, strict=True))
+def _blank(shape: tuple[int, int]) -> _Read:
+    return _Read(None, shape, np.full((SIDE, SIDE), np.nan, np.float32), 0)
+
+
+def _finish(counting: Work, found: list[_Read]) -> list[_Read]:
+    begun = [image.counted for image in found if image.counted]
+    finished = iter(counting.finish(begun) if begun else ())
+    return [image._replace(counted=image.counted and next(finished)) for image in found]
 
 
 def check_encodings(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:
@@ -123,16 +160,54 @@ def check_encodings(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:
 class Pair(NamedTuple):
     original: Member
     copy: Member
-    #: The share of the original's pixels that the copy has lost.
-    lost: float = 0.0
+
+    @property
+    def has_patches(self) -> bool:
+        return not (self.original.is_blank or self.copy.is_blank)
 
 
 def map_pairs(
-    a: ImageSet, b: ImageSet, work: Callable[..., Any], pairs: Iterable[Pair]
-) -> Iterator[Any]:
+    a: ImageSet, b: ImageSet, work: Callable[..., T], pairs: Sequence[Pair]
+) -> Iterator[T]:
     """`work(reader, original, reader, copy)` for the sources of each pair, on the workers."""
-    tasks = (
-        partial(work, a.batch.reader, a.spool[x.source], b.batch.reader, b.spool[y.source])
-        for x, y, _ in pairs
-    )
-    return b.batch.each(tasks)
+
+    def task(pair: Pair) -> Callable[[], T]:
+        first, second = (a.spool[member.source] for member in pair)
+        return partial(work, a.batch.reader, first, b.batch.reader, second)
+
+    return _on_workers(b.batch, task, pairs, [pair.copy for pair in pairs])
+
+
+def map_views(
+    a: ImageSet, b: ImageSet, work: Callable[[View, View], T], pairs: Sequence[Pair]
+) -> Iterator[T]:
+    """`work(original, copy)` for the views of each pair."""
+
+    def task(pair: Pair) -> Callable[[], T]:
+        return partial(_on_views, work, a.side(pair.original), b.side(pair.copy))
+
+    return _on_workers(b.batch, task, pairs, [pair.copy for pair in pairs])
+
+
+def map_members(images: ImageSet, work: Callable[[View], T]) -> Iterator[T]:
+    """`work(view)` for each usable image."""
+
+    def task(member: Member) -> Callable[[], T]:
+        return partial(_on_view, work, images.side(member))
+
+    return _on_workers(images.batch, task, images.usable, images.usable)
+
+
+def _on_views(work: Callable[[View, View], T], first: Side, second: Side) -> T:
+    return work(*views_of(first, second))
+
+
+def _on_view(work: Callable[[View], T], side: Side) -> T:
+    return work(view_of(*side))
+
+
+def _on_workers(
+    batch: Batch, task: Callable[[Any], Callable[[], T]], items: Sequence[Any], sized: list[Member]
+) -> Iterator[T]:
+    pixels = max((math.prod(member.shape) for member in sized), default=0)
+    return batch.each_frame(map(task, items), len(items), pixels)

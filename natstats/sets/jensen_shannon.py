@@ -79,10 +79,13 @@ def plug_in(p: Array, q: Array) -> float:
     return float(((q - p) * witness(p, q)).sum())
 
 
-def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Divergence:
+def divergence(
+    a: Histograms, b: Histograms, name: str, *, paired: bool, tail: float = 0.025
+) -> Divergence:
     """Estimate it for reference `a` and candidate `b`, which have the same groups.
 
     A scene that both show must be in one group. If `paired`, every group holds only such scenes.
+    A positive estimate has the chance `tail` of a lower end that is too high.
     """
     p, q, folds_a, folds_b = mean(a, name), mean(b, name), a, b
     whole, filled = plug_in(p, q), np.flatnonzero(b.sizes)
@@ -113,7 +116,7 @@ def divergence(a: Histograms, b: Histograms, name: str, *, paired: bool) -> Dive
     variance = max((shared**2).sum() + own, null)
     estimate = Estimate.from_error(value, np.sqrt(variance), n)
     if value > 0:
-        estimate = estimate._replace(low=_lowest(value, variance, null, stdtrit(n - 1, 0.975)))
+        estimate = estimate._replace(low=_lowest(value, variance, null, stdtrit(n - 1, 1 - tail)))
     # Where bins are seldom filled, a true divergence is read low. The jackknife then reads high.
     corrected = whole + (n - 1) * (whole - np.mean(rest))
     estimate = estimate._replace(high=estimate.high + max(float(corrected - value), 0))

@@ -1,75 +1,96 @@
 """Whether two sets are pairs, and whether the partners belong together."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from natstats._base import InputError
 from natstats.images import ReadLog
-from natstats.sets.image_set import ImageSet, Member, Pair
-from natstats.sets.lost_pixels import without_holes
-from natstats.sets.pairs_by_name import as_named
-from natstats.sets.pairs_by_scene import PLAINLY_SAME, SAME_SCENE, by_scene
-from natstats.sets.thumbnails import gradients, most_alike
+from natstats.sets.holes import without_holes
+from natstats.sets.image_set import ImageSet, Pair
+from natstats.sets.pairs_by_name import as_named, in_natural_order
+from natstats.sets.pairs_by_scene import by_scene, own_likeness
+from natstats.sets.scenes import PLAINLY_SAME, SAME_SCENE
+from natstats.sets.search import most_alike
+from natstats.sets.thumbnails import gradients
 
-#: Below the first they have nothing in common, unless those gradients spread by under the second.
-_NO_LIKENESS, _PLAIN = 0.2, 0.1
-#: Partners may differ by this share of a side, as when a border is cropped.
-SIZE_SLACK = 0.1
+#: Partners may differ by a cropped border: this many pixels, and this share of a side, at most.
+_BORDER, _BORDER_SHARE = 32, 0.1
 
 
-def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> tuple[list[Pair], bool]:
-    """The images that belong together, and whether the sets are to be treated as pairs.
+class Pairing(NamedTuple):
+    #: The pairs that are each tested by themselves, in the natural order of the originals.
+    tested: list[Pair]
+    #: Those with patches on both sides, and images that merely happen to show one scene.
+    shared: list[Pair]
+    #: Whether the sets as wholes are treated as pairs, since no image is left over.
+    is_complete: bool
+
+
+def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> Pairing:
+    """The images that belong together.
 
     If `paired`, names or order say which they are. Copies without a partner are then listed as
     skipped in `b`, and originals in `log`. Otherwise they are recognised by their scenes.
     """
     if paired:
-        named = as_named(a, b, log)
-        pairs = list({(x.digest, y.digest): Pair(x, y) for x, y, _ in named}.values())
-        b.note_copies(len(named) - len(pairs))
-        _check_partners(pairs, a.distinct, b)
+        pairs, is_complete = as_named(a, b, log), True
+        _check_order(pairs, a)
     else:
-        pairs = by_scene(a.distinct, b.distinct)
-        if b.batch.strict and len(pairs) == len(b.distinct) < len(a.distinct):
-            matched = {pair.original.digest for pair in pairs}
-            alone = next(member for member in a.distinct if member.digest not in matched)
-            raise InputError(f"{alone.name}: it has no partner, though the other set is of copies")
-        if not len(pairs) == len(a.distinct) == len(b.distinct):
-            return pairs, False
-    return list(without_holes(a, b, pairs)), True
+        originals, copies = ([x.members[k] for k in in_natural_order(x, x.members)] for x in (a, b))
+        pairs, are_copies = by_scene(originals, copies)
+        if not are_copies:
+            return Pairing([], pairs, False)
+        is_complete = _check_none_is_alone(pairs, a, b)
+    _check_sizes(pairs)
+    shared = [pair for pair in pairs if pair.has_patches]
+    if not shared:
+        raise InputError("in every pair one image is constant, or has no patch without a hole")
+    return Pairing(pairs, without_holes(a, b, shared) if is_complete else shared, is_complete)
 
 
-def _check_partners(pairs: list[Pair], originals: list[Member], b: ImageSet) -> None:
-    """Refuse partners of different sizes, and a copy that is plainly another image's."""
-    by_digest, known = (
-        {member.digest: member for member in originals},
-        gradients([member.thumbnail for member in originals]),
-    )
-    copies = gradients([pair.copy.thumbnail for pair in pairs])
-    own = np.einsum("ij,ij->i", gradients([pair.original.thumbnail for pair in pairs]), copies)
-    unlike, are_faithful = np.flatnonzero(own < SAME_SCENE), np.median(own) > PLAINLY_SAME
-    nearest, likeness = most_alike(copies[unlike], known)
-    is_plain = likeness > PLAINLY_SAME
-    others = dict(zip(unlike[is_plain].tolist(), nearest[is_plain], strict=True))
-    for k, (original, copy, _) in enumerate(pairs):
-        if not np.allclose(copy.shape, original.shape, rtol=SIZE_SLACK):
+def _check_none_is_alone(pairs: list[Pair], a: ImageSet, b: ImageSet) -> bool:
+    """Where half of a set are copies, an image without a partner is a frame lost or ruined."""
+    matched = {member.source for pair in pairs for member in pair}
+    alone = [m for side in (b, a) for m in side.members.values() if m.source not in matched]
+    if alone and b.batch.strict and 2 * len(pairs) >= min(len(a.members), len(b.members)):
+        raise InputError(
+            f"{alone[0].name}: it has no partner, though {len(pairs):,} other images show the same "
+            "scenes in both sets. Give --paired to pair them by name, or --no-strict to allow this"
+        )
+    return not alone
+
+
+def _check_sizes(pairs: list[Pair]) -> None:
+    for original, copy in pairs:
+        sides = zip(original.shape, copy.shape, strict=True)
+        if any(abs(x - y) > min(_BORDER, _BORDER_SHARE * x) for x, y in sides):
             sizes = ["{} x {}".format(*member.shape) for member in (copy, original)]
             raise InputError(
                 f"{copy.name} is {sizes[0]} pixels, and its partner {original.name} is {sizes[1]}. "
                 "Resizing changes the statistics, so give partners of one size"
             )
-        other = originals[others[k]] if k in others else by_digest.get(copy.digest, original)
+
+
+def _check_order(pairs: list[Pair], a: ImageSet) -> None:
+    """Refuse a copy that is identical to another original, or shows its scene and not its own."""
+    originals = a.usable
+    pairs = [pair for pair in pairs if not pair.copy.is_blank]
+    if not pairs:
+        return
+    unlike = np.flatnonzero(own_likeness(pairs) < SAME_SCENE).tolist()
+    others = {}
+    if unlike:
+        sought = gradients([pairs[k].copy.thumbnail for k in unlike])
+        found = most_alike(sought, gradients([member.thumbnail for member in originals]))
+        for k, nearest, likeness in zip(unlike, *found, strict=True):
+            if likeness > PLAINLY_SAME:
+                others[k] = originals[nearest]
+    by_digest = {member.digest: member for member in originals}
+    for k, (original, copy) in enumerate(pairs):
+        other = others.get(k) or by_digest.get(copy.digest, original)
         if other.digest != original.digest:
             raise InputError(
                 f"{copy.name} is paired with {original.name}, but is plainly a copy of "
                 f"{other.name}. Mend the names or the order, or leave out --paired"
             )
-        # A test of the whole set cannot see a few ruined frames. A plain original has no scene.
-        if (
-            are_faithful
-            and own[k] < _NO_LIKENESS
-            and np.nan_to_num(np.diff(original.thumbnail)).std() > _PLAIN
-        ):
-            reason = f"it does not show the scene of {original.name}, as the other copies do theirs"
-            if b.batch.strict:
-                raise InputError(f"{copy.name}: {reason}")
-            b.doubt(reason, copy.name)

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
             f"no file in {a.given} has the name of one in {b.given}, so none can be paired"
         )
     pairs = []
-    for key in sorted(first.keys() | second.keys()):
+    for key in sorted(first.keys() | second.keys(), key=lambda key: (_natural(key[0]), key)):
         x, y = a.members.get(first.get(key, -1)), b.members.get(second.get(key, -1))
         if x and y:
             pairs.append(Pair(x, y))
@@ -51,15 +52,20 @@ def _has_names(side: ImageSet) -> bool:
     return all(paths) and not (len(paths) > 1 and len(set(paths)) == 1)
 
 
+def _natural(name: str) -> list[Any]:
+    """A key by which 2 comes before 10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def in_natural_order(side: ImageSet, places: Iterable[int]) -> list[int]:
+    """A list keeps its own order. The files of a folder or a pattern go by their names."""
+    if isinstance(side.given, str | os.PathLike):
+        return sorted(places, key=lambda place: _natural(side.sources[place].name))
+    return list(places)
+
+
 def _in_order(side: ImageSet, places: list[int]) -> dict[Any, int]:
-    """A list keeps its own order. The files of a folder or a pattern go by theirs, 2 before 10."""
-
-    def natural(place: int) -> list[Any]:
-        parts = re.split(r"(\d+)", side.sources[place].name)
-        return [int(part) if k % 2 else part for k, part in enumerate(parts)]
-
-    is_path = isinstance(side.given, str | os.PathLike)
-    return dict(enumerate(sorted(places, key=natural) if is_path else places))
+    return {("", k): place for k, place in enumerate(in_natural_order(side, places))}
 
 
 def _by_name(side: ImageSet, places: list[int]) -> dict[Any, int]:

@@ -1,31 +1,101 @@
 """Pairing originals with their copies by what they show."""
 
+from itertools import cycle
+
 import numpy as np
 
+from natstats._base import Array
 from natstats.sets.image_set import Member, Pair
-from natstats.sets.thumbnails import gradients, most_alike, projected
+from natstats.sets.scenes import PLAINLY_SAME, SAME_SCENE, likeness_needed
+from natstats.sets.search import mixed_blocks, most_alike
+from natstats.sets.thumbnails import gradients
 
-#: Two images show one scene if the gradients of their thumbnails correlate this well.
-SAME_SCENE, PLAINLY_SAME = 0.6, 0.9
+#: If this share of the smaller set has a match, the matches are copies, and no accidents.
+_COMMON = 0.25
+#: Identical images come before any that are merely alike.
+_IDENTICAL = 2
+#: The rounding error of a correlation in single precision.
+_ROUNDING = 1e-6
 
 
-def by_scene(originals: list[Member], copies: list[Member]) -> list[Pair]:
-    """Each image gets at most one partner, the most alike first, whatever the names and order."""
-    originals, copies = (sorted(side, key=lambda m: m.digest) for side in (originals, copies))
-    known, sought = (gradients([m.thumbnail for m in side]) for side in (originals, copies))
+def by_scene(originals: list[Member], copies: list[Member]) -> tuple[list[Pair], bool]:
+    """The images that show one scene, and whether so many do that they are copies.
+
+    Both lists are in their natural order. Identical images of a set share their partners.
+    """
+    first, second = _by_digest(originals), _by_digest(copies)
+    known, sought = (gradients([x[0].thumbnail for x in side.values()]) for side in (first, second))
     nearest, likeness = most_alike(sought, known)
-    by_digest = {member.digest: j for j, member in enumerate(originals)}
-    for k, member in enumerate(copies):
-        if member.digest in by_digest:
-            nearest[k], likeness[k] = by_digest[member.digest], 2  # before any mere likeness
-    # Among thousands of plain pictures, some are alike by chance. Few matches must be close ones.
-    is_common = np.count_nonzero(likeness > SAME_SCENE) >= min(len(originals), len(copies)) / 4
-    least, known_briefly = SAME_SCENE if is_common else PLAINLY_SAME, projected(known)
-    is_free, pairs = np.ones(len(originals), bool), []
-    for k in np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > least)]:
-        if not is_free[j := nearest[k]]:  # as among the frames of a video
-            j = np.where(is_free, known_briefly @ projected(sought[k, None])[0], -2).argmax()
-        if is_free[j] and (likeness[k] == 2 or known[j] @ sought[k] > least):
-            is_free[j] = False
-            pairs.append(Pair(originals[j], copies[k]))
-    return sorted(pairs, key=lambda pair: pair.original.source)
+    place_of = {digest: j for j, digest in enumerate(first)}
+    for k, digest in enumerate(second):
+        if digest in place_of:
+            nearest[k], likeness[k] = place_of[digest], _IDENTICAL
+    fewer, more = sorted([len(first), len(second)])
+    are_copies = bool(np.count_nonzero(likeness > likeness_needed(more)) >= _COMMON * fewer)
+    if len(originals) == len(copies):
+        in_order = list(map(Pair, originals, copies))
+        if _fits(in_order, dict(zip(second, likeness, strict=True))):
+            return in_order, True
+    partners = _best_first(nearest, likeness, SAME_SCENE if are_copies else PLAINLY_SAME)
+    if are_copies:
+        _match_the_rest(partners, known, sought)
+    groups = list(first.values()), list(second.values())
+    pairs = [pair for j, k in partners.items() for pair in _in_turn(groups[0][j], groups[1][k])]
+    order = {member.source: place for place, member in enumerate(originals)}
+    return sorted(pairs, key=lambda pair: order[pair.original.source]), are_copies
+
+
+def _by_digest(members: list[Member]) -> dict[bytes, list[Member]]:
+    """Identical images together, in an order that depends on the pixels alone."""
+    groups: dict[bytes, list[Member]] = {}
+    for member in sorted(members, key=lambda member: member.digest):
+        groups.setdefault(member.digest, []).append(member)
+    return groups
+
+
+def own_likeness(pairs: list[Pair]) -> Array:
+    sides = (gradients([member.thumbnail for member in side]) for side in zip(*pairs, strict=True))
+    return np.einsum("ij,ij->i", *sides)
+
+
+def _fits(pairs: list[Pair], best_likeness: dict[bytes, float]) -> bool:
+    """Whether each copy shows its partner's scene, and no other original is twice as near.
+
+    Among the frames of a slow video, noise would otherwise decide which is the nearest.
+    """
+    own = own_likeness(pairs)
+    best = np.array([best_likeness[copy.digest] for _, copy in pairs])
+    is_identical = np.array([original.digest == copy.digest for original, copy in pairs])
+    is_near = (own > SAME_SCENE) & (1 - own <= 2 * (1 - best) + _ROUNDING)
+    return bool((is_identical | is_near).all())
+
+
+def _best_first(nearest: Array, likeness: Array, least: float) -> dict[int, int]:
+    """For each original, the most alike of the copies that are nearest to it."""
+    partners: dict[int, int] = {}
+    for k in np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > least)].tolist():
+        partners.setdefault(int(nearest[k]), k)
+    return partners
+
+
+def _match_the_rest(partners: dict[int, int], known: Array, sought: Array) -> None:
+    """Several copies may have been nearest to one original, as among the frames of a video."""
+    matched = 0
+    while matched < len(partners) < min(len(known), len(sought)):
+        from scipy.optimize import linear_sum_assignment
+
+        matched = len(partners)
+        originals = np.setdiff1d(np.arange(len(known)), list(partners))
+        copies = np.setdiff1d(np.arange(len(sought)), list(partners.values()))
+        for rows, columns in mixed_blocks(sought[copies], known[originals], cuts=1):
+            likeness = sought[copies[rows]] @ known[originals[columns]].T
+            likeness[likeness <= SAME_SCENE] = 0
+            for row, column in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
+                if likeness[row, column]:
+                    partners[int(originals[columns[column]])] = int(copies[rows[row]])
+
+
+def _in_turn(originals: list[Member], copies: list[Member]) -> list[Pair]:
+    if len(originals) < len(copies):
+        return list(map(Pair, cycle(originals), copies))
+    return list(map(Pair, originals, cycle(copies)))

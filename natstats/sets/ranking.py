@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import InputError, PathLike, atomic_write, naming
+from natstats._base import Array, InputError, PathLike, atomic_write, naming
 from natstats.images import ReadLog, Remark
 from natstats.images.batch import Batch
 from natstats.images.linear import LinearImage
@@ -21,27 +21,31 @@ from natstats.images.sources import Images, listed
 from natstats.images.stored import Source, Stored
 from natstats.sets import census
 from natstats.sets.census import FOLDS, frequencies
+from natstats.sets.failed_frames import FailedFrame, Preview, Tested, check_pairs
 from natstats.sets.fidelity import psnr_and_ssim
-from natstats.sets.image_set import ImageSet, Member, Pair, check_encodings, map_pairs
+from natstats.sets.image_set import ImageSet, Member, Pair, check_encodings, map_members
 from natstats.sets.jensen_shannon import (
     Divergence,
     differ,
     divergence,
     groups_correspond,
     mean,
-    plug_in,
 )
 from natstats.sets.maps import LogRatios, as_png, log_ratio, map_folders, map_paths, mean_of_map
-from natstats.sets.pairing import pairs_of
+from natstats.sets.own_distance import surely_above
+from natstats.sets.pairing import Pairing, pairs_of
 from natstats.sets.patterns import Pattern, changed_patterns
+from natstats.sets.picture_test import TOLERANCE, check_tolerance
+from natstats.sets.scenes import effective_number, scenes_of
+from natstats.sets.spectrum import Spectrum, powers_of, spectrum_of
 from natstats.sets.spool import Spool
 from natstats.sets.summarizing import gather, is_summary
 from natstats.sets.summary import Summary
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import GROUPS, Histograms
 
-#: With fewer images or high-contrast patches on either side, hardly any difference could show.
-LEAST_IMAGES, LEAST_PATCHES = 6, 2000
+#: With fewer scenes or high-contrast patches on either side, hardly any difference could show.
+LEAST_SCENES, LEAST_PATCHES = 6, 2000
 #: Of a worst image that is no file, a result keeps the middle, up to this many pixels a side.
 _KEPT_SIDE = 1024
 
@@ -63,10 +67,17 @@ class Candidate:
     #: How many images were used, and how many high-contrast patches they gave.
     images: int
     patches: int
+    #: How many scenes it shows, and how many of equal weight the poorer side is worth.
+    scenes: int
+    effective_scenes: float
+    #: The pairs that failed a test of their own.
+    frames: list[FailedFrame]
+    #: Its share of the reference's power in the finest octaves. A summary has none to give.
+    spectrum: Spectrum | None
     #: The mean percentage of its pixels that are missing, and of those that count against it.
     missing: float
     lost: float
-    #: False if either side has too few images or patches for a gate to rest on.
+    #: False if either side has too few scenes or patches for a gate to rest on.
     decidable: bool
     #: Whether it was treated as pairs, and how many scenes were recognised, if none were named.
     paired: bool
@@ -80,13 +91,18 @@ class Candidate:
     ratios: LogRatios = field(repr=False)
     #: Reads the image with the highest score.
     worst: Callable[[], LinearImage] = field(repr=False)
-    #: The means over the pairs, if they were asked for.
+    previews: list[Preview] = field(repr=False)
+    #: Over all the pairs, if they were asked for.
     psnr: float | None = None
     ssim: float | None = None
-    #: From 1, by distance.
+    #: From 1, by distance, except that those with a ruined frame come last.
     rank: int = 0
     #: The candidates whose distance cannot be told from this one's.
     tied_with: list[str] = field(default_factory=list)
+
+    @property
+    def is_ruined(self) -> bool:
+        return any(frame.test == "picture" for frame in self.frames)
 
 
 @dataclass
@@ -110,20 +126,38 @@ class Ranking(ReadLog):
 class _Reference(NamedTuple):
     read: ImageSet | Summary
     histograms: Histograms
-    #: The group of each image, by its digest.
-    groups: dict[bytes, int]
+    #: The scene of each image, by its digest.
+    scenes: dict[bytes, int]
+    #: The powers of its usable images, which are measured when first asked for.
+    powers: Callable[[], Array]
+
+    def scenes_of(self, members: Iterable[Member]) -> Array:
+        return np.array([self.scenes[member.digest] for member in members])
+
+
+class Options(NamedTuple):
+    paired: bool
+    ssim: bool = False
+    tolerance: float = TOLERANCE
+    #: If given, pairs whose own distance is surely above it are listed among the failed frames.
+    limit: float | None = None
 
 
 def _read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> _Reference:
     items, kind = listed(given), batch.reader.kind
     if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
         summary = gather(items, batch, seed=0)
-        return _Reference(summary, census.frequencies_of(summary, kind), {})
-    images = ImageSet(given, items, batch, census.counting(kind), spool)
-    members = _by_digest(images.distinct)
-    groups = {member.digest: k % FOLDS for k, member in enumerate(members)}
-    grouped = ((member, groups[member.digest], member.missing) for member in members)
-    return _Reference(images, frequencies(grouped, min(len(members), FOLDS), spool), groups)
+        return _Reference(summary, census.frequencies_of(summary, kind), {}, lambda: np.empty(0))
+    images = ImageSet(given, items, batch, census.counting(kind), spool, paired)
+    scenes = scenes_of(images.usable).tolist()
+    by_digest = {m.digest: scene for m, scene in zip(images.usable, scenes, strict=True)}
+    grouped = ((member, by_digest[member.digest] % FOLDS) for member in _by_digest(images.usable))
+    histograms = frequencies(grouped, min(max(scenes) + 1, FOLDS), spool)
+    return _Reference(images, histograms, by_digest, cache(partial(_powers, images)))
+
+
+def _powers(images: ImageSet) -> Array:
+    return np.concatenate(list(map_members(images, powers_of)))
 
 
 def _by_digest(members: Iterable[Member]) -> list[Member]:
@@ -132,33 +166,38 @@ def _by_digest(members: Iterable[Member]) -> list[Member]:
 
 
 def _as_pairs(reference: _Reference, pairs: list[Pair], spool: Spool) -> list[Histograms]:
-    """A pair's group is that of its original, which makes all the candidates comparable."""
+    """A pair's group is that of its original's scene, which makes all the candidates comparable."""
     pairs = sorted(pairs, key=lambda pair: (pair.original.digest, pair.copy.digest))
-    groups = [reference.groups[pair.original.digest] for pair in pairs]
-    originals = [(pair.original, k, 0.0) for pair, k in zip(pairs, groups, strict=True)]
-    copies = [(pair.copy, k, pair.lost) for pair, k in zip(pairs, groups, strict=True)]
-    return [frequencies(x, len(reference.histograms.sizes), spool) for x in (originals, copies)]
+    groups = (reference.scenes_of(pair.original for pair in pairs) % FOLDS).tolist()
+    folds = len(reference.histograms.sizes)
+    sides = zip(*pairs, strict=True)
+    return [frequencies(zip(side, groups, strict=True), folds, spool) for side in sides]
 
 
-def _as_sets(reference: _Reference, images: ImageSet, shared: list[Pair]) -> list[Histograms]:
+def _as_sets(
+    reference: _Reference, images: ImageSet, scenes: Array, shared: list[Pair]
+) -> list[Histograms]:
     """A shared scene joins its original's group, and the others fill the emptiest ones."""
-    a = reference.histograms
-    groups = {copy.digest: reference.groups[original.digest] for original, copy, _ in shared}
-    room = a.sizes - np.bincount(np.fromiter(groups.values(), int), minlength=len(a.sizes))
-    members = _by_digest(images.distinct)
-    for member in members:
-        if member.digest not in groups:
-            groups[member.digest] = int(room.argmax())
-            room[groups[member.digest]] -= 1
-    grouped = ((member, groups[member.digest], member.missing) for member in members)
-    b = frequencies(grouped, len(a.sizes), images.spool)
+    a, sizes = reference.histograms, np.bincount(scenes)
+    scene_of = {m.digest: scene for m, scene in zip(images.usable, scenes.tolist(), strict=True)}
+    groups, room = np.full(len(sizes), -1), a.sizes / a.images
+    for original, copy in sorted(shared, key=lambda pair: pair.original.digest):
+        groups[scene_of[copy.digest]] = reference.scenes[original.digest] % FOLDS
+    for scene in np.argsort(groups < 0, kind="stable"):
+        if groups[scene] < 0:
+            groups[scene] = room.argmax()
+        room[groups[scene]] -= sizes[scene] / len(scenes)
+
+    def grouped(groups: Array) -> Histograms:
+        members = ((m, groups[scene_of[m.digest]]) for m in _by_digest(images.usable))
+        return frequencies(members, len(a.sizes), images.spool)
+
     if isinstance(reference.read, Summary):
         # It has no pixels to match, but its scenes may be those of the candidate, in this order.
-        in_turn = ((m, k % GROUPS % len(a.sizes), m.missing) for k, m in enumerate(images.distinct))
-        as_given = frequencies(in_turn, len(a.sizes), images.spool)
+        as_given = grouped(np.unique(scenes, return_index=True)[1] % GROUPS % len(a.sizes))
         if groups_correspond(a, as_given):
             return [a, as_given]
-    return [a, b]
+    return [a, grouped(groups)]
 
 
 def _lost(a: Histograms, b: Histograms) -> float:
@@ -167,63 +206,88 @@ def _lost(a: Histograms, b: Histograms) -> float:
 
 
 def _divergences(a: Histograms, b: Histograms, paired: bool) -> list[Divergence]:
-    if lost := _lost(a, b) / 100:
-        a, b = census.with_missing(a), census.with_missing(b)
-    found = [divergence(a, b, name, paired=paired) for name in ("cell", "contrast")]
-    if not (paired and lost):
-        return found
-    # The folds discount what only one of them shows, but a loss in a pair is no sampling error.
-    least = plug_in(np.array([1.0, 0.0]), np.array([1 - lost, lost]))
-    return [x._replace(estimate=x.estimate.clip(least, np.inf)) for x in found]
-
-
-def _judge(
-    name: str, reference: _Reference, images: ImageSet, paired: bool, ssim: bool
-) -> tuple[Candidate, list[Member]]:
-    """The candidate, and those of its images that were used."""
-    pairs, are_pairs, spool = list[Pair](), False, images.spool
-    if isinstance(reference.read, ImageSet):
-        pairs, are_pairs = pairs_of(reference.read, images, images, paired=paired)
-    if ssim and not are_pairs:
-        raise InputError("--ssim needs pairs, and these were not all recognised; give --paired")
-    a, b = _as_pairs(reference, pairs, spool) if are_pairs else _as_sets(reference, images, pairs)
-    distance, contrast = _divergences(a, b, are_pairs)
-    if not are_pairs and (distance.is_far_below_zero or contrast.is_far_below_zero):
+    if _lost(a, b):
+        a, b = census.with_losses(a, b)
+    distance, contrast = (divergence(a, b, name, paired=paired) for name in ("cell", "contrast"))
+    if not paired and (distance.is_far_below_zero or contrast.is_far_below_zero):
         raise InputError(
             "its divergence falls far below 0, so it shows scenes of the reference that could not "
             "be matched, as a summary's never can. Give the reference's images, with --paired"
         )
+    return [distance, contrast]
+
+
+def _scores(used: list[Member], originals: list[Member], ratios: LogRatios, spool: Spool) -> Array:
+    bits = np.array([mean_of_map(spool[member.counted], ratios) for member in used])
+    if originals:
+        bits -= [mean_of_map(spool[member.counted], ratios) for member in originals]
+    return bits
+
+
+def _judge(
+    name: str, reference: _Reference, images: ImageSet, options: Options
+) -> tuple[Candidate, list[Member]]:
+    """The candidate, and those of its images that were used."""
+    known, spool = reference.read, images.spool
+    pairing, tested, spectrum = Pairing([], [], False), Tested([], [], 1, [], []), None
+    if isinstance(known, ImageSet):
+        pairing = pairs_of(known, images, images, paired=options.paired)
+        tested = check_pairs(known, images, pairing.tested, options.tolerance)
+    pairs, are_pairs = pairing.shared, pairing.is_complete
+    if options.ssim and not are_pairs:
+        raise InputError("--ssim needs pairs, and these were not all recognised; give --paired")
+    if are_pairs:
+        originals, used = [pair.original for pair in pairs], [pair.copy for pair in pairs]
+        scenes = known_scenes = np.unique(reference.scenes_of(originals), return_inverse=True)[1]
+        a, b = _as_pairs(reference, pairs, spool)
+        powers = np.array(tested.powers)[[pair.has_patches for pair in pairing.tested]]
+        spectrum = spectrum_of(powers[:, 0], powers[:, 1], scenes, scenes, paired=True)
+    else:
+        originals, used = [], images.usable
+        scenes, known_scenes = scenes_of(used), np.arange(reference.histograms.images)
+        a, b = _as_sets(reference, images, scenes, pairs)
+        if isinstance(known, ImageSet):
+            known_scenes = reference.scenes_of(known.usable)
+            sides = reference.powers(), _powers(images), known_scenes, scenes
+            spectrum = spectrum_of(*sides, paired=False)
+    distance, contrast = _divergences(a, b, are_pairs)
     kept, every = np.minimum(a.total("patches"), b.total("patches"))
     ratios = LogRatios(
         log_ratio(mean(a, "cell"), mean(b, "cell"), kept),
         log_ratio(mean(a, "contrast"), mean(b, "contrast"), every),
     )
-    used = [pair.copy for pair in pairs] if are_pairs else images.distinct
-    bits = np.array([mean_of_map(spool[member.counted], ratios) for member in used])
-    if are_pairs:
-        bits -= [mean_of_map(spool[pair.original.counted], ratios) for pair in pairs]
+    bits = _scores(used, originals, ratios, spool)
     worst_first = np.argsort(-bits, kind="stable").tolist()
+    effective = min(effective_number(np.bincount(side)) for side in (known_scenes, scenes))
     candidate = Candidate(
         name,
         distance.estimate,
         contrast.estimate,
         images=b.images,
         patches=int(b.total("patches")[0]),
-        missing=100 * float(np.mean([member.missing for member in used])),
+        scenes=int(scenes.max()) + 1,
+        effective_scenes=effective,
+        frames=tested.frames,
+        spectrum=spectrum,
+        missing=100 * float(np.mean([m.missing for m in images.usable])),
         lost=_lost(a, b),
-        decidable=bool(min(a.images, b.images) >= LEAST_IMAGES and kept >= LEAST_PATCHES),
+        decidable=bool(round(effective) >= LEAST_SCENES and kept >= LEAST_PATCHES),
         paired=are_pairs,
-        shared_scenes=0 if paired else len(pairs),
+        shared_scenes=0 if options.paired else len(pairs),
         patterns=changed_patterns(a, b, paired=are_pairs),
         scores=[Score(used[k].name, float(bits[k])) for k in worst_first],
         assumed=images.assumed,
         divergence=distance,
         ratios=ratios,
         worst=partial(images.batch.reader.read, _bounded(spool[used[worst_first[0]].source])),
+        previews=tested.previews,
     )
-    if ssim and isinstance(reference.read, ImageSet):
-        fidelity = list(map_pairs(reference.read, images, psnr_and_ssim, pairs))
-        candidate.psnr, candidate.ssim = np.mean(fidelity, axis=0).tolist()
+    if isinstance(known, ImageSet) and options.ssim:
+        candidate.psnr, candidate.ssim = psnr_and_ssim(known, images, pairing.tested)
+    if isinstance(known, ImageSet) and options.limit is not None and pairing.tested:
+        ruined = {frame.name for frame in tested.frames}
+        others = [pair for pair in pairs if pair.copy.name not in ruined]
+        candidate.frames += surely_above(known, images, others, options.limit) if others else []
     return candidate, used
 
 
@@ -242,36 +306,37 @@ def run_ranking(
     candidates: Mapping[str, Any],
     readers: list[Batch],
     spool: Spool,
-    *,
-    paired: bool,
-    ssim: bool = False,
+    options: Options,
     maps: PathLike | None = None,
 ) -> tuple[Ranking, list[Callable[[], None]]]:
     """The ranking, and functions that write its maps for as long as the spool is open."""
     kind, writers = readers[0].reader.kind, list[Callable[[], None]]()
-    if ssim and kind != "optical":
+    check_tolerance(options.tolerance)
+    if options.ssim and kind != "optical":
         raise InputError("--ssim is for photographs")
     folders = map_folders(maps, candidates) if maps else []
-    known = _read_reference(reference, readers[0], spool, paired)
+    known = _read_reference(reference, readers[0], spool, options.paired)
     total, counting = known.histograms, census.counting(kind)
     ranking = Ranking([], kind, total.images, int(total.total("patches")[0]), total.missing)
     ranking.extend(known.read)
     ranking.of_summary = isinstance(known.read, Summary)
     for k, ((name, given), batch) in enumerate(zip(candidates.items(), readers[1:], strict=True)):
         with naming(name):
-            images = ImageSet(given, listed(given), batch, counting, spool)
+            images = ImageSet(given, listed(given), batch, counting, spool, options.paired)
             if reason := check_encodings(known.read, images, "the reference", "the candidate"):
                 images.doubt(reason, name)
-            candidate, used = _judge(name, known, images, paired, ssim)
+            candidate, used = _judge(name, known, images, options)
         ranking.candidates.append(candidate)
         ranking.skipped += _told_apart(name, images.skipped)
         ranking.doubts += _told_apart(name, images.doubts)
         if maps:
             writers.append(partial(_write_maps, images, used, candidate.ratios, folders[k]))
     found = ranking.candidates
-    found.sort(key=lambda candidate: candidate.distance.value)
+    found.sort(key=lambda candidate: (candidate.is_ruined, candidate.distance.value))
     for position, ours in enumerate(found, 1):
-        others = (theirs for theirs in found if theirs is not ours)
+        others = (
+            theirs for theirs in found if theirs is not ours and theirs.is_ruined == ours.is_ruined
+        )
         ours.rank = position
         ours.tied_with = [c.name for c in others if not differ(ours.divergence, c.divergence)]
     return ranking, writers
@@ -300,6 +365,7 @@ def rank(
     candidates: Mapping[str, Images],
     *,
     paired: bool = False,
+    picture_tolerance: float = TOLERANCE,
     ssim: bool = False,
     maps: PathLike | None = None,
     executor: Executor | None = None,
@@ -324,8 +390,10 @@ def rank(
     paired : bool
         Match files by name, less the extension, and arrays by their order. Without it, images
         are paired by their scenes.
+    picture_tolerance : float
+        How far the mean of a copy's tile may be from its original's, in percent of white.
     ssim : bool
-        Also give the mean PSNR and SSIM of each candidate's pairs.
+        Also give the PSNR and the mean SSIM of each candidate's pairs.
     maps : str or path, optional
         A folder for a map of each image.
     transfer : str, or one for the reference and then one for each candidate
@@ -336,7 +404,7 @@ def rank(
     -------
     Ranking
         Its `candidates` come best first, each with a `name`, `rank`, `distance`, `contrast`,
-        `tied_with`, `patterns` and `scores`.
+        `tied_with`, `frames`, `spectrum`, `patterns` and `scores`.
     """
     if not (isinstance(candidates, Mapping) and candidates):
         raise InputError("candidates must be a dict from names to images, with at least one entry")
@@ -348,9 +416,8 @@ def rank(
     reader = Reader(kind, "auto", missing, variable, channel_axis, value_range)
     readers = Batch(reader, executor, strict).for_sets(1 + len(named), transfer)
     with closing(Spool()) as spool:
-        result, writers = run_ranking(
-            reference, named, readers, spool, paired=paired, ssim=ssim, maps=maps
-        )
+        options = Options(paired, ssim, picture_tolerance)
+        result, writers = run_ranking(reference, named, readers, spool, options, maps)
         result.warn()
         for write in writers:
             write()

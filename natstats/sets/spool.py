@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 #: Beyond this many bytes, histograms and arrays wait in a temporary file.
-_IN_MEMORY = 200_000_000
+_IN_MEMORY = 32_000_000
 
 
 class Spool:

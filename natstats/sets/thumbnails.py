@@ -8,6 +8,10 @@ from natstats._base import Array
 
 #: The side of a thumbnail.
 SIDE = 17
+#: This share of the mean is added to each cell, so that noise in the shadows does not stand out.
+_FLOOR = 0.05
+#: The quantile of the cells that counts as bright. The greatest might be the sun.
+_BRIGHT = 0.95
 
 
 @lru_cache(16)
@@ -22,16 +26,17 @@ def sampled_places(rows: int, columns: int) -> tuple[Array, ...]:
     return tuple(axis.reshape(-1, SIDE * SIDE) for axis in places)
 
 
-def thumbnails_of(samples: Array) -> Array:
-    """Log means, with NaN for holes. A floor keeps noise in the shadows from standing out."""
+def thumbnails_of(samples: Array) -> list[tuple[Array, float]]:
+    """Each image's log means, with NaN for holes, and the light of its bright areas."""
     sums, known = np.fmax(samples, 0).sum(axis=-2), (samples > 0).sum(axis=-2)
+    sums, known = np.atleast_2d(sums, known)
     with np.errstate(all="ignore"):
-        overall = sums.sum(axis=-1, keepdims=True) / known.sum(axis=-1, keepdims=True)
-        logs = np.log(sums / known / overall + 0.05)
-    return logs.astype(np.float32).reshape(-1, SIDE, SIDE)
-
-
-_DIRECTIONS = np.random.default_rng(0).standard_normal((2 * SIDE * (SIDE - 1), 64), np.float32)
+        means = sums / known
+        overall = sums.sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
+        logs = np.log(means / overall + _FLOOR).astype(np.float32).reshape(-1, SIDE, SIDE)
+    ranks = (_BRIGHT * np.count_nonzero(known, axis=1)).astype(int)
+    bright = np.sort(means, axis=1)[np.arange(len(means)), ranks]  # NaN is sorted last
+    return list(zip(logs, np.nan_to_num(bright).tolist(), strict=True))
 
 
 def gradients(of_images: list[Array]) -> Array:
@@ -40,21 +45,6 @@ def gradients(of_images: list[Array]) -> Array:
     parts = [np.nan_to_num(np.diff(thumbnails, axis=k), copy=False) for k in (1, 2)]
     # Without its mean, one smooth ramp is not like every other.
     centred = [(x - x.mean(axis=(1, 2), keepdims=True)).reshape(len(thumbnails), -1) for x in parts]
-    return _unit(np.hstack(centred))
-
-
-def _unit(vectors: Array) -> Array:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
-
-
-def projected(vectors: Array) -> Array:
-    """64 fixed random directions keep high correlations to about 0.03, and make searches quick."""
-    return _unit(vectors @ _DIRECTIONS)
-
-
-def most_alike(sought: Array, known: Array) -> tuple[Array, Array]:
-    """For each sought vector, the index of the most alike known one, and their correlation."""
-    rows, columns = projected(sought), projected(known).T.copy()
-    blocks = np.array_split(rows, len(rows) // 256 + 1)
-    nearest = np.concatenate([(block @ columns).argmax(axis=1) for block in blocks])
-    return nearest, np.einsum("ij,ij->i", sought, known[nearest])
+    vectors = np.hstack(centred)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
+    return vectors
