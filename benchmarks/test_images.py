@@ -1,4 +1,4 @@
-"""Work on files, reading included: `rank` against scikit-image's SSIM, and `analyze`."""
+"""Work on files, reading included: `rank` and `compare` against scikit-image's SSIM, and `analyze`."""
 
 import os
 import subprocess
@@ -34,13 +34,17 @@ def mean_ssim(originals, copies):
 
 
 @pytest.mark.benchmark(group="40 pairs of files")
-@pytest.mark.parametrize("measure", ["rank", "SSIM"])
+@pytest.mark.parametrize("measure", ["rank", "compare", "SSIM"])
 def test_rank(measure, benchmark, small, tmp_path):
     pairs = 6 if small else 40
     originals, copies = write_pairs(tmp_path, pairs)
     timed = partial(benchmark.pedantic, rounds=3, warmup_rounds=1)
     if measure == "SSIM":
         assert 0.9 < timed(mean_ssim, (originals, copies)) < 1
+    elif measure == "compare":
+        assert (
+            len(timed(natstats.compare, (originals, copies), {"paired": True}).frames) > pairs / 2
+        )
     else:
         (found,) = timed(natstats.rank, (originals, {"JPEG": copies}), {"paired": True}).candidates
         assert found.images == pairs

@@ -104,7 +104,7 @@ def test_points_may_be_saved_beside_their_images(run, folder, name):
 
 def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
     monkeypatch.setattr("natstats.sets.comparison.summary_of", None)
-    assert run("compare", folder, folder, "--fail-if-different")[0] == 3
+    assert run("compare", folder, folder)[0] == 3
 
 
 def test_compare_is_a_gate(run, folder, scenes, tmp_path):
@@ -114,8 +114,8 @@ def test_compare_is_a_gate(run, folder, scenes, tmp_path):
     assert run("compare", folder, copies)[0] == 0
     status, content, _ = run("compare", folder, copies, "--paired", "--fail-if-different")
     assert (status, content["different"]) == (1, True)
-    assert run("compare", folder, folder, "--fail-if-different")[0] == 0
-    assert run("compare", folder / "00.npy", copies / "00.npy", "--fail-if-different")[0] == 2
+    assert run("compare", folder, folder, "--fail-if-different")[0] == 2
+    assert run("compare", folder / "00.npy", copies / "01.npy", "--fail-if-different")[0] == 2
 
 
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")

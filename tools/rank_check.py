@@ -18,6 +18,7 @@ from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
 from natstats.papers import VAN_HATEREN
 from natstats.report import Table, cell, render
+from natstats.report.spectrum import spectrum_sentence
 from natstats.sets import census
 from natstats.sets.image_set import ImageSet
 from natstats.sets.jensen_shannon import differ, divergence
@@ -178,6 +179,9 @@ def main():
         if options.write:
             replace_part(PAGE, name, render([table], "markdown"))
     if options.write:
+        shown = [c for c in ranking.candidates if c.name.startswith(("blur", "noise"))]
+        lines = (f"    {spectrum_sentence(c.name, c.spectrum)}" for c in shown)
+        replace_part(PAGE, "spectrum", "\n{}\n".format("\n".join(lines)))
         for name in ("patterns", "maps"):
             save_picture(ranking, name)
 

@@ -100,8 +100,10 @@ def _every_deal(as_given: Array, paired: bool) -> Array:
     """A deal marks the rows that go to the first set, or the pairs that are not swapped."""
     if paired:
         return np.array(list(product([True, False], repeat=len(as_given))))
-    rows = range(len(as_given))
-    return np.array([np.isin(rows, first) for first in combinations(rows, as_given.sum())])
+    firsts = np.array(list(combinations(range(len(as_given)), as_given.sum())))
+    deals = np.zeros((len(firsts), len(as_given)), bool)
+    np.put_along_axis(deals, firsts, True, axis=1)
+    return deals
 
 
 def _random_deals(as_given: Array, paired: bool, rng: np.random.Generator) -> Iterator[Array]:

@@ -6,7 +6,7 @@ from sklearn.mixture import GaussianMixture
 
 from natstats import compare, likelihood_table, summarize, table
 from natstats.sets import features
-from natstats.sets.permutation import differences
+from natstats.sets.permutation import Rows, differences
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_a_blur_is_found_and_located(scenes, blurred):
 
 def test_the_binary_classes_alone_can_decide(scenes, blurred, monkeypatch):
     measure, is_class = features.features, np.arange(71) >= len(features.FEATURES)
-    monkeypatch.setattr(features, "features", lambda found: measure(found) * is_class)
+    monkeypatch.setattr("natstats.sets.summary.features", lambda found: measure(found) * is_class)
     result = compare(scenes[:6], blurred[6:])
     assert result.statistics["within_10_of_binary"].p_value == 1
     assert result.p_value == min(d.p_value for d in result.classes) < 0.01
@@ -40,18 +40,19 @@ def test_like_sets_pass_and_a_set_equals_itself(scenes):
 @pytest.mark.parametrize("paired", [False, True])
 def test_false_alarms_are_one_in_twenty(rng, paired):
     sets = rng.lognormal(size=(300, 2, 6, 20))
-    alarms = [min(d.p_value for d in differences(a, b, paired, 0)) <= 0.05 for a, b in sets]
+    results = (differences(*map(Rows.of_equal_weight, both), paired, 0) for both in sets)
+    alarms = [min(d.p_value for d in result) <= 0.05 for result in results]
     assert 0.01 < np.mean(alarms) < 0.08
 
 
 @pytest.mark.parametrize(
     ("n", "paired", "decidable"),
-    [(1, False, False), (3, False, False), (4, False, True), (5, True, False), (6, True, True)],
+    [(1, False, False), (3, False, False), (4, False, True), (1, True, True), (5, True, True)],
 )
 def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
     result = compare(scenes[:n], blurred[:n] if paired else blurred[-n:], paired=paired)
     assert result.decidable == result.different == decidable
-    assert ("Too few images" in table(result)) != decidable
+    assert ("Too few scenes" in table(result)) != decidable
 
 
 def test_three_images_clear_no_set(scenes):

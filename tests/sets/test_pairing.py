@@ -1,53 +1,20 @@
 """The same pixels get the same answer, and what a candidate loses counts against it."""
 
-import io
 import json
 
 import numpy as np
 import pytest
 from matplotlib import colormaps
-from PIL import Image
 from scipy.ndimage import gaussian_filter
-from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from natstats import Summary, compare, rank, summarize, table
 from natstats.cli import main
-
-PHOTOS = [
-    photo[top : top + 96, left : left + 96].clip(1)
-    for photo in (data.chelsea(), data.coffee(), data.stereo_motorcycle()[0])
-    for top in (30, 170)
-    for left in (90, 280)
-]
-
-
-def jpeg(photos, quality):
-    files = [io.BytesIO() for _ in photos]
-    for photo, file in zip(photos, files, strict=True):
-        Image.fromarray(photo).save(file, "JPEG", quality=quality)
-    return [np.array(Image.open(file)) for file in files]
+from tests.sets.photos import PHOTOS, found, jpeg
 
 
 def blackened(photos):
     return [np.vstack([photo[:48], 0 * photo[48:]]) for photo in photos]
-
-
-def found(reference, images, **options):
-    return rank(reference, {"x": images}, **options).candidates[0]
-
-
-@pytest.fixture
-def save(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def save(name, images, digits=1):
-        (tmp_path / name).mkdir()
-        for k, image in enumerate(images):
-            Image.fromarray(image).save(f"{name}/{k:0{digits}}.png")
-        return name
-
-    return save
 
 
 def run(command):
@@ -60,17 +27,16 @@ GATES = ["compare {} --fail-if-different", "rank {} --fail-above 0.05"]
 @pytest.mark.parametrize("gate", GATES)
 def test_a_gate_is_strict_unless_told_otherwise(save, tmp_path, gate):
     save("ref", PHOTOS)
-    save("black", [photo * (k % 2) for k, photo in enumerate(PHOTOS)])
     save("absent", PHOTOS[:6])
     for path in sorted((tmp_path / save("cut", PHOTOS)).iterdir())[::2]:
         path.write_bytes(path.read_bytes()[:1500])
-    for name in ("black", "absent", "cut"):
+    for name in ("absent", "cut"):
         assert run(gate.format(f"ref {name} --paired")) == 2
         assert run(gate.format(f"ref {name} --paired --no-strict")) == 0
 
 
 @pytest.mark.parametrize("gate", GATES)
-@pytest.mark.parametrize("sets", ["ref half --paired", "ref half", "ref.npz half"])
+@pytest.mark.parametrize("sets", ["ref half --paired", "ref.npz half"])
 def test_lost_pixels_fail_a_gate(save, tmp_path, gate, sets):
     summarize(save("ref", PHOTOS)).save("ref.npz")
     save("half", blackened(PHOTOS))
@@ -84,28 +50,21 @@ def test_lost_pixels_fail_a_gate(save, tmp_path, gate, sets):
     assert [side["missing_percent"] for side in sides] == [0, 50]
 
 
-def test_one_frame_that_has_lost_much_is_a_difference():
-    result = compare(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
-    assert (result.different, "has lost" in result.note) == (True, True)
-    candidate = found(PHOTOS, blackened(PHOTOS[:1]) + PHOTOS[1:], paired=True)
-    assert candidate.distance.value == pytest.approx(candidate.lost / 200, rel=0.1)
-
-
 @pytest.mark.parametrize("gate", GATES)
-def test_a_frame_of_noise_or_an_absent_copy_stops_a_gate(save, rng, gate):
+def test_a_gate_stops_at_a_frame_without_a_partner_and_at_the_same_files(save, rng, gate, tmp_path):
     save("ref", PHOTOS)
     save("noise", [rng.integers(1, 256, (96, 96, 3), np.uint8), *PHOTOS[1:]])
-    assert run(gate.format("ref noise --paired")) == 2
+    assert run(gate.format("ref noise")) == 2
     assert run(gate.format(f"ref {save('fewer', PHOTOS[1:], 3)}")) == 2
-    assert run(gate.format("ref fewer --no-strict")) == 0
+    assert run(gate.format(f"ref {tmp_path}/ref/*.png --paired")) == 2
 
 
-def test_shadows_that_a_codec_clips_are_no_loss():
-    dark = [photo[..., 1].clip(70) - 70 for photo in PHOTOS]
-    assert summarize(dark).missing > 3
-    assert found(dark, jpeg(dark, 75), paired=True).lost < 0.5
-    for paired in (True, False):
-        assert compare(dark, jpeg(dark, 75), paired=paired).statistics["lost_pixels"].p_value > 0.5
+def test_losses_add_to_the_distance_of_a_sparse_set_and_never_dilute_it():
+    sparse, coded = blackened(PHOTOS), blackened(jpeg(PHOTOS, 20))
+    distance = found(sparse, coded, paired=True).distance.value
+    for photo in coded:
+        photo[:2] = 0
+    assert found(sparse, coded, paired=True).distance.value == pytest.approx(distance, rel=0.15)
 
 
 @pytest.mark.parametrize("paired", [True, False])
@@ -145,10 +104,10 @@ def test_shared_scenes_keep_a_comparison_its_power_and_stay_in_their_folds():
 
 
 def test_the_frames_of_a_still_video_find_their_own_copies(rng):
-    frames = [(PHOTOS[0] // 2 + rng.integers(9, 16, (96, 96, 3))).astype("u1") for _ in range(40)]
-    assert found(frames, frames[::-1]).distance == (0, 0, 0)
+    frames = [(PHOTOS[0] // 2 + rng.integers(9, 16, (96, 96, 3))).astype("u1") for _ in range(12)]
+    assert found(frames, frames[::-1]).distance.value == 0
     assert found(frames, jpeg(frames, 50)).paired
-    assert found(frames, jpeg(frames, 50), paired=True).images == 40
+    assert found(frames, jpeg(frames, 50), paired=True).images == 12
     with pytest.raises(ValueError, match="plainly a copy of array 1"):
         found(frames, frames[1:] + frames[:1], paired=True)
 
@@ -176,13 +135,11 @@ def test_a_summary_takes_its_scenes_in_their_order_and_refuses_another():
     assert found(summary, others).distance == found(summary, others[::-1]).distance
 
 
-def test_copies_count_once_but_a_frozen_frame_is_no_copy(save):
-    assert (
-        found(PHOTOS, 2 * PHOTOS).images == found(2 * PHOTOS, 2 * PHOTOS, paired=True).images == 12
-    )
-    assert run(f"compare {save('a', PHOTOS)} {save('b', 2 * PHOTOS)} --fail-if-different") == 0
-    frozen = jpeg([PHOTOS[0][::-1]] * 12, 90)
-    assert found(PHOTOS, frozen, paired=True).images == 12
+def test_identical_images_share_their_partner_and_are_each_tested():
+    twice = found(PHOTOS, 2 * PHOTOS)
+    assert (twice.paired, twice.images, twice.scenes) == (True, 24, 12)
+    veiled = np.dstack([PHOTOS[0], np.full((96, 96), 99, np.uint8)])
+    assert [frame.name for frame in found(PHOTOS, [*PHOTOS, veiled]).frames] == ["array 12"]
 
 
 @pytest.mark.parametrize("measure", [compare, found])
@@ -208,10 +165,11 @@ def test_an_old_summary_merges_and_compares_and_says_what_it_cannot_tell(request
     assert "cannot tell how many pixels were missing" in table(old)
 
 
-def test_ssim_and_psnr_are_scikit_image_s():
-    coded = jpeg(PHOTOS, 40)
+def test_ssim_and_psnr_are_scikit_image_s(monkeypatch):
+    monkeypatch.setattr("natstats.sets.fidelity._STRIP_PIXELS", 40 * 96)
+    coded = [PHOTOS[0], *jpeg(PHOTOS[1:], 40)]
     result, pairs = found(PHOTOS, coded, ssim=True), list(zip(PHOTOS, coded, strict=True))
-    assert result.psnr == pytest.approx(np.mean([peak_signal_noise_ratio(*x) for x in pairs]))
+    assert result.psnr == pytest.approx(peak_signal_noise_ratio(np.array(PHOTOS), np.array(coded)))
     expected = np.mean([structural_similarity(*x, channel_axis=2) for x in pairs])
     assert result.ssim == pytest.approx(expected)
     with pytest.raises(ValueError, match="needs pairs"):

@@ -205,12 +205,12 @@ def test_many_remarks_with_one_reason_share_a_line(scenes):
 
 
 def test_an_unusable_image_takes_its_partner_out(scenes, folder, tmp_path):
-    copies = save(tmp_path / "copies", [np.ones((9, 9)), *scenes[1:11]])
-    with pytest.warns(UserWarning, match="constant"):
+    copies = save(tmp_path / "copies", [np.ones((2, 9)), *scenes[1:11]])
+    with pytest.warns(UserWarning, match="too small"):
         result = rank(folder, {"copies": copies, "all": folder}, paired=True)
     assert [(c.images, c.distance.value) for c in result.candidates] == [(10, 0), (12, 0)]
     assert [remark.reason[:14] for remark in result.skipped] == [
-        "it is constant",
+        "it is too smal",
         "its partner is",
         "it has no part",
     ]
@@ -240,15 +240,20 @@ def test_one_image_bounds_nothing(scenes):
     assert (found.distance.high, found.decidable) == (np.inf, False)
 
 
-def test_the_gate(scenes, folder, tmp_path):
-    soft, few = save(tmp_path / "soft", blurred(scenes)), save(tmp_path / "few", scenes[:5])
-    tiny = save(tmp_path / "tiny", [scene[:20, :20] for scene in scenes])
-    assert run(folder, soft, "--paired", "--json", tmp_path / "r.json") == 0
+def test_the_gate_has_three_outcomes(scenes, folder, tmp_path, capsys):
+    soft, few = (
+        save(tmp_path / "soft", blurred(scenes[6:], 0.4)),
+        save(tmp_path / "few", scenes[:5]),
+    )
+    tiny = save(tmp_path / "tiny", [100 * scene[:20, :20] for scene in scenes])
+    folder = save(tmp_path / "others", scenes[:6])
+    assert run(folder, soft, "--json", tmp_path / "r.json") == 0
     (found,) = json.loads((tmp_path / "r.json").read_text())["candidates"]
     assert (found["name"], found["rank"]) == (str(soft), 1)
-    edge = max(found[statistic]["value"] for statistic in ("distance", "contrast"))
-    assert run(folder, folder, soft, "--paired", "--fail-above", edge - 1e-6) == 1
-    assert run(folder, folder, soft, "--paired", "--fail-above", edge + 1e-6) == 0
+    low, high = np.max([found[name]["interval"] for name in ("distance", "contrast")], axis=0)
+    for limit, status in ((low - 1e-6, 1), (low + 1e-6, 2), (high - 1e-6, 2), (high + 1e-6, 0)):
+        assert run(folder, soft, "--fail-above", limit) == status
+    assert "may lie on either side" in capsys.readouterr().err
     for candidate, limit in ((few, 0.5), (tiny, 0.5), (soft, "nan"), (tmp_path / "none", 0.5)):
         assert run(folder, candidate, "--fail-above", limit) == 2
 
