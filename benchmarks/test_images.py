@@ -1,4 +1,4 @@
-"""Work on files, reading included: `rank` and `compare` against scikit-image's SSIM, and `analyze`."""
+"""Work on files, reading included: `rank` and `compare` against SSIM, and `analyze`."""
 
 import os
 import subprocess

@@ -104,7 +104,7 @@ FAULTS = [
     Fault("an unbinned slope that ignores its upper limit", "stats/statistics.py",
           "& (distances <= self.high)", "", "", _ESTIMATES),
     Fault("a stand-in that shared work hides", "harness/run.py",
-          "        run._read |= read\n", "", "", "tests/harness/test_outsider.py::test_a_stand_in_is_never_judged_even_if_the_claim_did_not_declare_it"),
+          "        self._read |= other._read\n", "", "", "tests/harness/test_outsider.py::test_a_stand_in_is_never_judged_even_if_the_claim_did_not_declare_it"),
     Fault("a gate that ignores verdicts", "harness/baseline.py",
           "now.verdict != before.verdict", "False", "", "tests/harness/test_outsider.py::test_the_gate_sees_verdicts_and_widths"),
     Fault("a check with a loose tolerance", "harness/check.py",

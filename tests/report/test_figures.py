@@ -22,6 +22,7 @@ from natstats.report.overview import scaled
 from natstats.report.page import figure, save_figures
 from natstats.report.results import report_of
 from natstats.sets.likelihood_table import LikelihoodTable
+from natstats.stats.normalisation import Normalisation
 
 AWKWARD = "<b>$x$|.png"
 NAMES = """likelihood haar images cell_density densest_cells degenerate_region edge_patches
@@ -41,7 +42,7 @@ def line(drawn, label):
 
 def table_of(name):
     estimates = {"gaussian": Estimate(-9, -10, -8), name: Estimate(-5, -np.inf, np.inf)}
-    return LikelihoodTable(estimates, estimates)
+    return LikelihoodTable(estimates, estimates, {}, dict.fromkeys(estimates, Normalisation(None)))
 
 
 @pytest.fixture(scope="module")

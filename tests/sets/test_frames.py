@@ -212,7 +212,6 @@ def test_the_figure_shows_the_worst_frame_with_its_tiles():
     assert corners == {(64, 32), (80, 32), (64, 48), (80, 48)}
 
 
-@pytest.mark.filterwarnings("ignore:array")  # they look like noise, which they are
 @pytest.mark.parametrize("paired", [True, False])
 def test_the_spectrum_gives_the_share_of_each_octave(rng, paired):
     originals = 128 + 20 * rng.standard_normal((16, 64, 64, 3))
@@ -220,7 +219,8 @@ def test_the_spectrum_gives_the_share_of_each_octave(rng, paired):
     paler = grey[..., None] + (originals - grey[..., None]) / 2
     copies = gaussian_filter(paler, 1, axes=(1, 2))
     sets = (originals[:8], copies[:8] if paired else copies[8:])
-    result = rank(sets[0], {"x": sets[1]}, paired=paired, transfer="srgb")
+    with pytest.warns(UserWarning, match="like noise"):
+        result = rank(sets[0], {"x": sets[1]}, paired=paired, transfer="srgb")
     spectrum = result.candidates[0].spectrum
     for k, (luminance, colour) in enumerate(zip(*spectrum, strict=True)):
         # The mean over a ring of the Gaussian filter's gain in power, exp(-(2 pi f)^2).
