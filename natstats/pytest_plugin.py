@@ -19,8 +19,8 @@ from natstats._base import InputError
 from natstats.cli import outputs
 from natstats.cli.claims import VALIDATE_OPTIONS, prepared
 from natstats.cli.options import OUTPUT_OPTIONS
-from natstats.harness import Verdict
-from natstats.harness.measuring import Outcome, measure_all
+from natstats.harness import Dataset, Run, Verdict
+from natstats.harness.measuring import Outcome, measure, measure_all
 from natstats.harness.row import Row
 from natstats.implementations import Implementation
 from natstats.papers.validate import load_papers
@@ -144,9 +144,36 @@ class Claims:
     @pytest.fixture
     def implementation(self) -> Implementation:
         """What --implementation names, with natstats's own for whatever that does not offer."""
+        return self._run_with().implementation
+
+    @pytest.fixture(scope="session")
+    def run_with(self) -> Callable[..., Run]:
+        """Gives the run, with the rows' own data and fitted models, if it has these data sets."""
+        return self._run_with
+
+    def _run_with(self, *datasets: Dataset) -> Run:
         if self.result.wrong:
             pytest.fail(self.result.wrong, pytrace=False)
-        return self.result.run.implementation
+        run = self.result.run
+        if lacking := [dataset.name for dataset in datasets if not run.reaches(dataset)]:
+            stop = pytest.fail if self.result.require_data else pytest.skip
+            stop(f"{lacking[0]} is out of reach")
+        return run
+
+    @pytest.fixture
+    def measured(self) -> Callable[[str], Row]:
+        """Gives the row of this name, measured on its real data."""
+
+        def measured(name: str) -> Row:
+            row = next((row for row in self.result.planned if row.name == name), None)
+            if row is None:
+                pytest.skip(f"--paper leaves out {name}")
+            run = self._run_with(*filter(None, [row.dataset]))
+            if any(each is row for each in self.selected):
+                return self._measured(row)
+            return measure(run, row)
+
+        return measured
 
     @pytest.fixture(name="judge")
     def judge_fixture(self, request: pytest.FixtureRequest) -> Callable[[Row], None]:
@@ -158,10 +185,6 @@ class Claims:
             session.shouldfail = "the implementation is wrong, so no row was measured"
             pytest.fail(self.result.wrong, pytrace=False)
         row = self._measured(planned)
-        if isinstance(row, InputError):
-            pytest.fail(str(row), pytrace=False)
-        if isinstance(row, Exception):
-            raise row
         if failure := self.result.failure(row):
             value = "" if failure.startswith("DRIFT") else f" It measures {measured(row)}."
             pytest.fail(f"{failure}.{value}", pytrace=False)
@@ -170,7 +193,7 @@ class Claims:
         if row.verdict != Verdict.REPRODUCED:
             pytest.skip(f"{row.verdict}: {row.gist or row.note}")
 
-    def _measured(self, row: Row) -> Row | Exception:
+    def _measured(self, row: Row) -> Row:
         if self.stream is None:
             try:
                 with self._uncaptured():
@@ -184,7 +207,12 @@ class Claims:
                 self.outcomes[name] = next(self.stream)
         if len(self.outcomes) == len(self.selected):
             self.stream.close()  # which gives BLAS its threads back, for any tests that follow
-        return self.outcomes[row.name][0]
+        found = self.outcomes[row.name][0]
+        if isinstance(found, InputError):
+            pytest.fail(str(found), pytrace=False)
+        if isinstance(found, Exception):
+            raise found
+        return found
 
     def _uncaptured(self) -> AbstractContextManager[None]:
         """Lets the progress of a download, or of a user's slow code, be seen."""

@@ -13,10 +13,11 @@ settings.register_profile("quick", derandomize=True, max_examples=30, deadline=N
 settings.load_profile("quick")
 
 
-def pytest_collectstart(collector):
+def pytest_collection_modifyitems(items):
     """A warning fails a test here, but not in the folders that run other people's code."""
-    if isinstance(collector, pytest.Module) and Path(__file__).parent in collector.path.parents:
-        collector.add_marker(pytest.mark.filterwarnings("error"))
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.filterwarnings("error"), append=False)
 
 
 @pytest.fixture(autouse=True)

@@ -36,6 +36,6 @@ def test_burnsides_lemma_gives_50_symmetry_classes():
 
 
 def test_the_sizes_of_the_symmetry_classes(implementation):
-    """Each divides 16, and together they make 510. The paper does not list them."""
+    """Each divides 16, and together they make 510. Fig. 18 prints each class's size."""
     sizes = Counter(implementation.binary_classes()).values()
     assert Counter(sizes) == {2: 3, 4: 4, 8: 25, 16: 18}

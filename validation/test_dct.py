@@ -36,6 +36,13 @@ def test_the_matrix_d_is_the_laplacian_of_the_neighbour_graph(implementation):
     assert_allclose(implementation.D, laplacian, atol=CLOSE)
 
 
+def test_the_eigenvalues_of_d(implementation):
+    """The grid is the product of two paths of three, so each is a sum of two of 0, 1 and 3."""
+    sums = sorted(a + b for a in (0, 1, 3) for b in (0, 1, 3))
+    assert sums == [0, 1, 1, 2, 3, 3, 4, 4, 6]
+    assert_allclose(np.linalg.eigvalsh(implementation.D), sums, atol=CLOSE)
+
+
 def test_the_basis_is_the_printed_one():
     """The eight non-constant vectors of the 3x3 DCT, each scaled to a D-norm of 1 (Eq. 6)."""
     assert_allclose(BASIS.T, PRINTED_BASIS, atol=1e-12)

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from natstats.harness import Run
-from natstats.harness.fetch import Fetcher
 from natstats.papers import VAN_HATEREN
 from natstats.papers.artefacts import holds_filler
 
@@ -16,12 +14,9 @@ MOST_TAKEN = 0.01
 
 
 @pytest.fixture(scope="module")
-def patches(pytestconfig):
+def patches(run_with):
     """(images, rows, 1533, 4, 4) logarithms: every patch in some rows of the uncropped files."""
-    run = Run(_fetcher=Fetcher(offline=pytestconfig.getoption("offline")))
-    if not run.reaches(VAN_HATEREN):
-        stop = pytest.fail if pytestconfig.getoption("require_data") else pytest.skip
-        stop("van-hateren is out of reach")
+    run = run_with(VAN_HATEREN)
     images = (np.fromfile(path, ">u2").reshape(1024, 1536) for path in run.files(VAN_HATEREN))
     windows = [sliding_window_view(image, (4, 4))[::60].clip(1) for image in images]
     return np.log(windows, dtype=np.float32)

@@ -90,5 +90,5 @@ def _checksum(path: Path, payload: bytes) -> bytes:
 def _source() -> bytes:
     """A hash of the kernels, and of the reference, whose constants they compile in."""
     package = Path(__file__).parents[1]
-    paths = sorted([*package.glob("_fast/*.py"), *package.glob("reference/*.py")])
+    paths = sorted([*package.glob("_fast/*.py"), *package.glob("reference/**/*.py")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()

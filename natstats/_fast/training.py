@@ -33,7 +33,7 @@ def centres(shift: int) -> Array:
 def _tables(mixture: Mixture) -> list[Array]:
     """For one output and for an isotropic pair, a row for each cell of energy.
 
-    It holds the density as `Mixture.terms` scales it (for one output, its reciprocal), and the
+    It holds the density as `scaled_components` scales it (for one output, its reciprocal), and the
     posterior mean precision.
     """
     energy, tables = centres(FINE), []

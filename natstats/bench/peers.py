@@ -12,7 +12,7 @@ from natstats import reference
 from natstats._base import Array, thread_count
 from natstats._fast import standby
 from natstats.implementations import FAST, LEARNERS
-from natstats.papers.lpm2003.manifold import paper_mesh
+from natstats.reference.edges import edge_mesh
 from natstats.reference.sphere import angle_between
 
 Search = Callable[[Array], Array]
@@ -68,7 +68,7 @@ SEARCH_PEERS = {"faiss": _flat_index, "cKDTree": _kd_tree, "NumPy": _blocked_num
 #: For the edges, the peers can only search the paper's mesh.
 SITES: dict[str, Callable[[], Array]] = {
     "voronoi_cell": reference.voronoi_sites,
-    "nearest_edge": cache(lambda: paper_mesh().centres()),
+    "nearest_edge": edge_mesh,
     "nearest_binary": standby.binary_points,
 }
 

@@ -14,7 +14,7 @@ from natstats.papers import VAN_HATEREN_4X4, van_hateren_patches
 __all__ = ["paper"]
 
 Array = NDArray[Any]
-Source = Literal["data", "Gaussian", "shuffled"]
+PatchKind = Literal["data", "Gaussian", "shuffled"]
 paper = Paper(
     "theis2011",
     title="Theis, Gerwinn, Sinz and Bethge (2011)",
@@ -71,28 +71,28 @@ class Split(NamedTuple):
 
 
 @shared
-def splits(run: Run, source: Source) -> list[Split]:
+def splits(run: Run, kind: PatchKind) -> list[Split]:
     """Each file is the training set once, and the test set once."""
     from sklearn.decomposition import PCA
 
-    rng, files = run.rng(f"theis2011 {source}"), van_hateren_patches(run)
-    stride = 1 if source == "data" else CONTROL_STRIDE
+    rng, files = run.rng(f"theis2011 {kind}"), van_hateren_patches(run)
+    stride = 1 if kind == "data" else CONTROL_STRIDE
     images = [file.image[::stride] for file in files]
     pixels = [file.logs[::stride].reshape(-1, 16) for file in files]
     pixels = [each - each.mean(axis=1, keepdims=True) for each in pixels]
-    if source == "Gaussian":
+    if kind == "Gaussian":
         covariance = np.cov(np.vstack(pixels).T)
         pixels = [rng.multivariate_normal(np.zeros(16), covariance, len(each)) for each in pixels]
     found = []
     for train, test in ((0, 1), (1, 0)):
         whiten = PCA(COMPONENTS, whiten=True).fit(pixels[train]).transform
-        tested = rng.permuted(pixels[test], axis=1) if source == "shuffled" else pixels[test]
+        tested = rng.permuted(pixels[test], axis=1) if kind == "shuffled" else pixels[test]
         found.append(Split(whiten(pixels[train]), whiten(tested), images[train], images[test]))
     return found
 
 
 @shared
-def log_loss(run: Run, model: str, source: Source) -> Estimate:
+def log_loss(run: Run, model: str, kind: PatchKind) -> Estimate:
     """The negative log-likelihood in bits a component, over both test sets.
 
     The interval resamples images. A patch counts in it twice: by its own loss when it is tested,
@@ -100,7 +100,7 @@ def log_loss(run: Run, model: str, source: Source) -> Estimate:
     """
     seed = int(run.rng("theis2011 models").integers(2**31))
     losses, influences, images = [], [], []
-    for split in splits(run, source):
+    for split in splits(run, kind):
         loss = -unfitted(model, seed).fit(split.train).score_samples(split.test)
         half_norm = np.square(split.train).sum(axis=1) / 2
         losses.append(loss)
@@ -113,7 +113,7 @@ def log_loss(run: Run, model: str, source: Source) -> Estimate:
     return Estimate.from_error(nats.mean() / unit, error / unit, len(by_image))
 
 
-def measure(run: Run, model: str, control: Source = "Gaussian", **details: Any) -> Measurement:
+def measure(run: Run, model: str, control: PatchKind = "Gaussian", **details: Any) -> Measurement:
     estimate = log_loss(run, model, "data")
     paper_error = estimate.half_width * np.sqrt(OUR_TEST_SETS / PAPER_TEST_SETS)
     band = {"paper's sampling error": paper_error}

@@ -27,9 +27,15 @@ def binary_patches() -> Array:
     return unflatten(np.arange(1, 2**9 - 1)[:, None] >> np.arange(9) & 1)
 
 
+def index_of(patches: Array) -> Array:
+    """The inverse of `binary_patches`: read the nine pixels as the bits of a number."""
+    return flatten(patches) @ 2 ** np.arange(9) - 1
+
+
 def orbits() -> Array:
     """The index of image g of patch k (Eq. 28 and 29), in the shape (16, 510)."""
-    return flatten(images(2 * binary_patches() - 1) > 0) @ 2 ** np.arange(9) - 1
+    signs = 2 * binary_patches() - 1  # so that negating a patch exchanges its two values
+    return index_of(images(signs) > 0)
 
 
 def binary_classes() -> Array:
@@ -44,13 +50,25 @@ def binary_classes() -> Array:
     return _classes().copy()
 
 
+#: In degrees. Classes whose distances differ at all do so by 0.035, and the search errs by less.
+_SAME_DISTANCE = 0.02
+
+
 @built_once
 def _classes() -> Array:
-    first, member_of = np.unique(orbits().min(axis=0), return_inverse=True)
-    distance = nearest_edge(to_sphere(binary_patches()[first])).distance
-    # Distances that differ at all do so by 0.035 degrees, which is more than the search's error.
-    nearer = (distance[:, None] - distance > 0.02).sum(axis=1)
-    return np.argsort(np.lexsort([first, nearer, first + 1 != 0b111]))[member_of]
+    # Eq. 30: two patches are in one class if they have the same orbit. Its first patch names it.
+    first_in_orbit = orbits().min(axis=0)
+    firsts = np.unique(first_in_orbit)
+    distances = nearest_edge(to_sphere(binary_patches()[firsts])).distance
+    straight_edge = index_of(np.array([[1, 0, 0], [1, 0, 0], [1, 0, 0]]))
+
+    def place_in_fig_18(first: int) -> tuple[bool, int, int]:
+        distance = distances[firsts == first]
+        nearer_classes = int(np.count_nonzero(distances < distance - _SAME_DISTANCE))
+        return first != straight_edge, nearer_classes, first
+
+    in_order = sorted(firsts.tolist(), key=place_in_fig_18)
+    return np.array([in_order.index(first) for first in first_in_orbit])
 
 
 def class_patches() -> Array:

@@ -1,13 +1,14 @@
-"""The manifold of blurred step edges (Sec. 5): its patches, border and metric, and distance."""
+"""The manifold of blurred step edges (Sec. 5): patches, border, metric, mesh and distance."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from natstats._base import Array, InputError
-from natstats.reference import numerics
 from natstats.reference.numerics import as_points, built_once, in_chunks
+from natstats.reference.numerics.edge_search import nearest_place
 from natstats.reference.sphere import SYMMETRIES, angle_between, coordinates, normalise
 
 #: The bins of Fig. 12 and 16: 3.75 degrees by 1/16 pixel.
@@ -82,6 +83,53 @@ def bin_metric() -> Array:
     return np.tile(np.vstack([eighth, eighth[::-1]]), (4, 1))
 
 
+#: The paper splits triangles until all their sides are shorter than so many degrees.
+LONGEST_SIDE = 8
+
+
+def side_lengths(triangles: Array) -> Array:
+    """In degrees, for (n, 3, 2) corners as angle and offset. Side k joins corners k and k + 1."""
+    points = edge_points(triangles[..., 0], triangles[..., 1])
+    # They are rounded so that rounding errors never choose among equal sides.
+    return angle_between(points, np.roll(points, -1, axis=1)).round(9)
+
+
+def quartered(triangles: Array, is_long: Array) -> Array:
+    """Cut each long triangle into four, at the middles of its sides."""
+    a, b, c = triangles[is_long].swapaxes(0, 1)
+    ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
+    quarters = [(a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca)]
+    return np.concatenate([triangles[~is_long], *(np.stack(x, axis=1) for x in quarters)])
+
+
+def mesh_triangles(split: Callable[[Array, Array], Array] = quartered) -> Array:
+    """The mesh of Sec. 5.1. The paper does not say how it splits a triangle that is too long."""
+    grid = np.stack(np.meshgrid(ANGLE_EDGES, OFFSET_EDGES, indexing="ij"), axis=-1)
+    corners = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
+    is_inside = abs(corners[..., 1]) < offset_limit(corners[..., 0]) - 1e-9
+    corners = corners[is_inside.any(axis=2)]  # of each bin that is not wholly degenerate
+    # A bin has four triangles, each from one of its sides to its middle.
+    middle = np.broadcast_to(corners.mean(axis=1, keepdims=True), corners.shape)
+    triangles = np.stack([corners, np.roll(corners, -1, axis=1), middle], axis=2).reshape(-1, 3, 2)
+    while (is_long := side_lengths(triangles).max(axis=1) >= LONGEST_SIDE).any():
+        triangles = split(triangles, is_long)
+        if len(triangles) > 100_000:  # seven times the paper's number
+            raise RuntimeError("the mesh never gets fine, so the edge patches are not continuous")
+    return triangles
+
+
+@built_once
+def edge_mesh() -> Array:
+    """The (n, 8) edges at the centres of the mesh's triangles."""
+    return edge_points(*mesh_triangles().mean(axis=1).T)
+
+
+def mesh_distance(points: ArrayLike) -> Array:
+    """Eq. 19 as printed: the degrees from each of (n, 8) points to the nearest of `edge_mesh()`."""
+    v, mesh = normalise(as_points(points)), edge_mesh()
+    return angle_between(v, mesh[in_chunks(lambda some: (some @ mesh.T).argmax(axis=1), v, 32)])
+
+
 class NearestEdge(NamedTuple):
     """The distance to the nearest edge, and that edge's arguments for `edge_patches`."""
 
@@ -91,46 +139,14 @@ class NearestEdge(NamedTuple):
 
 
 def nearest_edge(points: ArrayLike) -> NearestEdge:
-    """The nearest edge to each of (n, 8) points (Eq. 19). Of several equally near, any is right.
+    """The nearest edge to each of (n, 8) points. Of several that are equally near, any is right.
 
-    The paper takes the nearest centre of a mesh, which on the manifold itself is up to 3.5 degrees
-    away. Here the nearest points of a grid are then polished, to reach the nearest edge itself.
+    This is Eq. 19 made exact. The mesh puts a point of the manifold itself up to 3.5 degrees away.
 
     >>> found = nearest_edge(edge_points([30], [0.4]))
     >>> np.round(found, 2).tolist()  # distance, angle and offset
     [[0.0], [30.0], [0.4]]
     """
-    return NearestEdge(*in_chunks(_nearest_edge, normalise(as_points(points)), 512).T)
-
-
-def _nearest_edge(points: Array) -> Array:
-    # The grid covers a sixteenth of the manifold, so it meets all 16 images of a point (Eq. 28).
-    images = (points @ SYMMETRIES).swapaxes(0, 1)
-    point, g, sector, *node = numerics.peaks(images, _grid())  # the best grid points
-    v = images[point, g]
-
-    def cosine(k: Array, place: Array) -> Array:
-        return np.einsum("nj,...nj->...n", v[k], edge_points(*numerics.edge_at(sector[k], place)))
-
-    angle, offset = numerics.edge_at(sector, numerics.polish(cosine, numerics.GRID[*node]))
-    distance = angle_between(v, edge_points(angle, offset))
-    # A point may have had several peaks. Keep the nearest of each.
-    order = np.argsort(distance, kind="stable")
-    best = order[np.unique(point[order], return_index=True)[1]]
-    return np.column_stack([distance, *_edge_before(g, angle, offset)])[best]
-
-
-@built_once
-def _grid() -> Array:
-    """The edges at the grid's places, in the shape (8, sectors, radii, turns)."""
-    edges = edge_points(*numerics.edge_at(np.arange(2)[:, None, None], numerics.GRID))
-    return np.moveaxis(edges, -1, 0).copy()
-
-
-def _edge_before(g: Array, angle: Array, offset: Array) -> tuple[Array, Array]:
-    """Undo symmetry g: the angle and offset (Eq. 18) of the edge that g maps to this one."""
-    angle = np.where(g & 1, -angle, angle)
-    angle = np.where(g & 2, 180 - angle, angle)
-    angle, offset = np.where(g & 4, angle + 180, angle), np.where(g & 4, -offset, offset)
-    angle = np.where(g & 8, 90 - angle, angle)
-    return (angle + 360) % 360, offset
+    v = normalise(as_points(points))
+    angle, offset = in_chunks(lambda some: nearest_place(some, edge_points, SYMMETRIES), v, 512).T
+    return NearestEdge(angle_between(v, edge_points(angle, offset)), angle, offset)

@@ -45,7 +45,9 @@ def dependence(
     """
 
     def density(energy: Array, dim: int) -> Array:
-        return in_chunks(lambda part: mixture.terms(part, dim).sum(axis=0), energy, 4096)
+        return in_chunks(
+            lambda part: mixture.scaled_components(part, dim).sum(axis=0), energy, 4096
+        )
 
     energy = np.square(y.T, dtype=float)
     single = [density(row, 1) for row in energy]

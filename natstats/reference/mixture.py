@@ -12,7 +12,8 @@ from natstats._base import Array
 
 #: Flat patches all whiten to one point, onto which a component would otherwise collapse.
 MIN_VARIANCE = 1e-4
-MIN_WEIGHT = 1e-12
+#: EM divides by each component's share, so neither its weight nor its density may reach 0.
+MIN_WEIGHT, _LOG_FLOOR = 1e-12, -600
 
 
 class Mixture(NamedTuple):
@@ -33,32 +34,36 @@ class Mixture(NamedTuple):
         start = cls(np.full(n_scales, 1 / n_scales), np.maximum(variances, MIN_VARIANCE))
         return start.em(energy, counts, steps=500, dim=dim)
 
-    def terms(self, energy: Array, dim: int) -> Array:
-        """Each weights[k] N(y; 0, variances[k] I), divided by exp(-energy / (2 max(variances))).
+    def scaled_components(self, energy: Array, dim: int) -> Array:
+        """Each weights[k] N(y; 0, variances[k] I), along a new first axis, times a common factor.
 
-        Taking that factor out keeps the sum above zero at any energy, and it cancels in the
-        ratio of a pair's density to its marginals. Components run along a new first axis.
+        The factor is exp(energy / (2 v)), for the largest variance v. It undoes the decay of the
+        widest Gaussian, so that the sum never underflows. It cancels in the ratio of a pair's
+        density to its marginals.
         """
-        precisions = 1 / self.variances
-        heights = np.log(self.weights) + dim / 2 * np.log(precisions / (2 * np.pi))
-        exponents = np.multiply.outer((precisions.min() - precisions) / 2, energy)
-        exponents += heights.reshape(-1, *[1] * np.ndim(energy))
-        return np.exp(np.maximum(exponents, -600))  # EM divides by each component's share
+        along_first_axis = (-1, *[1] * np.ndim(energy))
+        weight = self.weights.reshape(along_first_axis)
+        precision = 1 / self.variances.reshape(along_first_axis)
+        log_height = np.log(weight) + dim / 2 * np.log(precision / (2 * np.pi))
+        decay = (precision - precision.min()) / 2  # a Gaussian's own, less the widest one's
+        return np.exp(np.maximum(log_height - decay * energy, _LOG_FLOOR))
 
     def log_density(self, energy: Array, dim: int = 1) -> Array:
         """The logarithm of sum_k weights[k] N(y; 0, variances[k] I), where |y|^2 = energy."""
-        return np.log(self.terms(energy, dim).sum(axis=0)) - energy / (2 * self.variances.max())
+        return np.log(self.scaled_components(energy, dim).sum(axis=0)) - energy / (
+            2 * self.variances.max()
+        )
 
     def posterior(self, energy: Array, dim: int = 1) -> Array:
         """The probability of each component, along a new first axis."""
-        terms = self.terms(energy, dim)
-        return terms / terms.sum(axis=0)
+        components = self.scaled_components(energy, dim)
+        return components / components.sum(axis=0)
 
     def density_and_precision(self, energy: Array, dim: int) -> tuple[Array, Array]:
-        """The sum of `terms`, and the posterior mean m of 1 / variance: d log p / dy = -m y."""
-        terms = self.terms(energy, dim)
-        density = terms.sum(axis=0)
-        return density, np.einsum("k,k...", 1 / self.variances, terms) / density
+        """The sum of those, and the posterior mean m of 1 / variance: d log p / dy = -m y."""
+        components = self.scaled_components(energy, dim)
+        density = components.sum(axis=0)
+        return density, np.einsum("k,k...", 1 / self.variances, components) / density
 
     def em(self, energy: Array, counts: Array, *, steps: int, dim: int = 1) -> "Mixture":
         """Take steps of EM on energies that were each seen `counts` times."""

@@ -70,10 +70,12 @@ def to_sphere(patches: ArrayLike) -> Array:
     >>> abs(to_sphere([[[9, 9, 9], [5, 5, 5], [1, 1, 1]]])).round(9)  # a ramp is e1
     array([[1., 0., 0., 0., 0., 0., 0., 0.]])
     """
-    x = as_floats(patches, "patches", (3, 3))
+    x = flatten(as_floats(patches, "patches", (3, 3)))
     with np.errstate(invalid="ignore", over="ignore"):
-        check_contrast(np.ptp(x, axis=(1, 2)))
-    return normalise(coordinates(x))
+        check_contrast(np.ptp(x, axis=1))
+    x = x - x.mean(axis=1, keepdims=True)
+    y = x / np.sqrt(np.vecdot(x @ D, x))[:, None]  # Eq. 1, with the D-norm of Eq. 3
+    return y @ ANALYSIS  # Eq. 7
 
 
 def to_patches(points: Array) -> Array:

@@ -35,9 +35,9 @@ class Density(NamedTuple):
 
     def _log_density(self, y: Array) -> Array:
         energy, (i, j) = y * y, self.edges.T
-        marginal = self.mixture.terms(energy, 1).sum(axis=0)
-        joint = self.mixture.terms(energy[:, i] + energy[:, j], 2).sum(axis=0)
-        # The factor that `terms` leaves out cancels in this ratio. The next line restores it.
+        marginal = self.mixture.scaled_components(energy, 1).sum(axis=0)
+        joint = self.mixture.scaled_components(energy[:, i] + energy[:, j], 2).sum(axis=0)
+        # The components' common factor cancels in this ratio. The next line takes it out.
         ratio = joint / (marginal[:, i] * marginal[:, j])
         marginals = np.log(marginal) - energy / (2 * self.mixture.variances.max())
         return marginals.sum(axis=1) + np.log(self.beta * ratio + (1 - self.beta)).sum(axis=1)

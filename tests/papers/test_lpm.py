@@ -16,6 +16,7 @@ from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
 from natstats.papers.points import _uncropped, collection, top_windows, van_hateren_patches
 from natstats.reference import edges
 from natstats.reference.e8 import shell
+from natstats.reference.edges import edge_mesh
 from natstats.reference.sphere import normalise, uniform_points
 
 
@@ -92,7 +93,7 @@ def test_a_correction_moves_the_value_and_keeps_the_uncorrected_interval():
 
 
 def test_the_shortcut_to_the_mesh_changes_no_share_and_no_near_distance(rng):
-    near = normalise(rng.normal(paper_mesh().centres()[::4], 0.15))
+    near = normalise(rng.normal(edge_mesh()[::4], 0.15))
     run = Run()
     run._results[common.data.__wrapped__, (LPM_OPTICAL,)] = [near], Run()
     (found,), plain = near_edges._mesh_distances(run, LPM_OPTICAL), mesh_distance(near)

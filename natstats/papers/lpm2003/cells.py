@@ -68,7 +68,8 @@ def type_count(kind: int, run: Run) -> Measurement:
 @shared
 def _monte_carlo(run: Run) -> Array:
     rng, batches = run.rng("cell volumes"), _PAPER_POINTS // 100_000 if run.full else 10
-    samples = (sphere.uniform_points(100_000, rng) for _ in range(batches))
+    n = common.monte_carlo_size(run, 100_000)
+    samples = (sphere.uniform_points(n, rng) for _ in range(batches))
     return np.sum([cell_counts(points, run.implementation) for points in samples], axis=0)
 
 

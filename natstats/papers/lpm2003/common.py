@@ -1,13 +1,13 @@
 """What the claims share: the paper, its data and controls as histograms, and ways to measure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from natstats._base import Array, one_blas_thread
+from natstats._base import Array, one_blas_thread, progress
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, shared
 from natstats.implementations import FAST, Implementation
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
@@ -49,6 +49,14 @@ REPEATS = 8
 PointSet = Callable[[Run, Dataset], list[Array]]
 
 
+#: --quick divides each Monte Carlo sample by this, which makes its interval three times as wide.
+_QUICK = 10
+
+
+def monte_carlo_size(run: Run, n: int) -> int:
+    return n // _QUICK if run.quick else n
+
+
 def pooled(groups: list[Array], most: int) -> list[Array]:
     """The same points in at most so many groups."""
     return [np.concatenate(groups[k::most]) for k in range(min(most, len(groups)))]
@@ -63,7 +71,7 @@ def data(run: Run, dataset: Dataset) -> list[Array]:
 def gaussian(run: Run, dataset: Dataset) -> list[Array]:
     points = np.vstack(data(run, dataset))
     # That set's Gaussian has too few points near the edges for a slope, unless it is larger.
-    n = 1_800_000 if dataset is VAN_HATEREN_4X4 else 600_000
+    n = monte_carlo_size(run, 1_800_000 if dataset is VAN_HATEREN_4X4 else 600_000)
     return np.array_split(gaussian_like(points, n, run.rng("gaussian " + dataset.name)), 20)
 
 
@@ -76,7 +84,17 @@ def repeats(run: Run, dataset: Dataset) -> list[Array]:
 
 @shared
 def histograms(run: Run, dataset: Dataset, points_of: PointSet = data) -> Histograms:
-    return Histograms.of_points(points_of(run, dataset), run.implementation)
+    every = points_of(run, dataset)
+
+    def each_group() -> Iterator[Array]:
+        with progress(
+            f"{dataset.name}, {points_of.__name__}", sum(map(len, every)), "point"
+        ) as bar:
+            for points in every:
+                yield points
+                bar.update(len(points))
+
+    return Histograms.of_points(each_group(), run.implementation)
 
 
 def groups(run: Run, dataset: Dataset, histogram: str, points_of: PointSet = data) -> Array:
@@ -95,16 +113,18 @@ def nearest_of(sites: Array, points: Array) -> Array:
 def draw_uniform(n: int, rng: np.random.Generator, searches: Implementation = FAST) -> Histograms:
     """The distances of 100 samples of uniform points, which measure volume."""
     found = []
-    for points in (uniform_points(n // 100, rng) for _ in range(100)):
-        nearest = searches.nearest_edge(points), searches.nearest_binary(points)
-        found.append([statistics.distance_histogram(each.distance) for each in nearest])
+    with progress("uniform points", n, "point") as bar:
+        for points in (uniform_points(n // 100, rng) for _ in range(100)):
+            nearest = searches.nearest_edge(points), searches.nearest_binary(points)
+            found.append([statistics.distance_histogram(each.distance) for each in nearest])
+            bar.update(len(points))
     edge, binary = np.swapaxes(found, 0, 1)
     return Histograms({"edge": edge, "binary": binary}, np.ones(100, int))
 
 
 @shared
 def uniform(run: Run) -> Histograms:
-    n = paper_size(None) if run.full else 4_000_000
+    n = paper_size(None) if run.full else monte_carlo_size(run, 4_000_000)
     return draw_uniform(n, run.rng("uniform"), run.implementation)
 
 

@@ -27,10 +27,6 @@ class Mesh(NamedTuple):
         """In degrees. Side k joins the corners k and k + 1."""
         return angle_between(self.points, np.roll(self.points, -1, axis=1))
 
-    def centres(self) -> Array:
-        """The edges at the triangles' centres, to which the paper measures distance (Eq. 19)."""
-        return edges.edge_points(*self.corners.mean(axis=1).T)
-
     def bins(self) -> Array:
         """Each triangle's flat index in the (96, 48) bins."""
         return position_bins(*self.corners.mean(axis=1).T)
@@ -43,42 +39,34 @@ class Mesh(NamedTuple):
         return 4 * np.arctan(np.sqrt(np.maximum(product, 0)))
 
 
-REFINEMENTS = ("quarter", "halve", "quarter the bin")
+def _halved(triangles: Array, is_long: Array) -> Array:
+    """Cut each long triangle in two, across its longest side."""
+    longest = edges.side_lengths(triangles[is_long]).argmax(axis=1)
+    order = (longest[:, None] + np.arange(3)) % 3
+    a, b, c = np.take_along_axis(triangles[is_long], order[..., None], axis=1).swapaxes(0, 1)
+    halves = [(a, (a + b) / 2, c), ((a + b) / 2, b, c)]
+    return np.concatenate([triangles[~is_long], *(np.stack(x, axis=1) for x in halves)])
+
+
+def _quartered_by_bin(triangles: Array, is_long: Array) -> Array:
+    """Quarter all the triangles of a bin that has a long one."""
+    bins = position_bins(*triangles.mean(axis=1).T)
+    return edges.quartered(triangles, np.isin(bins, bins[is_long]))
+
+
+#: The paper does not say how it refines its mesh. The first way is the reference's.
+REFINEMENTS = {"quarter": edges.quartered, "halve": _halved, "quarter the bin": _quartered_by_bin}
 
 
 @cache
 def paper_mesh(refinement: str = "quarter") -> Mesh:
-    """Four triangles for each bin that is not wholly degenerate, refined to sides under 8 degrees.
-
-    The paper does not say how it refines. Here a long triangle is quartered at the middles of its
-    sides, or halved across its longest side, or quartered along with all the others in its bin.
-    """
-    grid = np.stack(np.meshgrid(edges.ANGLE_EDGES, edges.OFFSET_EDGES, indexing="ij"), axis=-1)
-    bins = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
-    bins = bins[(abs(bins[..., 1]) < edges.offset_limit(bins[..., 0]) - 1e-9).any(axis=2)]
-    middle = np.broadcast_to(bins.mean(axis=1, keepdims=True), bins.shape)
-    corners = np.stack([bins, np.roll(bins, -1, axis=1), middle], axis=2).reshape(-1, 3, 2)
-    while len(corners) < 100_000:
-        mesh = Mesh(corners, edges.edge_points(corners[..., 0], corners[..., 1]))
-        sides = mesh.sides().round(9)  # so that rounding errors never choose among equal sides
-        long = sides.max(axis=1) >= 8
-        if not long.any():
-            return mesh
-        if refinement == "quarter the bin":
-            long = np.isin(mesh.bins(), mesh.bins()[long])
-        order = (sides[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
-        a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).swapaxes(0, 1)
-        ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
-        halves = [(a, ab, c), (ab, b, c)]
-        quarters = [(a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca)]
-        split = [np.stack(t, axis=1) for t in (halves if refinement == "halve" else quarters)]
-        corners = np.concatenate([corners[~long], *split])
-    raise RuntimeError("the mesh never gets fine, so the edge patches are not continuous")
+    corners = edges.mesh_triangles(REFINEMENTS[refinement])
+    return Mesh(corners, edges.edge_points(corners[..., 0], corners[..., 1]))
 
 
 def mesh_distance(points: Array, every: int = 1) -> Array:
-    """Eq. 19, in degrees: the paper's stand-in for the distance to the manifold."""
-    centres = paper_mesh().centres()[::every]
+    """The reference's `mesh_distance`, in float32 for speed, or over only some of the centres."""
+    centres = edges.edge_mesh()[::every]
     return angle_between(points, centres[common.nearest_of(centres, points)])
 
 

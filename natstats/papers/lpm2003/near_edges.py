@@ -336,7 +336,10 @@ def _near_edges(run: Run, by_cut: list[Array], rng: np.random.Generator) -> Arra
 @shared
 def _near_edges_by_image(run: Run) -> Array:
     def count(image: Any, protocol: Protocol, seed: int) -> Array:
-        ranked = image_points(image, protocol._replace(kept=max(_CUTS)), seed, run.implementation)
+        protocol = protocol._replace(
+            drawn=common.monte_carlo_size(run, protocol.drawn), kept=max(_CUTS)
+        )
+        ranked = image_points(image, protocol, seed, run.implementation)
         by_cut = [ranked[: round(len(ranked) * cut / max(_CUTS)) or 1] for cut in _CUTS]
         return _near_edges(run, by_cut, generator(image, seed).spawn(1)[0])
 

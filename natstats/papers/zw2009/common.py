@@ -11,6 +11,7 @@ from natstats._base import Array, thread_count
 from natstats.harness import Estimate, Paper, Run, shared
 from natstats.images.builtin import photographs
 from natstats.images.sampling import draw_windows
+from natstats.implementations.results import as_tree
 from natstats.papers.datasets import HELSINKI
 from natstats.reference import Density, Mixture
 from natstats.stats import grouped_mean
@@ -87,7 +88,24 @@ def patches(run: Run) -> HeldOut:
 def unfitted(run: Run, model: Model, **options: Any) -> Any:
     w_init = estimator(run, Model(model.start)).components_ if model.start else None
     seed = int(run.rng("zw.models").integers(2**31))
-    return default_models(seed, **{"w_init": w_init, **options})[model.name]
+    unfitted = default_models(seed, **{"w_init": w_init, **options})[model.name]
+    # A line of a table that is about one of our solvers, or about not learning, stays ours.
+    is_about_solver = "solver" in options or "max_iter" in options
+    return unfitted if model == GAUSSIAN or is_about_solver else with_own_code(run, unfitted, model)
+
+
+def with_own_code(run: Run, unfitted: Any, model: Model) -> Any:
+    """The model, with the implementation's learner, or else its spanning tree and its density.
+
+    What a learner returns is scored by our density, so that no learner can flatter itself.
+    """
+    from natstats.models import Parts, with_parts
+
+    own, name = run.implementation, f"fit_{model.name}"
+    if model != PCA and (learner := own.offered(name)):
+        return with_parts(unfitted, Parts(lambda z, rng: as_tree(name, learner(z, rng))))
+    chow_liu = own.offered("chow_liu") if model.name == "tree" else None
+    return with_parts(unfitted, Parts(chow_liu=chow_liu, log_density=own.offered("log_density")))
 
 
 @shared

@@ -191,7 +191,8 @@ def trials(run: Run, kind: str) -> list[tuple[Any, Array]]:
 
     rng = run.rng(f"zw.synthetic.{kind}")
     draws = [generate(kind, rng) for _ in range(REPEATS)]
-    return [(TreeComponents(random_state=rng).fit(train), test) for train, test in draws]
+    unfitted = (common.with_own_code(run, TreeComponents(random_state=rng), TREE) for _ in draws)
+    return [(model.fit(train), test) for model, (train, test) in zip(unfitted, draws, strict=True)]
 
 
 def matched(model: Any, size: int = 1) -> Array:
@@ -211,7 +212,7 @@ def worst_cosine(model: Any, size: int = 1) -> float:
 def stray_beta(model: Any, size: int = 1) -> float:
     """The largest beta on an edge between different planted filters, or subspaces."""
     group = matched(model, size)[model.edges_] // size
-    return model.beta_[group[:, 0] != group[:, 1]].max()
+    return model.beta_[group[:, 0] != group[:, 1]].max(initial=0)
 
 
 def edges_found(model: Any) -> float:
@@ -271,7 +272,8 @@ def score_range(run: Run, kind: str) -> Estimate:
 
     rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
     for model, test in trials(run, kind):
-        densities = [common.density_of(model)._replace(beta=np.full(7, b)) for b in (0, 0.5, 1)]
+        fitted = common.density_of(model)
+        densities = [fitted._replace(beta=np.full(len(fitted.edges), b)) for b in (0, 0.5, 1)]
         rotations = model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng)
         scores = [log_density(each, test @ r.T).mean() for r in rotations for each in densities]
         ranges.append(np.ptp(scores))
@@ -381,9 +383,15 @@ def initialisation(run: Run, dataset: Dataset) -> Measurement:
         common.TREES,
     )
     random, pca, ica = (scores.mean() for scores in trained)
+    solver, caveat = "The fast solver", ""
+    if run.implementation.offered("fit_tree"):
+        solver = "The implementation's learner"
+        caveat = (
+            " It was given those filters' outputs, which is its start only if it begins unrotated."
+        )
     return Measurement(
         widest_gap(trained, data.labels),
         widest_gap(untrained, data.labels),
-        note=f"The fast solver reaches {random:.2f} from random filters, {pca:.2f} from PCA's and "
-        f"{ica:.2f} from ICA's.",
+        note=f"{solver} reaches {random:.2f} from random filters, {pca:.2f} from PCA's and "
+        f"{ica:.2f} from ICA's.{caveat}",
     )

@@ -152,7 +152,9 @@ def layout(edges: Array, n: int) -> Array:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import shortest_path
 
-    steps = shortest_path(coo_array((np.ones(n - 1), edges.T), (n, n)).toarray(), directed=False)
+    graph = coo_array((np.ones(len(edges)), edges.T), (n, n)).toarray()
+    steps = shortest_path(graph, directed=False)
+    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1  # a user's may be a forest
     squared = steps**2 - np.mean(steps**2, axis=0)
     values, vectors = np.linalg.eigh((squared.mean(axis=1, keepdims=True) - squared) / 2)
     # Classical scaling puts sibling leaves on one spot, so they are shaken apart.
