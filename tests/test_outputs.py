@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+from itertools import permutations
 from types import SimpleNamespace
 
 import numpy as np
@@ -89,23 +90,66 @@ def test_points_replace_points_but_no_image(folder, tmp_path, scenes, suffix):
     np.testing.assert_array_equal(np.load(folder / "01.npy"), scenes[1])
 
 
-@pytest.mark.parametrize("flag", ["--json", "--html", "--save"])
+OUTPUTS = {"--json": "a.json", "--html": "a.html", "--save": "a.npz", "--points": "a.npy"}
+
+
+def test_each_output_replaces_an_empty_file_and_its_own_kind_alone(folder, tmp_path):
+    paths = {flag: tmp_path / name for flag, name in OUTPUTS.items()}
+    for path in paths.values():
+        path.touch()
+    for _ in range(2):
+        assert analyze(folder / "00.npy", *(f"{flag}={path}" for flag, path in paths.items())) == 0
+    for flag, other in permutations(paths, 2):
+        content = paths[other].read_bytes()
+        (target := tmp_path / f"other{paths[flag].suffix}").write_bytes(content)
+        assert (analyze(folder, flag, target), target.read_bytes()) == (2, content)
+
+
+@pytest.mark.parametrize("flag", OUTPUTS)
 @pytest.mark.parametrize(
-    ("name", "content"),
+    "content",
     [
-        ("a.PY", b"x = 1"),
-        ("run", b"#!/bin/sh"),
-        ("a.pdf", b"%PDF"),
-        ("a.svg", b"<svg/>"),
-        ("a", b"GIF89a"),
-        ("a.json", b'{"format": 1, "seed": 0, "real": {}, "stand-in": {}}'),
-        ("a.json", b'{"format": 1, "runs": []}'),
+        b"\\documentclass{book}",
+        b'{"format": 1, "real": {}, "seed": 0, "stand-in": {}}',
+        b'{"format": 1, "runs": [{"label": "natstats"}]}',
+        b'{"versions": {"natstats": "0.1.0"}}',
+        b'{"format": 1, "command": "check", "versions": {"natstats": "0.1.0"}}\nMy notes',
+        b'<!doctype html><html lang="en"><head><title>natstats: my notes</title>',
     ],
 )
-def test_no_output_replaces_code_or_a_picture(folder, tmp_path, capsys, flag, name, content):
-    (tmp_path / name).write_bytes(content)
-    assert analyze(folder, flag, tmp_path / name) == 2
-    assert ((tmp_path / name).read_bytes(), capsys.readouterr().out) == (content, "")
+def test_no_output_replaces_a_file_of_the_users(folder, tmp_path, capsys, flag, content):
+    (path := tmp_path / OUTPUTS[flag]).write_bytes(content)
+    assert analyze(folder, flag, path) == 2
+    printed = capsys.readouterr()
+    assert (path.read_bytes(), printed.out) == (content, "")
+    assert f"{path}: {flag} would overwrite" in printed.err
+
+
+RELEASED_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:">
+<link rel="icon" href="data:,">
+<title>natstats: Your images</title>"""
+
+
+def test_the_outputs_of_an_earlier_release_are_replaced(folder, tmp_path):
+    result = {"format": 1, "versions": {"natstats": "0.1.0"}, "seed": 0, "command": "check"}
+    (data := tmp_path / "a.json").write_text(json.dumps(result, sort_keys=True))
+    (page := tmp_path / "a.html").write_text(RELEASED_PAGE)
+    assert analyze(folder / "00.npy", "--json", data, "--html", page) == 0
+    assert json.loads(data.read_text())["command"] == "analyze"
+    assert page.read_text().rstrip().endswith("</html>")
+
+
+@pytest.mark.parametrize("other", ["--html=statistics.png", "--figures=."])
+def test_two_outputs_cannot_share_a_file(folder, tmp_path, monkeypatch, capsys, other):
+    monkeypatch.chdir(tmp_path)
+    assert analyze(folder, "--json=statistics.png", other) == 2
+    assert "another output" in capsys.readouterr().err
+    assert not os.path.exists("statistics.png")
 
 
 @posix_only

@@ -1,23 +1,49 @@
 """Refusing, before any work, an output that would cost the user a file."""
 
+import json
+import mmap
 import os
 import re
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import numpy as np
-
 from natstats._base import InputError, PathLike, is_stream
-from natstats.images.arrays import is_saved_summary
+from natstats.images.arrays import is_saved_points, is_saved_summary
 from natstats.images.folders import expand
-from natstats.images.formats import holds_pictures
 from natstats.images.pictures import check_figures
 
-_CODE = re.compile(
-    r"\.(py[ixw]?|ipynb|sh|c|h|cpp|cu|rs|m|jl|r|js|ts|go|java|so|toml|ya?ml|cfg|ini)"
+#: How templates/base.html begins. It must go on matching the pages of earlier releases.
+_PAGE_START = re.compile(
+    rb'<!doctype html>\s*<html lang="en">\s*<head>\s*(<meta [^>]*>\s*)+'
+    rb'<link rel="icon" href="data:,">\s*<title>natstats: '
 )
-_KEPT_RECORDS = re.compile(rb'\{\s*"format": \d+,\s*("seed": \d+,\s*"real"|"runs")')
+
+
+def _is_json_result(path: str) -> bool:
+    """Baselines and histories have a format too, but name no command and no versions."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:1] != b"{" or data.find(b'"natstats"') < 0:  # a large stranger is never loaded
+            return False
+        try:
+            content = json.loads(data[:])
+            return {"format", "command"} <= content.keys() and "natstats" in content["versions"]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return False
+
+
+def _is_page(path: str) -> bool:
+    with open(path, "rb") as file:
+        return bool(_PAGE_START.match(file.read(1024)))
+
+
+#: What each option writes, and how to know it again.
+_KINDS: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "json": ("a JSON result", _is_json_result),
+    "html": ("a page", _is_page),
+    "save": ("a summary", is_saved_summary),
+    "points": ("an array of points", is_saved_points),
+}
 
 
 def guard(
@@ -28,6 +54,8 @@ def guard(
     updated: Iterable[str | None] = (),
 ) -> None:
     """Refuse, before any work, an output that cannot be written or would cost the user a file.
+
+    A file is replaced only if it is empty, or natstats wrote it as an output of that kind.
 
     Parameters
     ----------
@@ -40,26 +68,26 @@ def guard(
     updated
         The files that the run reads and then rewrites, such as a baseline.
     """
-    files = {f"--{k}": getattr(arguments, k, None) for k in ("json", "html", "save", "points")}
+    files = {option: getattr(arguments, option, None) for option in _KINDS}
     folders = [getattr(arguments, k, None) for k in ("figures", "maps")]
     named = [name for name in (*files.values(), *updated) if name is not None]
     if "" in (*named, *folders):
         raise InputError("the path of an output is empty, perhaps from an unset variable")
     for name in [*named, *(os.path.join(folder, "figure") for folder in filter(None, folders))]:
         _check_writable(name)
-    targets = {flag: name for flag, name in files.items() if name and not is_stream(name)}
+    targets = {option: name for option, name in files.items() if name and not is_stream(name)}
     read = [path for name in inputs if name and targets for path in expand(name)]
-    taken = {_identity(path) for path in [*read, *updated] if path}
-    for flag, name in targets.items():
-        is_renewed = flag == "--save" and is_saved_summary(name)
-        is_ours = is_renewed or (flag == "--points" and _holds_points(name))
-        if _identity(name) in taken and not is_renewed:
-            raise InputError(f"{name}: {flag} would overwrite an input or another output")
-        if os.path.isfile(name) and not is_ours and (what := _precious(Path(name).resolve())):
-            raise InputError(f"{name}: {flag} would overwrite {what}")
+    drawn = list(figures()) if folders[0] else []
+    pictures = [f"{folders[0]}/{name}.{suffix}" for name in drawn for suffix in ("png", "pdf")]
+    taken = {_identity(path) for path in [*read, *updated, *pictures] if path}
+    for option, name in targets.items():
+        is_grown = option == "save" and is_saved_summary(name)  # images are added to a summary
+        if _identity(name) in taken and not is_grown:
+            raise InputError(f"{name}: --{option} would overwrite an input or another output")
+        _check_replaceable(name, option)
         taken.add(_identity(name))
     if folders[0]:
-        check_figures(folders[0], figures())
+        check_figures(folders[0], drawn)
 
 
 def make_absolute(arguments: Namespace) -> None:
@@ -77,14 +105,17 @@ def _identity(path: PathLike) -> object:
         return os.path.realpath(path)
 
 
-def _precious(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(100)
-    if _CODE.fullmatch(path.suffix.lower()) or path.name == "Makefile" or start.startswith(b"#!"):
-        return "code"
-    if _KEPT_RECORDS.match(start):
-        return "a baseline or a history"
-    return "an image, or other data of yours" if start and holds_pictures(path) else ""
+def _check_replaceable(name: str, option: str) -> None:
+    kind, is_ours = _KINDS[option]
+    try:
+        if not os.path.isfile(name) or not os.path.getsize(name) or is_ours(name):
+            return
+    except OSError as error:
+        raise InputError(f"{name}: exists and cannot be read: {error.strerror}") from error
+    raise InputError(
+        f"{name}: --{option} would overwrite a file that is not {kind} from natstats; "
+        "delete it, or choose another name"
+    )
 
 
 def _check_writable(name: str) -> None:
@@ -93,19 +124,3 @@ def _check_writable(name: str) -> None:
     parent = next(path for path in Path(name).absolute().parents if os.path.exists(path))
     if not (is_stream(name) or (parent.is_dir() and os.access(parent, os.W_OK))):
         raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")
-
-
-def _holds_points(path: str) -> bool:
-    """Whether an earlier --points wrote this file."""
-    from scipy.io import loadmat, whosmat
-
-    try:
-        if not path.lower().endswith(".mat"):
-            points = np.load(path, mmap_mode="r", allow_pickle=False)
-        elif [name for name, _, _ in whosmat(path)] == ["points"]:
-            points = loadmat(path)["points"]
-        else:
-            return False
-        return points.shape[1:] == (8,) and np.allclose(np.linalg.norm(points[:9], axis=1), 1)
-    except Exception:  # whatever cannot be read is not ours
-        return False
