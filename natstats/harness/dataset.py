@@ -4,13 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from natstats._base import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +30,8 @@ class Dataset:
         Their rows are then `stand-in`. Otherwise they are `not run`.
     own_copy_only : bool
         Whether it has rows only when the user brings a copy, because no download is known.
+    read_with : tuple of Dataset
+        Other sets that its rows may read. If a run fetches those, they are as urgent as this one.
     unit, size, whole_size
         The set holds `size` such units, by default one for each file, out of a collection of
         `whole_size`. An imprecise row uses these to say how much data would decide it.
@@ -49,6 +47,7 @@ class Dataset:
     terms: str = ""
     has_stand_in: bool = False
     own_copy_only: bool = False
+    read_with: tuple["Dataset", ...] = field(default=(), repr=False)
     unit: str = "files"
     size: int | None = None
     whole_size: int | None = None

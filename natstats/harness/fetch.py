@@ -1,32 +1,41 @@
 """Filling the cache from the data sets' URLs or from a mirror, with every hash checked."""
 
 import os
-import re
 import shutil
 import sys
 import threading
-import time
-from collections.abc import Mapping
-from concurrent.futures import Future
-from functools import partial
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import pooch
 from tqdm import tqdm
 
-from natstats._base import InputError
+from natstats._base import InputError, progress
 from natstats.harness.dataset import Dataset, file_under
 
 if TYPE_CHECKING:
-    from requests import Response
+    from requests import Response, Session
+
+#: Seconds to find a host and connect to it. A machine with no network waits this long, once.
+CONNECT_SECONDS = 7.0
+#: Seconds of silence from a server that has taken the connection, and may have to fetch the file.
+READ_SECONDS = 30.0
+#: The longest pause that a busy server is granted, in seconds. A rerun is better than a longer one.
+LONGEST_PAUSE = 120.0
+#: How often a file is asked for again. A passing fault is over by then, and requests are rationed.
+RETRIES = 2
 
 
-#: Seconds that may pass in all, over the retries, without any answer from a server.
-PATIENCE = 7.0
-#: Seconds that one file may wait in all for a server that says it is busy.
-LONGEST_WAIT = 120.0
+class _GiveUp(Exception):
+    """A failure that neither urllib3 nor pooch retries."""
+
+
+class _NoConnection(_GiveUp):
+    """The host was not reached in time."""
 
 
 def looks_like_html(path: Path) -> bool:
@@ -37,15 +46,14 @@ def looks_like_html(path: Path) -> bool:
 
 
 class Fetcher:
-    """Fetches data sets for one run. A host that has failed is not asked again."""
+    """Fetches data sets for one run. A failure costs only the set in which it happens."""
 
     def __init__(self, *, offline: bool = False) -> None:
         cache = os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats")
         self.cache = Path(os.path.expanduser(cache)).absolute()
         self._offline, self._advised = offline, False
-        # Of the present file: the patience that is left, and whether it began as a web page does.
-        self._patience, self._got_html = PATIENCE, False
-        self._failed_hosts: set[str] = set()
+        # A host whose first connection fails is not asked again, as there may be no network.
+        self._is_reachable: dict[str, bool] = {}
         self._mirror = "" if offline else os.environ.get("NATSTATS_MIRROR", "")
         if self._mirror and not self._mirror.lower().startswith(("http://", "https://")):
             folder = Path(os.path.expanduser(self._mirror))
@@ -80,123 +88,80 @@ class Fetcher:
         urls = {file: dataset.url(file) for file in hashes}
         on_disk = all("://" not in url and os.path.isfile(url) for url in urls.values())
         if self._offline and not on_disk:
-            self._explain(
-                f"{dataset.name} is not in the cache, and this run is offline", again=False
-            )
+            if not self._advised:
+                self._explain(f"{dataset.name} is not in the cache, and this run is offline")
             return False
         if self._mirror and not on_disk:
             urls = {f: file_under(file_under(self._mirror, dataset.name), f) for f in hashes}
-        store = pooch.Pooch(self.cache / dataset.name, "", dict(hashes), urls, retry_if_failed=2)
+        store = pooch.Pooch(
+            self.cache / dataset.name, "", dict(hashes), urls, retry_if_failed=RETRIES
+        )
         pooch.get_logger().setLevel("WARNING")
-        with tqdm(desc=dataset.name, unit="B", unit_scale=True, disable=None) as progress:
-            for number, file in enumerate(urls, 1):
-                progress.set_postfix_str(f"file {number} of {len(urls)}", refresh=False)
-                if not self._download_file(store, file, progress):
+        with progress(f"fetching {dataset.name}", len(urls), "file") as bar:
+            for file, url in urls.items():
+                if cause := self._download_file(store, file, bar):
+                    self._explain(f"{dataset.name} is out of reach at {url}: {cause}")
                     return False
+                bar.update()
         return True
 
-    def _download_file(self, store: pooch.Pooch, file: str, progress: tqdm) -> bool:
-        import requests
+    def _download_file(self, store: pooch.Pooch, file: str, bar: tqdm) -> str:
+        """Why the file is out of reach, if it is."""
+        url = store.get_url(file)
 
-        url, self._patience, self._got_html = store.get_url(file), PATIENCE, False
-        name, host = f"{store.path.name}/{file}", urlsplit(url).netloc
-        if host in self._failed_hosts:
-            return False
-        if "://" not in url and not Path(url).is_file():
-            self._explain(f"{url} does not exist")
-            return False
+        def downloader(url: str, output: str, _: object) -> None:
+            path = Path(output)
+            path.unlink()  # pooch made it private, and the cache may serve as others' mirror
+            if "://" in url:
+                self._save(url, path, bar)
+            else:
+                shutil.copyfile(url, path)
+            _verify(path, store.registry[file], f"{store.path.name}/{file} from {url}")
+
+        if "://" not in url and not os.path.isfile(url):
+            return "it does not exist"
         try:
             (store.path / file).parent.mkdir(parents=True, exist_ok=True)  # pooch's own mkdir races
-            store.fetch(file, downloader=partial(self._transfer, progress))
-            return True
-        except BlockingIOError as error:
-            self._failed_hosts.add(host)
-            self._explain(
-                f"{name} was not fetched: {error}. The files so far are kept, so a rerun resumes"
-            )
-        except requests.HTTPError as error:
-            self._explain(f"{name} was refused: {error}")
-        except (requests.RequestException, TimeoutError) as error:
-            self._failed_hosts.add(host)
-            self._explain(f"{url} is out of reach ({type(error).__name__})")
-        except ValueError as error:
-            if self._got_html:
-                raise InputError(
-                    f"{name}: {url} gave a page of HTML in place of the file. A proxy or a network "
-                    "that wants a login may have sent it, or the address is that of a web page."
-                ) from error
-            found = "".join(re.findall(r" but got \w+", str(error)))  # pooch has deleted the file
-            raise InputError(
-                f"{name} from {url} has the wrong SHA-256 hash: expected "
-                f"{store.registry[file]}{found}. The copy there is corrupt or has changed."
-            ) from error
-        except OSError as error:
-            raise self.unusable(error) from error
-        return False
+            if not self._is_reachable.get(_host(url), True):
+                return "its host could not be reached earlier in this run"
+            store.fetch(file, downloader=downloader)
+        except InputError:
+            raise
+        except (_GiveUp, OSError, ValueError) as error:
+            from requests import RequestException
 
-    def _transfer(self, progress: tqdm, url: str, output: str, store: object) -> None:
-        """A downloader for pooch that reads folders too."""
-        Path(output).unlink()  # pooch made it private, and the cache may serve as others' mirror
-        if "://" in url:
-            with self._when_ready(url) as response, open(output, "xb") as file:
-                response.raise_for_status()
-                for chunk in response.iter_content(1 << 16):
-                    progress.update(file.write(chunk))
-        else:
-            shutil.copyfile(url, output)
-            progress.update(Path(output).stat().st_size)
-        self._got_html = looks_like_html(Path(output))
+            if isinstance(error, OSError) and not isinstance(error, RequestException):
+                raise self.unusable(error) from error
+            if _did_not_connect(error):
+                self._is_reachable.setdefault(_host(url), False)
+            return _cause(error)
+        return ""
 
-    def _when_ready(self, url: str) -> "Response":
-        """Wait for a busy server as long as it asks, in seconds or until a date."""
-        from urllib3.exceptions import InvalidHeader
-        from urllib3.util import Retry
+    @cached_property
+    def _session(self) -> "Session":
+        return _new_session()
 
-        waited = 0.0
-        for default_pause in (1, 2, 4, 0):
-            response = self._request(url)
-            if response.status_code not in (429, 503):
-                return response
-            response.close()
-            try:
-                pause = Retry().parse_retry_after(response.headers.get("Retry-After", ""))
-            except InvalidHeader:
-                pause = default_pause
-            if not default_pause or (waited := waited + pause) > LONGEST_WAIT:
-                break
-            time.sleep(pause)
-        busy = f"the server is busy or limits requests (status {response.status_code})"
-        asked = f", and asks for a pause of {pause:,.0f} s" if pause else ""
-        raise BlockingIOError(busy + asked)  # which pooch does not retry
+    def _save(self, url: str, path: Path, bar: tqdm) -> None:
+        with _get(self._session, url) as response, path.open("xb") as file:
+            self._is_reachable[_host(url)] = True
+            if not response.ok:
+                response.raw.drain_conn()  # so that the connection serves the next request
+                fault = _GiveUp if response.status_code < 500 else ValueError  # pooch retries that
+                raise fault(f"the server answers {response.status_code} {response.reason}")
+            if urlsplit(url).path.endswith((".gz", ".tgz")):
+                # Some servers declare the file's own compression, and requests would undo it.
+                response.raw.headers.discard("Content-Encoding")
+            for chunk in response.iter_content(1 << 16):
+                file.write(chunk)
+                bar.set_postfix_str(f"{file.tell() / 1e6:,.1f} MB of this file", refresh=False)
 
-    def _request(self, url: str) -> "Response":
-        import requests
-
-        # The timeout of requests skips the name look-up, and starts anew for each address.
-        answer: Future[Response] = Future()
-
-        def ask() -> None:
-            try:
-                answer.set_result(requests.get(url, stream=True, timeout=20))
-            except Exception as error:
-                answer.set_exception(error)
-
-        start = time.monotonic()
-        threading.Thread(target=ask, daemon=True).start()
-        try:
-            response = answer.result(timeout=max(self._patience, 0))
-        finally:
-            self._patience -= time.monotonic() - start
-        self._patience = PATIENCE
-        return response
-
-    def _explain(self, reason: str, *, again: bool = True) -> None:
+    def _explain(self, reason: str) -> None:
         """Say why a data set is out of reach, and the first time also what to do."""
         advice = (
-            " To use a copy, set NATSTATS_MIRROR to a folder or URL that holds <dataset>/<file>."
+            " The cache keeps every complete file, so a rerun resumes. To use a copy, set "
+            "NATSTATS_MIRROR to a folder or URL that holds <dataset>/<file>."
         )
-        if again or not self._advised:
-            tqdm.write(f"natstats: {reason}.{'' if self._advised else advice}", file=sys.stderr)
+        tqdm.write(f"natstats: {reason}.{'' if self._advised else advice}", file=sys.stderr)
         self._advised = True
 
     def unusable(self, error: OSError) -> InputError:
@@ -204,3 +169,119 @@ class Fetcher:
             f"cannot write or read the cache {self.cache}: {error}. "
             "Set NATSTATS_CACHE to a writable folder."
         )
+
+
+def _verify(path: Path, expected: str | None, name: str) -> None:
+    """pooch checks too, but deletes the file before we could say what it was."""
+    if expected is None or (found := pooch.file_hash(str(path))) == expected:
+        return
+    if looks_like_html(path):
+        raise InputError(
+            f"{name} is a page of HTML in place of the file. A proxy or a network that wants a "
+            "login may have sent it, or the address is that of a web page."
+        )
+    raise InputError(
+        f"{name} has the wrong SHA-256 hash: expected {expected} but got {found}. "
+        "The copy there is corrupt or has changed."
+    )
+
+
+def _new_session() -> "Session":
+    """It keeps its connections, obeys the environment's proxies, and waits for a busy server."""
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    class WhenBusy(Retry):
+        RETRY_AFTER_STATUS_CODES = frozenset({403, 429, 503})  # GitHub limits with 403 too
+
+        def get_retry_after(self, response: Any) -> float | None:
+            try:
+                pause = super().get_retry_after(response)
+            except InvalidHeader:
+                return None
+            asks = (
+                f"the server answers {response.status} and asks for a pause of {pause or 0:,.0f} s"
+            )
+            if pause and pause > LONGEST_PAUSE:
+                raise _GiveUp(asks)
+            if pause:
+                tqdm.write(f"natstats: waiting, since {asks}.", file=sys.stderr)
+            return pause
+
+    class Adapter(HTTPAdapter):
+        def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+            pool: Any = super().get_connection_with_tls_context(*arguments, **options)
+            pool.ConnectionCls = partial(_connection, type(pool).ConnectionCls)
+            return pool
+
+    # Every other fault is left to pooch, whose retries also cover the body of the file.
+    retry = WhenBusy(
+        RETRIES + 1, connect=0, read=False, other=0, status_forcelist=(429, 503), backoff_factor=2
+    )
+    session = Session()
+    session.headers["Accept-Encoding"] = "identity"  # or a .gz file might be compressed twice
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, Adapter(max_retries=retry))
+    return session
+
+
+def _connection(kind: Callable[..., Any], **options: Any) -> Any:
+    """One of urllib3's connections, which has `CONNECT_SECONDS` in all to get a socket.
+
+    The library's own timeout skips the look-up of the name, and starts anew for each address.
+    """
+    connection = kind(**options)
+    connect = connection.connect
+
+    def attempt(outcome: Future[None]) -> None:
+        try:
+            outcome.set_result(connect())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    def connect_in_time() -> None:
+        outcome: Future[None] = Future()
+        threading.Thread(target=attempt, args=[outcome], daemon=True).start()
+        if not wait([outcome], CONNECT_SECONDS).done and connection.sock is None:
+            raise _NoConnection(f"{connection.host} took no connection in {CONNECT_SECONDS:g} s")
+        outcome.result()
+
+    connection.connect = connect_in_time
+    return connection
+
+
+def _get(session: "Session", url: str) -> "Response":
+    import requests
+
+    try:
+        return session.get(url, stream=True, timeout=READ_SECONDS)
+    except requests.ReadTimeout as error:
+        raise _GiveUp(f"the server was silent for {READ_SECONDS:g} s") from error
+    except requests.exceptions.RetryError as error:
+        raise _GiveUp(f"the server stays busy: {_cause(error)}") from error
+    except requests.RequestException:
+        raise
+    except OSError as error:  # such as a missing file of certificates; the cache is not at fault
+        raise _GiveUp(error) from error
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).netloc
+
+
+def _did_not_connect(error: Exception) -> bool:
+    from urllib3.exceptions import MaxRetryError
+
+    return isinstance(error, _NoConnection) or any(isinstance(x, MaxRetryError) for x in error.args)
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost message, since requests and urllib3 wrap it in several of their own."""
+    from requests.exceptions import ProxyError
+
+    origin = "the proxy failed: " if isinstance(error, ProxyError) else ""
+    while not isinstance(error, _GiveUp) and (inner := error.__cause__ or error.__context__):
+        error = inner
+    return origin + (str(error).rstrip(".") or type(error).__name__)

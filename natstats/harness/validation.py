@@ -75,8 +75,14 @@ class Validation:
         return replace(self, run=run, wrong=wrong)
 
     def fetch(self, rows: Sequence[Row]) -> None:
-        """Fetch before measuring, so that the downloads' progress can be seen."""
-        for dataset in dict.fromkeys(row.dataset for row in rows if row.dataset):
+        """Fetch before measuring, so that the downloads' progress can be seen.
+
+        A server may ration requests, so the headlines' sets go first, and few files before many.
+        """
+        headlines = [row.dataset for row in rows if row.dataset and row.headline]
+        urgent = {each for dataset in headlines for each in (dataset, *dataset.read_with)}
+        datasets = dict.fromkeys(row.dataset for row in rows if row.dataset)
+        for dataset in sorted(datasets, key=lambda each: (each not in urgent, len(each.files))):
             self.run.reaches(dataset)
 
     def complete(self, keyword: str = "") -> "Validation":

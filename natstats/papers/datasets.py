@@ -55,6 +55,7 @@ VAN_HATEREN_4X4 = _pinned(
     contents="4x4 patches of all 4,167 photographs",
     credit=f"{VAN_HATEREN.credit}, sampled for the Bethge lab's toolbox natter",
     terms=VAN_HATEREN.terms,
+    read_with=(VAN_HATEREN,),  # the whole images measure the bias of so few patches of each
     unit="patches",  # every image is there already, so only more patches of each would help
     size=100_000,
 )

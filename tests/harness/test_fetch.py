@@ -1,10 +1,11 @@
 import email.utils
+import gzip
 import hashlib
 import io
 import multiprocessing
 import os
+import socket
 import threading
-import time
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,12 +13,16 @@ from types import SimpleNamespace
 
 import pooch.core
 import pytest
+import urllib3.util.retry
 
 from natstats.cli import main
-from natstats.harness import Dataset, fetch
+from natstats.harness import Dataset, Run, fetch
 from natstats.harness.fetch import Fetcher
+from natstats.harness.validation import Validation
 from natstats.papers import datasets
+from natstats.papers.validate import load_papers
 
+NOW = 1_700_000_000
 FILES = {f"imk{k}.iml": bytes([k]) * 50_000 for k in range(3)}
 HASHES = {name: hashlib.sha256(body).hexdigest() for name, body in FILES.items()}
 FIRST, SECOND = Dataset("first", files=HASHES), Dataset("second", files=HASHES)
@@ -28,30 +33,30 @@ BODIES["html"] = lambda body: b"\n<!DOCTYPE html><title>Log in</title>".ljust(le
 @pytest.fixture
 def server(monkeypatch):
     """A mirror on loopback. Each request first takes a fault from `faults`, if there is one."""
-    state = SimpleNamespace(
-        faults=[], pauses=[], asked=[], files=dict(FILES), over=threading.Event()
-    )
+    state = SimpleNamespace(faults=[], pauses=[], asked=[], files=dict(FILES), clients=set())
+    state.over = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def do_GET(self):
             state.asked.append(self.path)
-            fault, body = (
-                state.faults and state.faults.pop(0),
-                state.files[self.path.split("/")[-1]],
-            )
+            state.clients.add(self.client_address)
+            state.encodings = self.headers["Accept-Encoding"]
+            fault = state.faults.pop(0) if state.faults else None
+            status, headers = fault if isinstance(fault, tuple) else (200, {})
+            body = state.files[self.path.split("/")[-1]]
+            self.close_connection = fault in ("silent", "dropped", "cut")
             if fault == "silent":
                 state.over.wait()
             if fault in ("silent", "dropped"):
                 return
-            status, pause = (
-                fault if isinstance(fault, tuple) else (404 if fault == "gone" else 200, None)
-            )
             self.send_response(status)
-            if pause:
-                self.send_header("Retry-After", pause)
-            self.send_header("Content-Length", str(len(body)))
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(BODIES.get(fault or "", bytes)(body))
+            self.wfile.write(BODIES[fault](body) if isinstance(fault, str) else body)
 
         def log_message(self, *_):
             pass
@@ -61,8 +66,8 @@ def server(monkeypatch):
         monkeypatch.setenv("NATSTATS_MIRROR", f"http://127.0.0.1:{http.server_port}/")
         monkeypatch.setattr(datasets, "DOWNLOADABLE", (FIRST, SECOND))
         monkeypatch.setattr(datasets, "VAN_HATEREN", FIRST)
-        clock = SimpleNamespace(sleep=state.pauses.append, monotonic=time.monotonic)
-        monkeypatch.setattr(fetch, "time", clock)
+        clock = SimpleNamespace(sleep=state.pauses.append, time=lambda: NOW)
+        monkeypatch.setattr(urllib3.util.retry, "time", clock)
         monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda _: None))
         yield state
         state.over.set()
@@ -83,7 +88,7 @@ def test_files_are_fetched_once_and_mended(server):
     assert server.asked == [f"/first/imk{k}.iml" for k in (0, 1, 2, 1)]
 
 
-@pytest.mark.parametrize("fault", ["cut", "corrupt", "dropped", "gone"])
+@pytest.mark.parametrize("fault", ["cut", "corrupt", "dropped", (502, {})])
 def test_a_passing_fault_is_retried(server, fault):
     server.faults += [fault] * 2
     assert contents(Fetcher().fetch(FIRST)) == FILES
@@ -104,21 +109,122 @@ def test_a_wrong_hash_is_an_error_and_not_offline(server, capsys):
     assert "wrong SHA-256" in error
 
 
-@pytest.mark.parametrize(("fault", "requests"), [("silent", 1), ("dropped", 3)])
-def test_a_dead_network_is_given_up_once(server, monkeypatch, capsys, fault, requests):
-    server.faults += [fault] * 20
-    monkeypatch.setattr(fetch, "PATIENCE", 1 if fault == "silent" else 60)
-    fetcher = Fetcher()
-    assert [fetcher.fetch(name) for name in (FIRST, SECOND)] == [None, None]
-    assert len(server.asked) <= requests
-    assert capsys.readouterr().err.count("NATSTATS_MIRROR") == 1
-
-
-def test_a_dead_link_does_not_stop_the_other_sets(server):
-    server.faults += ["gone"] * 3
+def test_one_connection_serves_every_set_through_redirects_and_refusals(server):
+    moved = 302, {"Location": "/moved/imk0.iml"}
+    server.faults += [moved, None, (429, {"Retry-After": "1"}), (404, {})]
     fetcher = Fetcher()
     assert fetcher.fetch(FIRST) is None
     assert contents(fetcher.fetch(SECOND)) == FILES
+    assert (server.asked[1], len(server.clients)) == ("/moved/imk0.iml", 1)
+
+
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        (["dropped"] * 3, "closed connection"),
+        ([(404, {})], "404 Not Found"),
+        ([(403, {})], "403 Forbidden"),
+        ([(500, {})] * 3, "500 Internal"),
+        ([(429, {})] * 4, "stays busy: too many 429"),
+        ([(429, {"Retry-After": "3600"})], "a pause of 3,600 s"),
+    ],
+)
+def test_a_lasting_fault_costs_one_set(server, capsys, faults, cause):
+    server.faults += faults
+    fetcher = Fetcher()
+    assert (fetcher.fetch(FIRST), len(server.asked)) == (None, len(faults))
+    assert contents(fetcher.fetch(SECOND)) == FILES
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "first/imk0.iml" in line
+    assert cause in line
+
+
+def test_a_silent_server_costs_one_set(server, monkeypatch, capsys):
+    server.faults += ["silent"]
+    fetcher = Fetcher()
+    with monkeypatch.context() as patch:
+        patch.setattr(fetch, "READ_SECONDS", 0.2)
+        fetcher.fetch(FIRST)
+    assert "was silent" in capsys.readouterr().err
+    server.faults.clear()
+    assert contents(fetcher.fetch(SECOND)) == FILES
+
+
+def test_a_server_that_has_taken_the_connection_gets_30_seconds(server, monkeypatch):
+    timeouts, read = set(), socket.SocketIO.readinto
+
+    def readinto(stream, buffer):
+        timeouts.add(stream._sock.gettimeout())
+        return read(stream, buffer)
+
+    monkeypatch.setattr(socket.SocketIO, "readinto", readinto)
+    assert contents(Fetcher().fetch(FIRST)) == FILES
+    assert timeouts == {None, 30}  # the server's end, and ours
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+@pytest.mark.parametrize("step", [(socket, "getaddrinfo"), (socket.socket, "connect")])
+def test_a_machine_with_no_network_finds_out_once(server, monkeypatch, capsys, step, hangs):
+    def fail(*_):
+        if hangs:
+            server.over.wait()
+        raise OSError("Network is unreachable")
+
+    monkeypatch.setattr(*step, fail)
+    monkeypatch.setattr(fetch, "CONNECT_SECONDS", 0.05 if hangs else 60)
+    fetcher = Fetcher()
+    assert [fetcher.fetch(dataset) for dataset in (FIRST, SECOND)] == [None, None]
+    first, second = capsys.readouterr().err.splitlines()
+    assert ("took no connection" if hangs else "Network is unreachable") in first
+    assert ("NATSTATS_MIRROR" in first, "NATSTATS_MIRROR" in second) == (True, False)
+    assert "earlier in this run" in second
+
+
+def test_a_host_that_has_answered_is_asked_again_after_an_outage(server, monkeypatch):
+    def refuse(*_):
+        raise ConnectionRefusedError
+
+    fetcher = Fetcher()
+    server.faults += ["cut"] * 3
+    assert fetcher.fetch(FIRST) is None
+    with monkeypatch.context() as patch:
+        patch.setattr(socket.socket, "connect", refuse)
+        assert fetcher.fetch(FIRST) is None
+    assert contents(fetcher.fetch(SECOND)) == FILES
+
+
+def test_the_environments_proxy_is_used(server, monkeypatch):
+    monkeypatch.setenv("http_proxy", os.environ["NATSTATS_MIRROR"])
+    monkeypatch.setenv("NATSTATS_MIRROR", mirror := os.environ["NATSTATS_MIRROR"] + "far")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    assert contents(Fetcher().fetch(FIRST)) == FILES
+    assert server.asked[0] == f"{mirror}/first/imk0.iml"  # only a proxy is told the whole URL
+
+
+def test_missing_certificates_are_not_blamed_on_the_cache(server, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("NATSTATS_MIRROR", os.environ["NATSTATS_MIRROR"].replace("http", "https"))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "absent.pem"))
+    assert Fetcher().fetch(FIRST) is None
+    assert "absent.pem" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["a.dat.gz", "a.dat"])
+def test_a_file_arrives_as_stored_when_the_server_declares_gzip(server, name):
+    server.files[name] = gzip.compress(b"patches")
+    stored = server.files[name] if name.endswith(".gz") else b"patches"
+    server.faults += [(200, {"Content-Encoding": "gzip"})]
+    dataset = Dataset("packed", files={name: hashlib.sha256(stored).hexdigest()})
+    assert contents(Fetcher().fetch(dataset)) == {name: stored}
+    assert server.encodings == "identity"
+
+
+def test_what_the_headlines_need_is_fetched_first(monkeypatch):
+    order = []
+    monkeypatch.setattr(Fetcher, "fetch", lambda _, dataset: order.append(dataset.name))
+    validation = Validation.plan(load_papers(["lpm2003", "zw2009"]), Run())
+    validation.fetch(validation.planned)
+    assert order == ["lpm-range", "van-hateren-4x4", "helsinki", "van-hateren", "lpm-optical"]
 
 
 def test_a_mirror_may_be_a_folder_but_must_exist(server, monkeypatch, tmp_path):
@@ -139,28 +245,26 @@ def test_an_unwritable_cache_is_named(server, monkeypatch, tmp_path):
         Fetcher().fetch(FIRST)
 
 
-def test_eight_processes_fill_one_cache(server):
+def test_several_processes_fill_one_cache(server):
     start = multiprocessing.get_context("spawn")
     code = "from natstats.harness.fetch import Fetcher; ready.wait(); assert Fetcher().fetch(files)"
-    with start.Manager() as manager, ProcessPoolExecutor(8, start) as pool:
-        list(pool.map(exec, [code] * 8, [{"ready": manager.Barrier(8), "files": FIRST}] * 8))
+    with start.Manager() as manager, ProcessPoolExecutor(3, start) as pool:
+        list(pool.map(exec, [code] * 3, [{"ready": manager.Barrier(3), "files": FIRST}] * 3))
     assert contents((Fetcher().cache / "first").iterdir()) == FILES
 
 
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_busy_server_is_waited_for_as_long_as_it_asks(server, status):
-    soon = email.utils.formatdate(time.time() + 100, usegmt=True)
-    server.faults += [(status, "7"), (status, None), (status, soon)]
+@pytest.mark.parametrize("status", [403, 429, 503])
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(server, capsys, status):
+    date = email.utils.formatdate(NOW + 100, usegmt=True)
+    server.faults += [(status, {"Retry-After": pause}) for pause in ("7", "soon", date)]
     assert contents(Fetcher().fetch(FIRST)) == FILES
-    assert server.pauses[:2] == [7, 2]
-    assert 0 < server.pauses[2] <= 100
+    assert server.pauses == [7, 4, 100]
+    assert "a pause of 100 s" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("wait", "pauses"), [("3600", []), ("1", [1, 1, 1])])
-def test_a_server_that_stays_busy_is_left_and_a_rerun_resumes(server, capsys, wait, pauses):
-    server.faults += [None] + [(429, wait)] * (len(pauses) + 1)
-    fetcher = Fetcher()
-    assert (fetcher.fetch(FIRST), fetcher.fetch(SECOND), server.pauses) == (None, None, pauses)
+def test_a_rerun_resumes_after_a_rate_limit(server, capsys):
+    server.faults += [None, (429, {"Retry-After": "3600"})]
+    assert (Fetcher().fetch(FIRST), server.pauses) == (None, [])
     assert "a rerun resumes" in capsys.readouterr().err
     server.asked.clear()
     assert contents(Fetcher().fetch(FIRST)) == FILES
