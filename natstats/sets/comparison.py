@@ -25,7 +25,7 @@ from natstats.sets.picture_test import TOLERANCE, check_tolerance
 from natstats.sets.scenes import effective_number, scenes_of, sums_by_scene
 from natstats.sets.spool import Spool
 from natstats.sets.summarizing import drawing, gather, is_summary
-from natstats.sets.summary import SAMPLE, Summary, summary_of
+from natstats.sets.summary import SAMPLE, Summary, features_of, summary_of
 from natstats.stats.histograms import GROUPS
 
 #: The customary rate of false alarms. Where pairs are tested, they and the whole get half each.
@@ -98,12 +98,11 @@ def _side_of(
     name: str, images: ImageSet, members: Sequence[Member], scenes: Array, seed: int
 ) -> _Side:
     protocol = Protocol.of_paper(images.batch.reader.kind)
-    features: list[Array] = []
-    counts = (images.spool[member.counted] for member in members)
-    summary = summary_of(counts, protocol, seed, features.append)
+    summary = summary_of((images.spool[member.counted] for member in members), protocol, seed)
     summary.extend(images)
+    features = np.array([features_of(images.spool[member.counted]) for member in members])
     sizes = np.bincount(scenes)
-    means = sums_by_scene(np.array(features), scenes) / sizes[:, None]
+    means = sums_by_scene(features, scenes) / sizes[:, None]
     return _Side(name, summary, Rows(means, sizes))
 
 

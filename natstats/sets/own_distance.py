@@ -11,11 +11,11 @@ from natstats.images.stored import Blank, Source
 from natstats.sets.census import BINS, CELLS, survey
 from natstats.sets.failed_frames import FailedFrame
 from natstats.sets.holes import read_pair
-from natstats.sets.image_set import ImageSet, Pair, map_pairs
+from natstats.sets.image_set import ImageSet, Member, Pair, map_pairs
 from natstats.sets.jensen_shannon import divergence, plug_in
 from natstats.sets.tiles import TILE
 from natstats.stats.estimate import Estimate
-from natstats.stats.histograms import Counted, Histograms
+from natstats.stats.histograms import Histograms
 
 #: The tiles are dealt into so many folds. A frame with fewer tiles is too small to judge alone.
 _FOLDS = 24
@@ -29,10 +29,10 @@ def surely_above(a: ImageSet, b: ImageSet, pairs: list[Pair], limit: float) -> l
     def may_be_above(pair: Pair) -> bool:
         tiles = (pair.copy.shape[0] // TILE) * (pair.copy.shape[1] // TILE)
         # The plain value reads high, and needs no second reading of the images.
-        return tiles >= _FOLDS and plug_in(*(_cells(b.spool[m.counted]) for m in pair)) > limit
+        return tiles >= _FOLDS and plug_in(*(_shares(m, b) for m in pair)) > limit
 
     suspects = list(filter(may_be_above, pairs))
-    distances = map_pairs(a, b, partial(_distance, _CHANCE / len(pairs)), suspects)
+    distances = map_pairs(a, b, partial(_distance, _CHANCE / max(len(pairs), 1)), suspects)
     return [
         FailedFrame(
             copy.name,
@@ -46,9 +46,11 @@ def surely_above(a: ImageSet, b: ImageSet, pairs: list[Pair], limit: float) -> l
     ]
 
 
-def _cells(counted: Counted) -> Array:
-    counts = np.bincount(counted.columns[BINS:] - BINS, counted.amounts[BINS:], CELLS)
-    return counts / counts.sum()
+def _shares(member: Member, images: ImageSet) -> Array:
+    columns, amounts, *_ = images.spool[member.counted]
+    cells = np.bincount(columns[BINS:] - BINS, amounts[BINS:], CELLS)
+    complete = amounts[:BINS].sum() / ((member.shape[0] - 2) * (member.shape[1] - 2))
+    return np.append(cells / cells.sum(), [1 - complete, complete])
 
 
 def _distance(
@@ -59,14 +61,21 @@ def _distance(
         counts = np.array([_by_fold(image, reader_a.kind) for image in images])
     except Blank:  # the picture test reports a copy that has nothing left
         return None
+    if images[1].missing_share <= images[0].missing_share:  # as for a set, only losses count
+        counts = counts[..., :CELLS]
     counts = counts[..., counts.any(axis=(0, 1))]  # empty cells only cost time
-    a, b = (Histograms({"cell": x * _FOLDS / x.sum()}, np.ones(_FOLDS, int)) for x in counts)
+    a, b = (Histograms({"cell": _FOLDS * x}, np.ones(_FOLDS, int)) for x in counts)
     return divergence(a, b, "cell", paired=True, tail=tail).estimate
 
 
 def _by_fold(image: LinearImage, kind: str) -> Array:
+    """Each fold's part of the shares of the cells, and of patches with and without a hole."""
     contrast, _, places, cells, weights = survey(image, kind)
-    rows, columns = np.divmod(places, contrast.shape[1])
+    rows, columns = (np.arange(side, dtype=np.int32) // TILE for side in contrast.shape)
     # A step of 5 from row to row spreads each fold over the frame.
-    folds = (5 * (rows // TILE) + columns // TILE) % _FOLDS
-    return np.bincount(folds * CELLS + cells, weights, _FOLDS * CELLS).reshape(_FOLDS, CELLS)
+    folds = ((5 * rows[:, None] + columns) % _FOLDS).astype(np.uint8)
+    in_cells = np.bincount(CELLS * folds.flat[places].astype(int) + cells, weights, _FOLDS * CELLS)
+    incomplete = np.bincount(folds[np.isnan(contrast)], minlength=_FOLDS)
+    every = np.sum([np.bincount(row, minlength=_FOLDS) for row in folds], axis=0)
+    holes = np.column_stack([incomplete, every - incomplete]) / contrast.size
+    return np.hstack([in_cells.reshape(_FOLDS, CELLS) / weights.sum(), holes])

@@ -1,11 +1,11 @@
 """Ranking sets of images by how far their local statistics are from those of a reference."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,15 +20,14 @@ from natstats.images.read import Reader
 from natstats.images.sources import Images, listed
 from natstats.images.stored import Source, Stored
 from natstats.sets import census
-from natstats.sets.census import FOLDS, frequencies
 from natstats.sets.failed_frames import FailedFrame, Preview, Tested, check_pairs
 from natstats.sets.fidelity import psnr_and_ssim
-from natstats.sets.image_set import ImageSet, Member, Pair, check_encodings, map_members
+from natstats.sets.folds import Reference, as_pairs, as_sets, powers_of_set, read_reference
+from natstats.sets.image_set import ImageSet, Member, check_encodings
 from natstats.sets.jensen_shannon import (
     Divergence,
     differ,
     divergence,
-    groups_correspond,
     mean,
 )
 from natstats.sets.maps import LogRatios, as_png, log_ratio, map_folders, map_paths, mean_of_map
@@ -37,12 +36,11 @@ from natstats.sets.pairing import Pairing, pairs_of
 from natstats.sets.patterns import Pattern, changed_patterns
 from natstats.sets.picture_test import TOLERANCE, check_tolerance
 from natstats.sets.scenes import effective_number, scenes_of
-from natstats.sets.spectrum import Spectrum, powers_of, spectrum_of
+from natstats.sets.spectrum import Spectrum, spectrum_of
 from natstats.sets.spool import Spool
-from natstats.sets.summarizing import gather, is_summary
 from natstats.sets.summary import Summary
 from natstats.stats.estimate import Estimate
-from natstats.stats.histograms import GROUPS, Histograms
+from natstats.stats.histograms import Histograms
 
 #: With fewer scenes or high-contrast patches on either side, hardly any difference could show.
 LEAST_SCENES, LEAST_PATCHES = 6, 2000
@@ -123,81 +121,12 @@ class Ranking(ReadLog):
         return all(candidate.paired for candidate in self.candidates)
 
 
-class _Reference(NamedTuple):
-    read: ImageSet | Summary
-    histograms: Histograms
-    #: The scene of each image, by its digest.
-    scenes: dict[bytes, int]
-    #: The powers of its usable images, which are measured when first asked for.
-    powers: Callable[[], Array]
-
-    def scenes_of(self, members: Iterable[Member]) -> Array:
-        return np.array([self.scenes[member.digest] for member in members])
-
-
 class Options(NamedTuple):
     paired: bool
     ssim: bool = False
     tolerance: float = TOLERANCE
     #: If given, pairs whose own distance is surely above it are listed among the failed frames.
     limit: float | None = None
-
-
-def _read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> _Reference:
-    items, kind = listed(given), batch.reader.kind
-    if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
-        summary = gather(items, batch, seed=0)
-        return _Reference(summary, census.frequencies_of(summary, kind), {}, lambda: np.empty(0))
-    images = ImageSet(given, items, batch, census.counting(kind), spool, paired)
-    scenes = scenes_of(images.usable).tolist()
-    by_digest = {m.digest: scene for m, scene in zip(images.usable, scenes, strict=True)}
-    grouped = ((member, by_digest[member.digest] % FOLDS) for member in _by_digest(images.usable))
-    histograms = frequencies(grouped, min(max(scenes) + 1, FOLDS), spool)
-    return _Reference(images, histograms, by_digest, cache(partial(_powers, images)))
-
-
-def _powers(images: ImageSet) -> Array:
-    return np.concatenate(list(map_members(images, powers_of)))
-
-
-def _by_digest(members: Iterable[Member]) -> list[Member]:
-    """An order that depends on the pixels alone."""
-    return sorted(members, key=lambda member: member.digest)
-
-
-def _as_pairs(reference: _Reference, pairs: list[Pair], spool: Spool) -> list[Histograms]:
-    """A pair's group is that of its original's scene, which makes all the candidates comparable."""
-    pairs = sorted(pairs, key=lambda pair: (pair.original.digest, pair.copy.digest))
-    groups = (reference.scenes_of(pair.original for pair in pairs) % FOLDS).tolist()
-    folds = len(reference.histograms.sizes)
-    sides = zip(*pairs, strict=True)
-    return [frequencies(zip(side, groups, strict=True), folds, spool) for side in sides]
-
-
-def _as_sets(
-    reference: _Reference, images: ImageSet, scenes: Array, shared: list[Pair]
-) -> list[Histograms]:
-    """A shared scene joins its original's group, and the others fill the emptiest ones."""
-    a, sizes = reference.histograms, np.bincount(scenes)
-    scene_of = {m.digest: scene for m, scene in zip(images.usable, scenes.tolist(), strict=True)}
-    groups, room = np.full(len(sizes), -1), a.sizes / a.images
-    for original, copy in sorted(shared, key=lambda pair: pair.original.digest):
-        groups[scene_of[copy.digest]] = reference.scenes[original.digest] % FOLDS
-    for scene in np.argsort(groups < 0, kind="stable"):
-        if groups[scene] < 0:
-            groups[scene] = room.argmax()
-        room[groups[scene]] -= sizes[scene] / len(scenes)
-
-    def grouped(groups: Array) -> Histograms:
-        members = ((m, groups[scene_of[m.digest]]) for m in _by_digest(images.usable))
-        return frequencies(members, len(a.sizes), images.spool)
-
-    if isinstance(reference.read, Summary):
-        # It has no pixels to match, but its scenes may be those of the candidate, in this order.
-        as_given = grouped(np.unique(scenes, return_index=True)[1] % GROUPS % len(a.sizes))
-        if groups_correspond(a, as_given):
-            return [a, as_given]
-    return [a, grouped(groups)]
 
 
 def _lost(a: Histograms, b: Histograms) -> float:
@@ -225,7 +154,7 @@ def _scores(used: list[Member], originals: list[Member], ratios: LogRatios, spoo
 
 
 def _judge(
-    name: str, reference: _Reference, images: ImageSet, options: Options
+    name: str, reference: Reference, images: ImageSet, options: Options
 ) -> tuple[Candidate, list[Member]]:
     """The candidate, and those of its images that were used."""
     known, spool = reference.read, images.spool
@@ -239,16 +168,16 @@ def _judge(
     if are_pairs:
         originals, used = [pair.original for pair in pairs], [pair.copy for pair in pairs]
         scenes = known_scenes = np.unique(reference.scenes_of(originals), return_inverse=True)[1]
-        a, b = _as_pairs(reference, pairs, spool)
+        a, b = as_pairs(reference, pairs, spool)
         powers = np.array(tested.powers)[[pair.has_patches for pair in pairing.tested]]
         spectrum = spectrum_of(powers[:, 0], powers[:, 1], scenes, scenes, paired=True)
     else:
         originals, used = [], images.usable
         scenes, known_scenes = scenes_of(used), np.arange(reference.histograms.images)
-        a, b = _as_sets(reference, images, scenes, pairs)
+        a, b = as_sets(reference, images, scenes, pairs)
         if isinstance(known, ImageSet):
             known_scenes = reference.scenes_of(known.usable)
-            sides = reference.powers(), _powers(images), known_scenes, scenes
+            sides = reference.powers(), powers_of_set(images), known_scenes, scenes
             spectrum = spectrum_of(*sides, paired=False)
     distance, contrast = _divergences(a, b, are_pairs)
     kept, every = np.minimum(a.total("patches"), b.total("patches"))
@@ -287,7 +216,7 @@ def _judge(
     if isinstance(known, ImageSet) and options.limit is not None and pairing.tested:
         ruined = {frame.name for frame in tested.frames}
         others = [pair for pair in pairs if pair.copy.name not in ruined]
-        candidate.frames += surely_above(known, images, others, options.limit) if others else []
+        candidate.frames += surely_above(known, images, others, options.limit)
     return candidate, used
 
 
@@ -315,7 +244,7 @@ def run_ranking(
     if options.ssim and kind != "optical":
         raise InputError("--ssim is for photographs")
     folders = map_folders(maps, candidates) if maps else []
-    known = _read_reference(reference, readers[0], spool, options.paired)
+    known = read_reference(reference, readers[0], spool, options.paired)
     total, counting = known.histograms, census.counting(kind)
     ranking = Ranking([], kind, total.images, int(total.total("patches")[0]), total.missing)
     ranking.extend(known.read)

@@ -45,9 +45,9 @@ class _Image(NamedTuple):
 
 def _hash(image: Array | LinearImage) -> bytes:
     """A short hash of a grid of the pixels. Unlike what is drawn, it is the same for any seed."""
-    # Single precision leaves out the last bits, in which machines differ.
-    with np.errstate(over="ignore"):
-        values = np.nan_to_num(grid(image, _HASHED_SIDE).astype("<f4"))
+    # Single precision leaves out the last bits, in which machines differ. So do the bits of a NaN,
+    # which `fmin` replaces.
+    values = np.fmin(grid(image, _HASHED_SIDE), np.finfo("f4").max).astype("<f4")
     return hashlib.sha256(values.tobytes()).digest()[:HASH_BYTES]
 
 

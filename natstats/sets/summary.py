@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -224,30 +224,26 @@ def merged(parts: Sequence[Summary]) -> Summary:
     return total
 
 
-def summary_of(
-    images: Iterable[Counted],
-    protocol: Protocol,
-    seed: int,
-    on_features: Callable[[Array], None] | None = None,
-) -> Summary:
+def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
     """Add up the histograms of single images. Image k goes to group k modulo GROUPS."""
-    rows, count, sample = np.zeros((GROUPS, WIDTH), np.int32), 0, list[Sampled]()
+    rows, count, lowest = np.zeros((GROUPS, WIDTH), np.int32), 0, list[tuple[int, int, Counted]]()
     hashes = bytearray()
     for count, image in enumerate(images, 1):
         hashes += image.digest[:HASH_BYTES]
-        _add(image, row := np.zeros(WIDTH, np.int32))
-        rows[(count - 1) % GROUPS] += row
-        key = _key(row[_KEYED])
-        is_sampled = len(sample) < SAMPLE or key <= sample[-1][0]
-        if is_sampled or on_features:
-            values = features({name: row[part] for name, part in COLUMNS.items()})
-            if on_features:
-                on_features(values)
-            bisect.insort(sample, (key, values.astype("<f4").tobytes()))
-            del sample[SAMPLE:]
+        row = rows[(count - 1) % GROUPS]
+        before = row[_KEYED].copy()
+        _add(image, row)
+        bisect.insort(lowest, (_key(row[_KEYED] - before), count, image))
+        del lowest[SAMPLE:]
+    sample = sorted((key, features_of(image).astype("<f4").tobytes()) for key, _, image in lowest)
     found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
     distinct = np.unique(np.frombuffer(hashes, "<u8"))
     return Summary(found.counts, found.sizes, protocol, [int(seed)], sample, distinct)
+
+
+def features_of(image: Counted) -> Array:
+    _add(image, row := np.zeros(WIDTH, np.int32))
+    return features({name: row[part] for name, part in COLUMNS.items()})
 
 
 def _add(image: Counted, row: Array) -> None:

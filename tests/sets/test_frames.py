@@ -179,11 +179,13 @@ def test_a_ruined_frame_puts_a_candidate_last_and_speckle_counts(rng):
     ]
 
 
-def test_the_gates_name_the_frame_and_the_sets(save, capsys):
+def test_the_gates_name_the_frame_and_the_sets(save, capsys, rng):
     save("ref", PHOTOS)
     save("_$new$", with_one(PHOTOS, lambda x: soft(x, 2), 7))
     save("flipped", with_one(PHOTOS, np.flipud, 7))
+    save("speckled", with_one(PHOTOS, lambda x: x * (rng.random((96, 96, 1)) > 0.04), 7))
     for command, test in [
+        ("rank ref speckled --fail-above 0.05", "distance"),
         ("compare ref _$new$ --fail-if-different", "texture"),
         ("rank ref _$new$ --fail-above 0.1", "distance"),
         ("rank ref flipped --fail-above 1", "picture"),
