@@ -144,14 +144,10 @@ class Claims:
     @pytest.fixture
     def implementation(self) -> Implementation:
         """What --implementation names, with natstats's own for whatever that does not offer."""
-        return self._run_with().implementation
+        return self.run_with().implementation
 
-    @pytest.fixture(scope="session")
-    def run_with(self) -> Callable[..., Run]:
-        """Gives the run, with the rows' own data and fitted models, if it has these data sets."""
-        return self._run_with
-
-    def _run_with(self, *datasets: Dataset) -> Run:
+    def run_with(self, *datasets: Dataset) -> Run:
+        """The run, with the rows' own data and fitted models, if it has these data sets."""
         if self.result.wrong:
             pytest.fail(self.result.wrong, pytrace=False)
         run = self.result.run
@@ -160,20 +156,14 @@ class Claims:
             stop(f"{lacking[0]} is out of reach")
         return run
 
-    @pytest.fixture
-    def measured(self) -> Callable[[str], Row]:
-        """Gives the row of this name, measured on its real data."""
-
-        def measured(name: str) -> Row:
-            row = next((row for row in self.result.planned if row.name == name), None)
-            if row is None:
-                pytest.skip(f"--paper leaves out {name}")
-            run = self._run_with(*filter(None, [row.dataset]))
-            if any(each is row for each in self.selected):
-                return self._measured(row)
-            return measure(run, row)
-
-        return measured
+    def measured(self, name: str) -> Row:
+        """The row of this name, measured on its real data."""
+        row = next((row for row in self.result.planned if row.name == name), None)
+        if row is None:
+            pytest.skip(f"--paper leaves out {name}")
+        run = self.run_with(*filter(None, [row.dataset]))
+        is_selected = any(each is row for each in self.selected)
+        return self._in_turn(row) if is_selected else measure(run, row)
 
     @pytest.fixture(name="judge")
     def judge_fixture(self, request: pytest.FixtureRequest) -> Callable[[Row], None]:
@@ -184,7 +174,7 @@ class Claims:
         if self.result.wrong:
             session.shouldfail = "the implementation is wrong, so no row was measured"
             pytest.fail(self.result.wrong, pytrace=False)
-        row = self._measured(planned)
+        row = self._in_turn(planned)
         if failure := self.result.failure(row):
             value = "" if failure.startswith("DRIFT") else f" It measures {measured(row)}."
             pytest.fail(f"{failure}.{value}", pytrace=False)
@@ -193,7 +183,7 @@ class Claims:
         if row.verdict != Verdict.REPRODUCED:
             pytest.skip(f"{row.verdict}: {row.gist or row.note}")
 
-    def _measured(self, row: Row) -> Row:
+    def _in_turn(self, row: Row) -> Row:
         if self.stream is None:
             try:
                 with self._uncaptured():

@@ -14,3 +14,15 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     pytest_plugin.start(config, baseline=Path(__file__).with_name("baseline.json"))
+
+
+@pytest.fixture(scope="session")
+def run_with(pytestconfig):
+    """Gives the rows' own run, or skips the test if one of the given data sets is out of reach."""
+    return pytestconfig.pluginmanager.getplugin("natstats-claims").run_with
+
+
+@pytest.fixture(scope="session")
+def measured(pytestconfig):
+    """Gives the harness's row of a name."""
+    return pytestconfig.pluginmanager.getplugin("natstats-claims").measured

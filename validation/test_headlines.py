@@ -27,6 +27,14 @@ def corrected_kl(points):
     return kl_divergence(points) - (17_520 - 1) / (2 * len(points) * np.log(2))
 
 
+def volume_exponent(volume_up_to, low, high, width):
+    """The exponent that `fit_exponent` would find for the volumes of its bins."""
+    edges = np.arange(0, high + width, width)
+    centres, volumes = edges[1:] - width / 2, np.diff(volume_up_to(edges))
+    fitted = (centres >= low - 1e-9) & (centres <= high)
+    return np.polyfit(np.log(centres[fitted]), np.log(volumes[fitted]), 1)[0]
+
+
 def monte_carlo_error(percent, n):
     """Four standard errors, which another seed passes all but once in 15,000 times."""
     return 4 * np.sqrt(percent * (100 - percent) / n)
@@ -79,17 +87,25 @@ def edge_distances(optical):
 
 
 @pytest.mark.parametrize(
-    ("name", "published", "high", "of_volume"),
-    [("count_slope", 1.4, 7, 0), ("density_slope", -2.5, 10, 4)],
+    ("name", "published", "high", "power"),
+    [("count_slope", 1.4, 7, 1), ("density_slope", -2.5, 10, 5)],
     ids=["count, 1.4", "density, -2.5"],
 )
-def test_the_exponents_near_edges(name, published, high, of_volume, edge_distances, measured):
-    """Fig. 13b and 14. The paper gives no bin width, and its figures lie among what widths give."""
+def test_the_exponents_near_edges(name, published, high, power, edge_distances, measured):
+    """Fig. 13b and 14. The paper gives no bin width, and its figures lie among what widths give.
+
+    A count is per degree. A density is per volume, and a tube's grows as its fifth power (note 7).
+    """
+
+    def slope(distances, width):
+        divisor = volume_exponent(lambda degrees: degrees**power, 0.5, high, width)
+        return fit_exponent(distances, 0.5, high, width) - divisor
+
     meshed, exact = edge_distances
-    slopes = [fit_exponent(meshed, 0.5, high, width) - of_volume for width in (0.2, 0.5, 1)]
+    slopes = [slope(meshed, width) for width in (0.2, 0.5, 1)]
     assert min(slopes) - 0.05 < published < max(slopes) + 0.05
     row = measured(f"lpm.optical.{name}:van-hateren-4x4")
-    assert fit_exponent(exact, 0.5, high, 0.5) - of_volume == as_in(row)
+    assert slope(exact, 0.5) == as_in(row)
 
 
 def test_the_volume_near_edges_has_the_exponent_4(measured):
@@ -102,8 +118,9 @@ def test_the_volume_near_edges_has_the_exponent_4(measured):
 
 
 def test_the_range_density_has_the_exponent_minus_6_4(ranges, measured):
-    """Fig. 19. It holds. The volume at a distance from a point has the exponent 6 (Eq. 33)."""
-    slope = fit_exponent(reference.nearest_binary(ranges).distance, 0.6, 10, 0.5) - 6
+    """Fig. 19. It holds. The density is a bin's count over the volume of its shell (Eq. 33-34)."""
+    distances = reference.nearest_binary(ranges).distance
+    slope = fit_exponent(distances, 0.6, 10, 0.5) - volume_exponent(cap_share, 0.6, 10, 0.5)
     row = measured("lpm.range.density_slope:lpm-range")
     assert slope == pytest.approx(-6.4, abs=0.05 + row.measurement.estimate.half_width)
     assert slope == as_in(row)

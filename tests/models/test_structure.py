@@ -6,7 +6,6 @@ from scipy.optimize import minimize_scalar
 
 from natstats._fast.training import beta_em
 from natstats.models._solvers import fit_density, regroup
-from natstats.reference import chow_liu
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density, chow_liu, is_forest
 
