@@ -9,8 +9,9 @@ from natstats.papers.artefacts import holds_filler
 
 #: Filler makes a third of the points nearest to the manifold, so hardly any may remain.
 LEAST_FOUND = 0.99
-#: The other patches that the rule takes bias the rows, so they must stay few.
-MOST_TAKEN = 0.01
+#: Flat patches look like filler too. The rule may take about as many of them as there are true
+#: ones, which are 4 of the 1,533 in a row, but not twice as many.
+MOST_TAKEN = 2 * 4 / 1533
 
 
 @pytest.fixture(scope="module")

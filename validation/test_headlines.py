@@ -92,7 +92,7 @@ def edge_distances(optical):
     ids=["count, 1.4", "density, -2.5"],
 )
 def test_the_exponents_near_edges(name, published, high, power, edge_distances, measured):
-    """Fig. 13b and 14. The paper gives no bin width, and its figures lie among what widths give.
+    """Fig. 13b and 14. Undecided: the paper gives no bin width, and the widths disagree.
 
     A count is per degree. A density is per volume, and a tube's grows as its fifth power (note 7).
     """
@@ -103,8 +103,10 @@ def test_the_exponents_near_edges(name, published, high, power, edge_distances, 
 
     meshed, exact = edge_distances
     slopes = [slope(meshed, width) for width in (0.2, 0.5, 1)]
-    assert min(slopes) - 0.05 < published < max(slopes) + 0.05
     row = measured(f"lpm.optical.{name}:van-hateren-4x4")
+    error = row.measurement.beside["by maximum likelihood, without bins"].half_width  # of sampling
+    assert max(slopes) - min(slopes) > 0.1  # more than the last printed digit
+    assert min(slopes) - error < published < max(slopes) + error
     assert slope(exact, 0.5) == as_in(row)
 
 

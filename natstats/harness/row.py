@@ -162,7 +162,7 @@ class Row:
                 return f"The interval is too wide to decide. That would take {self.needs}."
             case "unspecified":
                 return (
-                    "More such data would not decide it. The verdict depends on a choice that the "
+                    "More data alone would not decide it. The verdict depends on a choice that the "
                     "paper leaves open, on a correction, or on the seed."
                 )
             case "control passes" if self.measurement.control is None:

@@ -136,7 +136,7 @@ def edge_slope(run: Run, dataset: Dataset, law: statistics.PowerLaw) -> Measurem
     if dataset is not VAN_HATEREN_4X4:
         return found
     unsaturated = law.unbinned(_unsaturated_distances(run))
-    name = "by maximum likelihood, without saturated patches"
+    name = "by maximum likelihood, without bins or saturated patches"
     return replace(found, beside={**found.beside, name: unsaturated})
 
 
@@ -148,9 +148,9 @@ def count_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical count near edges, over 0.5 to 7 degrees.
 
     The fit depends on the width of the bins, which the paper does not give. Few patches lie this
-    near to an edge, so the widths disagree, and the published figure lies among their results. The
-    authors' bins and mesh, applied to the whole images, would decide it. The paper's conclusion,
-    that the density has no bound at the edges, stands.
+    near to an edge, so the widths disagree, and the published figure lies among their results. To
+    decide it we would need the authors' bins and mesh, and enough patches to fill those bins. The
+    paper's conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_COUNT)
 
@@ -160,9 +160,9 @@ def density_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical density near edges, over 0.5 to 10 degrees.
 
     The fit depends on the bins and the mesh, which the paper does not give. The density is no exact
-    power law, so these choices disagree, and the published figure lies among their results. The
-    authors' bins and mesh, applied to the whole images, would decide it. The paper's conclusion,
-    that the density has no bound at the edges, stands.
+    power law, so these choices disagree, and the published figure lies among their results. To
+    decide it we would need the authors' bins and mesh, and enough patches to fill those bins. The
+    paper's conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_DENSITY)
 

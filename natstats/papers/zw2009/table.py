@@ -239,9 +239,10 @@ def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
 def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     """Marginal ICA leads ISA.
 
-    The order depends on ISA's density. ISA leads when it has the same learned marginal as ICA, and
-    scores below ICA, as published, with the fixed density of the standard algorithm. We do not know
-    which the paper used. Its conclusion, that the tree is best, survives either way.
+    The order depends on ISA's density. ISA leads when it has the same learned marginal as ICA. With
+    the fixed density of the standard algorithm it scores below ICA, as published, though by less
+    than the sampling error. We do not know which density the paper used. Its conclusion, that the
+    tree is best, survives either way.
     """
     tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
     over_fixed = patches(run).mean(fitted(run, ICA).scores - fixed_isa(run))
