@@ -6,7 +6,9 @@ With --write, the tables and the picture on that page are replaced.
 import argparse
 import io
 import warnings
+from itertools import product
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
@@ -16,13 +18,16 @@ from natstats.harness import Run
 from natstats.images.batch import Batch
 from natstats.images.builtin import stored_photographs
 from natstats.images.read import Reader
-from natstats.papers import VAN_HATEREN
+from natstats.images.stored import Source, Stored
+from natstats.papers import BSDS300, VAN_HATEREN
 from natstats.report import Table, cell, render
 from natstats.report.spectrum import spectrum_sentence
 from natstats.sets import census
 from natstats.sets.image_set import ImageSet
 from natstats.sets.jensen_shannon import differ, divergence
+from natstats.sets.spectrum import powers_of, spectrum_of
 from natstats.sets.spool import Spool
+from natstats.sets.views import Levels, view_of
 from tools.pages import DOCS, replace_part
 
 PAGE = DOCS / "ranking.md"
@@ -145,6 +150,26 @@ def coverage(trials):
     return Table(["sets", "distance", "contrast"], rows)
 
 
+def spectrum_coverage(trials):
+    """Samples of 300 photographs, which are the population, against their blurred copies."""
+    rng, rows, powers = np.random.default_rng(0), [], []
+    for path in Run().files(BSDS300):
+        original = imagecodecs.imread(path)[:192, :192]
+        sources = (Source("", Stored(x)) for x in (original, blur(0.6)(original, rng)))
+        powers.append(powers_of(*(view_of(Reader(), x, Levels(1, 1)) for x in sources)))
+    a, b = np.swapaxes(powers, 0, 1)
+    truth = 100 * b[:, 0].mean(axis=0) / a[:, 0].mean(axis=0)
+    for paired, count in product((True, False), (10, 40)):
+        covered, scenes = [], np.arange(count)
+        for first, second in rng.integers(len(a), size=(trials, 2, count)):
+            sample = a[first], b[first if paired else second]
+            _, low, high = np.transpose(spectrum_of(*sample, scenes, scenes, paired=paired)[0])
+            covered.append((low < truth) & (truth < high))
+        name = f"{count} pairs" if paired else f"{count} images against {count}"
+        rows.append([name, *(f"{share:.1%}" for share in np.mean(covered, axis=0))])
+    return Table(["sets", "finest octave", "second", "third", "fourth"], rows)
+
+
 def example():
     """The ranking of some distortions of the built-in photographs, and its table."""
     images = [np.asarray(Image.fromarray(x).convert("L")) for x in stored_photographs().values()]
@@ -174,6 +199,7 @@ def main():
     warnings.simplefilter("ignore")  # some crops look like noise
     ranking, table = example()
     tables = {"example": table, "checks": cross_checks(), "coverage": coverage(options.trials)}
+    tables["spectrum coverage"] = spectrum_coverage(options.trials)
     for name, table in tables.items():
         print(render([table]), end="\n\n")
         if options.write:

@@ -76,15 +76,15 @@ def _octaves(rows: int, columns: int) -> Array:
 
 def spectrum_of(a: Array, b: Array, scenes_a: Array, scenes_b: Array, *, paired: bool) -> Spectrum:
     """From the (images, 2, OCTAVES) powers of each set. The intervals resample the scenes."""
-    reference = np.maximum(a.mean(axis=0), ROUNDING**2)
-    ratio = b.mean(axis=0) / reference
-    # What each scene adds to the error of the ratio, to first order.
-    errors_a = sums_by_scene(a - a.mean(axis=0), scenes_a) * -ratio / (len(a) * reference)
-    errors_b = sums_by_scene(b - b.mean(axis=0), scenes_b) / (len(b) * reference)
-    sides = [errors_a + errors_b] if paired else [errors_a, errors_b]
-    scenes = min(map(len, sides))
-    variances = [np.square(x).sum(axis=0) * len(x) / max(len(x) - 1, 1) for x in sides]
-    variance = np.sum(variances, axis=0)
+    reference, candidate = a.mean(axis=0), b.mean(axis=0)
+    ratio = _ratio(reference, candidate)
+    rest_a, rest_b = _without_each_scene(a, scenes_a), _without_each_scene(b, scenes_b)
+    if paired:
+        jackknives = [_ratio(rest_a, rest_b)]
+    else:
+        jackknives = [_ratio(rest_a, candidate), _ratio(reference, rest_b)]
+    scenes = min(map(len, jackknives))
+    variance = np.sum([(len(ratios) - 1) * ratios.var(axis=0) for ratios in jackknives], axis=0)
 
     def estimate(*place: int) -> Estimate | None:
         if reference[place] <= ROUNDING**2:
@@ -94,3 +94,13 @@ def spectrum_of(a: Array, b: Array, scenes_a: Array, scenes_b: Array, *, paired:
 
     luminance, colour = ([estimate(part, k) for k in range(OCTAVES)] for part in (0, 1))
     return Spectrum(luminance, colour if any(colour) else None)
+
+
+def _ratio(reference: Array, candidate: Array) -> Array:
+    return candidate / np.maximum(reference, ROUNDING**2)
+
+
+def _without_each_scene(powers: Array, scenes: Array) -> Array:
+    """The mean power of the other scenes' images."""
+    others = np.maximum(len(scenes) - np.bincount(scenes), 1)
+    return (powers.sum(axis=0) - sums_by_scene(powers, scenes)) / others[:, None, None]
