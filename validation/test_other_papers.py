@@ -1,4 +1,4 @@
-"""The rows of any other paper that --paper names: carlsson2008, theis2011, theis2011, bsds300 or your own."""
+"""The rows of any other paper that --paper names, built in or your own."""
 
 import pytest
 

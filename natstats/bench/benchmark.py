@@ -17,7 +17,7 @@ from natstats.bench.race import FULL, QUICK, Racing
 from natstats.bench.results import Bench
 from natstats.harness.checks import Check, check
 from natstats.harness.checks.module import chosen_functions
-from natstats.implementations import FUNCTIONS, SEARCHES, TABLES
+from natstats.implementations import FUNCTIONS, OUR_MODULES, SEARCHES, TABLES
 from natstats.implementations.process import TIMEOUT, ModuleProcess
 
 
@@ -30,7 +30,7 @@ def bench(
     timeout: float = TIMEOUT,
     seed: int = 0,
 ) -> Bench:
-    """Check and time these modules, on the named functions or else on all that they offer."""
+    """Check and time these modules, on the named functions or else on all that the user's offer."""
     check_seed(seed)
     if fail_slower is not None and not 0 <= fail_slower < np.inf:
         raise InputError(f"--fail-slower takes a percentage of 0 or more, not {fail_slower}")
@@ -41,8 +41,8 @@ def bench(
         sources[_new_label(module, sources, "again")] = module
     with ExitStack() as stack:
         processes = {k: stack.enter_context(ModuleProcess(x, timeout)) for k, x in sources.items()}
-        offers = [name for process in processes.values() for name in process.offers]
-        chosen = chosen_functions(functions, offers or FUNCTIONS)
+        users = [process for process in processes.values() if process.name not in OUR_MODULES]
+        chosen = chosen_functions(functions, [x for one in users for x in one.offers] or FUNCTIONS)
         if fail_slower is not None and not set(chosen) & set(processes[modules[0]].offers):
             raise InputError(f"{modules[0]}: it offers none of the functions that are to be gated")
         checks = {

@@ -55,13 +55,11 @@ class Contestant:
         self.cause = f"{self.function} fails on a timed call of {len(arguments[0]):,} rows: {cause}"
 
     def _turn(self, n: int, work: Work) -> Turn:
-        (rows, *others), log_likelihood = work.arguments, None
-        if self.peer:
-            rows = rows[: self.most_rows]
-            call = run_peer, self.peer, self.function, rows, *others
-            found, cost = self.process.ask(Worker.time_peer, *call)
-        else:
-            found, cost = self.process.ask(Worker.time, self.function, rows, *others)
+        rows, others, log_likelihood = work.arguments[0][: self.most_rows], work.arguments[1:], None
+        inputs = [*([work.warm_up] if work.warm_up else []), (rows, *others)]
+        time = Worker.time_peer if self.peer else Worker.time
+        what = (run_peer, self.peer, self.function) if self.peer else (self.function,)
+        found, cost = self.process.ask(Worker.time_the_last, time, *(what + x for x in inputs))
         if work.held_out is None:
             self._check(found, (rows, *others), _CHECKED if n in self.memory else _CHECKED_AT_FIRST)
         else:
@@ -90,7 +88,7 @@ class Contestant:
             # The first call of a size may compile, or fault its memory in.
             times: list[float] = []
             while len(times) < 2 or (len(times) < 5 and sum(times) < longest / 5):
-                if not (turn := self.turn(n, workloads.draw(self.function, n, rng))):
+                if not (turn := self.turn(n, workloads.draw_turn(self.function, n, rng))):
                     return
                 times.append(turn.seconds)
             best = self.scaling[n] = min(times)

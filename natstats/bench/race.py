@@ -96,7 +96,7 @@ class Racing:
         )
 
     def _play(self, n: int, labels: Sequence[str]) -> dict[str, Turn]:
-        work = workloads.draw(self.function, n, self.rng)
+        work = workloads.draw_turn(self.function, n, self.rng)
         played = {label: self.contestants[label].turn(n, work) for label in labels}
         return {label: turn for label, turn in played.items() if turn}
 

@@ -21,12 +21,17 @@ from natstats.stats.likelihood import whiten
 KINDS = ("real patches", "uniform points")
 #: By the number of patches that a learner gets, their dimension. A step costs about ten times more.
 DIMENSIONS = {2500: 8, 5000: 16, 10_000: 32}
+#: A process that has just been woken has cold caches, which make a call of so many rows or fewer
+#: up to ten times as slow.
+_SMALL = 1000
 
 
 class Work(NamedTuple):
     arguments: tuple[Any, ...]
     #: For a learner, the patches on which it is scored.
     held_out: Array | None = None
+    #: Other arguments, for an untimed call just before.
+    warm_up: tuple[Any, ...] | None = None
 
 
 def sizes(function: str) -> tuple[int, ...]:
@@ -34,6 +39,12 @@ def sizes(function: str) -> tuple[int, ...]:
     if function in LEARNERS:
         return tuple(DIMENSIONS)
     return (100, 1000, 10_000, 100_000, *([1_000_000] if function in SEARCHES else []))
+
+
+def draw_turn(function: str, n: int, rng: np.random.Generator) -> Work:
+    """The work of one timed call, with a warm-up if it is small."""
+    work = draw(function, n, rng)
+    return work._replace(warm_up=draw(function, n, rng).arguments) if n <= _SMALL else work
 
 
 def draw(function: str, n: int, rng: np.random.Generator) -> Work:

@@ -1,6 +1,6 @@
 """Whose code runs: the default, the reference, or a user's module, here or in its own process."""
 
-from natstats.implementations.adapter import cause_of, load_implementation
+from natstats.implementations.adapter import OUR_MODULES, cause_of, load_implementation
 from natstats.implementations.importing import import_user_module, located
 from natstats.implementations.interface import (
     FAST,
@@ -15,6 +15,7 @@ __all__ = [
     "FAST",
     "FUNCTIONS",
     "LEARNERS",
+    "OUR_MODULES",
     "SEARCHES",
     "TABLES",
     "Implementation",

@@ -18,7 +18,7 @@ from natstats.implementations.interface import FAST, FUNCTIONS, TABLES, Implemen
 from natstats.implementations.results import FORMS, as_arrays, numbers
 from natstats.reference.numerics import built_once
 
-_OURS = {"fast": fast, "reference": reference}
+OUR_MODULES = {"fast": fast, "reference": reference}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def adapt(source: PathLike | ModuleType) -> Implementation:
         name, module = source.__name__, source
     else:
         name = str(source)
-        module = _OURS.get(name) or import_user_module(source)
+        module = OUR_MODULES.get(name) or import_user_module(source)
     _refuse_near_misses(name, module)
     tables = {key: partial(_table, getattr(module, key)) for key in TABLES if hasattr(module, key)}
     sites = tables.get("voronoi_sites", reference.voronoi_sites)
@@ -69,7 +69,7 @@ def adapt(source: PathLike | ModuleType) -> Implementation:
     }
     if not functions:
         raise InputError(f"{name}: it offers none of the functions {', '.join(FUNCTIONS)}")
-    return Implementation(name, {**functions, **tables}, is_users=source not in _OURS)
+    return Implementation(name, {**functions, **tables}, is_users=source not in OUR_MODULES)
 
 
 #: One wrong letter in the shortest search's name is this alike. fit_ica and fit_pca are less so.

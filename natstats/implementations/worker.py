@@ -15,7 +15,7 @@ from typing import Any
 
 from natstats._base import InputError
 from natstats.implementations import stopwatch
-from natstats.implementations.adapter import adapt, cause_of, copied
+from natstats.implementations.adapter import OUR_MODULES, adapt, cause_of, copied
 from natstats.implementations.importing import folder_of
 from natstats.implementations.stopwatch import Cost
 
@@ -25,7 +25,7 @@ class Worker:
 
     def load(self, source: str) -> tuple[str, ...]:
         """Import the module, and say what it offers."""
-        if source not in ("fast", "reference"):
+        if source not in OUR_MODULES:
             sys.path.insert(0, str(folder_of(source)))
         self.own = dict(adapt(source).own)
         return tuple(self.own)
@@ -39,6 +39,11 @@ class Worker:
 
     def time_peer(self, work: Callable[..., Any], *arguments: Any) -> tuple[Any, Cost]:
         return stopwatch.timed(work, *arguments)
+
+    def time_the_last(self, time: Callable[..., Any], *calls: tuple[Any, ...]) -> tuple[Any, Cost]:
+        """The earlier calls warm the processor's caches, and count only toward the memory."""
+        results, costs = zip(*(time(self, *arguments) for arguments in calls), strict=True)
+        return results[-1], costs[-1]._replace(grown_bytes=sum(x.grown_bytes for x in costs))
 
     def profile(self, name: str, *arguments: Any) -> list[tuple[str, float]]:
         return stopwatch.hotspots(self.own[name].work, *arguments)

@@ -1,9 +1,5 @@
 """How the result of `natstats check` is shown."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.random import Generator
 
@@ -11,9 +7,6 @@ from natstats.harness.checks import Check, Example, FunctionCheck
 from natstats.implementations import FUNCTIONS
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.wording import counted
-
-if TYPE_CHECKING:
-    pass
 
 
 def check_report(result: Check) -> Report:

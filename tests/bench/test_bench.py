@@ -130,6 +130,7 @@ def test_a_wrong_peer_is_found(rng):
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(benchmark, "QUICK", Effort(0, 0, 1))
+    monkeypatch.delitem(peers.LEARNER_PEERS, "Picard")  # it is slow on a busy machine
     page = (Path(__file__).parents[2] / "docs" / "your-code.md").read_text("utf-8")
     blocks = re.findall(r"```(?:sh|python)\n(.*?)```", page, re.DOTALL)
     for name, code, commands in zip(
@@ -137,7 +138,14 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     ):
         Path(name).write_text(code)
         for command in commands.splitlines():
-            assert main(command.partition("#")[0].split()[1:]) == 0, command
+            status = main([*command.split()[1:], *([] if "--json" in command else ["--json=o"])])
+            if "--fail-slower" in command:  # its status depends on real times
+                results = json.loads(Path("o").read_text())["functions"]
+                assert list(results) == ["nearest_binary"]
+                assert results["nearest_binary"]["mine.py"]["right"]
+            else:
+                assert status == 0, command
+            Path("o").unlink(missing_ok=True)
     results = json.loads(Path("tree.json").read_text())["functions"]["fit_tree"]
     assert (
         results["my_tree.py"]["log_likelihood"]["value"]

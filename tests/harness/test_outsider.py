@@ -261,7 +261,11 @@ def baseline_of(folder, real, **changes):
     ("names", "options", "cause"),
     [
         (["theirs.row"], [], "NOTHING WAS GATED"),
-        (["mine.other", "old.mean:my-numbers"], [], "mine.mean:my-numbers: the baseline lacks it"),
+        (
+            ["mine.other", "old.mean:my-numbers"],
+            [],
+            "mine.mean:my-numbers: DRIFT: the baseline lacks it",
+        ),
         (["mine.other", "mine.mean:my-numbers"], ["--offline"], "my-numbers out of reach"),
     ],
 )
@@ -412,4 +416,4 @@ def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper
     later = claim("open('measured', 'w').close()").replace('"other"', '"later"')
     path = write_paper(claim("return Measurement(FAR)") + later)
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
-    assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
+    assert ("2 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
