@@ -32,6 +32,8 @@ _LONGEST_FIT = 1.0
 #: The table's size is the largest that every module does in so many seconds. Short calls mostly
 #: escape the other jobs of a busy machine, and many of them fit in a run.
 _TURN = 0.03
+#: In seconds. If every module is done sooner, the times show Python's overhead and not their work.
+_TOO_SHORT = 2e-4
 
 
 @dataclass
@@ -101,17 +103,13 @@ class Racing:
         return {label: turn for label, turn in played.items() if turn}
 
     def _gate(self, race: Race, percent: float) -> None:
-        """At a small, a middle and the largest of the sizes that the first module has reached."""
         first, *later = self.modules
         if first not in self._right():
             return
         lacking = [label for label in later if label not in self.contestants]
         race.undecided += [f"{label} does not offer {self.function}." for label in lacking]
-        sizes, later = (
-            list(self.contestants[first].scaling),
-            [x for x in later if x in self._right()],
-        )
-        for n in sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]}):
+        later = [label for label in later if label in self._right()]
+        for n in self._gate_sizes(first, later):
             if not later:
                 break
             self.announce(f"the gate on {n:,} rows")
@@ -125,6 +123,14 @@ class Racing:
                     lines = race.regressions if finding.fails else race.undecided
                     lines.append(self._why_no_pass(label, n, finding, percent))
         race.gate = {x: found for x, found in race.gate.items() if {first, x} <= {*self._right()}}
+
+    def _gate_sizes(self, first: str, later: list[str]) -> list[int]:
+        """A small, a middle and the largest of the sizes that the first module has reached."""
+        scalings = [self.contestants[label].scaling for label in (first, *later)]
+        *smaller, largest = scalings[0]
+        sizes = [n for n in smaller if max(x.get(n, np.inf) for x in scalings) > _TOO_SHORT]
+        sizes.append(largest)
+        return sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]})
 
     def _why_no_pass(self, label: str, n: int, finding: Finding, percent: float) -> str:
         first, where = self.modules[0], f"on {self.function} with {n:,} rows"
