@@ -1,5 +1,6 @@
 """Streaming single images through workers, in order."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -58,7 +59,8 @@ def _task(reader: Reader, work: Work, run: list[Source]) -> list[tuple[str, Outc
                 return work.blank(reader.frame(source).shape), log
             return str(error)
 
-    are_small = len(run) > 1 and _is_small(run[0])
+    # A JPEG file may be small though its picture is large, and then threads do help.
+    are_small = len(run) > 1 and _is_small(run[0]) and not _is_large_picture(reader, run[0])
     with _ONE_AT_A_TIME if are_small else nullcontext():
         run = [_decoded(reader, source) for source in run] if are_small else run
     done = _stacked(reader, work.stacked, run) if are_small and work.stacked else {}
@@ -77,6 +79,12 @@ def _decoded(reader: Reader, source: Source) -> Source:
             decoded = source._replace(content=reader.stored(source))
             return decoded if _is_small(decoded) else source
     return source
+
+
+def _is_large_picture(reader: Reader, source: Source) -> bool:
+    with suppress(InputError):  # reading it will give the cause
+        return math.prod(reader.stored(source).pixels.shape[:2]) > _SMALL_PIXELS
+    return False
 
 
 def _stacked(

@@ -8,7 +8,7 @@ from natstats._base import Array
 from natstats.sets.image_set import Member, Pair
 from natstats.sets.scenes import PLAINLY_SAME, SAME_SCENE, likeness_needed
 from natstats.sets.search import mixed_blocks, most_alike
-from natstats.sets.thumbnails import gradients
+from natstats.sets.thumbnails import correlations, gradients
 
 #: If this share of the smaller set has a match, the matches are copies, and no accidents.
 _COMMON = 0.25
@@ -54,8 +54,7 @@ def _by_digest(members: list[Member]) -> dict[bytes, list[Member]]:
 
 
 def own_likeness(pairs: list[Pair]) -> Array:
-    sides = (gradients([member.thumbnail for member in side]) for side in zip(*pairs, strict=True))
-    return np.einsum("ij,ij->i", *sides)
+    return correlations([x.thumbnail for x, _ in pairs], [y.thumbnail for _, y in pairs])
 
 
 def _fits(pairs: list[Pair], best_likeness: dict[bytes, float]) -> bool:

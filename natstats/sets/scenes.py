@@ -7,7 +7,7 @@ import numpy as np
 from natstats._base import Array
 from natstats.sets.image_set import Member
 from natstats.sets.search import blocks_of
-from natstats.sets.thumbnails import gradients
+from natstats.sets.thumbnails import correlations, gradients
 
 #: Two images show one scene if the gradients of their thumbnails correlate this well. Unrelated
 #: tiles of photographs reach the first about once in 20,000 pairs, and the second once in 200,000.
@@ -38,7 +38,8 @@ def scenes_of(members: Sequence[Member]) -> Array:
     place_of = {digest: place for place, digest in enumerate(digests)}
     places = np.array([place_of[member.digest] for member in members])
     before, after = places[:-1], places[1:]
-    follows = np.einsum("ij,ij->i", vectors[before], vectors[after]) > SAME_SCENE
+    thumbnails = [member.thumbnail for member in members]
+    follows = correlations(thumbnails[:-1], thumbnails[1:]) > SAME_SCENE
     if follows.any():
         labels = _joined(labels, labels[before[follows]], labels[after[follows]])
     return np.unique(labels, return_inverse=True)[1][places]

@@ -15,15 +15,20 @@ _CUTS = 8
 _DIRECTIONS = 64
 
 
-def blocks_of(vectors: Array, cuts: int = _CUTS) -> Iterator[Array]:
-    """Groups of indices, of which close vectors most likely share one (random projection trees)."""
-    if len(vectors) <= _BLOCK:
-        yield np.arange(len(vectors))
+def blocks_of(*sets: Array, cuts: int = _CUTS) -> Iterator[Array]:
+    """Groups of indices, of which close vectors most likely share one (random projection trees).
+
+    The vectors of several sets are numbered in turn.
+    """
+    count = sum(map(len, sets))
+    if count <= _BLOCK:
+        yield np.arange(count)
         return
     rng = np.random.default_rng(0)  # fixed, so that the result depends on the vectors alone
-    brief = vectors @ rng.standard_normal((vectors.shape[1], _DIRECTIONS), np.float32)
+    directions = rng.standard_normal((sets[0].shape[1], _DIRECTIONS), np.float32)
+    brief = np.vstack([vectors @ directions for vectors in sets])
     for _ in range(cuts):
-        waiting = [rng.permutation(len(vectors))]
+        waiting = [rng.permutation(count)]
         while waiting:
             block = waiting.pop()
             if len(block) <= _BLOCK:
@@ -35,11 +40,7 @@ def blocks_of(vectors: Array, cuts: int = _CUTS) -> Iterator[Array]:
 
 def mixed_blocks(sought: Array, known: Array, cuts: int = _CUTS) -> Iterator[tuple[Array, Array]]:
     """The same for two sets: indices into each, for the blocks that hold some of both."""
-    if len(sought) * len(known) <= _BLOCK * max(_BLOCK, len(sought), len(known)) // _CUTS:
-        blocks: Iterator[Array] = iter([np.arange(len(sought) + len(known))])
-    else:
-        blocks = blocks_of(np.vstack([sought, known]), cuts)
-    for block in blocks:
+    for block in blocks_of(sought, known, cuts=cuts):
         rows, columns = block[block < len(sought)], block[block >= len(sought)] - len(sought)
         if len(rows) and len(columns):
             yield rows, columns

@@ -12,6 +12,8 @@ SIDE = 17
 _FLOOR = 0.05
 #: The quantile of the cells that counts as bright. The greatest might be the sun.
 _BRIGHT = 0.95
+#: The temporary arrays of this many thumbnails take a few megabytes.
+_AT_ONCE = 512
 
 
 @lru_cache(16)
@@ -41,6 +43,25 @@ def thumbnails_of(samples: Array) -> list[tuple[Array, float]]:
 
 def gradients(of_images: list[Array]) -> Array:
     """A unit vector for each thumbnail, such that dot products are correlations."""
+    vectors = np.empty((len(of_images), 2 * SIDE * (SIDE - 1)), np.float32)
+    for some in _chunks(len(of_images)):
+        vectors[some] = _gradients(of_images[some])
+    return vectors
+
+
+def correlations(first: list[Array], second: list[Array]) -> Array:
+    """Of each thumbnail with the one at the same place in the other list."""
+    found = np.empty(len(first))
+    for some in _chunks(len(first)):
+        found[some] = np.einsum("ij,ij->i", _gradients(first[some]), _gradients(second[some]))
+    return found
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE)]
+
+
+def _gradients(of_images: list[Array]) -> Array:
     thumbnails = np.array(of_images)
     parts = [np.nan_to_num(np.diff(thumbnails, axis=k), copy=False) for k in (1, 2)]
     # Without its mean, one smooth ramp is not like every other.
