@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.fft import dctn
 
-from natstats.papers.zw2009.filters import fit_gabors
+from natstats.papers.zw2009.gabor import fit_gabors
 
 ROWS, COLUMNS = np.indices((16, 16))
 

@@ -11,7 +11,7 @@ from natstats.harness.measuring import measure
 from natstats.harness.validation import Validation
 from natstats.papers.zw2009 import common, dependence, filters, table, variants
 from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches
-from natstats.papers.zw2009.filters import Gabor
+from natstats.papers.zw2009.gabor import Gabor
 from natstats.papers.zw2009.table import on_these_images
 from natstats.reference.learning import orthonormalise
 from natstats.report.page import draw

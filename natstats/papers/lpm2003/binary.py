@@ -78,26 +78,28 @@ _PROMINENCE = 1 / 1000
 
 
 @shared
-def _peaks(run: Run, dataset: Dataset, points_of: common.PointSet, width: float) -> list[Array]:
+def _peaks(run: Run, dataset: Dataset, points_of: common.PointSet, width: float) -> Array:
     """The middles of the bins that stand above their surroundings by 0.1% of all points.
 
-    They are given for the data, and then for each bootstrap resample.
+    There is a row for the data, and then for each bootstrap resample. Other bins hold infinity.
     """
     from scipy.signal import find_peaks
 
     counts = groups(run, dataset, "edge", points_of)
     counts = counts.reshape(len(counts), -1, round(width / STEP)).sum(axis=2)
     totals = np.pad(resampled_totals(counts, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
-    return [width * (find_peaks(t, prominence=t.sum() * _PROMINENCE)[0] - 0.5) for t in totals]
+    places = np.full(totals.shape, np.inf)
+    for row, total in zip(places, totals, strict=True):
+        peaks = find_peaks(total, prominence=total.sum() * _PROMINENCE)[0]
+        row[peaks] = width * (peaks - 0.5)
+    return places
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
     def in_bins(points_of: common.PointSet, width: float) -> Estimate:
-        nearest = [
-            min(places.tolist(), key=lambda place: abs(place - degrees), default=90.0)
-            for places in _peaks(run, dataset, points_of, width)
-        ]
-        return Estimate.from_resamples(nearest, _TAIL).widen(width / 2)
+        places = _peaks(run, dataset, points_of, width)
+        nearest = places[np.arange(len(places)), abs(places - degrees).argmin(axis=1)]
+        return Estimate.from_resamples(nearest.clip(max=90), _TAIL).widen(width / 2)  # 90 if none
 
     real, control = (in_bins(s, 1.0).envelope([in_bins(s, 0.5)]) for s in (data, gaussian))
     return Measurement(real, control)
