@@ -13,6 +13,7 @@ from natstats.harness.baseline import Baseline
 from natstats.papers.validate import BUILT_IN
 from tests.made_up import cases
 from tests.papers.test_bsds300 import photographs, tiny  # noqa: F401
+from tools.results import IN_THE_README
 
 ROOT = Path(__file__).parents[1]
 
@@ -85,7 +86,7 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
     rows = [row for row in table_rows(read("docs/results.md")) if row and row[0] in every]
     assert [row[0] for row in rows] == list(every)
     for name, _, _, _, shown, verdict in rows:
-        printed, (value, _, judged) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
+        printed, (value, _, judged, _) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
         allowed = (
             every[name].claim.drift or max(1e-3 * abs(value), 1e-6)
         ) + 10.0 ** printed.as_tuple().exponent / 2
@@ -94,10 +95,9 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
             judged,
         ), name
     scorecard = table_rows(read("README.md").split("<!-- scorecard -->")[1])
-    shown = [[row[0], *row[2:5], row[5].split(".")[0]] for row in scorecard if row]
-    for name, *cells, verdict in rows:
-        if name.startswith(("lpm", "zw")) and every[name].headline:
-            assert [*cells, verdict.split(":")[0]] in shown, name
+    shown = [[*row[:3], row[3].split(".")[0]] for row in scorecard if row][2:]
+    in_results = {row[0]: [row[2], row[4], row[5].split(":")[0]] for row in rows}
+    assert shown == [[words, *in_results[name]] for name, (words, _) in IN_THE_README.items()]
 
 
 def test_links_and_claim_ids_lead_somewhere():

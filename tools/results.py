@@ -25,8 +25,46 @@ from natstats.stats.statistics import densest_cells
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- scorecard -->"
 COLUMNS = ["Published", "Would agree", "Measured [95%]", "Verdict"]
-#: Those who know the JavaPlex file will look for its figure beside the headline.
-ALSO_SHOWN = "lpm.optical.kl:lpm-optical"
+#: The README's rows: what each measures, and what to make of its verdict, in plain words.
+IN_THE_README = {
+    "lpm.optical.kl:van-hateren-4x4": (
+        "How unevenly patches of photographs cover the sphere (KL divergence)",
+        "",
+    ),
+    "lpm.range.kl:lpm-range": (
+        "The same for patches of laser scans",
+        "The one public sample may be unlike the paper's",
+    ),
+    "lpm.edge.tube_volume": (
+        "The share of the sphere that is within 26 degrees of an edge, where half of the "
+        "photographs' patches lie",
+        "The rounding of the 26 degrees covers the gap",
+    ),
+    "lpm.optical.count_slope:van-hateren-4x4": (
+        "The power by which the number of patches grows with their distance from an edge",
+        "It depends on bins that the paper does not give",
+    ),
+    "lpm.optical.density_slope:van-hateren-4x4": (
+        "The power by which their density falls with that distance",
+        "It depends on the same bins",
+    ),
+    "lpm.range.density_slope:lpm-range": (
+        "The same for laser scans, with the distance from a two-valued patch",
+        "",
+    ),
+    "lpm.binary.volume": (
+        "The share of the sphere that is within 30 degrees of one of the 510 two-valued patches",
+        "The printed figure counts only one of the 510",
+    ),
+    "zw.loglik.tree:helsinki": (
+        "How well the tree model predicts new patches (log-likelihood)",
+        "",
+    ),
+    "zw.loglik.ica:helsinki": (
+        "The same for ICA, whose filters are independent",
+        "PCA and ISA differ too, but the tree is still the best of the four",
+    ),
+}
 #: Under --full these rows give the tables of what was ruled out.
 WITH_ALTERNATIVES = ("kl:lpm-", "zw.loglik.tree")
 
@@ -44,13 +82,12 @@ def lines_of(row, *before, verdict):
 
 
 def scorecard(rows):
-    lines = []
-    for row in rows:
-        if row.paper.name in ("lpm", "zw") and (row.headline or row.name == ALSO_SHOWN):
-            verdict = f"{row.verdict}. {row.gist}" if row.gist else row.verdict
-            dataset = row.dataset.name if row.dataset else ""
-            lines += lines_of(row, row.claim.statement, dataset, verdict=verdict)
-    return markdown(Table(["Claim", "Data", *COLUMNS], lines))
+    by_name, lines = {row.name: row for row in rows}, []
+    for name, (words, remark) in IN_THE_README.items():
+        row = by_name[name]
+        verdict = f"{row.verdict}. {remark}" if remark else row.verdict
+        lines.append([words, view.published(row), view.measured(row), verdict])
+    return markdown(Table(["What is measured", "Published", "Measured [95%]", "Verdict"], lines))
 
 
 def topic_section(title, rows):

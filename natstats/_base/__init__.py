@@ -2,7 +2,7 @@
 
 from natstats._base.errors import InputError, check_seed, naming
 from natstats._base.messages import number, printable, say, without_numbers
-from natstats._base.progress_bars import progress
+from natstats._base.progress_bars import progress, tracked
 from natstats._base.threads import USING_AST, one_blas_thread, thread_count
 from natstats._base.types import Array, PathLike
 from natstats._base.writing import atomic_write, is_stream, locked
@@ -23,5 +23,6 @@ __all__ = [
     "progress",
     "say",
     "thread_count",
+    "tracked",
     "without_numbers",
 ]

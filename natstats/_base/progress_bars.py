@@ -1,15 +1,18 @@
 """Progress on standard error, for work that turns out to be long."""
 
+import operator
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from natstats._base.messages import say
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+T = TypeVar("T")
 
 #: A terminal gets a bar after so many seconds. A log, which keeps all that it is given, gets its
 #: first line later, and then few more.
@@ -48,3 +51,13 @@ def progress(description: str, total: int | None = None, unit: str = "step") -> 
         finally:
             done.set()
             ticker.join()
+
+
+def tracked(
+    items: Iterable[T], description: str, unit: str, total: int | None = None
+) -> Iterator[T]:
+    """The items, with the progress of a loop over them."""
+    with progress(description, total or operator.length_hint(items) or None, unit) as bar:
+        for item in items:
+            yield item
+            bar.update()

@@ -7,9 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from natstats._base import InputError
+from natstats._base import InputError, tracked
 from natstats.harness import Dataset
 from natstats.harness.fetch import Fetcher, looks_like_html
 
@@ -147,7 +145,7 @@ def _unpack(archive: Path, folder: Path, fetcher: Fetcher) -> None:
     folder.mkdir()
     try:
         with zipfile.ZipFile(archive) as members:
-            for name in tqdm(members.namelist(), desc="unpacking", disable=None):
+            for name in tracked(members.namelist(), "unpacking", "file"):
                 if Path(name).match("imk*.iml"):
                     (folder / Path(name).name).write_bytes(members.read(name))
         if wrong := list(fetcher.lacking(VAN_HATEREN, folder)):

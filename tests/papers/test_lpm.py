@@ -10,7 +10,7 @@ from natstats.harness.row import Row
 from natstats.implementations import Implementation
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
 from natstats.papers.artefacts import holds_filler, is_saturated
-from natstats.papers.lpm2003 import cells, common, near_edges, paper
+from natstats.papers.lpm2003 import cells, common, manifold, near_edges, paper
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
 from natstats.papers.points import _uncropped, collection, top_windows, van_hateren_patches
@@ -171,3 +171,8 @@ def test_saturated_patches_are_left_out_of_the_figure_beside_the_slopes_alone(rn
     run._results[_uncropped.__wrapped__, ()] = patches, Run()
     assert near_edges._distances(run, VAN_HATEREN_4X4)[0].min() < 5
     assert near_edges._unsaturated_distances(run)[0].min() > 5
+
+
+def test_the_rows_distance_to_the_mesh_is_the_references(rng):
+    points = uniform_points(300, rng)
+    assert manifold.mesh_distance(points) == pytest.approx(edges.mesh_distance(points), abs=1e-3)

@@ -1,5 +1,6 @@
 """The statistics behind the zw claims, on input whose answer is known, and every row end to end."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from natstats.harness import Estimate, Verdict
 from natstats.harness.fetch import Fetcher
 from natstats.harness.measuring import measure
 from natstats.harness.validation import Validation
+from natstats.implementations import Implementation
 from natstats.papers.zw2009 import common, dependence, filters, table, variants
 from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches
 from natstats.papers.zw2009.gabor import Gabor
@@ -174,3 +176,19 @@ def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatc
         ("log images, marginal refitted, fixed-density ISA", "log images, marginal refitted", 3),
     ]:
         assert np.flatnonzero(np.subtract(lines[line], lines[base])).tolist() == [column]
+
+
+def test_a_users_learner_fits_the_rows_and_our_density_scores_it(rows):
+    def unlearned(z, rng):
+        return np.eye(len(z.T)), np.zeros((0, 2), int), np.zeros(0)
+
+    def flattering(y, *parameters):
+        return np.zeros(len(y))
+
+    own = Implementation("mine", {"fit_tree": unlearned, "log_density": flattering})
+    run, name = replace(small_zw_run(), implementation=own), "zw.loglik.tree:helsinki"
+    run._fetcher = Fetcher(offline=True)
+    row = measure(run, CASES[name])
+    assert "fit_tree" in row.used
+    assert not len(fitted(run, TREE).model.edges_)
+    assert row.measurement.estimate.high < rows[name].measurement.estimate.low

@@ -56,8 +56,8 @@ def fit_gabors(filters: Array, subspace: Array) -> Gabor:
     best = _least_squares(lambda *trial: project(*trial)[0], np.transpose(start), *bounds)
     residuals, amplitudes = project(best, np.arange(n))
     (even, odd), (reversals, best[:, 2]) = amplitudes.T, np.divmod(best[:, 2], np.pi)
-    phase = np.arctan2(-odd, even) * (-1) ** reversals
-    return Gabor(*best.T, phase, 1 - np.square(residuals).sum(axis=1))
+    phase, explained = np.arctan2(-odd, even) * (-1) ** reversals, 1 - (residuals**2).sum(axis=1)
+    return Gabor._make([*best.T, phase, explained])
 
 
 def spectra(filters: Array, resolution: int = 64) -> tuple[Array, Array]:
