@@ -27,7 +27,7 @@ def test_the_exponent(width, rng):
     assert law.slope(histogram, width) == pytest.approx(slope, abs=0.002)
     for estimate in (law.likeliest(histogram), law.unbinned(np.split(distances, 10)).value):
         assert estimate == pytest.approx(1.4, abs=0.01)
-    assert slope == pytest.approx(1.4, abs=0.04 * width)  # wide bins bend a power law
+    assert slope == pytest.approx(1.4, abs=0.01 + 0.03 * width)  # wide bins bend a power law
 
 
 def test_the_volume():
