@@ -29,9 +29,7 @@ def run(tmp_path, capsys):
 
 
 def test_help_imports_nothing_heavy():
-    code = (
-        "import sys, natstats.cli.exit_status as cli; cli._parser(); print('numpy' in sys.modules)"
-    )
+    code = "import sys, natstats.cli.parser as cli; cli.parser(); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

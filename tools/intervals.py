@@ -11,16 +11,12 @@ from natstats.papers.lpm2003 import common
 from natstats.papers.points import image_points
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
+from natstats.stats.dense_cells import half_volume
+from natstats.stats.distances import STEP, share_within
+from natstats.stats.divergence import plug_in_kl
 from natstats.stats.histograms import Histograms
-from natstats.stats.statistics import (
-    BINARY_DENSITY,
-    EDGE_DENSITY,
-    STATISTICS,
-    STEP,
-    half_volume,
-    plug_in_kl,
-    share_within,
-)
+from natstats.stats.power_laws import BINARY_DENSITY, EDGE_DENSITY
+from natstats.stats.summary_statistics import STATISTICS
 
 REPEATS = 300
 HISTOGRAMS = ("cell", "edge", "binary")

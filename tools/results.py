@@ -20,7 +20,7 @@ from natstats.reference.sphere import to_patches
 from natstats.report import Table, cell, render
 from natstats.report import validation as view
 from natstats.report.json_output import versions
-from natstats.stats.statistics import densest_cells
+from natstats.stats.dense_cells import densest_cells
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- scorecard -->"

@@ -1,5 +1,5 @@
 """The command line. Commands import what they need as they run, so that `--help` is instant."""
 
-from natstats.cli.exit_status import main
+from natstats.cli.running import main
 
 __all__ = ["main"]

@@ -12,9 +12,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tqdm import tqdm
-
-from natstats._base import Array, InputError, thread_count
+from natstats._base import Array, InputError, thread_count, tracked
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.read_log import ReadLog, Remark
@@ -199,7 +197,7 @@ class Batch:
         tasks = (partial(_task, self.reader, work, run) for run in chain([first], runs))
         with closing(self.each(tasks, 256 if are_files and not is_local else 0)) as outcomes:
             every, whites = chain.from_iterable(outcomes), set[int]()
-            for name, done in tqdm(every, total=total, unit="image", disable=None, leave=False):
+            for name, done in tracked(every, "images", "image", total):
                 if not isinstance(done, str):
                     whites |= done[1].guessed_whites
                     _check_one_white(whites, name)
@@ -216,7 +214,7 @@ class Batch:
         runs = iter(lambda: list(islice(tasks, length)), [])
         with closing(self.each(partial(_in_turn, run) for run in runs)) as results:
             every = chain.from_iterable(results)
-            yield from tqdm(every, total=total, unit="frame", disable=None, leave=False, delay=1)
+            yield from tracked(every, "frames", "frame", total)
 
     def each(self, tasks: Iterable[Callable[[], T]], ahead: int = 0) -> Generator[T, None, None]:
         """The results of these tasks in order. Only a few, or `ahead`, are under way at once."""

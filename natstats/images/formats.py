@@ -95,15 +95,6 @@ def is_readable(path: Path) -> bool:
         return False
 
 
-def holds_pictures(path: Path) -> bool:
-    """Whether this is a picture, a video, an archive or an array, in any format that is known."""
-    if is_readable(path) or path.suffix.lower() in _UNSUPPORTED:
-        return True
-    return any(
-        _begins(_start(path), signature) for signature in (b"%PDF", *_UNSUPPORTED_SIGNATURES)
-    )
-
-
 def is_plainly_no_image(path: Path) -> bool:
     """Whether this is text or code, which a folder may hold without being mentioned."""
     if (suffix := path.suffix.lower()) in SUFFIXES or suffix in _UNSUPPORTED:

@@ -114,9 +114,11 @@ def check_figures(folder: PathLike, names: Iterable[str]) -> None:
 
 
 def check_is_ours(paths: Iterable[Path]) -> None:
-    """Refuse to go on if any of these exists, other than as a PNG or PDF that natstats marked."""
+    """Refuse to go on if any of these exists, unless it is empty or natstats marked it."""
     for path in filter(os.path.lexists, paths):
         data = path.read_bytes() if path.is_file() else b""
+        if path.is_file() and not data:
+            continue
         is_our_pdf = data.startswith(b"%PDF") and b"/Creator (natstats)" in data
         if not (is_our_pdf or _png_chunks(data).get(b"tEXt") == _OUR_MARK):
             raise InputError(

@@ -262,16 +262,22 @@ def log_falloff(forms: Array, dof: Array, d: int) -> Array:
     return np.log(1 + forms / dof) * ((dof + d) / -2)
 
 
+#: Beyond this magnitude, products of several values leave the range of float64.
+_MOST_SCALE = 1e50
+#: A direction with less than this share of the largest variance holds only rounding errors.
+_LEAST_VARIANCE = 1e-11
+
+
 def _second_moments(x: Array) -> Array:
     """The (d, d) mean outer product of (n, d) data, which must have a density."""
     n, d = x.shape
     largest = float(max(x.max(), -x.min()))
-    if not 1e-50 < largest < 1e50:
+    if not 1 / _MOST_SCALE < largest < _MOST_SCALE:
         raise InputError(f"X has a largest magnitude of {largest:g}: rescale it to be nearer 1")
     blocks = (block.astype(float) for block in np.array_split(x, 1 + n // 10_000))
     moments = np.sum([block.T @ block for block in blocks], axis=0) / n
     spectrum = np.linalg.eigvalsh(moments)
-    if (rank := np.count_nonzero(spectrum > 1e-11 * spectrum[-1])) < d:
+    if (rank := np.count_nonzero(spectrum > _LEAST_VARIANCE * spectrum[-1])) < d:
         raise InputError(
             f"X has rank {rank} in {d} dimensions, so it has no density there: if each patch's "
             "mean was removed, drop its last pixel"

@@ -19,6 +19,7 @@ Structure = Literal["none", "pairs", "tree"]
 
 #: The fast solver's angle and smoothing. It moves on whenever a round stalls, and ends at the last.
 STAGES = ((0.18, 0.1), (0.09, 0.03), (0.04, 0.005), (0.012, 0.0))
+#: Enough steps to outweigh the cost of a refit, and enough momentum to average out a batch's noise.
 STEPS_A_ROUND, MOMENTUM = 50, 0.7
 
 
@@ -104,10 +105,16 @@ def regroup(y: Array) -> Array:
     return pairs[np.argsort(pairs[:, 1] == n_filters, kind="stable")].ravel()[:n_filters]
 
 
+#: Added to the magnitudes, or those near 0 would rule their logarithms.
+_LOG_OFFSET = 0.2
+#: About so many partners are listed in all, which is every pair of up to 20 filters.
+_SHORTLIST = 400
+
+
 def _affinity(y: Array) -> Array:
     """The correlations of the log magnitudes: a guide to dependence from one matrix product."""
     size = np.abs(y)
-    np.log(np.add(size, 0.2, out=size), out=size)
+    np.log(np.add(size, _LOG_OFFSET, out=size), out=size)
     size -= size.mean(axis=1, keepdims=True)
     covariance = (size @ size.T).astype(float)
     spread = np.sqrt(covariance.diagonal()) + 1e-12
@@ -122,7 +129,7 @@ def _candidates(y: Array, edges: Array) -> Array:
     """
     n_filters, affinity = len(y), _affinity(y)
     np.fill_diagonal(affinity, -np.inf)
-    partners = np.argsort(-affinity, axis=1)[:, : max(3, 400 // n_filters)]
+    partners = np.argsort(-affinity, axis=1)[:, : max(3, _SHORTLIST // n_filters)]
     listed = np.zeros((n_filters, n_filters), bool)
     np.put_along_axis(listed, partners, True, axis=1)
     every = np.column_stack(np.triu_indices(n_filters, 1))

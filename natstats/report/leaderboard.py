@@ -11,8 +11,8 @@ from natstats.papers import plots as drawing
 from natstats.papers.bsds300.leaderboard import Entry, Leaderboard
 from natstats.papers.bsds300.patches import PUBLISHED
 from natstats.report.content import Block, Json, Report, Table
+from natstats.report.density_check import normaliser_json, normaliser_text
 from natstats.report.json_output import estimate_of, interval_of
-from natstats.report.normalisation import normaliser_json, normaliser_text
 from natstats.report.wording import Measured, cell, protocol_table
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.papers.zw2009.table import published_likelihoods
 from natstats.report.content import Report, Table
+from natstats.report.density_check import normaliser_json, normaliser_text
 from natstats.report.json_output import estimate_of, remarks_of
-from natstats.report.normalisation import normaliser_json, normaliser_text
 from natstats.report.summary import provenance
 from natstats.report.wording import assumptions, cell, protocol_table, remarks
 from natstats.sets.likelihood_table import LikelihoodTable

@@ -19,7 +19,7 @@ from natstats.report.wording import (
 )
 from natstats.sets.summary import Summary
 from natstats.stats import Estimate
-from natstats.stats.statistics import STATISTICS
+from natstats.stats.summary_statistics import STATISTICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,10 +8,10 @@ import numpy as np
 from natstats._base import Array
 from natstats.reference.binary import binary_classes
 from natstats.reference.e8 import voronoi_sites
+from natstats.stats.distances import share_within
 from natstats.stats.histograms import (
     Histograms,
 )
-from natstats.stats.statistics import share_within
 
 _SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
 #: The features of an image, in percent. The shares of the 50 binary classes follow these.

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, check_seed, naming
+from natstats._base import Array, InputError, check_seed, naming, tracked
 from natstats.images import COPY, ReadLog, Remark
 from natstats.images.batch import Batch, Work
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import Windows, draw_patches, generator
 from natstats.images.sources import Images, listed
+from natstats.stats.density_check import Normalisation
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
-from natstats.stats.normalisation import Normalisation
 
 #: The pixels in all the patches of one half: 50,000 patches of 32x32, which take about 2 GB.
 MAX_VALUES = 50_000 * 32**2
@@ -161,7 +161,7 @@ def tabulate_likelihoods(
     train, test = drawn[:half], drawn[half:]
     data = whiten(_pooled(train), _pooled(test), components)
     scores = {}
-    for name, model in chosen.items():
+    for name, model in tracked(chosen.items(), "fitting", "model"):
         with naming(name):
             scores[name] = (fit := data.fit(model)).scores
             found = data.check(fit, seed) if name in (models or ()) else Normalisation(None)

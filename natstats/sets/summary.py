@@ -30,7 +30,7 @@ from natstats.stats.histograms import (
     Histograms,
     group_sizes,
 )
-from natstats.stats.statistics import STATISTICS
+from natstats.stats.summary_statistics import STATISTICS
 
 FORMAT = 4
 #: The most that a file may inflate to. The histograms take 24 MB, and the rest is the log.

@@ -11,8 +11,8 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast import position_bins, round_for_counting
 from natstats.implementations import FAST, Implementation
+from natstats.stats.distances import distance_bins
 from natstats.stats.estimate import Estimate, jackknife
-from natstats.stats.statistics import distance_bins
 
 #: Enough groups for a steady jackknife, and few enough to keep a summary small.
 GROUPS = 200
@@ -106,6 +106,11 @@ def group_sizes(images: int) -> Array:
     return (images + GROUPS - 1 - np.arange(min(images, GROUPS))) // GROUPS
 
 
+_CLASS_BINS = SHAPES["class_binary"][1]
+#: In degrees. Fig. 16 places the patches within this distance on the manifold.
+_TUBE = 20
+
+
 def columns_of(points: Array, implementation: Implementation = FAST) -> Array:
     """The (n, 6) columns of a row in which these points are counted."""
     points = round_for_counting(points)
@@ -116,12 +121,12 @@ def columns_of(points: Array, implementation: Implementation = FAST) -> Array:
         "edge": distance_bins(edge.distance),
         "binary": binary_bin,
         "patch": binary.index,
-        "class_binary": binary.symmetry_class * 100 + binary_bin,
+        "class_binary": binary.symmetry_class * _CLASS_BINS + binary_bin,
         "position": position_bins(edge.angle, edge.offset),
     }
     columns = {name: found + COLUMNS[name].start for name, found in bins.items()}
-    columns["class_binary"][binary_bin >= 100] = _SPARE
-    columns["position"][~(edge.distance <= 20)] = _SPARE
+    columns["class_binary"][binary_bin >= _CLASS_BINS] = _SPARE
+    columns["position"][~(edge.distance <= _TUBE)] = _SPARE
     return np.column_stack(list(columns.values()))
 
 

@@ -9,8 +9,8 @@ from natstats.images.sampling import Windows
 from natstats.reference.mixture import Mixture
 from natstats.reference.numerics import pooled
 from natstats.reference.tree import Density
+from natstats.stats.density_check import Normalisation, check_density, log_densities, proposal
 from natstats.stats.estimate import Estimate, grouped_mean
-from natstats.stats.normalisation import Normalisation, check_density, log_densities, proposal
 
 
 class DensityModel(Protocol):
@@ -100,6 +100,10 @@ def default_models(seed: int = 0, **options: Any) -> dict[str, Any]:
     }
 
 
+#: A direction with less than this share of the largest deviation holds only float32's rounding.
+_LEAST_SPREAD = 1e-6
+
+
 def whiten(train: Windows, test: Windows, n_components: int) -> HeldOut:
     """Keep the leading principal components of the (n, pixels) training patches alone."""
     from sklearn.decomposition import PCA
@@ -113,7 +117,7 @@ def whiten(train: Windows, test: Windows, n_components: int) -> HeldOut:
     with np.errstate(invalid="ignore"):  # Constant patches have no variance to share out.
         pca = PCA(n_components, svd_solver="covariance_eigh").fit(train.values.astype(float))
     spread = np.sqrt(pca.explained_variance_)[:, None]
-    rank = np.count_nonzero(spread > 1e-6 * spread[0])
+    rank = np.count_nonzero(spread > _LEAST_SPREAD * spread[0])
     if rank < n_components:
         raise InputError(
             f"the training patches vary in only {rank} directions, too few for {n_components} "

@@ -22,7 +22,7 @@ from natstats.report.overview import scaled
 from natstats.report.page import figure, save_figures
 from natstats.report.results import report_of
 from natstats.sets.likelihood_table import LikelihoodTable
-from natstats.stats.normalisation import Normalisation
+from natstats.stats.density_check import Normalisation
 
 AWKWARD = "<b>$x$|.png"
 NAMES = """likelihood haar images cell_density densest_cells degenerate_region edge_patches
@@ -146,6 +146,9 @@ def test_saving_never_replaces_a_users_picture(tmp_path):
     with pytest.raises(InputError, match="will not overwrite"):
         save_figures(report_of(table_of("mine")), tmp_path)
     assert picture.read_bytes() == before
+    picture.write_bytes(b"")
+    save_figures(report_of(table_of("mine")), tmp_path)
+    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
 def test_matplotlib_is_loaded_only_for_figures_and_pyplot_never():

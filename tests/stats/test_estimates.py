@@ -3,7 +3,11 @@ import pytest
 
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats import Estimate, grouped_mean, jackknife, resampled_totals, statistics
+from natstats.stats import Estimate, grouped_mean, jackknife, resampled_totals
+from natstats.stats.dense_cells import half_volume
+from natstats.stats.distances import STEP, distance_histogram, share_within
+from natstats.stats.divergence import kl_bits, kl_estimate, plug_in_kl
+from natstats.stats.power_laws import BINARY_DENSITY, EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME
 
 
 def test_the_jackknife_of_a_mean_is_students_interval(rng):
@@ -35,10 +39,10 @@ def lumpy(rng):
 
 def test_kl_is_in_bits_and_weighs_cells_by_volume():
     shares = cell_shares()
-    assert statistics.kl_bits(np.rint(1e8 * shares).astype(int)) == pytest.approx(0, abs=1e-3)
+    assert kl_bits(np.rint(1e8 * shares).astype(int)) == pytest.approx(0, abs=1e-3)
     large = shares == shares.max()
     expected = -np.log2(shares[large].sum())
-    assert statistics.kl_bits(10_000 * large) == pytest.approx(expected, abs=1e-3)
+    assert kl_bits(10_000 * large) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("n", [5_000, 50_000, 500_000])
@@ -48,13 +52,13 @@ def test_the_bias_of_kl_is_within_its_allowance(lumpy, rng, n):
             (chances * np.log2(chances / cell_shares())).sum(),
             rng.multinomial(n, chances, 30),
         )
-        errors = np.array([statistics.kl_bits(sample) for sample in samples]) - truth
+        errors = np.array([kl_bits(sample) for sample in samples]) - truth
         assert abs(errors.mean()) < 750 / n + 3 * errors.std() / np.sqrt(30)
-        assert statistics.plug_in_kl(samples[0]) - truth > 5000 / n
+        assert plug_in_kl(samples[0]) - truth > 5000 / n
 
 
 def test_the_interval_for_kl_holds_the_truth(lumpy, rng):
-    estimate = statistics.kl_estimate(rng.multinomial(1000, lumpy, 20))
+    estimate = kl_estimate(rng.multinomial(1000, lumpy, 20))
     assert estimate.low < (lumpy * np.log2(lumpy / cell_shares())).sum() < estimate.high
     assert estimate.half_width < 0.15
 
@@ -63,22 +67,22 @@ def test_the_two_half_volumes_bracket_the_truth(lumpy, rng):
     order = np.argsort(-lumpy / cell_shares())
     truth = 100 * np.interp(0.5, lumpy[order].cumsum(), cell_shares()[order].cumsum())
     few, many = rng.multinomial([20_000, 10**7], lumpy)
-    assert statistics.half_volume(few, held_out=False) < truth < statistics.half_volume(few)
-    assert statistics.half_volume(many) == pytest.approx(truth, abs=0.05)
+    assert half_volume(few, held_out=False) < truth < half_volume(few)
+    assert half_volume(many) == pytest.approx(truth, abs=0.05)
 
 
 def test_shares_count_up_to_the_distance():
-    histogram = statistics.distance_histogram(np.array([0, 25.95, 26.05, 60]))
-    assert statistics.share_within(histogram, 26) == 50
+    histogram = distance_histogram(np.array([0, 25.95, 26.05, 60]))
+    assert share_within(histogram, 26) == 50
 
 
 def test_slopes_recover_a_power_law():
-    edges = statistics.STEP * np.arange(901)
+    edges = STEP * np.arange(901)
     uniform, steep = 1e15 * np.diff(cap_share(edges)), 1e6 * np.diff(edges**3)
-    assert statistics.BINARY_DENSITY.slope(uniform) == pytest.approx(0, abs=0.01)
-    assert statistics.EDGE_VOLUME.slope(steep) == pytest.approx(2, abs=0.01)
-    assert statistics.EDGE_DENSITY.slope(steep) == pytest.approx(-2, abs=0.1)
-    assert statistics.BINARY_DENSITY.likeliest(steep) == pytest.approx(-4, abs=0.05)
+    assert BINARY_DENSITY.slope(uniform) == pytest.approx(0, abs=0.01)
+    assert EDGE_VOLUME.slope(steep) == pytest.approx(2, abs=0.01)
+    assert EDGE_DENSITY.slope(steep) == pytest.approx(-2, abs=0.1)
+    assert BINARY_DENSITY.likeliest(steep) == pytest.approx(-4, abs=0.05)
 
 
 @pytest.mark.parametrize("exponent", [-0.5, 1.4, 4])
@@ -86,8 +90,8 @@ def test_the_unbinned_slope_recovers_a_power_law_and_its_interval_covers(rng, ex
     def sample():
         return list(30 * rng.power(exponent + 1, (20, 400)) / 3)
 
-    fits = [statistics.EDGE_COUNT.unbinned(sample()) for _ in range(100)]
+    fits = [EDGE_COUNT.unbinned(sample()) for _ in range(100)]
     assert np.mean([fit.value for fit in fits]) == pytest.approx(exponent, abs=0.04)
     assert 0.88 <= np.mean([fit.low <= exponent <= fit.high for fit in fits]) < 1
-    assert statistics.EDGE_DENSITY.unbinned(sample()).value == pytest.approx(exponent - 4, abs=0.2)
-    assert statistics.EDGE_COUNT.unbinned([np.array([50.0])] * 3).half_width == np.inf
+    assert EDGE_DENSITY.unbinned(sample()).value == pytest.approx(exponent - 4, abs=0.2)
+    assert EDGE_COUNT.unbinned([np.array([50.0])] * 3).half_width == np.inf

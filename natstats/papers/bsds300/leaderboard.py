@@ -12,9 +12,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
-from natstats._base import Array, InputError, check_seed, naming, one_blas_thread, thread_count
+from natstats._base import (
+    Array,
+    InputError,
+    check_seed,
+    naming,
+    one_blas_thread,
+    progress,
+    thread_count,
+    tracked,
+)
 from natstats.images.sampling import Windows
 from natstats.papers.bsds300.patches import (
     PIXELS,
@@ -27,8 +35,7 @@ from natstats.papers.bsds300.patches import (
     whole_patches,
 )
 from natstats.stats import Estimate, grouped_mean
-from natstats.stats.likelihood import DensityModel, Spherical, default_models, whiten
-from natstats.stats.normalisation import (
+from natstats.stats.density_check import (
     Normalisation,
     call,
     check_density,
@@ -36,6 +43,7 @@ from natstats.stats.normalisation import (
     log_densities,
     proposal,
 )
+from natstats.stats.likelihood import DensityModel, Spherical, default_models, whiten
 
 
 class Effort(NamedTuple):
@@ -196,18 +204,20 @@ def leaderboard(
         effort = effort._replace(train=int(patches))
     given = {name: _given(name, values, effort.test) for name, values in scores.items()}
     files = photographs(offline=offline)
-    train = draw(files, TRAIN_AND_VALIDATION, effort.train, seed).values
-    test = draw(files, "test", effort.test, seed)
+    with progress("drawing patches"):
+        train = draw(files, TRAIN_AND_VALIDATION, effort.train, seed).values
+        test = draw(files, "test", effort.test, seed)
 
     fitted, seconds, ours = built_in_models(effort, seed), {}, {}
-    for name, model in tqdm(fitted.items(), "fitting", unit="model", disable=None, leave=False):
+    for name, model in tracked(fitted.items(), "fitting", "model"):
         start = time.perf_counter()
         model.fit(train)
         seconds[name], ours[name] = time.perf_counter() - start, model.score_samples(test.values)
     # The mixture alone seldom draws where a model of independent filters has its mass.
     sources = [independent_pixels(train), *fitted.values()]
     counts, rng = [DRAWS // (2 * len(fitted))] * len(fitted), np.random.default_rng([seed, DRAWS])
-    draws, densities = reach = proposal(sources, [*counts, DRAWS - sum(counts)], rng)
+    with progress("sampling the models"):
+        draws, densities = reach = proposal(sources, [*counts, DRAWS - sum(counts)], rng)
 
     def entry(scores: Array, seconds: float | None, found: Normalisation, built_in: bool) -> Entry:
         return Entry(
@@ -222,7 +232,7 @@ def leaderboard(
         )
 
     entries, failures, cautions = {}, {}, []
-    for name in tqdm([*given, *models], "scoring yours", unit="model", disable=None, leave=False):
+    for name in tracked([*given, *models], "scoring yours", "model"):
         try:
             if name in given:
                 taken, own, found = None, given[name], _judge_given(given[name], ours)
@@ -235,7 +245,7 @@ def leaderboard(
             continue
         entries[name] = entry(own, taken, found, False)
         cautions += [f"{name} is {found.status}: {found.reason}"] if found.reason else []
-    for name, model in tqdm(fitted.items(), "checking", unit="model", disable=None, leave=False):
+    for name, model in tracked(fitted.items(), "checking", "model"):
         label, found = name, judge(model.score_samples(draws) - densities)
         while label in entries or label in failures:
             label += " (built in)"

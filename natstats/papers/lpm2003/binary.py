@@ -16,7 +16,8 @@ from natstats.papers.plots import Figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
 from natstats.reference.sphere import cap_share, to_patches
 from natstats.stats import jackknife, resampled_totals
-from natstats.stats.statistics import BINARY_DENSITY, STEP, class_counts, share_within
+from natstats.stats.distances import STEP, class_counts, share_within
+from natstats.stats.power_laws import BINARY_DENSITY
 
 paper.topic(
     "The binary patches, and range data seen from the edge manifold (Sec. 5.4)",

@@ -17,9 +17,15 @@ from natstats.papers.plots import Figure
 from natstats.papers.points import is_patch_file
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
-from natstats.stats import Z95, resampled_totals, statistics
+from natstats.stats import Z95, dense_cells, resampled_totals
+from natstats.stats.dense_cells import (
+    concentration,
+    half_volume,
+    half_volume_estimate,
+)
+from natstats.stats.distances import class_counts
+from natstats.stats.divergence import kl_bits, kl_estimate, plug_in_kl
 from natstats.stats.histograms import cell_counts
-from natstats.stats.statistics import half_volume_estimate, kl_bits, kl_estimate
 
 paper.topic(
     "The E8 sites and the volumes of their cells (Sec. 4)",
@@ -118,7 +124,7 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     even = sphere.uniform_points(500_000, rng)
     tried = {
         "as judged": kl_bits(cells),
-        "no correction for bias": statistics.plug_in_kl(cells),
+        "no correction for bias": plug_in_kl(cells),
         "the five printed cell volumes": kl_bits(cells, printed / printed.sum()),
         "equal cell volumes": kl_bits(cells, np.full(len(cells), 1 / len(cells))),
         "20 signed permutations of the axes, lowest": min(permuted),
@@ -171,7 +177,7 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
 
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
-    plug_in = statistics.plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
+    plug_in = plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
     mirrored = kl_estimate(_mirrored(run, dataset))
     note = f"Eq. 15 as printed, which reads high, gives {plug_in:.2f} bits, and the mirror image "
     note += f"of the lattice {mirrored.value:.2f}."
@@ -212,7 +218,7 @@ def range_kl(run: Run, dataset: Dataset) -> Measurement:
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
-    naive = statistics.half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
+    naive = half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
     note = f"Each patch is left out when its cell is ranked, or the share would be {naive:.2f}%."
     mirrored = half_volume_estimate(_mirrored(run, dataset))
     return measured(run, dataset, "cell", half_volume_estimate, readings=[mirrored], note=note)
@@ -235,7 +241,7 @@ def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float
 
     def estimate(cells: Array) -> Estimate:
         totals = resampled_totals(cells, run.rng("top cells"))
-        return Estimate.from_resamples([statistic(statistics.densest_cells(t)) for t in totals])
+        return Estimate.from_resamples([statistic(dense_cells.densest_cells(t)) for t in totals])
 
     return measured(run, dataset, "cell", estimate)
 
@@ -275,7 +281,7 @@ def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
 def top_cells_of_common_classes(run: Run, dataset: Dataset) -> Measurement:
     """Most of the 25 densest range cells are within 20 degrees of a patch of the five commonest
     classes."""
-    shares = statistics.class_counts(groups(run, dataset, "patch").sum(axis=0))
+    shares = class_counts(groups(run, dataset, "patch").sum(axis=0))
     nearest = run.implementation.nearest_binary(voronoi_sites())
     resembles = np.isin(nearest.symmetry_class, np.argsort(-shares)[:5]) & (nearest.distance < 20)
     return _of_top_cells(run, dataset, lambda top: resembles[top].sum())
@@ -291,7 +297,7 @@ def cell_density(figure: Figure, samples: list[Sample]) -> None:
         cells = sample.total("cell")
         density = -np.sort(-cells / cells.sum() / cell_shares())[: np.count_nonzero(cells)]
         left.plot(np.arange(len(density)) + 1, density, color=sample.colour)
-        sample.plot(right, *statistics.concentration(cells, held_out=True))
+        sample.plot(right, *concentration(cells, held_out=True))
     left.axhline(1, color=plots.GREY, ls=":")
     left.set(xlabel="rank of the cell", ylabel="density (uniform = 1)")
     plots.logarithmic(left, "xy")
@@ -312,7 +318,7 @@ def densest_cells(figure: Figure, samples: list[Sample]) -> None:
     them."""
     for ax, sample in zip(plots.panels(figure, len(samples), 1, 1.7), samples, strict=True):
         cells = sample.total("cell")
-        top = statistics.densest_cells(cells)
+        top = dense_cells.densest_cells(cells)
         captions = [f"{share:.1f}%" for share in 100 * cells[top].cumsum() / cells.sum()]
         greys = plots.stretched(sphere.to_patches(voronoi_sites()[top]), signed=False)
         plots.mosaic(ax, greys, 13, captions)

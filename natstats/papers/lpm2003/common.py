@@ -20,8 +20,10 @@ from natstats.papers.points import (
     top_windows,
 )
 from natstats.reference.sphere import uniform_points
-from natstats.stats import Z95, statistics
+from natstats.stats import Z95
+from natstats.stats.distances import distance_histogram, share_estimate, share_within
 from natstats.stats.histograms import GROUPS, Histograms
+from natstats.stats.power_laws import BIN_WIDTHS, PowerLaw
 
 paper = Paper(
     "lpm",
@@ -116,7 +118,7 @@ def draw_uniform(n: int, rng: np.random.Generator, searches: Implementation = FA
     with progress("uniform points", n, "point") as bar:
         for points in (uniform_points(n // 100, rng) for _ in range(100)):
             nearest = searches.nearest_edge(points), searches.nearest_binary(points)
-            found.append([statistics.distance_histogram(each.distance) for each in nearest])
+            found.append([distance_histogram(each.distance) for each in nearest])
             bar.update(len(points))
     edge, binary = np.swapaxes(found, 0, 1)
     return Histograms({"edge": edge, "binary": binary}, np.ones(100, int))
@@ -226,22 +228,22 @@ def share(
     """The share within a distance that the paper read off a curve, and rounded to the degree."""
     total = with_control(run, dataset, histogram)[0].sum(axis=0)
     low, high = degrees - 0.5, degrees + 0.5
-    below, above = statistics.share_within(total, low), statistics.share_within(total, high)
+    below, above = share_within(total, low), share_within(total, high)
     band = {f"rounding of {degrees} degrees": (above - below) / 2}
     note = f"The share is {below:.2f}% at {low} degrees and {above:.2f}% at {high}."
-    estimate = partial(statistics.share_estimate, degrees=degrees)
-    printed = partial(statistics.share_within, degrees=degrees)
+    estimate = partial(share_estimate, degrees=degrees)
+    printed = partial(share_within, degrees=degrees)
     return measured(
         run, dataset, histogram, estimate, printed, band=band, note=note, readings=others
     )
 
 
 def binned_slope(
-    run: Run, dataset: Dataset | None, histogram: str, law: statistics.PowerLaw, *others: Estimate
+    run: Run, dataset: Dataset | None, histogram: str, law: PowerLaw, *others: Estimate
 ) -> Measurement:
     """A power law by regression, as in the paper, which does not give its bins."""
     real, control = with_control(run, dataset, histogram)
-    by_width = [law.estimate(real, width) for width in statistics.BIN_WIDTHS]
+    by_width = [law.estimate(real, width) for width in BIN_WIDTHS]
     slopes = ", ".join(f"{estimate.value:.2f}" for estimate in by_width)
     note, readings = f"Bins of 0.2, 0.5 and 1 degree give {slopes}.", [*by_width, *others]
     found = measured(run, dataset, histogram, law.estimate, law.slope, note=note, readings=readings)
@@ -252,9 +254,7 @@ def noted(measurement: Measurement, more: str) -> Measurement:
     return replace(measurement, note=f"{measurement.note} {more}".strip())
 
 
-def with_unbinned(
-    found: Measurement, law: statistics.PowerLaw, distances: list[Array]
-) -> Measurement:
+def with_unbinned(found: Measurement, law: PowerLaw, distances: list[Array]) -> Measurement:
     """The exponent by maximum likelihood is not the paper's method, so it gets no verdict."""
     return replace(found, beside={"by maximum likelihood, without bins": law.unbinned(distances)})
 

@@ -14,8 +14,10 @@ from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
 from natstats.papers.plots import Axes, Figure
+from natstats.stats.distances import STEP
 from natstats.stats.histograms import Histograms
-from natstats.stats.statistics import EDGE_VOLUME, STATISTICS, STEP, PowerLaw
+from natstats.stats.power_laws import EDGE_VOLUME, PowerLaw
+from natstats.stats.summary_statistics import STATISTICS
 
 #: The upper ends of the bins of distance.
 DEGREES = STEP * np.arange(1, 901)

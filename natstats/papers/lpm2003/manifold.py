@@ -16,7 +16,8 @@ from natstats.papers.plots import Figure
 from natstats.reference import edges
 from natstats.reference.sphere import angle_between, normalise, uniform_points
 from natstats.stats import jackknife
-from natstats.stats.statistics import EDGE_VOLUME, STEP
+from natstats.stats.distances import STEP
+from natstats.stats.power_laws import EDGE_VOLUME
 
 
 class Mesh(NamedTuple):

@@ -22,9 +22,11 @@ from natstats.papers.points import collection, each_image, gaussian_like, image_
 from natstats.reference import edges
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
-from natstats.stats import jackknife, statistics
+from natstats.stats import jackknife
+from natstats.stats.distances import STEP, distance_histogram, share_estimate, share_within
+from natstats.stats.divergence import kl_bits
 from natstats.stats.histograms import GROUPS, cell_counts
-from natstats.stats.statistics import EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, kl_bits, share_within
+from natstats.stats.power_laws import BIN_WIDTHS, EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, PowerLaw
 
 paper.topic(
     "Optical patches around and along the edge manifold (Sec. 5.2-5.3)",
@@ -55,9 +57,9 @@ def _unsaturated_distances(run: Run) -> list[Array]:
 #: The claims count the patches within these two distances of the manifold, in degrees.
 _INNER_TUBE, _OUTER_TUBE = 20, 26
 #: The slopes need every distance in their range. Their last bin may end half a degree beyond it.
-_FITTED = EDGE_DENSITY.high + max(statistics.BIN_WIDTHS) / 2
+_FITTED = EDGE_DENSITY.high + max(BIN_WIDTHS) / 2
 #: A distance within one bin of a tube's wall is not trusted to be counted inside it.
-_WALL_MARGIN = statistics.STEP
+_WALL_MARGIN = STEP
 #: The rough search tries one centre in this many. That sets the speed, and changes no count.
 _ROUGH_STRIDE = 11
 
@@ -78,7 +80,7 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
 
 
 def _meshed(run: Run, dataset: Dataset) -> Array:
-    return np.array([statistics.distance_histogram(each) for each in _mesh_distances(run, dataset)])
+    return np.array([distance_histogram(each) for each in _mesh_distances(run, dataset)])
 
 
 def _with_mesh(measurement: Measurement, meshed: Estimate, more: str = "") -> Measurement:
@@ -99,7 +101,7 @@ def _with_mesh(measurement: Measurement, meshed: Estimate, more: str = "") -> Me
 )
 def within_26(run: Run, dataset: Dataset) -> Measurement:
     """The share of optical patches within 26 degrees of an edge."""
-    meshed = statistics.share_estimate(_meshed(run, dataset), 26)
+    meshed = share_estimate(_meshed(run, dataset), 26)
     return _with_mesh(common.share(run, dataset, "edge", 26, meshed), meshed)
 
 
@@ -117,7 +119,7 @@ def within_26(run: Run, dataset: Dataset) -> Measurement:
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
     """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold."""
-    estimate = partial(statistics.share_estimate, degrees=20)
+    estimate = partial(share_estimate, degrees=20)
     printed = partial(share_within, degrees=20)
     meshed = estimate(_meshed(run, dataset))
     shown = groups(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
@@ -127,8 +129,8 @@ def within_20(run: Run, dataset: Dataset) -> Measurement:
     return _with_mesh(found, meshed)
 
 
-def edge_slope(run: Run, dataset: Dataset, law: statistics.PowerLaw) -> Measurement:
-    meshed = [law.estimate(_meshed(run, dataset), width) for width in statistics.BIN_WIDTHS]
+def edge_slope(run: Run, dataset: Dataset, law: PowerLaw) -> Measurement:
+    meshed = [law.estimate(_meshed(run, dataset), width) for width in BIN_WIDTHS]
     found = common.binned_slope(run, dataset, "edge", law, *meshed)
     value, low, high = law.unbinned(_mesh_distances(run, dataset))
     more = f", and without bins {value:.2f} [{low:.2f}, {high:.2f}]"

@@ -21,8 +21,8 @@ from natstats.papers.plots import Figure
 from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
 from natstats.stats import jackknife
+from natstats.stats.divergence import kl_estimate, plug_in_kl
 from natstats.stats.histograms import cell_counts
-from natstats.stats.statistics import kl_estimate, plug_in_kl
 
 #: The six directions along the axes, and the eight along the diagonals.
 CUSPS = np.vstack([np.eye(3), -np.eye(3), np.array(list(product((1, -1), repeat=3))) / np.sqrt(3)])

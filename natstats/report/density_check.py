@@ -1,7 +1,7 @@
 """How the check of a density is shown."""
 
 from natstats.report.content import Json
-from natstats.stats.normalisation import Normalisation
+from natstats.stats.density_check import Normalisation
 
 
 def normaliser_text(found: Normalisation) -> str:

@@ -6,8 +6,8 @@ from sklearn.mixture import GaussianMixture
 from natstats._base import InputError
 from natstats.images.sampling import Windows
 from natstats.models import PatchMixture, TreeComponents
+from natstats.stats.density_check import judge, proposal
 from natstats.stats.likelihood import whiten
-from natstats.stats.normalisation import judge, proposal
 
 
 class Normal:

@@ -7,29 +7,9 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from natstats._base import InputError, say, without_numbers
-from natstats.cli.options import COMMANDS
-
-
-def _parser() -> argparse.ArgumentParser:
-    from natstats.cli import claims, code, images  # noqa: F401  (they declare the commands)
-
-    parser = argparse.ArgumentParser(
-        prog="natstats", description="Natural image statistics, checked."
-    )
-    parser.add_argument("--version", action="version", version=f"natstats {version('natstats')}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (run, options) in COMMANDS.items():
-        # An abbreviation that works today would break as soon as a similar flag is added.
-        command = commands.add_parser(
-            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
-        )
-        for flags, settings in options.items():
-            command.add_argument(*flags.split(), **settings)
-        command.set_defaults(run=run)
-    return parser
+from natstats.cli.parser import parser
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -74,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     That is 0 if all is well, 1 if a gate failed, 2 for bad usage, bad input or a fault of the
     machine, 3 for a bug, 130 after Ctrl-C, and 141 if the output pipe was closed.
     """
-    arguments = _parser().parse_args(argv)
+    arguments = parser().parse_args(argv)
     try:
         return _run(arguments)
     except KeyboardInterrupt:
