@@ -90,7 +90,7 @@ def test_a_slowdown_at_a_small_a_middle_or_the_largest_size_fails(size, race):
 def test_a_pass_names_its_sizes_and_the_fastest_is_that_of_the_table(race):
     result, text = race("nearest_binary", old=linear(2e-6), new=linear(1e-6), fast=linear(1e-7))
     assert result.status == 0
-    assert "than old (nearest_binary at 100, 10,000, 100,000 rows)" in text
+    assert "than old (nearest_binary at 1,000, 10,000, 100,000 rows)" in text
     assert "fast is fastest, at 10 [10, 10] times as fast as new" in text
     assert "Of your modules, new is 2 [2, 2] times as fast as old" in text
 

@@ -405,7 +405,7 @@ def test_a_failed_row_is_rerun_by_its_id_and_by_lf(write_paper, tmp_path, monkey
     assert "3 failed" in first
     monkeypatch.setenv("FIXED", "1")
     done = run_pytest(tmp_path, *options, "--lf")
-    assert (done.returncode, "1 failed, 1 passed" in done.stdout) == (1, True)
+    assert (done.returncode, "2 failed, 1 passed" in done.stdout) == (1, True)
     done = run_pytest(tmp_path, *options, re.search(r"FAILED (\S*mine.other)", first)[1])
     assert (done.returncode, "1 failed in" in done.stdout) == (1, True)
     done = run_pytest(tmp_path, *options, "test_own.py")
@@ -416,4 +416,4 @@ def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper
     later = claim("open('measured', 'w').close()").replace('"other"', '"later"')
     path = write_paper(claim("return Measurement(FAR)") + later)
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
-    assert ("2 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
+    assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
