@@ -1,5 +1,6 @@
 """A pytest-benchmark view of the workloads. Under --benchmark-disable each runs once, and small."""
 
+from contextlib import chdir
 from functools import cache
 
 import pytest
@@ -40,7 +41,8 @@ def checked_and_loaded(name):
     if name != "fast" and (faults := check(name).faults):
         causes = "; ".join(f"{function} {fault}" for function, fault in faults.items())
         raise InputError(f"{name} fails `natstats check` ({causes})")
-    return adapt(name)
+    with chdir("."):  # pytest-benchmark has yet to resolve its paths
+        return adapt(name)
 
 
 def pytest_generate_tests(metafunc):

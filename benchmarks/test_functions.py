@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from natstats.bench import peers, workloads
+from natstats.bench.turns import median
 from natstats.harness.checks import check_result
-from natstats.implementations import LEARNERS
+from natstats.implementations import FAST, LEARNERS
 from natstats.implementations.adapter import copied
 from natstats.implementations.results import as_tree
-from natstats.stats.likelihood import held_out_score
+from natstats.stats.likelihood import CLEARLY_WORSE, held_out_score
 
 ROUNDS = 10
 
@@ -38,17 +39,24 @@ def timed(benchmark, function, small):
 
 
 def test_function(function, implementation, timed, benchmark):
-    own, scores = implementation.own[function], []
+    own, scores, lags = implementation.own[function], [], []
     for work, arrays in timed(own.work):
         found = own.in_our_form(arrays, *work.arguments)
         if function in LEARNERS:
-            scores.append(
-                held_out_score(*as_tree(function, found), work.arguments[0], work.held_out)
-            )
+            scores.append(score(function, found, work))
+            if implementation.is_users:
+                ours = score(function, FAST.call(function, *work.arguments), work)
+                lags.append((ours - scores[-1]) / work.held_out.shape[1])
         elif fault := check_result(function, work.arguments, found, 20_000).fault:
             pytest.fail(f"It {fault}.", pytrace=False)
     if scores:
         benchmark.extra_info["log_likelihood"] = np.median(scores)
+    if lags and (lag := median(lags)).low > 0 and lag.value > CLEARLY_WORSE:
+        pytest.fail(f"It scores {lag.value:.3f} nats a dimension below ours.", pytrace=False)
+
+
+def score(learner, found, work):
+    return held_out_score(*as_tree(learner, found), work.arguments[0], work.held_out)
 
 
 @pytest.mark.parametrize("peer", peers.SEARCH_PEERS)

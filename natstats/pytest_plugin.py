@@ -8,7 +8,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, chdir, nullcontext, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,8 @@ class Claims:
             option.baseline = str(baseline)
         files = {key: getattr(option, f"natstats_{key}") for key in ("json", "html", "figures")}
         self.files = Namespace(**files)
-        with redirect_stdout(sys.stderr):
+        # Other plugins have yet to resolve their paths, so an import must not move the folder.
+        with redirect_stdout(sys.stderr), chdir("."):
             self.result = prepared(option, option.natstats_seed, self.files)
         if self.result.baseline:
             self.result.baseline.is_named = not is_default

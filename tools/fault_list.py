@@ -73,7 +73,7 @@ FAULTS = [
           "patches.swapaxes(-1, -2).reshape", "patches.reshape",
           "diagonalises", "tests/reference/test_sphere.py"),
     Fault("a missing symmetry", "reference/binary.py",
-          "np.unique(orbits().min(axis=0)", "np.unique(orbits()[:8].min(axis=0)",
+          "= orbits().min(axis=0)", "= orbits()[:8].min(axis=0)",
           "binary.classes", "tests/reference/test_binary.py"),
     Fault("point-sampled edges", "reference/edges.py",
           "1 - smaller_part, smaller_part)", "1 - 1e-3 * smaller_part, 1e-3 * smaller_part)",

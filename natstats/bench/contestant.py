@@ -84,17 +84,27 @@ class Contestant:
     def climb(self, longest: float, sizes: Sequence[int], rng: np.random.Generator) -> None:
         """Time each size in turn, until the next would take too long or need too much memory."""
         before = 0.0
+
+        def next_is_too_long(best: float) -> bool:
+            # A step adds ten times what the last one did, since a fixed cost does not grow.
+            return best + 10 * (best - (before or best)) > longest
+
+        def needs_another(times: list[float]) -> bool:
+            if len(times) < 2:  # the first call of a size may compile, or fault its memory in
+                return True
+            if next_is_too_long(min(times)):  # a stall must not hide the larger sizes from the gate
+                return len(times) < 10 and sum(times) < 2 * longest
+            return len(times) < 5 and sum(times) < longest / 5
+
         for n in sizes:
-            # The first call of a size may compile, or fault its memory in.
             times: list[float] = []
-            while len(times) < 2 or (len(times) < 5 and sum(times) < longest / 5):
+            while needs_another(times):
                 if not (turn := self.turn(n, workloads.draw_turn(self.function, n, rng))):
                     return
                 times.append(turn.seconds)
-            best = self.scaling[n] = min(times)
-            # A step adds ten times what the last one did, since a fixed cost does not grow.
-            if best + 10 * (best - (before or best)) > longest or 10 * self.memory[n] > MOST_MEMORY:
+            self.scaling[n] = min(times)
+            if next_is_too_long(min(times)) or 10 * self.memory[n] > MOST_MEMORY:
                 break
-            before = best
+            before = min(times)
         if self.peer and self.function in SEARCHES:
             self.most_rows = n

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 from natstats.bench.turns import Round, Turns, ratio, shortfall, take_turns
 from natstats.stats import Estimate
+from natstats.stats.likelihood import CLEARLY_WORSE
 
 #: The gate may look at the times again and again, so each look gets a wider interval than 95%.
 CONFIDENCE = 0.99
-#: In nats for each dimension. Solvers that reach the same optimum differ by less, and ICA leads
-#: PCA by about six times as much.
-WORSE = 0.01
 #: An undecided gate takes more turns, in at most so many spells.
 SPELLS = 16
 
@@ -36,7 +34,7 @@ def finding(turns: Turns, name: str, first: str, percent: float) -> Finding:
         return None if estimate.low <= limit < estimate.high else estimate.low > limit
 
     times, lag = ratio(turns, name, first, CONFIDENCE), shortfall(turns, name, first, CONFIDENCE)
-    return Finding(times, lag, is_above(times, 1 + percent / 100), is_above(lag, WORSE))
+    return Finding(times, lag, is_above(times, 1 + percent / 100), is_above(lag, CLEARLY_WORSE))
 
 
 def gate(play: Round, names: Sequence[str], percent: float, spell: float) -> dict[str, Finding]:

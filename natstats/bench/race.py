@@ -10,12 +10,13 @@ import numpy as np
 from natstats._base import InputError
 from natstats.bench import workloads
 from natstats.bench.contestant import Contestant
-from natstats.bench.gate import WORSE, Finding, gate
+from natstats.bench.gate import Finding, gate
 from natstats.bench.results import Lead, Race, Result
 from natstats.bench.turns import Turn, Turns, median, ratio, shortfall, take_turns
 from natstats.implementations import LEARNERS, SEARCHES
 from natstats.implementations.worker import Worker
 from natstats.stats import Estimate
+from natstats.stats.likelihood import CLEARLY_WORSE
 
 
 class Effort(NamedTuple):
@@ -70,6 +71,8 @@ class Racing:
             if not each.cause:
                 race.results[label].by_input, race.results[label].hotspots = details[label]
                 self._fill_in(race.results[label], label, turns, race.points)
+                if any(found.is_worse for found in race.gate.get(label, {}).values()):
+                    race.results[label].clearly_worse = True
             elif not each.peer:
                 race.regressions.append(f"{label} is wrong: {each.cause}.")
         good = [label for label in turns if not race.results[label].clearly_worse]
@@ -146,7 +149,7 @@ class Racing:
         line = f"{label} scores {value:.3f} nats a dimension below {first} {where}"
         if finding.is_worse:
             return f"{line}, which is clearly worse."
-        return f"{line}, but noise allows {low:.3f} to {high:.3f}, and the limit is {WORSE}."
+        return f"{line}, but noise allows {low:.3f} to {high:.3f}; the limit is {CLEARLY_WORSE}."
 
     def _details(self, label: str, n: int) -> tuple[dict[str, float], list[tuple[str, float]]]:
         """Its time for each kind of input, which is half of the rows, and its profile."""
@@ -177,7 +180,7 @@ class Racing:
             lag = max(shortfall(turns, label, other) for other in turns)
             result.log_likelihood = Estimate(*(workloads.DIMENSIONS[n] * x for x in scores[label]))
             result.below_best = Estimate(*(workloads.DIMENSIONS[n] * x for x in lag))
-            result.clearly_worse = lag.low > WORSE
+            result.clearly_worse = lag.low > 0 and lag.value > CLEARLY_WORSE
 
 
 def _lead(turns: Turns, labels: list[str]) -> Lead | None:

@@ -93,7 +93,8 @@ class Baseline:
 
     @classmethod
     def at_seed(cls, path: PathLike, seed: int, *, may_be_new: bool) -> "Baseline":
-        if may_be_new and os.fspath(path) and not os.path.exists(path):
+        is_empty = os.path.isfile(path) and not os.path.getsize(path)
+        if may_be_new and os.fspath(path) and (is_empty or not os.path.exists(path)):
             return cls(path, seed)
         if (baseline := cls.load(path)).seed != seed:
             raise InputError(f"{path}: it was recorded at seed {baseline.seed}, not at {seed}")
@@ -128,7 +129,8 @@ class Baseline:
         return "the baseline lacks it; record it with --update-baseline" if _section(row) else ""
 
     def _record_of(self, row: Row) -> Record | None:
-        return self.sections.get(_section(row), {}).get(row.name)
+        record = self.sections.get(_section(row), {}).get(row.name)
+        return record if record and record.paper in (None, row.paper.name) else None
 
     def would_spoil(self, row: Row) -> bool:
         """Whether the row has no finite value, where its record has one."""
@@ -141,6 +143,12 @@ class Baseline:
             # Another run may have written the file since this one began.
             latest = Baseline.at_seed(self.path, self.seed, may_be_new=True)
             for row in rows:
+                if row.name in latest.sections.get(_section(row), ()) and not latest._record_of(
+                    row
+                ):
+                    raise InputError(
+                        f"{self.path}: its {row.name} is another paper's; rename one of the claims"
+                    )
                 if _section(row) and not latest.would_spoil(row):
                     latest.sections[_section(row)][row.name] = Record.of(row)
             # Only what this run found in the file, since the other's paper may be a newer one.

@@ -146,8 +146,11 @@ class Validation:
         """Why a row fails, if it does. This is the one rule, for the command and for pytest."""
         if row.unreached and self.require_data:
             return "--require-data was given, and its data are out of reach"
+        if row.expected and row.measurement.fault:
+            return row.measurement.fault
         if row.unexpected:
-            return f"got {row.verdict}, but EXPECTED {row.expected}"
+            moved = self.baseline.fault(row) if self.baseline and not self.update else ""
+            return f"got {row.verdict}, but EXPECTED {row.expected}{f'; {moved}' if moved else ''}"
         if row.expected and not row.control_is_sound:
             return "the claim must be false on its CONTROL, and is not"
         if self.baseline is None or self.wrong:

@@ -65,6 +65,8 @@ class Measurement:
         Estimates by other methods or models, by name. They stand beside the row, with no verdict.
     not_run : str
         Why these data cannot answer, if they cannot.
+    fault : str
+        What is wrong with the implementation under test. The row then fails, whatever its verdict.
     """
 
     estimate: Estimate
@@ -77,6 +79,7 @@ class Measurement:
     alternatives: Alternatives | None = None
     not_run: str = ""
     beside: Mapping[str, Estimate] = field(default_factory=dict)
+    fault: str = ""
 
     @property
     def overall(self) -> Estimate:

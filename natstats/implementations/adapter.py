@@ -1,6 +1,8 @@
 """From a module to an Implementation, whose functions guard their input and check their results."""
 
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -27,9 +29,12 @@ class OwnFunction:
     function: Callable[..., Any]
     #: Gives the module's own sites, in the order that its `voronoi_cell` follows.
     sites: Callable[[], Array]
+    #: Rows are measured on several threads, but a user's module may have a buffer or a seed.
+    one_at_a_time: AbstractContextManager[Any]
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.in_our_form(self.work(*copied(arguments)), *arguments)
+        with self.one_at_a_time:
+            return self.in_our_form(self.work(*copied(arguments)), *arguments)
 
     def work(self, *arguments: Any) -> Any:
         """The part of a call that is the module's own, and so is timed."""
@@ -62,8 +67,9 @@ def adapt(source: PathLike | ModuleType) -> Implementation:
     _refuse_near_misses(name, module)
     tables = {key: partial(_table, getattr(module, key)) for key in TABLES if hasattr(module, key)}
     sites = tables.get("voronoi_sites", reference.voronoi_sites)
+    lock = nullcontext() if source in OUR_MODULES else threading.RLock()
     functions = {
-        key: OwnFunction(key, getattr(module, key), sites)
+        key: OwnFunction(key, getattr(module, key), sites, lock)
         for key in FUNCTIONS
         if hasattr(module, key)
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class Implementation:
     own: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     #: False for `fast` and the reference.
     is_users: bool = True
-    #: The names that have been asked for, whether it offers them or not.
+    #: The functions that have been called, or that would have been if it offered them.
     used: set[str] = field(default_factory=set)
 
     @property
@@ -41,11 +42,14 @@ class Implementation:
 
     def offered(self, name: str) -> Callable[..., Any] | None:
         """Its own function of this name, for a caller that will use it if there is one."""
+        if name in self.own:
+            return partial(self.call, name)
         self.used.add(name)
-        return self.own.get(name)
+        return None
 
     def call(self, name: str, *arguments: Any) -> Any:
-        return (self.offered(name) or _DEFAULTS[name])(*arguments)
+        self.used.add(name)
+        return self.own.get(name, _DEFAULTS[name])(*arguments)
 
     def to_sphere(self, patches: ArrayLike) -> Array:
         return self.call("to_sphere", patches)

@@ -122,9 +122,12 @@ def _leads(name: str, race: Race) -> list[str]:
     if worse:
         lines.append(f"That leaves out what learned a clearly worse model: {worse}.")
     if race.lead_of_modules and race.lead_of_modules.ratio:
-        (best, rival, ratio), is_clear = race.lead_of_modules, _is_clear(race.lead_of_modules)
-        noise = "beyond" if is_clear else "within"
-        lines.append(f"Of your modules, {best} is {_times(ratio, rival)}, which is {noise} noise.")
+        best, rival, ratio = race.lead_of_modules
+        lines.append(
+            f"Of your modules, {best} is {_times(ratio, rival)}, which is beyond noise."
+            if _is_clear(race.lead_of_modules)
+            else f"Of your modules, {best} and {rival} are equally fast within noise."
+        )
     return lines
 
 

@@ -32,7 +32,7 @@ def check_report(result: Check) -> Report:
     ]
     rows += [[name, "FAILED" if cause else "ok", *"----"] for name, cause in tables]
     lacking = ", ".join(name for name in FUNCTIONS if name not in result.offers)
-    checked = ", ".join(result.functions)
+    checked = ", ".join(result.faults or result.functions)
     verdict = "agrees" if result.ok else "does not agree"
     blocks: list[Block] = [
         Table(["function", "result", "cases", "failures", "worst error", "tolerance"], rows),

@@ -231,7 +231,7 @@ def status(result: Validation) -> list[str]:
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,
             "Not compared, since the baseline lacks them": drift.unrecorded,
-            "Not compared, since their data are not the baseline's": drift.incomparable,
+            "Not compared, since they did not run on the baseline's data": drift.incomparable,
         }.items():
             listed = textwrap.shorten(", ".join(names), 170, placeholder=" and others")
             lines += [f"{lead}: {listed}."] if names else []

@@ -133,6 +133,11 @@ def marginal_of(outputs: Array) -> Mixture:
     return Mixture.fit(*pooled(np.square(outputs, dtype=float)), n_scales=16)
 
 
+#: A learner is clearly worse than another if it is so many nats a dimension below. Solvers that
+#: reach the same optimum differ by less, and ICA leads PCA by about six times as much.
+CLEARLY_WORSE = 0.01
+
+
 def held_out_score(rotation: Array, edges: Array, beta: Array, train: Array, test: Array) -> float:
     """The mean log density of `test` under a learner's parameters, and a marginal that we fit."""
     density = Density(marginal_of(train @ rotation.T), edges, beta)

@@ -102,3 +102,10 @@ def test_a_faster_learner_must_not_be_clearly_worse(score, status, fastest, race
     assert (result.status, f"{fastest} is fastest" in text) == (status, True)
     assert ("new scores 0.100 nats a dimension below old" in text) == (status == 1)
     assert result.races["fit_ica"].results["new"].log_likelihood.value == pytest.approx(32 * score)
+
+
+def test_a_few_stalls_do_not_hide_the_largest_size(race):
+    stalls = iter([0.1] * 4)
+    old = {"seconds": lambda n: n * 2e-6 + (next(stalls, 0) if n == 10_000 else 0)}
+    result, _ = race("nearest_binary", old=old, new=linear(2e-6, [100_000]), fast=linear(1e-7))
+    assert result.status == 1

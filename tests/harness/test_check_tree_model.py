@@ -59,8 +59,9 @@ def star(edges):
         ("fit_tree", tree_with(edges=lambda e: np.vstack([e[:-1], e[0, ::-1]])), "a cycle"),
         ("fit_tree", tree_with(edges=lambda e: np.vstack([e[:-1], [1, 1]])), "a cycle"),
         ("fit_tree", tree_with(edges=star), "its tree scores below"),
-        ("fit_tree", tree_with(edges=lambda e: e[:-1], beta=lambda b: b[:-1]), "its tree scores"),
+        ("fit_tree", tree_with(edges=lambda e: e[:-2], beta=lambda b: b[:-2]), "its tree scores"),
         ("fit_tree", tree_with(beta=lambda b: b + 0.1), "from 0 to 1"),
+        ("fit_tree", tree_with(beta=np.ones_like), "a beta scores below"),
         ("fit_tree", fast.fit_ica, "must return the tuple (rotation, edges, beta)"),
     ],
 )

@@ -185,7 +185,7 @@ def test_the_gate_sees_verdicts_and_widths(write_paper, validate, tmp_path, chan
 @pytest.mark.parametrize(
     "text",
     [
-        "",
+        " ",
         "[]",
         "3",
         '{"format": 1}',
@@ -417,3 +417,23 @@ def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper
     path = write_paper(claim("return Measurement(FAR)") + later)
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
     assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
+
+
+def test_a_record_belongs_to_the_paper_that_it_names(write_paper, validate, tmp_path):
+    path = baseline_of(tmp_path, {"mine.other": ONE | {"paper": "another"}})
+    options, before = ("--paper", write_paper(EXACTLY_ONE), "--baseline", path), path.read_text()
+    assert validate(*options, "-k", "other")[0] == 1
+    assert (validate(*options, "--update-baseline")[0], path.read_text()) == (2, before)
+
+
+def test_an_empty_file_may_become_a_baseline(write_paper, validate, tmp_path):
+    (path := tmp_path / "empty.json").touch()
+    assert validate("--paper", write_paper(), "--baseline", path)[0] == 2
+    assert validate("--paper", write_paper(), "--baseline", path, "--update-baseline")[0] == 0
+    assert "mine.mean" in path.read_text()
+
+
+def test_a_fault_fails_a_row_whatever_its_verdict(write_paper, validate):
+    faulty = claim("return Measurement(FAR, fault='it is weak')", "expected=Verdict.DIFFERS")
+    assert validate("--paper", write_paper(faulty))[0] == 1
+    assert validate.content["failures"] == {"mine.other": "it is weak"}

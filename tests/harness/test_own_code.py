@@ -2,8 +2,12 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+
+from natstats.implementations import Implementation, load_implementation
 
 
 @pytest.fixture
@@ -42,3 +46,27 @@ def test_quick_draws_fewer_points_and_widens_the_interval(validate):
         return high - low
 
     assert width("--quick") / width() == pytest.approx(10**0.5, rel=0.25)
+
+
+def test_a_function_counts_once_it_is_called_and_not_when_it_is_looked_up():
+    own = Implementation("mine", {"chow_liu": len})
+    function = own.offered("chow_liu")
+    assert not own.used
+    assert (function("ab"), own.used) == (2, {"chow_liu"})
+
+
+def test_a_users_functions_never_run_at_once(module):
+    source = """
+import time, natstats
+running, most = [], [0]
+def to_sphere(patches):
+    running.append(1)
+    time.sleep(0.01)
+    most[0] = max(most[0], len(running))
+    running.pop()
+    return natstats.to_sphere(patches)
+"""
+    own = load_implementation(module(source))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(own.to_sphere, [np.eye(3)[None]] * 4))
+    assert sys.modules["own"].most == [1]

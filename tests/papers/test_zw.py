@@ -190,5 +190,6 @@ def test_a_users_learner_fits_the_rows_and_our_density_scores_it(rows):
     run._fetcher = Fetcher(offline=True)
     row = measure(run, CASES[name])
     assert "fit_tree" in row.used
+    assert row.measurement.fault.startswith("your fit_tree scores -12.1 nats, where ours reaches")
     assert not len(fitted(run, TREE).model.edges_)
     assert row.measurement.estimate.high < rows[name].measurement.estimate.low

@@ -11,7 +11,7 @@ from natstats.harness.checks.tree_model import random_tree
 from natstats.implementations.results import as_tree
 from natstats.reference import Density, Mixture, learn_tree
 from natstats.reference.learners import isa_pairs
-from natstats.reference.learning import orthonormalise
+from natstats.reference.learning import dependence, orthonormalise
 from natstats.reference.numerics import exactly_white
 from natstats.stats.likelihood import held_out_score, marginal_of
 
@@ -39,6 +39,8 @@ def _cases(learner: str, rng: np.random.Generator, many: int) -> list[Case]:
         }
         edges, rotation = planted[learner], orthonormalise(rng.standard_normal((d, d)))
         beta = np.ones(len(edges))
+        if learner == "fit_tree":
+            beta[0] = 0  # so that no constant beta will do
         x = Density(_MIXTURE, edges, beta).sample(2 * _SAMPLES, d, rng) @ rotation
         # Exactly white, so that a learner's own whitening does nothing.
         z, test = exactly_white(x[:_SAMPLES]), x[_SAMPLES:]
@@ -49,18 +51,27 @@ def _cases(learner: str, rng: np.random.Generator, many: int) -> list[Case]:
 
 
 def _errors(learner: str, found: Any, truth: _Planted, z: Array, rng: object) -> Errors:
-    """A tree is judged apart from the filters, whose tolerance would hide a wrong edge."""
+    """Edges and betas are judged apart from the filters, whose tolerance would hide a wrong one."""
     rotation, edges, beta = as_tree(learner, found)
-    score = best = held_out_score(rotation, edges, beta, z, truth.test)
+    y, held_out = z @ rotation.T, truth.test @ rotation.T
+    mixture, errors = marginal_of(y), {}
+
+    def score(edges: Array, beta: Array) -> float:
+        return Density(mixture, edges, beta).log_density(held_out).mean()
+
     if learner == "fit_tree":
-        _, edges, beta = learn_tree(y := z @ rotation.T, marginal_of(y))
-        best = held_out_score(rotation, edges, beta, z, truth.test)
-    return {
-        "on average, a filter scores below a planted one": np.array(
-            [(truth.score - best) / len(z.T)]
-        ),
-        "its tree scores below the best one for its filters": np.array([best - score]),
-    }
+        best_beta = dependence(y, edges, mixture)[0]
+        each_edge = zip(edges[:, None], best_beta[:, None], beta[:, None], strict=True)
+        losses = [score(edge, best) - score(edge, theirs) for edge, best, theirs in each_edge]
+        with_best_betas, (_, edges, beta) = score(edges, best_beta), learn_tree(y, mixture)
+        errors = {
+            "its tree scores below the best one for its filters": score(edges, beta)
+            - with_best_betas,
+            "a beta scores below the best one for its edge": max(losses, default=0),
+        }
+    shortfall = (truth.score - score(edges, beta)) / len(z.T)
+    errors = {"on average, a filter scores below a planted one": shortfall, **errors}
+    return {cause: np.array([size]) for cause, size in errors.items()}
 
 
 #: In nats. Right solvers fall under 0.01 short for each filter, and no rotation or wrong pairs over

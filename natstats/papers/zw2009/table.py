@@ -9,6 +9,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
+from natstats.implementations import FAST
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
@@ -16,7 +17,7 @@ from natstats.papers.zw2009 import common, variants
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
 from natstats.reference.mixture import Mixture
 from natstats.stats import grouped_mean, jackknife
-from natstats.stats.likelihood import Fit, HeldOut
+from natstats.stats.likelihood import CLEARLY_WORSE, Fit, HeldOut
 
 SPHERICAL = "one spherical scale mixture, with no filters"
 SCALINGS: dict[str, Callable[[Array], Array]] = {
@@ -154,7 +155,19 @@ def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -
         f"spherical scale mixture {spherical(run).mean():.1f}.",
         beside={name: on_these_images(run, other) for name, other in (beside or {}).items()},
         alternatives=alternatives(run, compared, _CONCLUSIONS.get(model, "")),
+        fault=_weakness_of_learner(run, model),
     )
+
+
+def _weakness_of_learner(run: Run, model: Model) -> str:
+    """A row that is known to differ from the paper would otherwise let any learner pass."""
+    if not (run.has_own_code and run.implementation.offered(name := f"fit_{model.name}")):
+        return ""
+    data, theirs = patches(run), fitted(run, model).scores
+    ours = data.fit(common.unfitted(replace(run, implementation=FAST), model)).scores
+    if (ours - theirs).mean() <= CLEARLY_WORSE * data.test.shape[1]:
+        return ""
+    return f"your {name} scores {theirs.mean():.1f} nats, where ours reaches {ours.mean():.1f}"
 
 
 @scored("loglik.pca", "-162.5", drift=0.005, expected=Verdict.DIFFERS)
