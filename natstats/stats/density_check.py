@@ -108,7 +108,7 @@ def check_density(model: Any, test: Array, scores: Array, reach: Proposal) -> No
 FALSE_ALARMS = 1e-3
 #: An estimate that a few draws carry may be wrong by any amount, and so may its standard error.
 ENOUGH_DRAWS = 100
-#: Mass that the draws miss lowers an estimate, so only one below this counts against a model.
+#: Mass that the draws miss lowers an estimate, so only one below this makes a model suspect.
 LOW = -1
 
 
@@ -132,6 +132,12 @@ def judge(log_ratios: Array) -> Normalisation:
         reason = (
             f"the estimate of its normaliser rests on an effective {int(effective_draws)} of the "
             f"{len(weights):,} draws, and needs {ENOUGH_DRAWS}. Its score may be off by any amount."
+        )
+    elif interval[0] > SLACK or interval[1] < -SLACK:
+        # Either may befall a right model, by chance or by mass that the draws miss.
+        reason = (
+            f"the log of its normaliser is estimated at {log_normaliser:+.2f} [{interval[0]:+.2f}, "
+            f"{interval[1]:+.2f}], where it should be 0. Its score may be off by that many nats."
         )
     return Normalisation(log_normaliser, is_suspect, reason, interval, effective_draws)
 

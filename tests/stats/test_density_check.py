@@ -26,7 +26,16 @@ def test_measures_a_constant_and_suspects_an_excess_or_a_large_lack(constant, rn
     draws, densities = proposal([Normal(0.7), Normal(2.5)], [15_000, 5000], rng)
     result = judge(laplace.logpdf(draws).sum(axis=1) + constant - densities)
     assert result.log_normaliser == pytest.approx(constant, abs=0.05)
-    assert result.suspect is bool(result.reason) is (constant not in (-0.3, 0))
+    assert result.status == {0: "verified", -0.3: "not verified"}.get(constant, "suspect")
+
+
+@pytest.mark.parametrize(("spread", "constant"), [(2, 0), (2, 0.2), (1, -0.1), (0, -0.9)])
+def test_no_model_is_verified_against_its_own_interval(spread, constant, rng):
+    results = [judge(rng.normal(constant - spread**2 / 2, spread, 20_000)) for _ in range(40)]
+    results = [result for result in results if result.interval]
+    verified = [result.interval for result in results if result.status == "verified"]
+    assert all(low <= 0.05 and high >= -0.05 for low, high in verified)
+    assert (len(verified) > 0.9 * len(results)) == (constant == 0)
 
 
 def test_a_lucky_or_unlucky_draw_does_not_convict_an_honest_model(rng):
