@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.io import loadmat, savemat, whosmat
 
 from natstats import Summary, summarize
 from natstats._base import InputError, atomic_write
@@ -219,3 +220,18 @@ def test_a_cluster_that_loses_its_last_worker_says_so(monkeypatch, capsys):
     assert "no worker is left" in capsys.readouterr().err
     with pytest.raises(InputError, match="no worker is left at the address"):
         watch.check()
+
+
+@pytest.mark.parametrize("suffix", ["npy", "mat"])
+def test_points_do_not_replace_the_same_array_saved_by_the_user(folder, tmp_path, suffix):
+    ours, theirs = tmp_path / f"ours.{suffix}", tmp_path / f"theirs.{suffix}"
+    assert analyze(folder / "00.npy", "--points", ours) == 0
+    if suffix == "npy":
+        np.save(theirs, np.load(ours))
+        np.testing.assert_array_equal(np.load(ours, mmap_mode="r"), np.load(theirs))
+    else:
+        assert whosmat(ours) == [("points", (1000, 8), "double")]
+        savemat(theirs, {"points": loadmat(ours)["points"]})
+    before = theirs.read_bytes()
+    assert analyze(folder / "01.npy", "--points", theirs) == 2
+    assert theirs.read_bytes() == before

@@ -40,8 +40,9 @@ _PAIRED: Options = {
 )
 def analyze(arguments: Namespace) -> int:
     """Hold your images against the published statistics."""
-    from natstats.cli.outputs import show, write_points
+    from natstats.cli.outputs import show
     from natstats.cli.overwriting import guard
+    from natstats.images.arrays import save_points
     from natstats.report.summary import set_figures, summary_report
     from natstats.sets.summarizing import gather
 
@@ -53,7 +54,7 @@ def analyze(arguments: Namespace) -> int:
         on_points = points.append if arguments.points else None
         summary = gather(arguments.paths, batch, arguments.seed, on_points)
     writers = [partial(summary.save, arguments.save)] if arguments.save else []
-    writers += [partial(write_points, points, arguments.points)] if arguments.points else []
+    writers += [partial(save_points, points, arguments.points)] if arguments.points else []
     show(summary_report(summary), arguments, *writers)
     return 0
 

@@ -1,6 +1,8 @@
 """Bare arrays: what a shape declares, and the files that hold little more than the values."""
 
+import io
 import math
+import os
 import re
 import struct
 import zipfile
@@ -12,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from natstats._base import USING_AST, Array, InputError, PathLike
+from natstats._base import USING_AST, Array, InputError, PathLike, atomic_write
 from natstats.images.encodings import LINEAR, of_chromaticities
 from natstats.images.stored import Stored, check_size, unmultiplied
 
@@ -114,8 +116,37 @@ def is_saved_summary(path: PathLike) -> bool:
         return False
 
 
+#: It follows the array in an .npy file, and ends the free text that starts a .mat file.
+_POINTS_MARK, _MAT_TEXT = b" natstats points", 116
+
+
+def save_points(points: list[Array], path: str) -> None:
+    from scipy.io import savemat
+
+    with atomic_write(path) as file:
+        if path.lower().endswith(".mat"):
+            savemat(buffer := io.BytesIO(), {"points": np.vstack(points)})
+            content = buffer.getbuffer()
+            text = bytes(content[: _MAT_TEXT - len(_POINTS_MARK)]).rstrip(b"\0 ") + _POINTS_MARK
+            file.write(text.ljust(_MAT_TEXT))
+            file.write(content[_MAT_TEXT:])
+        else:
+            np.save(file, np.vstack(points))
+            file.write(_POINTS_MARK)
+
+
 def is_saved_points(path: PathLike) -> bool:
-    """Whether this is what `--points` writes: nothing but an (n, 8) array of unit vectors."""
+    """Whether `save_points` wrote this. MATLAB keeps the mark when a user appends to the file."""
+    if not holds_points(path):
+        return False
+    with open(path, "rb") as file:
+        if Path(path).suffix.lower() == ".npy":
+            file.seek(-len(_POINTS_MARK), os.SEEK_END)
+        return _POINTS_MARK in file.read(_MAT_TEXT)
+
+
+def holds_points(path: PathLike) -> bool:
+    """Whether it holds nothing but an (n, 8) array of unit vectors, whoever wrote it."""
     suffix = Path(path).suffix.lower()
     try:
         if suffix not in (".npy", ".mat") or not Path(path).is_file():

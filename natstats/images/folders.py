@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from natstats._base import InputError, PathLike
-from natstats.images.arrays import is_saved_points, is_saved_summary
+from natstats.images.arrays import holds_points, is_saved_summary
 from natstats.images.formats import is_plainly_no_image
 
 #: What a NAS, Windows or macOS hides from its users, without a dot before the name.
@@ -34,7 +34,7 @@ def expand(name: PathLike) -> list[Path]:
     for match in _matches(Path(), path.parts):
         if os.path.isdir(match):
             found.update(_below(match))
-        elif not (is_plainly_no_image(match) or is_saved_points(match)):
+        elif not (is_plainly_no_image(match) or holds_points(match)):
             found.add(match)
     return _in_order(found) or [path]
 
@@ -71,7 +71,7 @@ def _below(top: Path) -> Iterator[Path]:
         for path in (folder / name for name in names or ()):
             # A summary that was saved beside its images would count them twice.
             is_summary = path.suffix.lower() == ".npz" and is_saved_summary(path)
-            if not (is_summary or is_saved_points(path) or is_plainly_no_image(path)):
+            if not (is_summary or holds_points(path) or is_plainly_no_image(path)):
                 yield path
 
 
