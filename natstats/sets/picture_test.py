@@ -1,8 +1,10 @@
 """The picture test: does a copy show what its original shows?"""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError
 from natstats.sets.tiles import ROUNDING, TILE, Tiles
@@ -53,35 +55,86 @@ def of_depth(tiles: Tiles, tolerance: float) -> Finding | None:
     lost = 100 * tiles.lost / np.maximum(tiles.known + tiles.lost, 1)
     if found := _beyond(lost, tolerance):
         return _saying(f"it lacks up to {found.severity:.0f}% of a tile's known depths", found)
-    if not tiles.known.any():
+    whole = tiles.known > 0
+    if not whole.any() or _is_flat(tiles, whole):
         return None
+    findings = (_uncorrelated(tiles, part, tolerance) for part in _layers(tiles, whole))
+    return next(filter(None, findings), None)
 
-    def mean(values: Array) -> float:
-        return float(np.average(values, weights=tiles.known))
 
-    first, second, squares = tiles.sums / np.maximum(tiles.known, 1)
-    within_tiles = mean(squares - first**2)
-    first, second = first - mean(first), second - mean(second)
-    spread_a, spread_b = np.sqrt([mean(first**2), mean(second**2)]) + ROUNDING
-    # On a flat wall the tiles' means hold only noise, which is far smaller than that of the pixels.
-    if max(spread_a, spread_b) ** 2 < _FLAT * within_tiles + (2 * ROUNDING) ** 2:
-        return None
-    first, second = first / spread_a, second / spread_b
-    correlation = mean(first * second)
+def _layers(tiles: Tiles, part: Array) -> Iterator[Array]:
+    """These tiles, and then those on each side of a gap in depth that dwarfs that side's relief.
+
+    The step up to a sky would otherwise rule the correlation, and hide whatever lies before it.
+    """
+    yield part
+    nearest, farthest = tiles.ends
+    # A tile's farthest pixel puts it beyond the gap even if it holds only a corner of the sky.
+    depths = np.unique(farthest[part])
+    if len(depths) < 2:
+        return
+    k = np.diff(depths).argmax()
+    if (gap := depths[k + 1] - depths[k]) < _WIDE_GAP:
+        return
+    for side in (part & (farthest <= depths[k]), part & (nearest > depths[k])):
+        side &= ~_with_neighbours(part & ~side)  # a good copy may smear the step a little
+        is_judged = np.count_nonzero(side) >= _LEAST_TILES and not _is_flat(tiles, side)
+        if is_judged and _SHALLOW < _spreads(tiles, side)[0] < gap:
+            yield from _layers(tiles, side)
+
+
+def _with_neighbours(mask: Array) -> Array:
+    return np.asarray(sliding_window_view(np.pad(mask, 1), (3, 3)).any(axis=(2, 3)))
+
+
+def _mean(tiles: Tiles, part: Array, values: Array) -> float:
+    return float(np.average(values[part], weights=tiles.known[part]))
+
+
+def _centred(tiles: Tiles, part: Array) -> list[Array]:
+    """The tiles' mean log depths in each frame, less their mean over this part."""
+    return [x - _mean(tiles, part, x) for x in tiles.sums[:2] / np.maximum(tiles.known, 1)]
+
+
+def _spreads(tiles: Tiles, part: Array) -> Array:
+    return np.sqrt([_mean(tiles, part, x**2) for x in _centred(tiles, part)]) + ROUNDING
+
+
+def _is_flat(tiles: Tiles, part: Array) -> bool:
+    """Whether the tiles' means may hold only noise, as on a wall, and so need not correlate."""
+    means, _, squares = tiles.sums / np.maximum(tiles.known, 1)
+    within_tiles, spread = _mean(tiles, part, squares - means**2), _spreads(tiles, part).max()
+    share = _SMOOTH_NOISE if spread < _SHALLOW else _WHITE_NOISE
+    return bool(spread**2 < share * within_tiles + (2 * ROUNDING) ** 2)
+
+
+def _uncorrelated(tiles: Tiles, part: Array, tolerance: float) -> Finding | None:
+    first, second = np.array(_centred(tiles, part)) / _spreads(tiles, part)[:, None, None]
+    correlation = _mean(tiles, part, first * second)
     if 100 * (1 - correlation) <= tolerance + _ROUNDING_OF_CORRELATION:
         return None
-    errors = abs(second - first) * (tiles.known > 0)
+    errors = abs(second - first) * part
     what = (
         f"its tiles' log depths correlate with its original's at {correlation:.2f}, "
         f"where {1 - tolerance / 100:.2f} is needed"
     )
+    if (count := np.count_nonzero(part)) < np.count_nonzero(tiles.known):
+        what = f"among the {count:,} tiles on one side of a gap in depth, {what}"
     if correlation < -1 + tolerance / 100:
         what += ", so near and far seem to be exchanged"
     return Finding(f"{what}; {_worst(errors)}", 100 * (1 - correlation), errors >= errors.max() / 2)
 
 
-#: The variance of the tiles' means over that within tiles. White noise gives 1/256.
-_FLAT = 1 / 16
+#: The most variance of the tiles' means, over that within tiles, that noise is taken to give. White
+#: noise gives 1/256, and noise that is smoothed over three pixels about 1/2.
+_WHITE_NOISE, _SMOOTH_NOISE = 1 / 16, 1
+#: A spread of the tiles' log depths below this, or 1% of the depth, may be a scanner's own error.
+_SHALLOW = 0.01
+#: In log depth, a factor of 2. Lesser gaps part the objects of ordinary scenes, each of which a
+#: good estimate of depth may get only roughly right.
+_WIDE_GAP = np.log(2)
+#: A correlation over fewer tiles than this is too unsteady to judge a part of a frame by.
+_LEAST_TILES = 12
 #: In percent. It lets equal depths pass a tolerance of 0.
 _ROUNDING_OF_CORRELATION = 1e-3
 

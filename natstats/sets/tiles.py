@@ -29,6 +29,8 @@ class Tiles(NamedTuple):
     changes: Array
     #: (3, ...) For depth: the sums of both frames, and that of the original's squares.
     sums: Array
+    #: (2, ...) For depth: the original's least and greatest known value.
+    ends: Array
     #: (2, 8, ...) Each frame's root mean square of each coordinate, over the tile's own patches.
     amplitudes: Array
     #: Whether the tile's strip is the same in both frames, but for rounding or a depth's unit.
@@ -74,16 +76,19 @@ def _measure(original: View, copy: View, rows: slice, texture: bool) -> Tiles:
         gained = in_either - (0 if missing_y is None else _sums(missing_y))
     difference = y - x
     changes, sums = _sums(difference), np.empty((0, *known.shape))
+    ends = sums
     if original.is_depth:
         first, second = x[0].astype(float), y[0].astype(float)
         sums = np.array([_sums(first), _sums(second), _sums(first**2)])
+        ends = _ends(x[0] if missing is None else np.where(missing, np.nan, x[0]))
     amplitudes, is_equal = np.empty((2, 0, *known.shape)), False
     if texture:
         present = difference if missing is None else difference[:, ~missing]
         unit = present.flat[0] if original.is_depth and present.size else 0
         is_equal = abs(present - unit).max(initial=0) < ROUNDING
         amplitudes = np.array([_amplitudes(values, missing) for values in (x, y)])
-    return Tiles(known, lost, gained, changes, sums, amplitudes, np.full(known.shape, is_equal))
+    are_equal = np.full(known.shape, is_equal)
+    return Tiles(known, lost, gained, changes, sums, ends, amplitudes, are_equal)
 
 
 def _by_tile_row(values: Array) -> Array:
@@ -98,6 +103,11 @@ def _across(columns: Array) -> Array:
 
 def _sums(values: Array) -> Array:
     return _across(_by_tile_row(values).sum(axis=-2))
+
+
+def _ends(values: Array) -> Array:
+    rows, starts = _by_tile_row(values), np.arange(0, values.shape[-1], TILE)
+    return np.array([f.reduceat(f.reduce(rows, -2), starts, -1) for f in (np.fmin, np.fmax)])
 
 
 def _filtered(first: Array, middle: Array, last: Array) -> tuple[Array, Array, Array]:
