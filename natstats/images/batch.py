@@ -28,8 +28,9 @@ class Work(NamedTuple):
     single: Callable[[LinearImage], Any]
     #: A second step. It turns a list of results into final ones, and so needs few calls for many.
     finish: Callable[[list[Any]], list[Any]] = list
-    #: The first step for (n, rows, columns) tiny images at once. None leaves an image to `single`.
-    stacked: Callable[[Array], list[Any]] | None = None
+    #: The first step for (n, rows, columns) tiny images at once, given with their stored values.
+    #: None leaves an image to `single`.
+    stacked: Callable[[Array, Array], list[Any]] | None = None
     #: The first step for an image with no patch to measure, from its shape. None refuses it.
     blank: Callable[[tuple[int, int]], Any] | None = None
 
@@ -86,7 +87,7 @@ def _is_large_picture(reader: Reader, source: Source) -> bool:
 
 
 def _stacked(
-    reader: Reader, work: Callable[[Array], list[Any]], run: list[Source]
+    reader: Reader, work: Callable[[Array, Array], list[Any]], run: list[Source]
 ) -> dict[int, Outcome]:
     """The outcomes, by place, of the images that can be treated together with the first."""
 
@@ -99,8 +100,8 @@ def _stacked(
     alike = [k for k in forms if forms[k] == next(iter(forms.values()))]
     with suppress(InputError):  # likewise
         if len(alike) > 1:
-            places, values = reader.read_plain([stored[k] for k in alike], log)
-            results = zip(places, work(values) if len(places) else (), strict=True)
+            places, values, codes = reader.read_plain([stored[k] for k in alike], log)
+            results = zip(places, work(values, codes) if len(places) else (), strict=True)
             return {alike[k]: (result, log) for k, result in results if result is not None}
     return {}
 

@@ -1,7 +1,7 @@
 """From stored values to linear ones, which are computed only where they are asked for."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -38,6 +38,8 @@ class LinearImage:
     missing: Array | None
     #: From (..., channels) stored values to a new array of (...) linear ones.
     to_linear: Callable[[Array], Array] = _first_channel
+    #: The values as they were read, where `stored` holds them converted.
+    codes: Array | None = None
 
     @classmethod
     def of(cls, image: "Array | LinearImage") -> "LinearImage":
@@ -219,14 +221,14 @@ def _convert_all(
     with np.errstate(all="ignore"):
         values = LinearImage(stored, missing, conversion).whole()
     if 0 < values.min() < values.max() < np.inf:
-        return LinearImage(values[..., None], None)
+        return LinearImage(values[..., None], None, codes=stored)
     # Below a black that the user has stated, a negative value is mere overshoot.
     if stored.dtype.kind != "u" and conversion.black == 0 and _is_signed(values):
         raise InputError(_advice_on_signs(stored, kind))
     for rows in strips(values.shape):
         strip = values[rows]
         strip[(strip <= 0) | (strip == np.inf)] = np.nan
-    image = LinearImage.of(values)
+    image = replace(LinearImage.of(values), codes=stored)
     _check_varies(image)
     return image
 

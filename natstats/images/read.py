@@ -75,11 +75,11 @@ class Reader:
         log.extend(stored.log)
         return self._convert(stored, log)
 
-    def read_plain(self, images: list[Stored], log: ReadLog) -> tuple[Array, Array]:
+    def read_plain(self, images: list[Stored], log: ReadLog) -> tuple[Array, Array, Array]:
         """Read at once those of some tiny photographs in which `read` would find nothing amiss.
 
-        All must be stored alike. It gives their places and their (n, rows, columns) values, and
-        `log` becomes that of each.
+        All must be stored alike. It gives their places, their (n, rows, columns) values and their
+        stored ones, and `log` becomes that of each.
         """
         pixels = np.array([np.atleast_3d(image.pixels) for image in images])
         is_float, in_colour = pixels.dtype.kind == "f", pixels.shape[3] == 3
@@ -93,7 +93,7 @@ class Reader:
             values = self._conversion(images[0], pixels[is_plain.argmax()], log)(pixels[places])
         least = values.min(axis=(1, 2))
         is_lit = (least > 0) & (least < values.max(axis=(1, 2)))
-        return places[is_lit], values[is_lit]
+        return places[is_lit], values[is_lit], pixels[places[is_lit]]
 
     def may_be_plain(self, image: Stored) -> bool:
         """Whether it needs no check beyond those of `read_plain`."""

@@ -1,5 +1,6 @@
 """The record of what was assumed, skipped and found suspicious in reading some images."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -13,11 +14,25 @@ from natstats._base import InputError, without_numbers
 EncodingKind = Literal["curve", "declared", "undeclared", "unknown"]
 COPY = "it is an identical copy of another image of the set, and is not counted again"
 _NAMES_SHOWN = 5
+#: How each reason starts that goes on to quote the user's data, and what is stored in its place.
+#: These must go on matching the reasons in summaries of earlier releases.
+_QUOTING = {
+    r"it holds several arrays": "it holds several arrays; name one with --variable",
+    r"it has no image named": "it has no image of the name that --variable gives",
+    r"it holds .* values, not real numbers": "it holds values that are not real numbers",
+    r"it cannot be converted to an array": "it cannot be converted to an array",
+    r"it is a .*, and not an image, an array": "it is not an image, an array or a path",
+}
 
 
 class Remark(NamedTuple):
     path: str
     reason: str
+
+    def without_names(self) -> str:
+        """The reason, without the names of any arrays, channels, fields or classes."""
+        plain = (text for start, text in _QUOTING.items() if re.match(start, self.reason))
+        return next(plain, self.reason)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -68,6 +68,7 @@ def _json(result: Ranking) -> Json:
                 "tied_with": c.tied_with,
                 "decidable": c.decidable,
                 "frames": frames_json(c.frames),
+                "too_small": len(c.too_small),
                 "spectrum": spectrum_json(c.spectrum),
                 "images": c.images,
                 "scenes": c.scenes,
@@ -124,6 +125,11 @@ def _findings(candidate: Candidate) -> list[str]:
         lines.append(
             f"{candidate.name} has frames that do not show their originals, so it comes after any "
             "candidate that has none."
+        )
+    if small := candidate.too_small:
+        lines.append(
+            f"{candidate.name} has {counted(len(small), 'frame')} too small to be held against the "
+            f"limit one by one, such as {small[0]}. A single noisy or blurred one would pass."
         )
     return [*filter(None, lines), *frame_sentences(candidate.frames)]
 

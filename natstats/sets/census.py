@@ -51,7 +51,7 @@ def _count_all(kind: str, image: LinearImage) -> Counted:
     return _counted(bins, cells, weights, image.missing_share)
 
 
-def _count_stack(images: Array) -> list[Counted | None]:
+def _count_stack(images: Array, _codes: Array) -> list[Counted | None]:
     """The same for tiny images that lack no pixel."""
     logs = np.log(images)
     contrast, (_, rows, columns) = contrast_in_stack(logs), logs.shape

@@ -236,8 +236,8 @@ def run_comparison(
             side_a = read(names[0], a, items_a, both[0], is_summary_a)
             side_b = read(names[1], b, items_b, both[1], is_summary_b)
             return _decide(side_a, side_b, [no_pixels], paired=False, seed=seed)
-        first = ImageSet(a, items_a, both[0], counting, spool, paired)
-        second = ImageSet(b, items_b, both[1], counting, spool, paired)
+        first = ImageSet(a, items_a, both[0], counting, spool, keeps_blanks=True)
+        second = ImageSet(b, items_b, both[1], counting, spool, keeps_blanks=True)
         check_encodings(first, second, *names)
         pairs, shared, is_complete = pairs_of(first, second, first, paired=paired)
         tested = check_pairs(first, second, pairs, tolerance, LEVEL / 2) if pairs else None

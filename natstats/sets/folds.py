@@ -40,7 +40,7 @@ def read_reference(given: Any, batch: Batch, spool: Spool, paired: bool) -> Refe
     if not paired and isinstance(items, list) and items and all(map(is_summary, items)):
         summary = gather(items, batch, seed=0)
         return Reference(summary, census.frequencies_of(summary, kind), {}, lambda: np.empty(0))
-    images = ImageSet(given, items, batch, census.counting(kind), spool, paired)
+    images = ImageSet(given, items, batch, census.counting(kind), spool, keeps_blanks=True)
     scenes = scenes_of(images.usable).tolist()
     by_digest = {m.digest: scene for m, scene in zip(images.usable, scenes, strict=True)}
     grouped = ((member, by_digest[member.digest] % FOLDS) for member in _by_digest(images.usable))

@@ -14,7 +14,7 @@ from natstats.images.batch import Batch, Work
 from natstats.images.linear import LinearImage
 from natstats.images.stored import Source, Stored
 from natstats.sets.spool import Spool
-from natstats.sets.summarizing import is_summary
+from natstats.sets.summarizing import COUNTED_BYTES, is_summary
 from natstats.sets.thumbnails import SIDE, sampled_places, thumbnails_of
 from natstats.sets.views import Levels, Side, View, view_of, views_of
 from natstats.stats.histograms import Counted
@@ -52,7 +52,7 @@ class _Read(NamedTuple):
 class ImageSet(ReadLog):
     """Reads the `items` that were listed from what the user has `given`.
 
-    If it is to be `paired` it keeps blank images too, since each must be held against its partner.
+    A set that goes to `pairs_of` `keeps_blanks`, since each may be held against a partner.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class ImageSet(ReadLog):
         batch: Batch,
         counting: Work,
         spool: Spool,
-        paired: bool = False,
+        keeps_blanks: bool = False,
     ) -> None:
         super().__init__()
         batch = batch.with_one_white(items)
@@ -84,13 +84,13 @@ class ImageSet(ReadLog):
             partial(_with_scene, counting),
             partial(_finish, counting),
             partial(_stack_with_scenes, counting),
-            _blank if paired else None,
+            _blank if keeps_blanks else None,
         )
         for name, (counted, *looks) in batch.named_map(work, remembered(), self):
             place = len(self.members) + len(self.skipped)
-            facts = (
-                (self.keep(counted), counted.digest, counted.missing) if counted else (-1, b"", 1)
-            )
+            facts: tuple[int, bytes, float] = -1, b"", 1
+            if counted:
+                facts = self.keep(counted), counted.digest[:COUNTED_BYTES], counted.missing
             self.members[place] = Member(name, kept[place], *facts, *looks)
         #: Those that have patches.
         self.usable = [member for member in self.members.values() if not member.is_blank]
@@ -120,8 +120,8 @@ def _with_scene(counting: Work, image: LinearImage) -> _Read:
     return _Read(counting.single(image), image.shape, *looks)
 
 
-def _stack_with_scenes(counting: Work, images: Array) -> list[_Read | None]:
-    results, shape = counting.stacked(images) if counting.stacked else [], images.shape[1:]
+def _stack_with_scenes(counting: Work, images: Array, codes: Array) -> list[_Read | None]:
+    results, shape = counting.stacked(images, codes) if counting.stacked else [], images.shape[1:]
     rows, columns = sampled_places(*shape)
     thumbnails = thumbnails_of(images[:, rows, columns])
     return [x and _Read(x, shape, *looks) for x, looks in zip(results, thumbnails, strict=True)]

@@ -23,13 +23,16 @@ _FOLDS = 24
 _CHANCE = 0.025
 
 
+def is_too_small(pair: Pair) -> bool:
+    return (pair.copy.shape[0] // TILE) * (pair.copy.shape[1] // TILE) < _FOLDS
+
+
 def surely_above(a: ImageSet, b: ImageSet, pairs: list[Pair], limit: float) -> list[FailedFrame]:
     """The pairs whose own distance has its whole interval above the limit."""
 
     def may_be_above(pair: Pair) -> bool:
-        tiles = (pair.copy.shape[0] // TILE) * (pair.copy.shape[1] // TILE)
         # The plain value reads high, and needs no second reading of the images.
-        return tiles >= _FOLDS and plug_in(*(_shares(m, b) for m in pair)) > limit
+        return not is_too_small(pair) and plug_in(*(_shares(m, b) for m in pair)) > limit
 
     suspects = list(filter(may_be_above, pairs))
     distances = map_pairs(a, b, partial(_distance, _CHANCE / max(len(pairs), 1)), suspects)

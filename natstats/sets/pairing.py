@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import InputError
-from natstats.images import ReadLog
+from natstats.images import ReadLog, Remark
 from natstats.sets.holes import without_holes
-from natstats.sets.image_set import ImageSet, Pair
+from natstats.sets.image_set import ImageSet, Member, Pair
 from natstats.sets.pairs_by_name import as_named, in_natural_order
 from natstats.sets.pairs_by_scene import by_scene, own_likeness
 from natstats.sets.scenes import PLAINLY_SAME, SAME_SCENE
@@ -31,14 +31,24 @@ def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> Pairing
     """The images that belong together.
 
     If `paired`, names or order say which they are. Copies without a partner are then listed as
-    skipped in `b`, and originals in `log`. Otherwise they are recognised by their scenes.
+    skipped in `b`, and originals in `log`. Otherwise they are recognised by their scenes, and only
+    blank images without a partner are skipped.
     """
     if paired:
         pairs, is_complete = as_named(a, b, log), True
         _check_order(pairs, a)
     else:
         originals, copies = ([x.members[k] for k in in_natural_order(x, x.members)] for x in (a, b))
-        pairs, are_copies = by_scene(originals, copies)
+        pairs, are_copies = by_scene(
+            *([m for m in x if not m.is_blank] for x in (originals, copies))
+        )
+        blanks = [[m for m in x if m.is_blank] for x in (originals, copies)]
+        if are_copies and len(blanks[0]) == len(blanks[1]):  # they show no scene to go by
+            place = {member.source: k for k, member in enumerate(originals)}
+            pairs = sorted([*pairs, *map(Pair, *blanks)], key=lambda x: place[x.original.source])
+        else:
+            _leave_out(blanks[0], log, strict=a.batch.strict)
+            _leave_out(blanks[1], b, strict=b.batch.strict)
         if not are_copies:
             return Pairing([], pairs, False)
         is_complete = _check_none_is_alone(pairs, a, b)
@@ -49,11 +59,18 @@ def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> Pairing
     return Pairing(pairs, without_holes(a, b, shared) if is_complete else shared, is_complete)
 
 
+def _leave_out(blanks: list[Member], log: ReadLog, *, strict: bool) -> None:
+    reason = "it is constant, too small or full of holes, and so has no patch to measure"
+    if blanks and strict:
+        raise InputError(f"{blanks[0].name}: {reason}")
+    log.skipped += [Remark(member.name, reason) for member in blanks]
+
+
 def _check_none_is_alone(pairs: list[Pair], a: ImageSet, b: ImageSet) -> bool:
-    """Where half of a set are copies, an image without a partner is a frame lost or ruined."""
+    """In a set of copies, an image without a partner is a frame lost or ruined."""
     matched = {member.source for pair in pairs for member in pair}
-    alone = [m for side in (b, a) for m in side.members.values() if m.source not in matched]
-    if alone and b.batch.strict and 2 * len(pairs) >= min(len(a.members), len(b.members)):
+    alone = [m for side in (b, a) for m in side.usable if m.source not in matched]
+    if alone and b.batch.strict:
         raise InputError(
             f"{alone[0].name}: it has no partner, though {len(pairs):,} other images show the same "
             "scenes in both sets. Give --paired to pair them by name, or --no-strict to allow this"

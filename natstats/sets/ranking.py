@@ -31,7 +31,7 @@ from natstats.sets.jensen_shannon import (
     mean,
 )
 from natstats.sets.maps import LogRatios, as_png, log_ratio, map_folders, map_paths, mean_of_map
-from natstats.sets.own_distance import surely_above
+from natstats.sets.own_distance import is_too_small, surely_above
 from natstats.sets.pairing import Pairing, pairs_of
 from natstats.sets.patterns import Pattern, changed_patterns
 from natstats.sets.picture_test import TOLERANCE, check_tolerance
@@ -93,6 +93,8 @@ class Candidate:
     #: Over all the pairs, if they were asked for.
     psnr: float | None = None
     ssim: float | None = None
+    #: Under a limit, the copies that are too small to have a distance of their own.
+    too_small: list[str] = field(default_factory=list, repr=False)
     #: From 1, by distance, except that those with a ruined frame come last.
     rank: int = 0
     #: The candidates whose distance cannot be told from this one's.
@@ -217,6 +219,7 @@ def _judge(
         ruined = {frame.name for frame in tested.frames}
         others = [pair for pair in pairs if pair.copy.name not in ruined]
         candidate.frames += surely_above(known, images, others, options.limit)
+        candidate.too_small = [pair.copy.name for pair in others if is_too_small(pair)]
     return candidate, used
 
 
@@ -251,7 +254,8 @@ def run_ranking(
     ranking.of_summary = isinstance(known.read, Summary)
     for k, ((name, given), batch) in enumerate(zip(candidates.items(), readers[1:], strict=True)):
         with naming(name):
-            images = ImageSet(given, listed(given), batch, counting, spool, options.paired)
+            keeps_blanks = not ranking.of_summary
+            images = ImageSet(given, listed(given), batch, counting, spool, keeps_blanks)
             if reason := check_encodings(known.read, images, "the reference", "the candidate"):
                 images.doubt(reason, name)
             candidate, used = _judge(name, known, images, options)

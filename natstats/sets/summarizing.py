@@ -16,7 +16,7 @@ from natstats.images import COPY, ReadLog
 from natstats.images.arrays import is_saved_summary
 from natstats.images.batch import Batch, Work
 from natstats.images.high_contrast import Drawn, draw_high_contrast, keep_highest
-from natstats.images.linear import LinearImage, grid
+from natstats.images.linear import LinearImage, strips
 from natstats.images.read import Reader
 from natstats.images.sampling import (
     Protocol,
@@ -34,8 +34,11 @@ from natstats.stats.histograms import (
 )
 
 _CONTRAST = np.arange(WIDTH, dtype=np.uint16)[COLUMNS["contrast"]]
-#: A grid of this many pixels a side tells images apart, and costs little beside drawing patches.
-_HASHED_SIDE = 96
+#: An image's digest starts with this many bytes for what was counted, and ends with its `_hash`.
+#: Copies are known by the start alone, which is the same however their pixels are stored.
+COUNTED_BYTES = 16
+#: `_hash` sums 64-bit words in lines of this many. A prime seldom lines up with an image's rows.
+_WORDS = 251
 
 
 class _Image(NamedTuple):
@@ -43,19 +46,28 @@ class _Image(NamedTuple):
     hash: bytes
 
 
-def _hash(image: Array | LinearImage) -> bytes:
-    """A short hash of a grid of the pixels. Unlike what is drawn, it is the same for any seed."""
-    # Single precision leaves out the last bits, in which machines differ. So do the bits of a NaN,
-    # which `fmin` replaces.
-    values = np.fmin(grid(image, _HASHED_SIDE), np.finfo("f4").max).astype("<f4")
-    return hashlib.sha256(values.tobytes()).digest()[:HASH_BYTES]
+def _hash(codes: Array) -> bytes:
+    """A short hash of all the stored values, which no seed and no encoding changes.
+
+    It takes the sums along and across the lines of words, which is far quicker than taking each.
+    """
+    found, portable = hashlib.sha256(str(codes.shape).encode()), codes.dtype.newbyteorder("<")
+    for rows in strips(codes.shape):
+        data = np.ascontiguousarray(codes[rows], portable).reshape(-1).view("u1")
+        end = len(data) - len(data) % (8 * _WORDS)
+        lines = data[:end].view("<u8").reshape(-1, _WORDS)
+        for axis in (0, 1):
+            found.update(lines.sum(axis).astype("<u8").data)
+        found.update(data[end:].data)
+    return found.digest()[:HASH_BYTES]
 
 
 def _draw(protocol: Protocol, seed: int, image: LinearImage) -> _Image:
-    return _Image(draw_high_contrast(protocol, seed, image), _hash(image))
+    codes = image.stored if image.codes is None else image.codes
+    return _Image(draw_high_contrast(protocol, seed, image), _hash(codes))
 
 
-def _draw_stack(protocol: Protocol, images: Array) -> list[_Image | None]:
+def _draw_stack(protocol: Protocol, images: Array, codes: Array) -> list[_Image | None]:
     """Tiny images give all their patches, so the draw matters only if some tie at the cut-off."""
     logs = np.log(images)
     contrast = contrast_in_stack(logs)
@@ -71,7 +83,7 @@ def _draw_stack(protocol: Protocol, images: Array) -> list[_Image | None]:
     patches = np.split(windows[image, *np.divmod(corner, logs.shape[2] - 2)], counts.cumsum()[:-1])
     return [
         _Image(Drawn(kept, of_all, 0.0), _hash(pixels)) if clear else None
-        for pixels, kept, of_all, clear in zip(images, patches, contrast, is_clear, strict=True)
+        for pixels, kept, of_all, clear in zip(codes, patches, contrast, is_clear, strict=True)
     ]
 
 
@@ -90,7 +102,8 @@ def _count(images: list[_Image]) -> list[Counted]:
         amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
         # Sorted, since the order of the patches depends on how they were drawn.
         parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
-        digest = of_pixels + hashlib.sha256(b"".join(map(np.ndarray.tobytes, parts))).digest()[:16]
+        of_counts = hashlib.sha256(b"".join(map(np.ndarray.tobytes, parts))).digest()
+        digest = of_counts[:COUNTED_BYTES] + of_pixels
         counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
     return counted
 
@@ -128,10 +141,10 @@ def gather(
     def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Counted]:
         for _, found in batch.named_map(work, run, log):
             counted = found[0] if on_points else found
-            if counted.digest in seen:
+            if (digest := counted.digest[:COUNTED_BYTES]) in seen:
                 log.assume(COPY)
                 continue
-            seen.add(counted.digest)
+            seen.add(digest)
             if on_points:
                 on_points(found[1])
             yield counted

@@ -40,7 +40,7 @@ SAMPLE = 1000
 #: One of those: a hash of its histograms, and its features as little-endian float32. The sample
 #: keeps the lowest hashes, and so merges in any order.
 Sampled = tuple[int, bytes]
-#: A summary keeps this much of each image's digest, whose start is a hash of its pixels. Two sets
+#: A summary keeps the end of each image's digest, which is a hash of its stored values. Two sets
 #: of a million images then share one by chance once in 18 million times.
 HASH_BYTES = 8
 #: What a loaded summary gives as the path of a file that was skipped or looked wrong.
@@ -120,8 +120,8 @@ class Summary(Histograms, ReadLog):
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
         facts = {name: getattr(self, name) for name in ("images", "assumed", "seeds")}
-        facts["skipped"] = Counter(remark.reason for remark in self.skipped)
-        facts["doubts"] = Counter(remark.reason for remark in self.doubts)
+        facts["skipped"] = Counter(remark.without_names() for remark in self.skipped)
+        facts["doubts"] = Counter(remark.without_names() for remark in self.doubts)
         facts["encodings"] = sorted(self.encodings)
         header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
         arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
@@ -229,7 +229,7 @@ def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summ
     rows, count, lowest = np.zeros((GROUPS, WIDTH), np.int32), 0, list[tuple[int, int, Counted]]()
     hashes = bytearray()
     for count, image in enumerate(images, 1):
-        hashes += image.digest[:HASH_BYTES]
+        hashes += image.digest[-HASH_BYTES:]
         row = rows[(count - 1) % GROUPS]
         before = row[_KEYED].copy()
         _add(image, row)

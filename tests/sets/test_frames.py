@@ -239,3 +239,38 @@ def test_depth_has_no_colour_and_a_summary_no_spectrum(scenes):
     luminance, colour = found(holed, scenes[:2], kind="range", paired=True).spectrum
     assert ([round(octave.value) for octave in luminance], colour) == ([100] * 4, None)
     assert found(natstats.summarize(scenes[:2]), scenes[2:4]).spectrum is None
+
+
+@pytest.mark.parametrize("sky", [20, 90])
+@pytest.mark.parametrize("far", [1000, 0.01], ids=["a far plane", "a near one"])
+def test_one_extreme_region_hides_no_wrong_depth(sky, far, rng):
+    ground = np.exp(np.linspace(1, 2, 160) + rng.normal(0, 0.002, (2, 160, 160)))
+    with_sky = painted(np.s_[:sky], far)
+    for copy, fails in [(ground[1], False), (20 / ground[1], True), (ground[1][:, ::-1], True)]:
+        tested = failures([with_sky(ground[0])], [with_sky(copy)], kind="range")
+        assert [test for _, test, _ in tested] == ["picture"] * fails
+
+
+def test_a_blurred_horizon_is_no_wrong_picture():
+    depth = painted(np.s_[:48], 1000)(np.tile(np.linspace(2, 3, 160), (160, 1)))
+    tested = failures([depth], [uniform_filter(depth, 3)], kind="range")
+    assert "picture" not in [test for _, test, _ in tested]
+
+
+def test_smooth_noise_on_a_wall_passes_and_a_shallow_slope_is_still_judged(rng):
+    walls = 3 * np.exp(0.01 * gaussian_filter(rng.normal(size=(2, 4, 128, 128)), 2, axes=(2, 3)))
+    assert failures(*walls, kind="range") == []
+    slope = walls[0, 0] * np.linspace(1, 1.02, 128)
+    assert failures([slope], [slope[:, ::-1]], kind="range")[0][1] == "picture"
+
+
+def test_a_small_pair_is_held_against_the_limit_or_said_not_to_be(save, capsys):
+    for side, status in ((96, 1), (72, 0)):
+        photos = [photo[:side, :side] for photo in PHOTOS]
+        save(f"ref{side}", photos)
+        save(f"new{side}", with_one(photos, lambda x: soft(x, 2), 7))
+        main(f"rank ref{side} new{side} --paired --fail-above 0.1 --json out.json".split())
+        (candidate,) = json.loads(Path("out.json").read_text())["candidates"]
+        assert [frame["test"] for frame in candidate["frames"]] == ["distance"] * status
+        assert candidate["too_small"] == (0 if status else 12)
+        assert ("would pass" in " ".join(capsys.readouterr().out.split())) == (not status)

@@ -214,3 +214,21 @@ def test_tiny_images_give_the_same_together_as_one_by_one(monkeypatch, form):
     together = measure()
     monkeypatch.setattr("natstats.images.batch._stacked", lambda *_: {})
     assert measure() == together
+
+
+@pytest.mark.parametrize("gate", GATES)
+def test_a_set_of_copies_is_refused_even_if_most_frames_are_ruined(save, gate, capsys):
+    save("ref", PHOTOS)
+    save("new", [photo[::-1] for photo in PHOTOS[:8]] + PHOTOS[8:])
+    assert run(gate.format("ref new")) == 2
+    assert "it has no partner" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("gate", GATES)
+def test_blank_frames_in_both_sets_are_partners(save, gate):
+    black = 0 * PHOTOS[0]
+    save("ref", [*PHOTOS, black])
+    sets = {"same": ([black], 0), "white": ([black + 255], 1), "more": ([black, black], 2)}
+    for name, (blanks, status) in sets.items():
+        save(name, PHOTOS + blanks)
+        assert run(gate.format(f"ref {name}")) == status

@@ -225,3 +225,29 @@ def test_a_dask_cluster_gives_the_same_though_a_worker_dies(folder, tmp_path):
     assert killed.is_set()
     assert survived == summarize([folder] * 4)
     assert Summary.load(saved) == summarize(folder)
+
+
+@pytest.mark.parametrize("variable", [None, "private"])
+def test_a_saved_summary_names_nothing_within_a_file(tmp_path, scenes, variable):
+    class Private:
+        def __array__(self, *_, **__):
+            raise ValueError("private")
+
+    np.savez(tmp_path / "two.npz", private_a=scenes[0], private_b=scenes[1])
+    unusable = [tmp_path / "two.npz", np.zeros((9, 9), [("private", "f4")]), Private()]
+    with pytest.warns(UserWarning, match="private_a"):
+        summarize([scenes[0], *unusable], variable=variable).save(tmp_path / "s.npz")
+    reasons = [reason for _, reason in Summary.load(tmp_path / "s.npz").skipped]
+    assert len(reasons) == len(unusable)
+    assert "private" not in str(reasons).lower()
+
+
+@pytest.mark.parametrize("side", [20, 96, 400])
+def test_an_image_is_known_again_by_all_its_stored_values(rng, side):
+    ramp = np.arange(side)[:, None] * 100 // side
+    images = list((ramp + rng.integers(1, 9, (6, side, side))).astype("u1"))
+    known = summarize(images)
+    with pytest.raises(ValueError, match="1 of the images would be counted twice"):
+        known + summarize(np.asfortranarray(images[3]), transfer="linear")
+    images[3][side // 2 + 1, 1] += 1
+    assert (known + summarize(images[3])).images == 7
