@@ -21,7 +21,7 @@ _CODE = "fast (default), reference, or your own module or .py file, if it passes
 VALIDATE_OPTIONS: Options = {
     "--paper": option("NAME", f"{_PAPER}; may be repeated", action="append", dest="papers"),
     "--implementation": option("MODULE", f"whose functions to use: {_CODE}", default="fast"),
-    "--baseline": option("FILE", "fail if a row has drifted from this, or cannot be compared"),
+    "--baseline": option("FILE", "fail if a row has drifted from FILE, or cannot be compared"),
     "--update-baseline": flag("record the rows that run in the baseline"),
     "--offline": flag("fetch nothing; use the cache or stand-ins"),
     "--require-data": flag("fail if a data set is out of reach"),
@@ -31,7 +31,7 @@ VALIDATE_OPTIONS: Options = {
     "--brown": option("DIR", "your own folder of Brown's .bin range scans"),
 }
 _ROWS: Options = {
-    "-k": option("TEXT", "only rows whose name or statement has it", dest="keyword", default=""),
+    "-k": option("TEXT", "only rows with TEXT in name or statement", dest="keyword", default=""),
     "-v --verbose": flag("list every row, with its statement, source, code and note"),
 }
 

@@ -51,9 +51,9 @@ def check(arguments: Namespace) -> int:
         "modules": {"nargs": "*", **_MODULE},
         "--quick": flag("fewer turns and smaller sizes"),
         "--fail-slower": option(
-            "PERCENT", "exit 1 if a later module is so much slower than the first", type=float
+            "PERCENT", "exit 1 if a later module is over PERCENT slower than the first", type=float
         ),
-        "--history": option("FILE", "add this run to a file, which the page plots"),
+        "--history": option("FILE", "add this run to a file of past runs, which --html plots"),
     },
     _CODE_OPTIONS,
     _OUTPUTS,

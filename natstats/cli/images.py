@@ -105,7 +105,8 @@ def compare(arguments: Namespace) -> int:
         "--ssim": flag("add scikit-image's PSNR and SSIM of the pairs"),
         "--fail-above": option(
             "BITS",
-            "pass only if each distance and contrast is surely below this, and no frame fails",
+            "pass only if the whole intervals of each distance and contrast are below this, and "
+            "no frame fails",
             type=float,
         ),
     },

@@ -41,7 +41,7 @@ READ_OPTIONS: Options = {
         "the file declares, or else sRGB for 8-bit photographs and linear for the rest)",
         default="auto",
     ),
-    "--missing": option("VALUE", "a further code for a missing pixel", type=float),
+    "--missing": option("VALUE", "also treat pixels of this value as missing", type=float),
     "--variable": option("NAME", "the array to take from .mat, .npz and .exr files"),
     "--channel-axis": option(
         "AXIS",

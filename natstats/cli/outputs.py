@@ -5,9 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
-from natstats._base import Array, InputError, atomic_write, say
+from natstats._base import InputError, atomic_write, say
 from natstats.report import Report, as_json, as_text
 
 Writer = Callable[[], None]
@@ -67,13 +65,3 @@ def write(
         writers += [partial(write_page, report, html, seed)] if html else []
         writers += [partial(save_figures, report, figures)] if figures else []
     _attempt_all(*writers)
-
-
-def write_points(points: list[Array], path: str) -> None:
-    from scipy.io import savemat
-
-    with atomic_write(path) as file:
-        if path.lower().endswith(".mat"):
-            savemat(file, {"points": np.vstack(points)})
-        else:
-            np.save(file, np.vstack(points))

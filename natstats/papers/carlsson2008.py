@@ -258,15 +258,15 @@ declare_figures("circle", 300, (0, 1))
 def circle(run: Run, dataset: Dataset) -> Measurement:
     """The number of loops in the optical core X(300, 30).
 
-    The circle is there, but a Gaussian has it too. Second moments alone produce it, since e1 and e2
-    have most of the variance.
+    The circle is there, but a Gaussian has it too. Second moments alone produce it, since the two
+    gradient coordinates, e1 and e2, have most of the variance.
     """
     return count_loops(300, run, dataset)
 
 
 paper.topic(
     "The three circles",
-    "At a finer estimate of density, two circles of quadratic patches appear. Each crosses the "
+    "With a more local density estimate, two circles of quadratic patches appear. Each crosses the "
     "first twice, which makes five loops.",
 )
 declare_figures("three_circles", 15, (0, 1), (0, 2), (1, 3))

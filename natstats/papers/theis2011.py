@@ -140,7 +140,7 @@ in_figure = paper.claims(
 def gaussian(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-loss of a Gaussian.
 
-    Any white data would give this figure. The row checks the whitening and the unit, and says
+    Any whitened data would give this figure. The row checks the whitening and the unit, and says
     nothing about images.
     """
     return measure(run, "gaussian", control="shuffled")

@@ -49,13 +49,14 @@ def bench_report(result: Bench, history: Sequence[PastRun] = ()) -> Report:
         *_gate_lines(result),
         *(line for name, race in races for line in _leads(name, race)),
         _table(result),
-        f"Times are medians of turns, in each of which all get the same new input ({sizes}). The "
-        "error is the worst that `natstats check` found, in its units.",
+        "Each time is a median over repeated turns. In a turn, every module gets the same new "
+        f"input ({sizes}). The error is the largest that `natstats check` found, in the unit of "
+        "that function's tolerance.",
     ]
     if "nearest_edge" in result.races:
         blocks.append("For nearest_edge the peers search the paper's mesh, and so are less exact.")
     if result.races.keys() & LEARNERS:
-        blocks.append("Learners are scored in nats a held-out patch. Their peers learn plain ICA.")
+        blocks.append("Learners are scored in nats per held-out patch. Their peers do plain ICA.")
     blocks += [f"{name} is not installed, and so takes no part." for name in result.absent_peers]
     blocks.append(f"Machine: {result.machine}.")
     profile = Table(["function", "module", "spends its time in", "share"], [])
@@ -120,7 +121,7 @@ def _leads(name: str, race: Race) -> list[str]:
     worse = ", ".join(label for label, result in race.results.items() if result.clearly_worse)
     lines = [f"{name}: {_lead(race.lead)}"] if race.lead else []
     if worse:
-        lines.append(f"That leaves out what learned a clearly worse model: {worse}.")
+        lines.append(f"These are left out, since they learned a clearly worse model: {worse}.")
     if race.lead_of_modules and race.lead_of_modules.ratio:
         best, rival, ratio = race.lead_of_modules
         lines.append(
@@ -180,7 +181,7 @@ def _bench_plots(result: Bench, history: Sequence[PastRun]) -> dict[str, Plot]:
         )
         plots[name] = Plot(partial(_draw_race, name, race), caption)
     if history:
-        caption = "Each run's times over that of fast, with 95% intervals. Lower is better."
+        caption = "Each run's times divided by that of fast, with 95% intervals. Lower is better."
         plots["history"] = Plot(partial(_draw_history, list(history[-30:])), caption)
     return plots
 

@@ -65,7 +65,7 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
     moved = {k: d for k, d in clearest[:6] if verbose or d.p_value <= LEVEL}
     legend = (
         "e1 and e2 are the gradients, e3 and e4 the bars, and e5 to e8 finer patterns. A binary "
-        "pattern is written row by row. Each p-value allows for all the 71 features."
+        "pattern is written row by row. Each p-value is corrected for testing 71 features."
     )
     differing: list[Block] = [_differences(shown | moved, *result.names), legend]
     blocks: list[Block] = [
@@ -139,8 +139,8 @@ def _comparison_plots(result: Comparison) -> dict[str, Plot]:
         "statistics": of_sets.pop("statistics"),
         "differences": Plot(
             partial(_draw_differences, result),
-            "The features tested beside the binary classes. Each 95% interval is for its feature "
-            "alone, while the p-values allow for all of them.",
+            "The tested features other than the binary classes. Each 95% interval is for its "
+            "feature alone, while the p-values are corrected for testing all of them.",
         ),
         "class_differences": Plot(
             partial(_draw_class_differences, result),

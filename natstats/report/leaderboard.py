@@ -48,13 +48,12 @@ def report(result: Leaderboard) -> Report:
         f"{size}The mean log density of {protocol['test_patches']:,} test patches of 63 pixels, "
         "with intervals over patches as in the literature.",
         _ranking(result),
-        "(*) Seen quoted by others, and not in the source itself.",
+        "(*) We took this score from another paper's quotation, and not from the source itself.",
         *(f"{name} has no score: {cause}" for name, cause in result.failures.items()),
         *result.cautions,
         "The log normaliser, given with its 95% interval, is 0 for a normalised model. The check "
-        "misses mass far from the "
-        "built-in models, whose samples it uses, so it cannot prove a model right, and is no test "
-        "of those.",
+        "uses samples of the built-in models, and misses any mass that lies far from them. So it "
+        "cannot prove a model right, and it does not test the built-in models themselves.",
         f"Other images would give other scores. These intervals are over the "
         f"{protocol['test_images']} test images, and the differences are paired by patch.",
         Table(["model", "nats [95%]", "less the Gaussian [95%]", "less the mixture [95%]"], paired),

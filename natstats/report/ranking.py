@@ -187,8 +187,8 @@ def _cautions(result: Ranking) -> list[str]:
     lines, candidates = [f"Reference: {missing_pixels(result.missing)}"], result.candidates
     if result.of_summary:
         lines.append(
-            "A summary has no pixels to match. If a candidate shows its scenes in another order, "
-            "the distance reads low, so give the images themselves."
+            "A summary has no pixels to match. If a candidate shows the same scenes in another "
+            "order, the distance comes out too low, so give the reference's images instead."
         )
     for c in candidates:
         if c.shared_scenes and c.paired:
@@ -206,8 +206,8 @@ def _cautions(result: Ranking) -> list[str]:
         )
     if min(result.patches, *(c.patches for c in candidates)) < _AMPLE_PATCHES:
         lines.append(
-            f"With fewer than {_AMPLE_PATCHES:,} high-contrast patches in a set, a distance reads "
-            "low, and its interval reaches further upwards."
+            f"With fewer than {_AMPLE_PATCHES:,} high-contrast patches in a set, a distance is "
+            "underestimated, so its interval is extended upwards."
         )
     if result.paired and any(c.images < result.images for c in candidates):
         lines.append("Some candidates lack images, and each is judged on the pairs that it has.")

@@ -162,7 +162,7 @@ def test_an_old_summary_merges_and_compares_and_says_what_it_cannot_tell(request
     old.encodings.discard("curve")
     assert (old.missing, (old + new).missing, (old + new).images) == (None, None, old.images + 12)
     assert "no count of missing pixels" in compare(old, new).note
-    assert "cannot tell how many pixels were missing" in table(old)
+    assert "does not record how many pixels were missing" in table(old)
 
 
 def test_ssim_and_psnr_are_scikit_image_s(monkeypatch):

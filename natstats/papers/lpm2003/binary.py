@@ -152,8 +152,9 @@ paper.topic(
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the range density near binary patches, over 0.6 to 10 degrees.
 
-    The figure beside it gives every patch the same weight, where the paper's method gives every bin
-    the same. They differ because the density is no exact power law.
+    The maximum-likelihood exponent shown beside this row weights every patch equally, whereas the
+    paper's method weights every bin equally. The two differ because the density is not an exact
+    power law.
     """
     distances = [run.implementation.nearest_binary(each).distance for each in data(run, dataset)]
     found = common.binned_slope(run, dataset, "binary", BINARY_DENSITY)
@@ -182,9 +183,9 @@ def within_30(run: Run, dataset: Dataset) -> Measurement:
 def union_of_caps(run: Run) -> Measurement:
     """The share of the sphere within 30 degrees of a binary patch.
 
-    So 80% of range patches in this region is about twice chance, not 570 times. The clustering is
-    real all the same, but shows at smaller distances: see lpm.range.within_30 and
-    lpm.range.density_slope.
+    Finding 80% of range patches in this region is thus about twice what uniform points would give,
+    and not 570 times. The clustering is real all the same, but shows at smaller distances: see
+    lpm.range.within_30 and lpm.range.density_slope.
     """
     union, (cap, wider) = common.share(run, None, "binary", 30), 100 * cap_share([30, 30.5])
     return replace(
@@ -200,7 +201,7 @@ def union_of_caps(run: Run) -> Measurement:
 def binary_density(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 19. The density by distance from the nearest binary patch. Only the slope of the
     dashed line is the paper's, not its height. Beyond the fitted range the caps around the patches
-    come to overlap, and the density reads low."""
+    begin to overlap, so the density is underestimated."""
     (ax,), law = plots.panels(figure, 1, 1, 3.8), BINARY_DENSITY
     curve = partial(drawing.power_law, law=law, histogram="binary", scale=1 / 510)
     drawing.draw_power_law(ax, samples, "range.density_slope", law, "binary", curve)
@@ -261,8 +262,9 @@ def _top_seven(counts: Array) -> float:
 def top_classes(run: Run, dataset: Dataset) -> Measurement:
     """The share of patches nearest to the seven commonest classes.
 
-    The paper gives the 70% without an 'about', so it is read to the unit. Rounded to the nearest 5
-    it would hold. Either way a few classes take most of the patches, as concluded.
+    The claim would hold if the paper's 70% were rounded to the nearest 5%. The paper does not say
+    'about', so we take it as rounded to the nearest 1%. Either way a few classes hold most of the
+    patches, as the paper concludes.
     """
     counts, control = _classes(run, dataset), _classes(run, dataset, gaussian)
     band = common.paper_error(_top_seven, counts, dataset)
@@ -304,8 +306,9 @@ def rarest_classes(run: Run, dataset: Dataset) -> Measurement:
     """The checkerboard and the cross are the rarest classes. We measure the share of the commoner
     of the two, minus that of the rarest other class.
 
-    They do come last in this sample, by too few patches to be sure of the order. The interval also
-    holds other ways to share out the patches that lie between two classes.
+    These two classes are the rarest in this sample, but by too few patches to be sure of the order.
+    The interval also includes the results of other ways to assign the patches that are equally near
+    to two classes.
     """
     last = binary_classes()[[_index(_CHECKERBOARD), _index(_CROSS)]]
 
@@ -333,7 +336,7 @@ def flatter_classes(run: Run, dataset: Dataset) -> Measurement:
     """Rarer classes have flatter densities. We measure the exponent of the 43 rarer classes, minus
     that of the 7 commonest.
 
-    The rarer classes are flatter beyond doubt, but only by about our threshold.
+    The rarer classes clearly have flatter densities, but the difference is close to our threshold.
     """
     common = np.argsort(-_classes(run, dataset).sum(axis=0), kind="stable")[:7]
     by_class = groups(run, dataset, "class_binary")

@@ -179,7 +179,7 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
     plug_in = plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
     mirrored = kl_estimate(_mirrored(run, dataset))
-    note = f"Eq. 15 as printed, which reads high, gives {plug_in:.2f} bits, and the mirror image "
+    note = f"Eq. 15 as printed (biased upward) gives {plug_in:.2f} bits, and the mirror image "
     note += f"of the lattice {mirrored.value:.2f}."
     found = measured(run, dataset, "cell", kl_estimate, kl_bits, note=note, readings=[mirrored])
     return replace(found, alternatives=kl_alternatives(run, dataset))
@@ -194,7 +194,8 @@ def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
     expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
     explanation={
         LPM_OPTICAL: "This file is more concentrated than the paper's whole collection, on which "
-        "the figure holds. So the gap is the file's and not the paper's. Its cause is not known; "
+        "the figure holds. So the difference comes from the file and not from the paper. "
+        "Its cause is not known; "
         "--full lists what was tried."
     },
 )
@@ -209,10 +210,10 @@ def optical_kl(run: Run, dataset: Dataset) -> Measurement:
 def range_kl(run: Run, dataset: Dataset) -> Measurement:
     """The KL divergence of range patches from uniform.
 
-    The gap may be the file's own. That is so for lpm-optical, which comes from the same place, and
-    this file has no description, so it is weak evidence against the paper. The scans themselves are
-    not available; --full lists what was tried. The paper's conclusion, that the data are far from
-    uniform, stands.
+    The difference may come from this file and not from the paper. The file has no description, and
+    lpm-optical, from the same source, differs from the paper's whole collection. So this is only
+    weak evidence against the paper. The scans themselves are not available; --full lists what was
+    tried. The paper's conclusion, that the data are far from uniform, stands.
     """
     return kl_divergence(run, dataset)
 
@@ -291,7 +292,7 @@ def top_cells_of_common_classes(run: Run, dataset: Dataset) -> Measurement:
 def cell_density(figure: Figure, samples: list[Sample]) -> None:
     """After Fig. 5-6. The density in the sphere's Voronoi cells, from the densest down, and how
     little volume holds most of the patches. On the right each patch is left out when its cell is
-    ranked, so with few patches the curve reads low."""
+    ranked, so with few patches the curve is too low."""
     left, right = plots.panels(figure, 1, 2, 3.4)
     for sample in samples:
         cells = sample.total("cell")

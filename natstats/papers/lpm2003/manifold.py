@@ -219,7 +219,8 @@ def volume_mode(run: Run) -> Measurement:
         return first.envelope(others)
 
     note = (
-        "The top is flat. The interval holds parabolas fitted over 2, 4 and 6 degrees either side."
+        "The peak is broad, so the interval includes the maxima of parabolas fitted over 2, 4 and "
+        "6 degrees on either side."
     )
     return measured(run, None, "edge", estimate, printed=partial(_mode, reach=4), note=note)
 
@@ -264,6 +265,6 @@ def farthest_point(run: Run) -> Measurement:
 def tube_volume(run: Run) -> Measurement:
     """The share of the sphere within 26 degrees of an edge.
 
-    The 9% holds only through the rounding of the 26 degrees.
+    The share reaches 9% only if we allow for the paper having rounded the 26 degrees.
     """
     return common.share(run, None, "edge", 26)

@@ -150,9 +150,9 @@ def count_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical count near edges, over 0.5 to 7 degrees.
 
     The fit depends on the width of the bins, which the paper does not give. Few patches lie this
-    near to an edge, so the widths disagree, and the published figure lies among their results. To
-    decide it we would need the authors' bins and mesh, and enough patches to fill those bins. The
-    paper's conclusion, that the density has no bound at the edges, stands.
+    near to an edge, so different widths give different exponents, and the published figure lies
+    among them. To decide it we would need the authors' bins and mesh, and enough patches to fill
+    those bins. The paper's conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_COUNT)
 
@@ -161,10 +161,10 @@ def count_slope(run: Run, dataset: Dataset) -> Measurement:
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical density near edges, over 0.5 to 10 degrees.
 
-    The fit depends on the bins and the mesh, which the paper does not give. The density is no exact
-    power law, so these choices disagree, and the published figure lies among their results. To
-    decide it we would need the authors' bins and mesh, and enough patches to fill those bins. The
-    paper's conclusion, that the density has no bound at the edges, stands.
+    The fit depends on the bins and the mesh, which the paper does not give. The density is not an
+    exact power law, so different choices give different exponents, and the published figure lies
+    among them. To decide it we would need the authors' bins and mesh, and enough patches to fill
+    those bins. The paper's conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_DENSITY)
 
@@ -269,9 +269,9 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     """The density peaks at 0, 90, 180 and 270 degrees. We measure the ratio of the lowest of the
     four peaks to the density elsewhere.
 
-    The peaks are there, as in the figure. But linear gradients touch the manifold only at those
-    four angles and give the same peaks. The peaks therefore do not show that horizontal and
-    vertical edges are commoner.
+    The peaks are there, as in the figure. But smooth linear gradients, which touch the manifold
+    only at those four angles, produce the same peaks. The peaks therefore do not show that
+    horizontal and vertical edges are commoner.
     """
     peaks = partial(jackknife, _cardinal_peaks)
     found = measured(run, dataset, "position", peaks)
@@ -408,8 +408,9 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
     control="the same file with e6 negated",
 )
 def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
-    """The file's coordinates have the signs of the printed basis. We measure their lead over any
-    other signs, in likelihood under the cell densities of van-hateren."""
+    """The file's coordinates have the signs of the printed basis. We measure how much higher their
+    log-likelihood is with these signs than with any others, under the cell densities of
+    van-hateren."""
     count = partial(cell_counts, implementation=run.implementation)
     reference = np.vstack(data(run, VAN_HATEREN))
     counts = 1 + np.sum([count(reference @ matrix) for matrix in SYMMETRIES], axis=0)

@@ -119,7 +119,7 @@ def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
     """High-contrast blocks crowd the cusps. We measure how many times more of them lie within 10
     degrees of a cusp than under a Gaussian.
 
-    The cusps do hold more than a Gaussian puts there, but only by about our threshold.
+    More blocks lie near the cusps than under a Gaussian, but the ratio is close to our threshold.
     """
 
     def count(patches: Array, rng: np.random.Generator) -> Array:
@@ -146,7 +146,7 @@ def cusps_at_low_contrast(run: Run, dataset: Dataset) -> Measurement:
     contrast, we measure how many times more lie within 10 degrees of a cusp than under a Gaussian.
 
     At low contrast many pixels tie, which puts blocks exactly on a cusp. The paper's histogram
-    would smooth that away, so the interval holds both readings.
+    would smooth that away, so the interval includes the results both with and without smoothing.
     """
     near, for_leaves = _cusp_counts_by_image(run, dataset), Protocol("optical", 10_000)
     leaves = np.array(
@@ -365,10 +365,11 @@ def whitening(run: Run) -> Measurement:
     """The change of basis whitens scale-invariant images. We measure the ratio of the largest
     variance to the smallest, in 1/f noise.
 
-    D is the inverse covariance of a patch that stands alone. A patch cut from a larger image is
-    also held by its surroundings, so the whitening is rough, not exact. The geometry does not
-    depend on it. But Gaussian images are then not quite uniform on the sphere, so a part of each KL
-    figure is second-order structure, as the controls of those rows show.
+    The basis whitens patches of a larger image only roughly. D is the inverse covariance of an
+    isolated patch, but a patch cut from an image is also correlated with its surroundings. The
+    geometry of the sphere does not depend on exact whitening. However, Gaussian images are then not
+    quite uniform on the sphere, so a part of each KL figure is due to second moments alone, as the
+    controls of those rows show.
     """
     rng = run.rng("whitening")
     pink, white = (

@@ -112,7 +112,8 @@ def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
 @paper.figure("bowties")
 def draw_bowties(figure: Figure, run: Run) -> None:
     """The histogram of one response for each value of another, in standard deviations. A bow-tie or
-    a rising band is dependence. A model that captures it shows it in its samples too."""
+    a rising band shows that the two are dependent. If a model captures the dependence, its samples
+    have the same shape."""
     axis_labels = {
         ICA: ("one output", "another output"),
         ISA: ("one pair's amplitude", "another's amplitude"),
@@ -356,8 +357,8 @@ def mean_beta(run: Run, dataset: Dataset) -> Measurement:
 def lowest_beta(run: Run, dataset: Dataset) -> Measurement:
     """On natural images beta is near 1 even on the weakest edge.
 
-    A few edges fall a little short of 0.9, and 13 images cannot say whether they would on others.
-    Nearly all are at 1, so the conclusion stands.
+    A few edges fall a little short of 0.9, and 13 images are too few to say whether they would on
+    other images. Nearly all edges have a beta of 1, so the conclusion stands.
     """
     return over_edges(run, np.min)
 
@@ -387,7 +388,8 @@ def initialisation(run: Run, dataset: Dataset) -> Measurement:
     if run.implementation.offered("fit_tree"):
         solver = "The implementation's learner"
         caveat = (
-            " It was given those filters' outputs, which is its start only if it begins unrotated."
+            " It was given those filters' outputs as its data, so it starts from those filters "
+            "only if its initial rotation is the identity."
         )
     return Measurement(
         widest_gap(trained, data.labels),

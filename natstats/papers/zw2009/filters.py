@@ -177,9 +177,9 @@ def orientation(run: Run, dataset: Dataset) -> Measurement:
 def frequency(run: Run, dataset: Dataset) -> Measurement:
     """Frequency is highly correlated along the edges.
 
-    Most filters lie near the highest frequency that 128 components keep, so the correlation rests
-    on a dozen low-frequency ones. It is high on a log scale and low by rank, and the slides name no
-    scale.
+    The correlation is high for log frequencies and low for their ranks, and the slides name no
+    scale. Most filters lie near the highest frequency that 128 components keep, so the correlation
+    depends on a dozen low-frequency filters.
     """
     from scipy.stats import rankdata
 
@@ -222,14 +222,14 @@ def phase(run: Run, dataset: Dataset) -> Measurement:
     return Measurement(
         common.magnitude(signed),
         common.magnitude(correlation(squared, alike)),
-        note=f"With its sign it is {signed.value:+.2f}; pairs in quadrature would give -1.",
+        note=f"The signed correlation is {signed.value:+.2f}; quadrature pairs would give -1.",
     )
 
 
 @paper.figure("neighbours")
 def draw_neighbours(figure: Figure, run: Run) -> None:
-    """Parent against child, by the Gabor functions fitted to their filters. Angles wrap around at
-    180 degrees."""
+    """Each child filter against its parent in the tree, by the parameters of the Gabor functions
+    fitted to them. Angles wrap around at 180 degrees."""
     fit, edges, axes = gabors(run, TREE), estimator(run).edges_, plots.panels(figure, 2, 3, 2.8)
     quantities = {
         "Orientation (degrees)": np.degrees(fit.orientation),
@@ -337,9 +337,10 @@ def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
     """A pair's energy hardly depends on phase. We measure its modulation, which is 1 for a single
     filter.
 
-    Some pairs are near quadrature, but the typical one is not. It cannot be if phase is
-    uncorrelated along the edges: two equal filters at a random phase difference are modulated by
-    2/pi = 0.64 on average. The tuning to orientation and frequency stands.
+    Some pairs are near quadrature, but the typical one is not. Quadrature would contradict the
+    claim that phase is uncorrelated along the edges: two equal filters with a random phase
+    difference have a mean modulation of 2/pi = 0.64. The pairs are still tuned to orientation and
+    frequency.
     """
     steady = np.mean(of_pairs(run).modulation() < 0.5)
     note = f"It is under 0.5 for {steady:.0%} of the pairs."

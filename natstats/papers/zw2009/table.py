@@ -174,9 +174,10 @@ def _weakness_of_learner(run: Run, model: Model) -> str:
 def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal PCA.
 
-    The paper's data or preparation must differ from ours. This model has no solver, and the gap
-    remains with standardised or log images, other test images or a marginal for each component. The
-    paper's conclusion survives, since PCA stays the worst of the four models.
+    The paper's data or preparation must differ from ours. This model has no solver that could be at
+    fault. The gap remains if we standardise the images, take their logarithms, test on other
+    images, or fit a separate marginal to each component. The paper's conclusion survives, since PCA
+    stays the worst of the four models.
     """
     return likelihood(run, PCA)
 
@@ -185,9 +186,10 @@ def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal ICA.
 
-    No solver that we tried reaches it. FastICA's filters do no better, and refitting the marginal
-    gains about a nat. Log images come near this published figure, but not those of PCA or ISA. The
-    paper's conclusion survives, since ICA still leads PCA and trails the tree.
+    No solver that we tried reaches the published figure. FastICA's filters do no better, and
+    refitting the marginal gains about a nat. Log images come near this published figure, but not
+    those of PCA or ISA. The paper's conclusion survives, since ICA still leads PCA and trails the
+    tree.
     """
     return likelihood(run, ICA)
 
@@ -198,8 +200,8 @@ def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
 
     The paper may have used another density. Ours learns its marginal, and the fixed density of the
     standard ISA algorithm scores within two nats of the published figure. The paper does not say
-    which it used, and an early stop would lower its figure too. The paper's conclusion, that the
-    tree is best, survives either way.
+    which it used, and stopping the solver early would also lower the score. The paper's conclusion,
+    that the tree is best, survives either way.
     """
     return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run)})
 
@@ -346,8 +348,9 @@ def longer_edges(run: Run, dataset: Dataset) -> Measurement:
     """Edge strength is more correlated 6 pixels along an edge in tree samples than in ICA's or
     ISA's.
 
-    The slides give no figure; 0.02 is the least that we count as a visible difference. The tree
-    does lead, by about that much or less, and real patches have many times its correlation.
+    The tree model leads, but only by about our threshold or less. The slides give no figure, so we
+    chose 0.02 as the smallest difference that we count as visible. The correlation in real patches
+    is many times that in the tree model's samples.
     """
 
     def margin(totals: Array) -> float:
