@@ -37,9 +37,13 @@ def _tables(mixture: Mixture) -> list[Array]:
     posterior mean precision.
     """
     energy, tables = centres(FINE), []
+    # Most cells lie so far from every variance that they repeat the nearest one in this range.
+    limits = mixture.variances.min() * 1e-10, mixture.variances.max() * 1e10
+    first, last = np.searchsorted(energy, limits).clip(max=len(energy) - 1)
     for dim, power in ((1, -1), (2, 1)):
-        density, precision = mixture.density_and_precision(energy, dim)
-        tables.append(np.column_stack([density**power, precision]).astype(np.float32))
+        density, precision = mixture.density_and_precision(energy[first : last + 1], dim)
+        table = np.column_stack([density**power, precision]).astype(np.float32)
+        tables.append(np.pad(table, [(first, len(energy) - 1 - last), (0, 0)], mode="edge"))
     return tables
 
 

@@ -114,8 +114,9 @@ _SHORTLIST = 400
 def _affinity(y: Array) -> Array:
     """The correlations of the log magnitudes: a guide to dependence from one matrix product."""
     size = np.abs(y)
-    np.log(np.add(size, _LOG_OFFSET, out=size), out=size)
-    size -= size.mean(axis=1, keepdims=True)
+    for row in size:  # which stays in the cache meanwhile
+        np.log(row + _LOG_OFFSET, out=row)
+        row -= row.mean()
     covariance = (size @ size.T).astype(float)
     spread = np.sqrt(covariance.diagonal()) + 1e-12
     return covariance / np.outer(spread, spread)

@@ -25,10 +25,13 @@ from natstats.models._solvers import (
 )
 from natstats.reference.learning import BATCH, mini_batches, orthonormalise
 from natstats.reference.mixture import Mixture
-from natstats.reference.numerics import exactly_white
+from natstats.reference.numerics import exactly_white, in_chunks
 from natstats.reference.tree import Density, chow_liu, is_forest
 
 WHITEN = "centre and whiten it first, for instance with sklearn.decomposition.PCA(whiten=True)"
+
+#: Temporary arrays of this size stay in the cache, and need no fresh memory.
+_VALUES_A_CHUNK = 2**17
 
 
 class Parts(NamedTuple):
@@ -117,7 +120,8 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def transform(self, X: ArrayLike) -> Array:
         """The filter outputs, of shape (n_samples, n_features)."""
-        return self._vectors(X) @ self.components_.T
+        x = self._vectors(X)
+        return in_chunks(lambda some: some @ self.components_.T, x, 1 + _VALUES_A_CHUNK // len(x.T))
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The vectors that have these filter outputs, of shape (n_samples, n_features)."""
@@ -144,11 +148,11 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         rotation = self._start(x.shape[1], rng)
         x = x[rng.permutation(len(x))]
         batches, stage, history = mini_batches(x, 1500 if is_fast else BATCH, rng), 0, []
+        outputs = np.empty(x.T.shape, np.float32)
 
         def refit(previous: Density) -> Density:
-            y = rotation.astype(np.float32) @ x.T
             density, likelihood = fit_density(
-                y,
+                np.matmul(rotation.astype(np.float32), x.T, out=outputs),
                 self._structure,
                 previous,
                 self._parts.chow_liu or chow_liu,
@@ -194,13 +198,14 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         return orthonormalise(start.astype(float))
 
     def _log_density(self, x: Array) -> Array:
-        # Beyond this the square overflows, so the score stays at about -1e280.
-        y = x.clip(-1e140, 1e140, dtype=float) @ self.components_.T
-        if self._parts.log_density:
-            return self._parts.log_density(
-                y, self.weights_, self.variances_, self.edges_, self.beta_
-            )
-        return log_density(self._density, y)
+        def score(some: Array) -> Array:
+            # Beyond this the square overflows, so the score stays at about -1e280.
+            y = some.clip(-1e140, 1e140, dtype=float) @ self.components_.T
+            if own := self._parts.log_density:
+                return own(y, self.weights_, self.variances_, self.edges_, self.beta_)
+            return log_density(self._density, y)
+
+        return in_chunks(score, x, 1 + _VALUES_A_CHUNK // x.shape[1])
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         return self._density.sample(n, self.n_features_in_, rng) @ self.components_

@@ -225,4 +225,7 @@ def gaussian_like(vectors: Array, n: int, rng: np.random.Generator) -> Array:
         reached = integrand.sum(axis=0)
         variances = variances * moments / reached * reached.sum()
     root = axes * np.sqrt(variances) @ axes.T
-    return normalise(rng.standard_normal((n, len(root))) @ root)
+    drawn = np.empty((n, len(root)))
+    for part in np.array_split(drawn, 1 + n // 10_000):  # fresh memory costs more than the draws
+        part[:] = normalise(rng.standard_normal(part.shape) @ root)
+    return drawn

@@ -7,7 +7,7 @@ import numpy as np
 from natstats._base import Array, InputError, naming
 from natstats.images.sampling import Windows
 from natstats.reference.mixture import Mixture
-from natstats.reference.numerics import pooled
+from natstats.reference.numerics import in_chunks, pooled
 from natstats.reference.tree import Density
 from natstats.stats.density_check import Normalisation, check_density, log_densities, proposal
 from natstats.stats.estimate import Estimate, grouped_mean
@@ -44,9 +44,12 @@ class HeldOut(NamedTuple):
 
     def fit(self, model: DensityModel) -> Fit:
         """Fit the model in place on the training vectors, and score each test vector."""
-        # Copies, since a user's model may write to its input.
-        model.fit(self.train.astype(float))
-        scores = model.score_samples(self.test.astype(float))
+        from natstats.models import ISA, MarginalICA, MarginalPCA, TreeComponents
+
+        # Any other model gets copies in float64, since it may write to its input.
+        is_ours = type(model) in (MarginalPCA, MarginalICA, ISA, TreeComponents)
+        model.fit(self.train if is_ours else self.train.astype(float))
+        scores = model.score_samples(self.test if is_ours else self.test.astype(float))
         with naming(f"{type(model).__name__}.score_samples"):
             return Fit(model, log_densities(scores, len(self.test)))
 
@@ -124,7 +127,11 @@ def whiten(train: Windows, test: Windows, n_components: int) -> HeldOut:
             "components: keep fewer, or use images with more detail"
         )
     filters = pca.components_ / spread
-    white = [((x.values - pca.mean_) @ filters.T).astype(np.float32) for x in (train, test)]
+
+    def whitened(values: Array) -> Array:
+        return ((values - pca.mean_) @ filters.T).astype(np.float32)
+
+    white = [in_chunks(whitened, x.values, 1000) for x in (train, test)]
     return HeldOut(white[0], white[1], train.labels, test.labels, filters, pca.components_ * spread)
 
 

@@ -121,9 +121,9 @@ def scores_if_cut_short(model: Any, data: HeldOut) -> Array:
     """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
     from natstats.models import TreeComponents, fit_quietly
 
-    train, test = data.train.astype(float), data.test.astype(float)
-    rotates = isinstance(model, TreeComponents)
-    return (fit_quietly(model, train) if rotates else model.fit(train)).score_samples(test)
+    if isinstance(model, TreeComponents):
+        return fit_quietly(model, data.train).score_samples(data.test)
+    return data.fit(model).scores
 
 
 def density_of(model: Any) -> Density:
