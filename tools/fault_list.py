@@ -90,7 +90,7 @@ FAULTS = [
           "weights.max() - weights + 1", "weights - weights.min() + 1",
           "tree_best", "tests/models/test_structure.py"),
     Fault("scoring the training set", "stats/likelihood.py",
-          "score_samples(self.test.astype", "score_samples(np.resize(self.train, self.test.shape).astype",
+          "score_samples(self.test if", "score_samples(np.resize(self.train, self.test.shape) if",
           "loglik.pca", _LIKELIHOOD),
     Fault("whitening fitted on the test set", "stats/likelihood.py",
           ".fit(train.values.", ".fit(test.values.", "loglik.pca", _LIKELIHOOD),

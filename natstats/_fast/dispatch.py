@@ -102,6 +102,13 @@ def energies(y: Array) -> tuple[Array, Array]:
     return pooled(y * y)
 
 
+def em(mixture: Mixture, energy: Array, counts: Array, steps: int) -> Mixture:
+    """Steps of EM on the squares of single outputs, which were each seen `counts` times."""
+    if fast := load("training", training_agrees):
+        return fast.em(mixture, energy, counts, steps)
+    return mixture.em(energy, counts, steps=steps)
+
+
 def dependence(
     y: Array, pairs: Array, mixture: Mixture, *, learn_beta: bool
 ) -> tuple[Array, Array]:
@@ -109,6 +116,14 @@ def dependence(
     if fast := load("training", training_agrees):
         return fast.dependence(y, pairs, mixture, learn_beta=learn_beta)
     return learning.dependence(y.T, pairs, mixture, learn_beta=learn_beta)
+
+
+def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Array:
+    """Each pair's beta from all these groups of (n_filters, n) outputs, and then without each."""
+    if fast := load("training", training_agrees):
+        return fast.jackknifed_betas(groups, pairs, mixture)
+    subsets = [groups, *(groups[:k] + groups[k + 1 :] for k in range(len(groups)))]
+    return np.array([learning.dependence(np.hstack(x).T, pairs, mixture)[0] for x in subsets])
 
 
 def log_density(density: Density, y: Array) -> Array:

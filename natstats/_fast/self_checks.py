@@ -68,6 +68,7 @@ def training_agrees(fast: ModuleType) -> bool:
         for density in (tree, Density(mixture))
     ]
     pairs.append((np.hstack(fast.energies(y.T)), np.hstack(pooled(y * y))))
+    pairs.append((fast.em(mixture, *pooled(y * y), 3), mixture.em(*pooled(y * y), steps=3)))
     found = fast.dependence(y.T, tree.edges, mixture, learn_beta=True)
     pairs.append((found, learning.dependence(y, tree.edges, mixture)))
     # The kernels read the density from tables whose entries are 1% to 2% apart.

@@ -13,12 +13,14 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.jit import inline, kernel, part
 from natstats._fast.lanes import Lanes, load, power_of_two, store
-from natstats.reference.mixture import Mixture
+from natstats.reference.mixture import MIN_VARIANCE, MIN_WEIGHT, Mixture
 from natstats.reference.numerics import in_chunks
 from natstats.reference.tree import Density
 
 #: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
 FINE, COARSE = 17, 18
+#: At most, as in the reference's `fit_beta`.
+_EM_STEPS = 1000
 #: Look-ups and arithmetic are separate loops over so many samples, so that the latter vectorises.
 _BLOCK = 1024
 
@@ -66,11 +68,24 @@ def dependence(
 ) -> tuple[Array, Array]:
     """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
     counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *_tables(mixture))
-    seen = counts.any(axis=0)
-    ratios, counts = centres(COARSE)[seen], np.ascontiguousarray(counts[:, seen])
-    beta = beta_em(ratios, counts, 1000) if learn_beta else np.ones(len(pairs))
+    ratios, counts = _occupied(counts)
+    beta = beta_em(ratios, counts, _EM_STEPS) if learn_beta else np.ones(len(pairs))
     gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
     return beta, (counts * gains).sum(axis=1) / y.shape[1]
+
+
+def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Array:
+    """The histograms add up, so each group is counted only once."""
+    tables, pairs = _tables(mixture), _as_pairs(pairs)
+    each = [ratio_histograms(_as_outputs(y), pairs, *tables) for y in groups]
+    total = np.array(each).sum(axis=0, dtype=np.int32)
+    return np.array([beta_em(*_occupied(total - left_out), _EM_STEPS) for left_out in (0, *each)])
+
+
+def _occupied(counts: Array) -> tuple[Array, Array]:
+    """The ratios that any pair has had, and their counts."""
+    seen = counts.any(axis=0)
+    return centres(COARSE)[seen], np.ascontiguousarray(counts[:, seen])
 
 
 # Any other type or layout would compile a kernel again, and one that nothing has checked.
@@ -225,3 +240,40 @@ def _sum_of_exponentials(energy: Array, heights: Array, rates: Array) -> Array:
             total += _exp(max(heights[k] + rates[k] * x, -600))
         store(sums, i, total)
     return sums
+
+
+def em(mixture: Mixture, energy: Array, counts: Array, steps: int) -> Mixture:
+    """`mixture.em`, for one dimension."""
+    weights, variances = (np.array(each, float) for each in mixture)
+    padded = (np.append(each, np.zeros(-len(each) % 8)) for each in (energy, counts))
+    _em_in_place(weights, variances, *padded, steps)
+    return Mixture(weights, variances)
+
+
+@kernel(fastmath={"reassoc"})
+def _em_in_place(
+    weights: Array, variances: Array, energy: Array, counts: Array, steps: int
+) -> None:
+    components, share = np.empty((len(weights), len(energy))), np.empty(len(energy))
+    for _ in range(steps):
+        widest = variances.max()
+        share[:] = 0
+        for k in range(len(weights)):
+            height = math.log(weights[k]) - math.log(2 * math.pi * variances[k]) / 2
+            rate, row = (1 / widest - 1 / variances[k]) / 2, components[k]
+            for i in range(0, len(energy), 8):
+                component = _exp(max(height + rate * load(energy, i), -600))
+                store(row, i, component)
+                store(share, i, load(share, i) + component)
+        for i in range(len(energy)):
+            share[i] = counts[i] / share[i]
+        for k in range(len(weights)):
+            mass = moment = 0.0
+            for i in range(len(energy)):
+                mass += components[k, i] * share[i]
+                moment += components[k, i] * share[i] * energy[i]
+            weights[k], variances[k] = mass, max(moment / mass, MIN_VARIANCE)
+        for least in (MIN_WEIGHT, 0.0):
+            total = weights.sum()
+            for k in range(len(weights)):
+                weights[k] = max(weights[k] / total, least)

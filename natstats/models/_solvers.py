@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import inv
 
 from natstats._base import Array
-from natstats._fast import dependence, energies, slope_function
+from natstats._fast import dependence, em, energies, slope_function
 from natstats._fast.standby import gradient_step
 from natstats.reference.learners import isa_pairs
 from natstats.reference.learning import BATCHES_A_ROUND, orthonormalise
-from natstats.reference.mixture import Mixture
+from natstats.reference.mixture import EM_STEPS, Mixture
 from natstats.reference.tree import Density, chow_liu, rooted
 
 Structure = Literal["none", "pairs", "tree"]
@@ -56,6 +56,12 @@ def fast_round(
     return orthonormalise(rotation.astype(float))
 
 
+def fit_marginal(y: Array, n_scales: int) -> Mixture:
+    """`Mixture.fit`, to all of these outputs."""
+    energy, counts = energies(y)
+    return em(Mixture.start(energy, counts, n_scales=n_scales), energy, counts, EM_STEPS)
+
+
 def fit_density(
     y: Array,
     structure: Structure,
@@ -67,7 +73,7 @@ def fit_density(
     """Fit (n_filters, n) float32 outputs. Also return their mean log-likelihood, from bins."""
     n_filters, n = y.shape
     energy, counts = energies(y)
-    mixture = previous.mixture.em(energy, counts, steps=50 if refit_marginal else 0)
+    mixture = em(previous.mixture, energy, counts, 50 if refit_marginal else 0)
     likelihood = mixture.log_density(energy) @ counts / n
     if structure == "none" or n_filters == 1:
         return Density(mixture), likelihood

@@ -20,6 +20,7 @@ from natstats.models._solvers import (
     Structure,
     fast_round,
     fit_density,
+    fit_marginal,
     paper_round,
     regroup,
 )
@@ -132,7 +133,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         require("n_scales", self.n_scales, Integral, 1, 1000)
         _check_training_data(x)
         x = np.ascontiguousarray(x, np.float32)
-        start = Density(Mixture.fit(*energies(x), n_scales=self.n_scales))
+        start = Density(fit_marginal(x, self.n_scales))
         learn = self._learn_by_part if self._parts.learner else self._learn
         self.components_, density, history, self.converged_ = learn(x, start)
         (self.weights_, self.variances_), self.edges_, self.beta_ = density
@@ -187,7 +188,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         rotation, edges, beta = self._parts.learner(exactly_white(x @ first.T), rng)
         rotation, mixture = rotation @ first, start.mixture
         if self.refit_marginal:
-            mixture = Mixture.fit(*energies(rotation @ x.T), n_scales=self.n_scales)
+            mixture = fit_marginal(rotation @ x.T, self.n_scales)
         density = Density(mixture, edges, beta)
         return rotation, density, [float(log_density(density, x @ rotation.T).mean())], True
 

@@ -14,6 +14,8 @@ from natstats._base import Array
 MIN_VARIANCE = 1e-4
 #: EM divides by each component's share, so neither its weight nor its density may reach 0.
 MIN_WEIGHT, _LOG_FLOOR = 1e-12, -600
+#: Neighbouring scales overlap, so EM needs many steps to settle.
+EM_STEPS = 500
 
 
 class Mixture(NamedTuple):
@@ -29,10 +31,15 @@ class Mixture(NamedTuple):
 
     @classmethod
     def fit(cls, energy: Array, counts: Array, *, n_scales: int, dim: int = 1) -> "Mixture":
-        """Run EM from equal weights, and variances that span those of whitened images."""
+        """The likeliest mixture for energies that were each seen `counts` times."""
+        start = cls.start(energy, counts, n_scales=n_scales, dim=dim)
+        return start.em(energy, counts, steps=EM_STEPS, dim=dim)
+
+    @classmethod
+    def start(cls, energy: Array, counts: Array, *, n_scales: int, dim: int = 1) -> "Mixture":
+        """Where EM begins: equal weights, and variances that span those of whitened images."""
         variances = np.average(energy, weights=counts) / dim * np.geomspace(1e-3, 30, n_scales)
-        start = cls(np.full(n_scales, 1 / n_scales), np.maximum(variances, MIN_VARIANCE))
-        return start.em(energy, counts, steps=500, dim=dim)
+        return cls(np.full(n_scales, 1 / n_scales), np.maximum(variances, MIN_VARIANCE))
 
     def scaled_components(self, energy: Array, dim: int) -> Array:
         """Each weights[k] N(y; 0, variances[k] I), along a new first axis, times a common factor.

@@ -66,9 +66,10 @@ class Histograms:
     @staticmethod
     def of_points(groups: Iterable[Array], implementation: Implementation = FAST) -> "Histograms":
         """Count arrays of points, each as one image. Image k goes to group k modulo GROUPS."""
-        rows, images = np.zeros((GROUPS, WIDTH), int), 0
+        rows, images = np.zeros((GROUPS, WIDTH), np.int32), 0
         for images, points in enumerate(groups, 1):
-            np.add.at(rows[(images - 1) % GROUPS], columns_of(points, implementation).ravel(), 1)
+            columns = columns_of(points, implementation).ravel()
+            rows[(images - 1) % GROUPS] += np.bincount(columns, minlength=WIDTH)
         return Histograms.of_rows(rows[:images], group_sizes(images), OF_POINTS)
 
     @property

@@ -173,7 +173,9 @@ def _mirrored(run: Run, dataset: Dataset) -> Array:
     Some symmetries of a patch swap the two, and the files do not say which way up they are.
     """
     flip = [-1, 1, 1, 1, 1, 1, 1, 1]
-    return np.array([cell_counts(p * flip, run.implementation) for p in data(run, dataset)])
+    return np.array(
+        [cell_counts(p * flip, run.implementation).astype("i4") for p in data(run, dataset)]
+    )
 
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:

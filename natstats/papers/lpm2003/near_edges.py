@@ -1,15 +1,12 @@
-"""Optical patches around and along the edge manifold (Sec. 5.2-5.3, and the notes)."""
+"""Optical patches around and along the edge manifold (Sec. 5.2-5.3)."""
 
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from typing import Any
 
 import numpy as np
 
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
-from natstats.images.sampling import Protocol, generator
 from natstats.papers import plots
 from natstats.papers.artefacts import blanked, is_saturated
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
@@ -18,14 +15,11 @@ from natstats.papers.lpm2003.common import data, groups, measured, optical, opti
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
 from natstats.papers.plots import Figure
-from natstats.papers.points import collection, each_image, gaussian_like, image_points, top_windows
+from natstats.papers.points import collection, top_windows
 from natstats.reference import edges
-from natstats.reference.e8 import cell_shares
-from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife
 from natstats.stats.distances import STEP, distance_histogram, share_estimate, share_within
-from natstats.stats.divergence import kl_bits
-from natstats.stats.histograms import GROUPS, cell_counts
+from natstats.stats.histograms import GROUPS
 from natstats.stats.power_laws import BIN_WIDTHS, EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME, PowerLaw
 
 paper.topic(
@@ -315,112 +309,3 @@ def edge_position(figure: Figure, samples: list[Sample]) -> None:
         drawing.label_edge_plane(ax)
     label = "density (even spread = 1)"
     plots.colour_bar(figure, image, axes, label, extend="both", format="%g", aspect=15 * len(axes))
-
-
-paper.topic(
-    "Whether the optical findings depend on the cut-off, on symmetries, or on the file's signs",
-    "Two of the paper's notes say that its choices matter little. The last row checks how we read "
-    "its file.",
-)
-_CUTS = (0.05, 0.1, 0.3, 0.4)
-
-
-def _near_edges(run: Run, by_cut: list[Array], rng: np.random.Generator) -> Array:
-    """By cut-off, how many of the points and of two Gaussians are near edges, and of how many."""
-    rows = []
-    for points in by_cut:
-        normal = gaussian_like(points, 2 * len(points), rng)
-        distance = run.implementation.nearest_edge(np.vstack([points, normal])).distance
-        rows.append([*(distance.reshape(3, -1) < 26).sum(axis=1), len(points)])
-    return np.array(rows)
-
-
-@shared
-def _near_edges_by_image(run: Run) -> Array:
-    def count(image: Any, protocol: Protocol, seed: int) -> Array:
-        protocol = protocol._replace(
-            drawn=common.monte_carlo_size(run, protocol.drawn), kept=max(_CUTS)
-        )
-        ranked = image_points(image, protocol, seed, run.implementation)
-        by_cut = [ranked[: round(len(ranked) * cut / max(_CUTS)) or 1] for cut in _CUTS]
-        return _near_edges(run, by_cut, generator(image, seed).spawn(1)[0])
-
-    return np.array(each_image(run, VAN_HATEREN, count))
-
-
-@optical_in_words("optical.cutoff", "> 1.25", where="Note 2", data=common.WITH_PIXELS)
-def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
-    """Patches crowd the edges at other contrast cut-offs too. We measure the ratio of the share
-    within 26 degrees to a Gaussian's, at the worst cut-off from 5% to 40%."""
-
-    def count(patches: Array, rng: np.random.Generator) -> Array:
-        windows = (np.vstack(top_windows(patches, cut)) for cut in _CUTS)
-        return _near_edges(run, [run.implementation.to_sphere(each) for each in windows], rng)
-
-    def least(source: int, total: Array) -> float:
-        return (total[:, source] / np.maximum(total[:, 2], 1)).min()
-
-    def measure(near: Array) -> Measurement:
-        real, control = (jackknife(partial(least, source), near) for source in (0, 1))
-        shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
-        listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
-        return Measurement(real, control, note=f"The shares are {listed}.")
-
-    return common.measured_on_pixels(run, dataset, _near_edges_by_image(run), count, measure)
-
-
-@optical_in_words(
-    "optical.symmetry",
-    "< 0.1",
-    where="Note 8",
-    unit="bits",
-    control="the same patches, negated where needed to make the top brighter than the bottom",
-    drift=1e-3,
-)
-def symmetry(run: Run, dataset: Dataset) -> Measurement:
-    """The statistics are nearly invariant under the 16 symmetries. We measure how much the KL
-    divergence falls when each patch undergoes a random one."""
-    # Few groups are enough here, and each costs two estimates.
-    rng, parts = run.rng("symmetry"), common.pooled(data(run, dataset), 50)
-
-    def before_and_after(points: Array) -> list[Array]:
-        which = rng.integers(16, size=len(points))
-        mixed = np.vstack([points[which == g] @ matrix for g, matrix in enumerate(SYMMETRIES)])
-        return [cell_counts(each, run.implementation) for each in (points, mixed)]
-
-    def fall(parts: list[Array]) -> Estimate:
-        cells = np.array([before_and_after(points) for points in parts])
-        return jackknife(lambda total: kl_bits(total[0]) - kl_bits(total[1]), cells)
-
-    found = Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
-    if dataset is not VAN_HATEREN_4X4:
-        return found
-    samples = np.vstack(data(run, VAN_HATEREN)), *common.repeats(run, VAN_HATEREN)
-    return common.corrected(found, *(fall([points]).value for points in samples))
-
-
-@common.in_words(
-    "optical.signs",
-    "> 0",
-    where="Eq. 6",
-    unit="bits",
-    data=[LPM_OPTICAL],
-    control="the same file with e6 negated",
-)
-def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
-    """The file's coordinates have the signs of the printed basis. We measure how much higher their
-    log-likelihood is with these signs than with any others, under the cell densities of
-    van-hateren."""
-    count = partial(cell_counts, implementation=run.implementation)
-    reference = np.vstack(data(run, VAN_HATEREN))
-    counts = 1 + np.sum([count(reference @ matrix) for matrix in SYMMETRIES], axis=0)
-    log_density = np.log2(counts / counts.sum() / cell_shares())
-    # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
-    signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
-    parts = common.pooled(data(run, dataset), 20)
-    scores = np.array([[*(count(p * s) @ log_density for s in signs), len(p)] for p in parts])
-
-    def lead(k: int) -> Estimate:
-        return jackknife(lambda t: (t[k] - np.delete(t[:-1], k).max()) / t[-1], scores)
-
-    return Measurement(lead(0), lead(signs.tolist().index([1, 1, 1, 1, 1, -1, 1, 1])))

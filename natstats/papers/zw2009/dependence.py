@@ -9,7 +9,7 @@ import numpy as np
 from scipy.fft import dct
 
 from natstats._base import Array
-from natstats._fast import dependence, log_density
+from natstats._fast import jackknifed_betas, log_density
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images.sampling import draw_windows
 from natstats.papers import plots
@@ -331,10 +331,8 @@ def betas(run: Run, model: Model, control: bool) -> Array:
         labels = common.blocks(len(outputs)) % 10
     else:
         outputs = tree.transform(patches(run).test)
-    y = np.ascontiguousarray(outputs.T, np.float32)
-    subsets = (y.compress(labels != label, axis=1) for label in (-1, *np.unique(labels)))
-    mixture = common.density_of(tree).mixture
-    return np.array([dependence(s, tree.edges_, mixture, learn_beta=True)[0] for s in subsets])
+    groups = [outputs[labels == label].T for label in np.unique(labels)]
+    return jackknifed_betas(groups, tree.edges_, common.density_of(tree).mixture)
 
 
 def over_edges(run: Run, statistic: Callable[..., Array]) -> Measurement:
