@@ -77,16 +77,13 @@ Outcome = tuple[Row | Exception, float]
 def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]:
     """Each row in turn, as soon as it is measured.
 
-    The caller's thread works from the first topic. The others take the later papers, each in its
-    order, and then the first paper from its end, until they meet.
+    The caller's thread works from the first topic, and others from the last, until they meet.
     """
     outcomes: dict[str, Future[Outcome]] = {row.name: Future() for row in rows}
     topics: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
+    for row in reversed(rows):
         if row.paper.thread_safe and thread_count() > 1:
-            topics.setdefault((row.paper.name, row.claim.topic), []).append(row)
-    of_first_paper = [key for key in topics if key[0] == rows[0].paper.name]
-    order = [key for key in topics if key not in of_first_paper] + of_first_paper[::-1]
+            topics.setdefault((row.paper.name, row.claim.topic), []).insert(0, row)
 
     def attempt(row: Row) -> Outcome:
         start = time.perf_counter()
@@ -103,7 +100,7 @@ def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]
     with ExitStack() as threads:
         threads.enter_context(one_blas_thread())
         pool = threads.enter_context(ThreadPoolExecutor(min(max(thread_count() - 1, 1), 4)))
-        tasks = {key: pool.submit(work_ahead, topics[key]) for key in order}
+        tasks = {key: pool.submit(work_ahead, topic) for key, topic in topics.items()}
         try:
             for row in rows:
                 if not row.paper.thread_safe:
