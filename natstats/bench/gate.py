@@ -10,7 +10,7 @@ from natstats.stats.likelihood import CLEARLY_WORSE
 #: The gate may look at the times again and again, so each look gets a wider interval than 95%.
 CONFIDENCE = 0.99
 #: An undecided gate takes more turns, in at most so many spells.
-SPELLS = 16
+SPELLS = 40
 
 
 class Finding(NamedTuple):

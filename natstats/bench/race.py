@@ -142,9 +142,8 @@ class Racing:
         if finding.is_slower:
             return f"{line}, which is over {percent:g}% slower."
         if finding.is_slower is None and not finding.is_worse:
-            return (
-                f"{line}, but noise allows {low:.2f} to {high:.2f}; a quieter machine may decide."
-            )
+            advice = "a quieter machine or OPENBLAS_NUM_THREADS=1 may decide"
+            return f"{line}, but noise allows {low:.2f} to {high:.2f}; {advice}."
         value, low, high = finding.shortfall
         line = f"{label} scores {value:.3f} nats a dimension below {first} {where}"
         if finding.is_worse:
