@@ -89,16 +89,18 @@ class Contestant:
             # A step adds ten times what the last one did, since a fixed cost does not grow.
             return best + 10 * (best - (before or best)) > longest
 
-        def needs_another(times: list[float]) -> bool:
+        def needs_another(n: int, times: list[float]) -> bool:
             if len(times) < 2:  # the first call of a size may compile, or fault its memory in
                 return True
+            if self.peer or n == sizes[-1]:
+                return False
             if next_is_too_long(min(times)):  # a stall must not hide the larger sizes from the gate
                 return len(times) < 10 and sum(times) < 2 * longest
             return len(times) < 5 and sum(times) < longest / 5
 
         for n in sizes:
             times: list[float] = []
-            while needs_another(times):
+            while needs_another(n, times):
                 if not (turn := self.turn(n, workloads.draw_turn(self.function, n, rng))):
                     return
                 times.append(turn.seconds)
