@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from natstats._base import InputError
+from natstats._base import InputError, one_blas_thread
 from natstats.implementations import stopwatch
 from natstats.implementations.adapter import OUR_MODULES, adapt, cause_of, copied
 from natstats.implementations.importing import folder_of
@@ -38,7 +38,8 @@ class Worker:
         return self.own[name].in_our_form(arrays, *arguments), cost
 
     def time_peer(self, work: Callable[..., Any], *arguments: Any) -> tuple[Any, Cost]:
-        return stopwatch.timed(work, *arguments)
+        with one_blas_thread():  # the peers are faster so, and the searches bring their own threads
+            return stopwatch.timed(work, *arguments)
 
     def time_the_last(self, time: Callable[..., Any], *calls: tuple[Any, ...]) -> tuple[Any, Cost]:
         """The earlier calls warm the processor's caches, and count only toward the memory."""
