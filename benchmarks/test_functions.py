@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from natstats.bench import peers, workloads
+from natstats.bench.gate import is_clearly_worse
 from natstats.bench.turns import median
 from natstats.harness.checks import check_result
 from natstats.implementations import FAST, LEARNERS
 from natstats.implementations.adapter import copied
 from natstats.implementations.results import as_tree
-from natstats.stats.likelihood import CLEARLY_WORSE, held_out_score
+from natstats.stats.likelihood import held_out_score
 
 ROUNDS = 10
 
@@ -51,7 +52,7 @@ def test_function(function, implementation, timed, benchmark):
             pytest.fail(f"It {fault}.", pytrace=False)
     if scores:
         benchmark.extra_info["log_likelihood"] = np.median(scores)
-    if lags and (lag := median(lags)).low > 0 and lag.value > CLEARLY_WORSE:
+    if lags and is_clearly_worse(lag := median(lags)):
         pytest.fail(f"It scores {lag.value:.3f} nats a dimension below ours.", pytrace=False)
 
 

@@ -37,6 +37,11 @@ def finding(turns: Turns, name: str, first: str, percent: float) -> Finding:
     return Finding(times, lag, is_above(times, 1 + percent / 100), is_above(lag, CLEARLY_WORSE))
 
 
+def is_clearly_worse(lag: Estimate) -> bool:
+    """Whether a learner's `shortfall` is surely there, and is large enough to matter."""
+    return lag.low > 0 and lag.value > CLEARLY_WORSE
+
+
 def gate(play: Round, names: Sequence[str], percent: float, spell: float) -> dict[str, Finding]:
     """Hold each later contestant against the first, in spells of so many seconds until decided."""
     first, *undecided = names

@@ -10,7 +10,7 @@ import numpy as np
 from natstats._base import InputError
 from natstats.bench import workloads
 from natstats.bench.contestant import Contestant
-from natstats.bench.gate import Finding, gate
+from natstats.bench.gate import Finding, gate, is_clearly_worse
 from natstats.bench.results import Lead, Race, Result
 from natstats.bench.turns import Turn, Turns, median, ratio, shortfall, take_turns
 from natstats.implementations import LEARNERS, SEARCHES
@@ -179,7 +179,7 @@ class Racing:
             lag = max(shortfall(turns, label, other) for other in turns)
             result.log_likelihood = Estimate(*(workloads.DIMENSIONS[n] * x for x in scores[label]))
             result.below_best = Estimate(*(workloads.DIMENSIONS[n] * x for x in lag))
-            result.clearly_worse = lag.low > 0 and lag.value > CLEARLY_WORSE
+            result.clearly_worse = is_clearly_worse(lag)
 
 
 def _lead(turns: Turns, labels: list[str]) -> Lead | None:

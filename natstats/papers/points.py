@@ -1,6 +1,6 @@
 """A data set's high-contrast patches as points on the 7-sphere, by the 2003 paper's protocol."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -144,6 +144,19 @@ def _draw_4x4(run: Run, dataset: Dataset, repeats: int) -> Array:
     return np.hstack(each_image(run, dataset, draw))
 
 
+def top_places(
+    patches: Array,
+    shares: Iterable[float],
+    size: int = 3,
+    contrast: Callable[[Array], Array] = contrast_of,
+) -> tuple[Array, list[Array]]:
+    """All the windows of a `collection`, and for each share the indices of each image's top."""
+    windows = sliding_window_view(patches, (size, size), (2, 3)).reshape(-1, size, size)
+    found = contrast(windows).reshape(len(patches), -1)
+    by_share = (keep_highest(found, share, ties="first") for share in shares)
+    return windows, [image * found.shape[1] + place for image, place, _ in by_share]
+
+
 def top_windows(
     patches: Array,
     kept: float = KEPT_SHARE,
@@ -151,11 +164,9 @@ def top_windows(
     contrast: Callable[[Array], Array] = contrast_of,
 ) -> list[Array]:
     """For each image of a `collection`, this fraction of its windows, of highest contrast."""
-    windows = sliding_window_view(patches, (size, size), (2, 3)).reshape(-1, size, size)
-    found = contrast(windows).reshape(len(patches), -1)
-    image, place, _ = keep_highest(found, kept, ties="first")
-    counts = np.bincount(image, minlength=len(patches))
-    return np.split(windows[image * found.shape[1] + place], counts.cumsum()[:-1])
+    windows, (places,) = top_places(patches, [kept], size, contrast)
+    counts = np.bincount(places // (len(windows) // len(patches)), minlength=len(patches))
+    return np.split(windows[places], counts.cumsum()[:-1])
 
 
 def image_points(

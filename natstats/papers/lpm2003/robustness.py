@@ -5,16 +5,14 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, shared
-from natstats.images.high_contrast import keep_highest
-from natstats.images.sampling import Protocol, contrast_of, generator
+from natstats.images.sampling import Protocol, generator
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import data, optical_in_words, paper
-from natstats.papers.points import each_image, gaussian_like, image_points
+from natstats.papers.points import each_image, gaussian_like, image_points, top_places
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife
@@ -66,10 +64,7 @@ def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
     within 26 degrees to a Gaussian's, at the worst cut-off from 5% to 40%."""
 
     def count(patches: Array, rng: np.random.Generator) -> Array:
-        windows = sliding_window_view(patches, (3, 3), (2, 3)).reshape(-1, 3, 3)
-        contrast = contrast_of(windows).reshape(len(patches), -1)
-        by_cut = (keep_highest(contrast, cut, ties="first") for cut in _CUTS)
-        kept = [image * contrast.shape[1] + place for image, place, _ in by_cut]
+        windows, kept = top_places(patches, _CUTS)
         used = np.sort(kept[-1])  # the widest cut holds the others
         points = run.implementation.to_sphere(windows[used])
         return _near_edges(run, points, [used.searchsorted(each) for each in kept], rng)
