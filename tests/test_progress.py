@@ -18,6 +18,8 @@ def test_a_log_gets_whole_lines_with_the_time_left(monkeypatch, capsys):
     for _ in tracked("abc", "long work", "letter"):
         time.sleep(0.001)
     printed = capsys.readouterr()
+    assert "long work: 0 of 3 after " in printed.err
+    assert "?" not in printed.err
     assert "long work: 2 of 3 after " in printed.err
     assert " left\n" in printed.err
     assert (printed.out, "\r" in printed.err, "short" in printed.err) == ("", False, False)

@@ -24,7 +24,7 @@ class _Log:
 
     def write(self, text: str) -> None:
         if text.strip():
-            say(text.strip())
+            say(text.strip().replace(", ? left", ""))  # unknown until a step is done
 
 
 @contextmanager

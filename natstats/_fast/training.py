@@ -13,14 +13,13 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.jit import inline, kernel, part
 from natstats._fast.lanes import Lanes, load, power_of_two, store
+from natstats.reference.learning import BETA_STEPS
 from natstats.reference.mixture import MIN_VARIANCE, MIN_WEIGHT, Mixture
 from natstats.reference.numerics import in_chunks
 from natstats.reference.tree import Density
 
 #: Bits dropped for 64 entries an octave in the tables, and 32 bins an octave in the histograms.
 FINE, COARSE = 17, 18
-#: At most, as in the reference's `fit_beta`.
-_EM_STEPS = 1000
 #: Look-ups and arithmetic are separate loops over so many samples, so that the latter vectorises.
 _BLOCK = 1024
 
@@ -69,7 +68,7 @@ def dependence(
     """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
     counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *_tables(mixture))
     ratios, counts = _occupied(counts)
-    beta = beta_em(ratios, counts, _EM_STEPS) if learn_beta else np.ones(len(pairs))
+    beta = beta_em(ratios, counts, BETA_STEPS) if learn_beta else np.ones(len(pairs))
     gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
     return beta, (counts * gains).sum(axis=1) / y.shape[1]
 
@@ -79,7 +78,7 @@ def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Arr
     tables, pairs = _tables(mixture), _as_pairs(pairs)
     each = [ratio_histograms(_as_outputs(y), pairs, *tables) for y in groups]
     total = np.array(each).sum(axis=0, dtype=np.int32)
-    return np.array([beta_em(*_occupied(total - left_out), _EM_STEPS) for left_out in (0, *each)])
+    return np.array([beta_em(*_occupied(total - left_out), BETA_STEPS) for left_out in (0, *each)])
 
 
 def _occupied(counts: Array) -> tuple[Array, Array]:

@@ -13,9 +13,11 @@ from natstats.reference.tree import Density, chow_liu, rooted
 #: Patches in a batch, batches between two fits of the tree, and the Frobenius norm of a step. They
 #: are from the NIPS paper; the slides give only the 500.
 BATCH, BATCHES_A_ROUND, STEP = 10, 500, 0.1
+#: The most steps of EM for one beta.
+BETA_STEPS = 1000
 
 
-def fit_beta(ratios: Array, weights: Array, steps: int = 1000) -> float:
+def fit_beta(ratios: Array, weights: Array, steps: int = BETA_STEPS) -> float:
     """One pair's beta by EM from 0.5 (slides: "Joint pairwise density function").
 
     Each of `ratios` is the pair's isotropic density divided by the product of its marginals.

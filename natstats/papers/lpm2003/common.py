@@ -45,6 +45,8 @@ ranged = paper.claims(data=RANGE, control=GAUSSIAN)
 optical_in_words = partial(optical, kind="qualitative")
 range_in_words = partial(ranged, kind="qualitative")
 
+#: In degrees from the edge manifold: the tubes of Fig. 16 and of Fig. 15.
+INNER_TUBE, OUTER_TUBE = 20, 26
 #: How often the whole images are sampled as van-hateren-4x4 was, to measure the bias of that.
 REPEATS = 8
 #: Gives groups of points for a data set: its own, or those of a control.

@@ -267,4 +267,4 @@ def tube_volume(run: Run) -> Measurement:
 
     The share reaches 9% only if we allow for the paper having rounded the 26 degrees.
     """
-    return common.share(run, None, "edge", 26)
+    return common.share(run, None, "edge", common.OUTER_TUBE)

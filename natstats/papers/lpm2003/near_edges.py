@@ -11,7 +11,16 @@ from natstats.papers import plots
 from natstats.papers.artefacts import blanked, is_saturated
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
 from natstats.papers.lpm2003 import common, drawing
-from natstats.papers.lpm2003.common import data, groups, measured, optical, optical_in_words, paper
+from natstats.papers.lpm2003.common import (
+    INNER_TUBE,
+    OUTER_TUBE,
+    data,
+    groups,
+    measured,
+    optical,
+    optical_in_words,
+    paper,
+)
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
 from natstats.papers.plots import Figure
@@ -48,8 +57,6 @@ def _unsaturated_distances(run: Run) -> list[Array]:
     ]
 
 
-#: The claims count the patches within these two distances of the manifold, in degrees.
-_INNER_TUBE, _OUTER_TUBE = 20, 26
 #: The slopes need every distance in their range. Their last bin may end half a degree beyond it.
 _FITTED = EDGE_DENSITY.high + max(BIN_WIDTHS) / 2
 #: A distance within one bin of a tube's wall is not trusted to be counted inside it.
@@ -65,9 +72,9 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
     It lies between the true distance and that to any few of the centres.
     """
     points, distance = np.vstack(data(run, dataset)), np.concatenate(_distances(run, dataset))
-    near = np.flatnonzero(distance < _OUTER_TUBE)
+    near = np.flatnonzero(distance < OUTER_TUBE)
     least, most = distance[near], mesh_distance(points[near], every=_ROUGH_STRIDE)
-    next_wall = np.where(least < _INNER_TUBE, _INNER_TUBE, _OUTER_TUBE)
+    next_wall = np.where(least < INNER_TUBE, INNER_TUBE, OUTER_TUBE)
     near = near[(least < _FITTED) | (most > next_wall - _WALL_MARGIN)]
     distance[near] = mesh_distance(points[near])
     return np.split(distance, np.cumsum([len(group) for group in data(run, dataset)])[:-1])
@@ -95,8 +102,8 @@ def _with_mesh(measurement: Measurement, meshed: Estimate, more: str = "") -> Me
 )
 def within_26(run: Run, dataset: Dataset) -> Measurement:
     """The share of optical patches within 26 degrees of an edge."""
-    meshed = share_estimate(_meshed(run, dataset), 26)
-    return _with_mesh(common.share(run, dataset, "edge", 26, meshed), meshed)
+    meshed = share_estimate(_meshed(run, dataset), OUTER_TUBE)
+    return _with_mesh(common.share(run, dataset, "edge", OUTER_TUBE, meshed), meshed)
 
 
 @optical(
@@ -113,12 +120,12 @@ def within_26(run: Run, dataset: Dataset) -> Measurement:
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
     """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold."""
-    estimate = partial(share_estimate, degrees=20)
-    printed = partial(share_within, degrees=20)
+    estimate = partial(share_estimate, degrees=INNER_TUBE)
+    printed = partial(share_within, degrees=INNER_TUBE)
     meshed = estimate(_meshed(run, dataset))
     shown = groups(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
     percent = 100 * shown / groups(run, dataset, "edge").sum()
-    note = f"The bins with f over 0.5 alone hold {percent:.2f}%."
+    note = f"The part of the manifold that Fig. 16 shows holds {percent:.2f}% by itself."
     found = measured(run, dataset, "edge", estimate, printed, note=note, readings=[meshed])
     return _with_mesh(found, meshed)
 
@@ -217,7 +224,9 @@ def edge_tube(figure: Figure, samples: list[Sample]) -> None:
     near, half, volume = map(claim, ("optical.within_20", "optical.within_26", "edge.tube_volume"))
     label = f"paper, optical: {near.value:.0f}% within 20°; {half.printed}% within 26°, "
     label += f"in {volume.printed}% of the volume"
-    plots.mark(left, [20, 26, 26], [near.value, half.value, volume.value], label)
+    plots.mark(
+        left, [INNER_TUBE, OUTER_TUBE, OUTER_TUBE], [near.value, half.value, volume.value], label
+    )
     plots.mark(right, volume.value, half.value, "")
     left.set(xlabel=EDGE_DISTANCE, ylabel="patches within it (%)", xlim=(0, 70))
     right.set(xlabel="volume within that distance (%)", xlim=(0, 100))

@@ -25,8 +25,6 @@ paper.topic(
     "its file.",
 )
 _CUTS = (0.05, 0.1, 0.3, 0.4)
-#: In degrees, as in Fig. 15.
-_TUBE = 26
 
 
 def _near_edges(run: Run, points: Array, kept: list[Array], rng: np.random.Generator) -> Array:
@@ -36,7 +34,7 @@ def _near_edges(run: Run, points: Array, kept: list[Array], rng: np.random.Gener
     """
 
     def is_near(some: Array) -> Array:
-        return run.implementation.nearest_edge(some).distance < _TUBE
+        return run.implementation.nearest_edge(some).distance < common.OUTER_TUBE
 
     real, rows = is_near(points), []
     for chosen in kept:
