@@ -98,6 +98,8 @@ class Claims:
         self.selected: list[Row] = []
         self.outcomes: dict[str, Outcome] = {}
         self.text, self.has_run_tests = "", False
+        #: The data sets for want of which a plain test was skipped.
+        self.lacking: set[str] = set()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -153,6 +155,7 @@ class Claims:
             pytest.fail(self.result.wrong, pytrace=False)
         run = self.result.run
         if lacking := [dataset.name for dataset in datasets if not run.reaches(dataset)]:
+            self.lacking.update(lacking)
             stop = pytest.fail if self.result.require_data else pytest.skip
             stop(f"{lacking[0]} is out of reach")
         return run
@@ -230,8 +233,26 @@ class Claims:
             self.text = "FAIL: the run was interrupted, so nothing was written." if rows else ""
         elif rows or (self.result.wrong and self.selected):
             self._conclude(rows or self.selected, session)
-        elif self.result.wrong or (self.has_run_tests and self.result.never_called):
-            self.text, session.exitstatus = outcome(self.result), self.result.status
+        elif self.result.wrong or self.has_run_tests:
+            self._conclude_without_rows(session)
+
+    def _conclude_without_rows(self, session: pytest.Session) -> None:
+        result = self.result.conclude([], listed=False)
+        if not result.ok:
+            self.text, session.exitstatus = outcome(result), result.status
+            return
+        lines = (
+            ["No row was selected, so no report was written."]
+            if any(vars(self.files).values())
+            else []
+        )
+        if self.lacking and not session.testsfailed:
+            lines.append(self._incomplete())
+        self.text = "\n".join(lines)
+
+    def _incomplete(self) -> str:
+        names = ", ".join(sorted(self.lacking))
+        return f"INCOMPLETE: some tests were skipped, with {names} out of reach."
 
     def _conclude(self, rows: list[Row], session: pytest.Session) -> None:
         option = self.config.option
@@ -245,6 +266,8 @@ class Claims:
             self.text += (
                 f"\nFAIL: the rows pass, but {session.testsfailed} of the other tests failed."
             )
+        elif self.lacking and not result.unjudged_headlines:
+            self.text += f"\n{self._incomplete()}"
         try:
             outputs.write(report(result), **vars(self.files))
         except InputError as error:

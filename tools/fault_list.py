@@ -77,7 +77,7 @@ FAULTS = [
           "binary.classes", "tests/reference/test_binary.py"),
     Fault("point-sampled edges", "reference/edges.py",
           "1 - smaller_part, smaller_part)", "1 - 1e-3 * smaller_part, 1e-3 * smaller_part)",
-          "degenerate or edge.metric", "tests/reference/test_edges.py::test_edge_patches_match_supersampling"),
+          "edge.degenerate or edge.metric", "tests/reference/test_edges.py::test_edge_patches_match_supersampling"),
     Fault("an edge search with no refinement", "_fast/edge_search.py",
           "_MOST_STEPS = 24", "_MOST_STEPS = 1",
           "edge_distance", "tests/fast/test_agreement.py"),

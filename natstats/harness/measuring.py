@@ -32,13 +32,10 @@ def measure(run: Run, row: Row) -> Row:
         verdict = Verdict.STAND_IN
     if unreached or any(map(run.has_own_copy, read)):
         expected = None
-    if run.quick and verdict == Verdict.INCONCLUSIVE:  # which is all that a small sample may earn
-        expected = None
     own = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
     used = frozenset(run.implementation.used)
-    return Row(
-        row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own, used
-    )
+    row = Row(row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own, used)
+    return replace(row, expected=None) if run.quick and row.is_vague else row
 
 
 def _checked(row: Row, measurement: Measurement) -> Measurement:
@@ -89,13 +86,18 @@ def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]
         start = time.perf_counter()
         try:
             return measure(run, row), time.perf_counter() - start
-        except (Exception, SystemExit) as error:  # or a claim could choose the exit status
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # or a claim could exit, or have pytest skip it
             return blame(row.name, row.claim.measure, error, run), time.perf_counter() - start
 
     def work_ahead(topic: list[Row]) -> None:
         for row in topic:
             if outcomes[row.name].set_running_or_notify_cancel():
-                outcomes[row.name].set_result(attempt(row))
+                try:
+                    outcomes[row.name].set_result(attempt(row))
+                except BaseException as error:  # or the caller would wait for ever
+                    outcomes[row.name].set_exception(error)
 
     with ExitStack() as threads:
         threads.enter_context(one_blas_thread())

@@ -73,12 +73,23 @@ class Row:
         """Why the row is inconclusive, if it is."""
         if self.verdict != Verdict.INCONCLUSIVE:
             return None
-        controls = filter(None, (self.measurement.control, self.measurement.gaussian))
-        a_control_passes = any(self.claim.test(control, self.tolerance) for control in controls)
-        if a_control_passes or self.claim.holds(self.measurement):
+        if self._a_control_passes or self.claim.holds(self.measurement):
             return "control passes"
         is_open = self.measurement.readings or self.claim.seed_margin
         return "unspecified" if is_open and not self._decides(math.inf) else "imprecise"
+
+    @property
+    def _a_control_passes(self) -> bool:
+        controls = filter(None, (self.measurement.control, self.measurement.gaussian))
+        return any(self.claim.test(control, self.tolerance) for control in controls)
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it is inconclusive only because its interval, or its control's, is too wide."""
+        if self.reason is None or not math.isfinite(self.measurement.estimate.value):
+            return False
+        lacks_control = self.reason == "control passes" and self.measurement.control is None
+        return not (lacks_control or self._a_control_passes)
 
     @cached_property
     def needs(self) -> str | None:

@@ -112,6 +112,10 @@ class Validation:
         result = replace(self, rows=rows, listed=listed)
         try:
             if self.baseline and self.update and not self.wrong:
+                if not rows:
+                    raise InputError(
+                        f"no row was selected, so {self.baseline.path} was not written"
+                    )
                 return replace(result, deleted=self.baseline.record(rows, self.planned))
         except InputError as error:
             return replace(result, unwritten=str(error))
@@ -146,7 +150,7 @@ class Validation:
         """Why a row fails, if it does. This is the one rule, for the command and for pytest."""
         if row.unreached and self.require_data:
             return "--require-data was given, and its data are out of reach"
-        if row.expected and row.measurement.fault:
+        if row.measurement.fault:
             return row.measurement.fault
         if row.unexpected:
             moved = self.baseline.fault(row) if self.baseline and not self.update else ""
@@ -239,7 +243,9 @@ class Validation:
         except NotRun as error:
             figure.clear()
             figure.text(0.5, 0.5, str(error), ha="center", wrap=True, parse_math=False)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise blame(f"the figure {name}", plot.draw, error, self.run)  # noqa: B904  # may be it
         if figure.get_children() == [figure.patch]:
             raise InputError(f"the figure {name} is blank: draw on the figure that it is given")

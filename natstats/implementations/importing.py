@@ -48,7 +48,9 @@ def import_user_module(name: PathLike) -> ModuleType:
             if is_file(text):
                 return _import_file(Path(text).resolve(), Path(text).read_bytes())
             return importlib.import_module(text)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise InputError(f"{text}: cannot be imported: {type(error).__name__}: {error}") from error
 
 

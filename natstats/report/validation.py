@@ -188,7 +188,7 @@ def outcome(result: Validation) -> str:
     if result.failures:
         return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
     if result.run.quick:
-        remarks += " With --quick, an inconclusive row is never unexpected."
+        remarks += " With --quick, a row may be inconclusive for its wider interval."
     reason = "no verdict is unexpected"
     if result.drift and result.drift.compared:
         reason += ", and no row has drifted"

@@ -214,7 +214,7 @@ def merged(parts: Sequence[Summary]) -> Summary:
         done += part.images
         total.extend(part)
     total.hashes = np.unique(np.concatenate([part.hashes for part in parts]))
-    if repeated := sum(len(part.hashes) for part in parts) - len(total.hashes):
+    if repeated := _repeated(parts):
         raise InputError(
             f"{repeated:,} of the images would be counted twice, since a summary holds them "
             "already. Add only the new images to it, or summarise all the images again"
@@ -222,6 +222,20 @@ def merged(parts: Sequence[Summary]) -> Summary:
     if all(part.sample is not None for part in parts):
         total.sample = sorted(image for part in parts for image in part.sample or ())[:SAMPLE]
     return total
+
+
+def _repeated(parts: Sequence[Summary]) -> int:
+    """How many images are known to be in more than one of the parts."""
+    marks = [part.hashes for part in parts]
+    if any(len(part.hashes) < part.images for part in parts):
+        # Formats 1 to 3 know an image only by its histograms, which depend on the seed.
+        keys = [np.unique(np.array([key for key, _ in p.sample or ()], "<u8")) for p in parts]
+        return max(_excess(marks), _excess(keys))
+    return _excess(marks)
+
+
+def _excess(sets: Sequence[Array]) -> int:
+    return sum(map(len, sets)) - len(np.unique(np.concatenate(sets)))
 
 
 def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:

@@ -46,7 +46,9 @@ def call(model: Any, method: str, x: Array) -> Any:
     """Call a user's model on a copy, which it may overwrite."""
     try:
         return getattr(model, method)(x.astype(float))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise InputError(f"{method} raised {type(error).__name__}: {error}") from error
 
 

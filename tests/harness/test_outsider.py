@@ -88,10 +88,29 @@ def test_a_senseless_estimate_never_passes(write_paper, validate, estimate, tmp_
 
 
 @pytest.mark.parametrize(
+    ("measurement", "status"),
+    [
+        ("Estimate(1, 0.5, 1.5), FAR", 0),
+        ("Estimate(1, 0.5, 1.5), FAR, fault='your learner is broken'", 1),
+        ("Estimate(1, 0.99, 1.01), Estimate(5, 0, 10)", 0),
+        ("Estimate(1, 0.99, 1.01)", 1),
+        ("Estimate.exact(float('nan')), FAR", 1),
+        ("Estimate(1, 0.99, 1.01), Estimate(1, 0.99, 1.01)", 1),
+    ],
+)
+def test_quick_excuses_a_wide_interval_and_nothing_else(write_paper, validate, measurement, status):
+    path = write_paper(claim(f"return Measurement({measurement})", "control='nines'"))
+    assert validate("--paper", path)[0] == 1
+    assert validate("--paper", path, "--quick")[0] == status
+
+
+@pytest.mark.parametrize(
     ("code", "message"),
     [
         (claim("return 1 / 0"), "mine.py, line 18: mine.other raised ZeroDivisionError"),
         (claim("raise SystemExit(0)"), "mine.py, line 18: mine.other raised SystemExit"),
+        (claim("import pytest; pytest.skip('no GPU')"), "mine.other raised Skipped: no GPU"),
+        ("import pytest; pytest.skip('no GPU')", "cannot be imported: Skipped"),
         (claim("pass").replace('"1"', "1.50"), "published must be in quotes"),
         (claim("return 1"), "mine.other must return a Measurement, not int"),
         (claim("return Measurement(1.0)"), "is not an Estimate"),
@@ -385,6 +404,37 @@ def test_the_plugin_makes_a_test_of_each_row(write_paper, tmp_path, monkeypatch)
     assert (done.returncode, "DRIFT: the value moved" in done.stdout) == (1, True)
 
 
+def test_a_claim_cannot_skip_itself_out_of_the_gate(write_paper, tmp_path):
+    path = write_paper(claim("import pytest; pytest.importorskip('absent_library')"))
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path)
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith("FAIL: mine.other raised errors")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "last_line"),
+    [
+        (["--baseline", "old.json"], 1, "FAIL: NOTHING WAS GATED"),
+        (["--baseline", "new.json", "--update-baseline"], 2, "FAIL: no row was selected"),
+        (["--natstats-json", "new.json"], 0, "No row was selected, so no report was written."),
+    ],
+)
+def test_a_run_without_rows_says_what_it_left_undone(tmp_path, options, status, last_line):
+    baseline_of(tmp_path, {"mine.other": ONE}).rename(tmp_path / "old.json")
+    (tmp_path / "test_plain.py").write_text("def test_plain(): pass", encoding="utf-8")
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "test_plain.py", *options)
+    assert (done.returncode, (tmp_path / "new.json").exists()) == (status, False)
+    assert done.stdout.splitlines()[-1].startswith(last_line)
+
+
+@pytest.mark.parametrize("keyword", ["test_filler", "test_filler or lpm.e8.kissing"])
+def test_plain_tests_that_lack_their_data_make_the_run_incomplete(tmp_path, keyword):
+    folder = Path(__file__).parents[2] / "validation"
+    done = run_pytest(tmp_path, folder, "-k", keyword, "--offline", "-p", "no:cacheprovider")
+    assert done.returncode == 0
+    assert done.stdout.endswith("some tests were skipped, with van-hateren out of reach.\n")
+
+
 def test_the_plugin_refuses_to_be_split(write_paper, tmp_path):
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", write_paper(), "-n", 2)
     assert (done.returncode, "leave out -n" in done.stderr) == (4, True)
@@ -408,7 +458,7 @@ def test_a_failed_row_is_rerun_by_its_id_and_by_lf(write_paper, tmp_path, monkey
     assert (done.returncode, "2 failed, 1 passed" in done.stdout) == (1, True)
     done = run_pytest(tmp_path, *options, re.search(r"FAILED (\S*mine.other)", first)[1])
     assert (done.returncode, "1 failed in" in done.stdout) == (1, True)
-    done = run_pytest(tmp_path, *options, "test_own.py")
+    done = run_pytest(tmp_path, *options[:4], "test_own.py")
     assert (done.returncode, "1 passed in" in done.stdout) == (0, True)
 
 

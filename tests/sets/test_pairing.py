@@ -158,9 +158,9 @@ def test_floats_beside_srgb_need_their_encoding(measure):
 )
 def test_an_old_summary_merges_and_compares_and_says_what_it_cannot_tell(request, scenes, name):
     old = Summary.load(request.path.with_name(f"{name}.npz"))
-    new = summarize(scenes, kind=old.kind, transfer="linear")
+    new = summarize(scenes[2:], kind=old.kind, transfer="linear")
     old.encodings.discard("curve")
-    assert (old.missing, (old + new).missing, (old + new).images) == (None, None, old.images + 12)
+    assert (old.missing, (old + new).missing, (old + new).images) == (None, None, old.images + 10)
     assert "no count of missing pixels" in compare(old, new).note
     assert "does not record how many pixels were missing" in table(old)
 

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -160,6 +161,13 @@ def test_an_image_is_never_added_twice_whatever_the_seed(tmp_path, scenes, side)
     with pytest.raises(ValueError, match="1 of the images would be counted twice"):
         Summary.load(tmp_path / "s.npz") + summarize(images[3])
     assert summarize([tmp_path / "s.npz", images[11]]).images == 12
+
+
+def test_an_image_without_a_hash_is_known_by_its_histograms(scenes):
+    old = replace(summarize(scenes[:3]), hashes=np.empty(0, "<u8"))  # as formats 1 to 3 load
+    with pytest.raises(ValueError, match="2 of the images would be counted twice"):
+        old + summarize(scenes[1:5])
+    assert (old + summarize(scenes[3:5])).images == 5
 
 
 def test_a_summary_of_format_1_opens():

@@ -34,7 +34,7 @@ def test_no_model_is_verified_against_its_own_interval(spread, constant, rng):
     results = [judge(rng.normal(constant - spread**2 / 2, spread, 20_000)) for _ in range(40)]
     results = [result for result in results if result.interval]
     verified = [result.interval for result in results if result.status == "verified"]
-    assert all(low <= 0.05 and high >= -0.05 for low, high in verified)
+    assert all(-0.45 < low <= 0.05 and -0.05 <= high < 0.45 for low, high in verified)
     assert (len(verified) > 0.9 * len(results)) == (constant == 0)
 
 

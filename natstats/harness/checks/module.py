@@ -69,7 +69,9 @@ def _table_fault(theirs: Module, name: str) -> str | None:
     is_right, fault = TABLE_RULES[name]
     try:
         return None if is_right(theirs.call(name)) else fault
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         return f"{fault} ({cause_of(error)})"
 
 
@@ -121,9 +123,9 @@ def _attempt(theirs: Module, name: str, case: Case) -> FunctionCheck:
     for arguments in (case.arguments, *case.retries):
         try:
             found = theirs.call(name, *copy.deepcopy(arguments))  # a generator would move on
-        except ProcessEnded:
+        except (ProcessEnded, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return RULES[name].failed(case, cause_of(error))
         with one_blas_thread():
             trials.append(RULES[name].judged(case, found))
