@@ -50,7 +50,10 @@ def test_any_model_fits_the_training_set_and_scores_the_test_set():
 @pytest.mark.parametrize("n_components", [1, 3])
 def test_default_models(n_components):
     data = whitened(n_components)
-    scores = {name: data.fit(model).scores for name, model in default_models().items()}
+    fits = {name: data.fit(model) for name, model in default_models().items()}
+    scores = {name: fit.scores for name, fit in fits.items()}
+    for name, fit in fits.items():
+        np.testing.assert_allclose(scores[name], fit.model.score_samples(data.test), atol=1e-4)
     assert list(scores) == ["gaussian", "pca", "ica", "isa", "tree"]
     expected = multivariate_normal(np.zeros(n_components)).logpdf(data.test).mean()
     assert data.mean(scores["gaussian"]).value == pytest.approx(expected, rel=1e-3)
