@@ -26,7 +26,7 @@ from natstats.implementations import Implementation
 from natstats.papers.validate import load_papers
 from natstats.report import as_text
 from natstats.report.rows import measured
-from natstats.report.validation import outcome, report
+from natstats.report.validation import outcome, report, skipped_tests
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -137,12 +137,7 @@ class Claims:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.selected = list(filter(None, map(_row_of, session.items)))
-        # Those of benchmarks/ load the module for themselves.
-        fixtures = (getattr(item, "fixturenames", ()) for item in session.items)
-        is_timed = any("benchmark" in names for names in fixtures)
-        self.has_run_tests = bool(session.items) and not (
-            is_timed or self.config.option.collectonly
-        )
+        self.has_run_tests = bool(session.items) and not self.config.option.collectonly
 
     @pytest.fixture
     def implementation(self) -> Implementation:
@@ -242,32 +237,26 @@ class Claims:
             self.text, session.exitstatus = outcome(result), result.status
             return
         lines = (
-            ["No row was selected, so no report was written."]
+            ["No row was measured, so no report was written."]
             if any(vars(self.files).values())
             else []
         )
         if self.lacking and not session.testsfailed:
-            lines.append(self._incomplete())
+            lines.append(skipped_tests(self.lacking))
         self.text = "\n".join(lines)
-
-    def _incomplete(self) -> str:
-        names = ", ".join(sorted(self.lacking))
-        return f"INCOMPLETE: some tests were skipped, with {names} out of reach."
 
     def _conclude(self, rows: list[Row], session: pytest.Session) -> None:
         option = self.config.option
         listed = bool(option.keyword) or option.verbose > 0 or len(rows) < len(self.result.planned)
-        result = replace(self.result.conclude(rows, listed=listed), page=self.files.html)
+        result = self.result.conclude(rows, listed=listed)
+        failed = session.testsfailed if result.ok else 0  # or the count would include rows
+        result = replace(
+            result, failed_tests=failed, lacking=frozenset(self.lacking), page=self.files.html
+        )
         is_plain = option.natstats_format == "plain"  # another format is for use elsewhere
         self.text = as_text(report(result, with_failures=not is_plain), option.natstats_format)
         if not result.ok:
             session.exitstatus = result.status
-        elif session.testsfailed:
-            self.text += (
-                f"\nFAIL: the rows pass, but {session.testsfailed} of the other tests failed."
-            )
-        elif self.lacking and not result.unjudged_headlines:
-            self.text += f"\n{self._incomplete()}"
         try:
             outputs.write(report(result), **vars(self.files))
         except InputError as error:

@@ -86,10 +86,11 @@ class Row:
     @property
     def is_vague(self) -> bool:
         """Whether it is inconclusive only because its interval, or its control's, is too wide."""
-        if self.reason is None or not math.isfinite(self.measurement.estimate.value):
+        found = self.measurement
+        if self.reason in (None, "unspecified") or found.control is None or self._a_control_passes:
             return False
-        lacks_control = self.reason == "control passes" and self.measurement.control is None
-        return not (lacks_control or self._a_control_passes)
+        estimates = found.estimate, found.control, found.gaussian, *found.readings
+        return bool(np.isfinite(list(filter(None, estimates))).all())
 
     @cached_property
     def needs(self) -> str | None:

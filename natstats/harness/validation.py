@@ -39,6 +39,9 @@ class Validation:
     require_data: bool = field(default=False, repr=False)
     #: What `natstats check` finds wrong with the implementation. If anything, no row is measured.
     wrong: str = field(default="", repr=False)
+    #: Under pytest, how many of the tests that are not rows failed, and which data they lacked.
+    failed_tests: int = field(default=0, repr=False)
+    lacking: frozenset[str] = field(default=frozenset(), repr=False)
     #: Whether its table lists every row, and not the headlines alone, and where its page goes.
     listed: bool = field(default=False, repr=False)
     page: str | None = field(default=None, repr=False)
@@ -114,7 +117,7 @@ class Validation:
             if self.baseline and self.update and not self.wrong:
                 if not rows:
                     raise InputError(
-                        f"no row was selected, so {self.baseline.path} was not written"
+                        f"no row was measured, so {self.baseline.path} was not written"
                     )
                 return replace(result, deleted=self.baseline.record(rows, self.planned))
         except InputError as error:
@@ -175,6 +178,8 @@ class Validation:
         """Why the run fails as a whole, whatever its rows gave."""
         if self.drift and not self.drift.compared and self.baseline and self.baseline.is_named:
             return f"NOTHING WAS GATED, since no row could be compared with {self.baseline.path}"
+        if self.failed_tests:
+            return f"the rows pass, but {self.failed_tests} of the other tests failed"
         return self.wrong or self.unwritten or self.never_called
 
     @property
@@ -189,10 +194,14 @@ class Validation:
 
     @property
     def unjudged_headlines(self) -> list[Row]:
-        """Those that lacked their data, or a library. A run that has any is incomplete."""
+        """Those that lacked their data, or a library."""
         headlines = (row for rows in by_paper(self.rows, headlines=True).values() for row in rows)
         unjudged = Verdict.STAND_IN, Verdict.NOT_RUN
         return [row for row in headlines if row.verdict in unjudged and not row.expected]
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.unjudged_headlines or self.lacking)
 
     def calls(self, row: Row) -> list[str]:
         """The functions of the implementation's own module that ran for a row."""

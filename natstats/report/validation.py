@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 from typing import get_args
 
@@ -57,7 +58,7 @@ def _json(result: Validation) -> Json:
         "full": result.full,
         "quick": result.run.quick,
         "ok": result.ok,
-        "complete": not result.unjudged_headlines,
+        "complete": result.is_complete,
         "outcome": outcome(result),
         "failures": result.failures,
         "implementation": result.run.implementation.name,
@@ -188,7 +189,7 @@ def outcome(result: Validation) -> str:
     if result.failures:
         return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
     if result.run.quick:
-        remarks += " With --quick, a row may be inconclusive for its wider interval."
+        remarks += " With --quick, a row that is too imprecise to decide does not fail."
     reason = "no verdict is unexpected"
     if result.drift and result.drift.compared:
         reason += ", and no row has drifted"
@@ -198,7 +199,14 @@ def outcome(result: Validation) -> str:
         headlines = counted(len(unjudged), "headline row")
         lead = f"INCOMPLETE: {headlines} could not be judged{cause}"
         return f"{lead}. Otherwise {reason}.{remarks} {unchecked(rows)}"
+    if result.lacking:
+        lead = skipped_tests(result.lacking)
+        return f"{lead} Otherwise {reason}.{remarks} {unchecked(rows)}".strip()
     return f"PASS: {reason}.{remarks} {unchecked(rows)}".strip()
+
+
+def skipped_tests(lacking: Iterable[str]) -> str:
+    return f"INCOMPLETE: some tests were skipped, with {', '.join(sorted(lacking))} out of reach."
 
 
 def status(result: Validation) -> list[str]:

@@ -96,6 +96,12 @@ def test_a_senseless_estimate_never_passes(write_paper, validate, estimate, tmp_
         ("Estimate(1, 0.99, 1.01)", 1),
         ("Estimate.exact(float('nan')), FAR", 1),
         ("Estimate(1, 0.99, 1.01), Estimate(1, 0.99, 1.01)", 1),
+        ("Estimate(1, 0.5, 1.5)", 1),
+        ("Estimate(900, float('nan'), float('nan')), FAR", 1),
+        ("Estimate(1, 0.99, 1.01), Estimate.exact(float('nan'))", 1),
+        ("Estimate(1, 0.99, 1.01), FAR, gaussian=Estimate.exact(float('nan'))", 1),
+        ("Estimate(1, 0.99, 1.01), FAR, readings=[Estimate.exact(float('nan'))]", 1),
+        ("Estimate.exact(1), FAR, readings=[Estimate.exact(50)]", 1),
     ],
 )
 def test_quick_excuses_a_wide_interval_and_nothing_else(write_paper, validate, measurement, status):
@@ -415,13 +421,14 @@ def test_a_claim_cannot_skip_itself_out_of_the_gate(write_paper, tmp_path):
     ("options", "status", "last_line"),
     [
         (["--baseline", "old.json"], 1, "FAIL: NOTHING WAS GATED"),
-        (["--baseline", "new.json", "--update-baseline"], 2, "FAIL: no row was selected"),
-        (["--natstats-json", "new.json"], 0, "No row was selected, so no report was written."),
+        (["--baseline", "new.json", "--update-baseline"], 2, "FAIL: no row was measured"),
+        (["--natstats-json", "new.json"], 0, "No row was measured, so no report was written."),
     ],
 )
-def test_a_run_without_rows_says_what_it_left_undone(tmp_path, options, status, last_line):
+@pytest.mark.parametrize("test", ["plain(): pass", "timed(benchmark): benchmark.pedantic(list)"])
+def test_a_run_without_rows_says_what_it_left_undone(tmp_path, test, options, status, last_line):
     baseline_of(tmp_path, {"mine.other": ONE}).rename(tmp_path / "old.json")
-    (tmp_path / "test_plain.py").write_text("def test_plain(): pass", encoding="utf-8")
+    (tmp_path / "test_plain.py").write_text(f"def test_{test}", encoding="utf-8")
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "test_plain.py", *options)
     assert (done.returncode, (tmp_path / "new.json").exists()) == (status, False)
     assert done.stdout.splitlines()[-1].startswith(last_line)
@@ -430,9 +437,23 @@ def test_a_run_without_rows_says_what_it_left_undone(tmp_path, options, status, 
 @pytest.mark.parametrize("keyword", ["test_filler", "test_filler or lpm.e8.kissing"])
 def test_plain_tests_that_lack_their_data_make_the_run_incomplete(tmp_path, keyword):
     folder = Path(__file__).parents[2] / "validation"
-    done = run_pytest(tmp_path, folder, "-k", keyword, "--offline", "-p", "no:cacheprovider")
+    options = "--offline", "-p", "no:cacheprovider", "--natstats-json", "report.json"
+    done = run_pytest(tmp_path, folder, "-k", keyword, *options)
+    last_line = done.stdout.splitlines()[-1]
     assert done.returncode == 0
-    assert done.stdout.endswith("some tests were skipped, with van-hateren out of reach.\n")
+    assert last_line.startswith("INCOMPLETE: some tests were skipped, with van-hateren out of")
+    if "kissing" in keyword:
+        report = json.loads((tmp_path / "report.json").read_bytes())
+        assert (report["complete"], report["outcome"]) == (False, last_line)
+
+
+def test_the_report_fails_when_a_test_beside_the_rows_does(write_paper, tmp_path):
+    (tmp_path / "test_own.py").write_text("def test_own(): assert False", encoding="utf-8")
+    options = "--paper", write_paper(), "--natstats-json", "report.json"
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", *options)
+    report = json.loads((tmp_path / "report.json").read_bytes())
+    assert (done.returncode, report["ok"]) == (1, False)
+    assert report["outcome"] == "FAIL: the rows pass, but 1 of the other tests failed."
 
 
 def test_the_plugin_refuses_to_be_split(write_paper, tmp_path):
