@@ -85,9 +85,11 @@ class Row:
 
     @property
     def is_vague(self) -> bool:
-        """Whether it is inconclusive only because its interval, or its control's, is too wide."""
+        """Whether it is inconclusive, with nothing amiss but the width of some interval."""
         found = self.measurement
-        if self.reason in (None, "unspecified") or found.control is None or self._a_control_passes:
+        if self.reason is None or found.control is None or self._a_control_passes:
+            return False
+        if self.reason == "unspecified" and self.unexpected:  # no larger sample would change that
             return False
         estimates = found.estimate, found.control, found.gaussian, *found.readings
         return bool(np.isfinite(list(filter(None, estimates))).all())

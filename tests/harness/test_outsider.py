@@ -110,6 +110,14 @@ def test_quick_excuses_a_wide_interval_and_nothing_else(write_paper, validate, m
     assert validate("--paper", path, "--quick")[0] == status
 
 
+def test_quick_excuses_the_wide_control_of_a_row_that_is_known_to_be_open(write_paper, validate):
+    measurement = "Estimate.exact(1), Estimate(5, 0, 10), readings=[Estimate.exact(50)]"
+    options = "control='nines', expected='inconclusive'"
+    path = write_paper(claim(f"return Measurement({measurement})", options))
+    assert validate("--paper", path)[0] == 1
+    assert validate("--paper", path, "--quick")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [
