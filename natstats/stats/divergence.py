@@ -37,6 +37,14 @@ def kl_bits(cells: Array, shares: Array | None = None) -> float:
     return float(_kl_of_each([cells], cell_shares() if shares is None else shares)[0])
 
 
+def kl_with_each_left_out(groups: Array) -> Array:
+    """`kl_bits` of all the groups' counts but one, for each in turn, as a jackknife needs."""
+    total = groups.sum(axis=0)
+    if len(groups) == 1:
+        return np.zeros(1)
+    return _kl_of_each((total - group for group in groups), cell_shares())
+
+
 def _kl_of_each(samples: Iterable[Array], shares: Array) -> Array:
     """`kl_bits` for several sets of counts, whose EM runs side by side."""
     log_shares, sums, seen = np.log(shares), [], []
@@ -61,5 +69,5 @@ _REMAINING_BIAS, LEAST_FOR_CELLS = 750, 5000
 def kl_estimate(groups: Array) -> Estimate:
     """The interval carries the bias that `kl_bits` keeps."""
     total = groups.sum(axis=0)
-    rest = _kl_of_each((total - g for g in groups), cell_shares()) if len(groups) > 1 else [0.0]
+    rest = kl_with_each_left_out(groups)
     return Estimate.from_jackknife(kl_bits(total), rest).widen(_REMAINING_BIAS / total.sum())

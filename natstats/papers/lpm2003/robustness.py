@@ -16,7 +16,7 @@ from natstats.papers.points import each_image, gaussian_like, image_points, top_
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife
-from natstats.stats.divergence import kl_bits
+from natstats.stats.divergence import kl_bits, kl_with_each_left_out
 from natstats.stats.histograms import cell_counts
 
 paper.topic(
@@ -99,8 +99,10 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
         return [cell_counts(each, run.implementation) for each in (points, mixed)]
 
     def fall(parts: list[Array]) -> Estimate:
-        cells = np.array([before_and_after(points) for points in parts])
-        return jackknife(lambda total: kl_bits(total[0]) - kl_bits(total[1]), cells)
+        before, after = np.swapaxes([before_and_after(points) for points in parts], 0, 1)
+        value = kl_bits(before.sum(axis=0)) - kl_bits(after.sum(axis=0))
+        rest = kl_with_each_left_out(before) - kl_with_each_left_out(after)
+        return Estimate.from_jackknife(value, rest)
 
     found = Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
     if dataset is not VAN_HATEREN_4X4:
