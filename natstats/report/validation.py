@@ -197,12 +197,12 @@ def outcome(result: Validation) -> str:
         names = sorted({dataset.name for row in unjudged for dataset in row.unreached})
         cause = f", with {', '.join(names)} out of reach" if names else ""
         headlines = counted(len(unjudged), "headline row")
-        lead = f"INCOMPLETE: {headlines} could not be judged{cause}"
-        return f"{lead}. Otherwise {reason}.{remarks} {unchecked(rows)}"
-    if result.lacking:
-        lead = skipped_tests(result.lacking)
-        return f"{lead} Otherwise {reason}.{remarks} {unchecked(rows)}".strip()
-    return f"PASS: {reason}.{remarks} {unchecked(rows)}".strip()
+        lead = f"INCOMPLETE: {headlines} could not be judged{cause}. Otherwise"
+    elif result.lacking:
+        lead = f"{skipped_tests(result.lacking)} Otherwise"
+    else:
+        lead = "PASS:"
+    return f"{lead} {reason}.{remarks} {unchecked(rows)}".strip()
 
 
 def skipped_tests(lacking: Iterable[str]) -> str:
