@@ -106,7 +106,7 @@ FAULTS = [
     Fault("a stand-in that shared work hides", "harness/run.py",
           "        self._read |= other._read\n", "", "", "tests/harness/test_outsider.py::test_a_stand_in_is_never_judged_even_if_the_claim_did_not_declare_it"),
     Fault("a gate that ignores verdicts", "harness/baseline.py",
-          "now.verdict != before.verdict", "False", "", "tests/harness/test_outsider.py::test_the_gate_sees_verdicts_and_widths"),
+          "now.verdict != before.verdict", "False", "", "tests/harness/test_baseline.py::test_the_gate_sees_verdicts_and_widths"),
     Fault("a check with a loose tolerance", "harness/checks/rule.py",
           "sizes <= self.tolerance", "sizes <= 1000 * self.tolerance", "", "tests/harness/test_check.py"),
     Fault("pooled rows permuted with single images", "sets/comparison.py",

@@ -1,0 +1,123 @@
+"""The rows as tests of pytest, alone and beside other tests."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from natstats.cli import main
+from tests.harness.helpers import EXACTLY_ONE, ONE, baseline_of, claim
+
+
+@pytest.mark.parametrize("name", ["mine.py", "b.json"])
+def test_no_output_replaces_an_input(write_paper, tmp_path, name):
+    options = ["--paper", str(write_paper()), "--baseline", str(baseline_of(tmp_path, {}))]
+    before = (path := tmp_path / name).read_bytes()
+    assert main(["validate", *options, "--json", str(path)]) == 2
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", *options, "--natstats-json", name)
+    assert (done.returncode, "would overwrite" in done.stderr) == (4, True)
+    assert path.read_bytes() == before
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_the_plugin_makes_a_test_of_each_row(write_paper, tmp_path, monkeypatch):
+    differs = claim("return Measurement(FAR)", "expected=Verdict.DIFFERS")
+    crashes = claim("return 1 / 0", "expected=Verdict.DIFFERS").replace('"other"', '"crash"')
+    options = ["-p", "natstats.pytest_plugin", "--paper", write_paper(differs + crashes)]
+    options += ["--baseline", "b.json"]
+    done = run_pytest(tmp_path, *options, "--update-baseline", "--natstats-json", "a.json")
+    assert "1 failed, 1 passed, 1 xfailed" in done.stdout
+    assert "ZeroDivisionError" in done.stdout
+    assert list(tmp_path.glob("?.json")) == []  # a report without that row would say ok
+    assert run_pytest(tmp_path, *options, "--update-baseline", "-k", "not crash").returncode == 0
+    monkeypatch.setenv("SHIFT", "0.001")
+    done = run_pytest(tmp_path, *options, "-k", "mean")
+    assert (done.returncode, "DRIFT: the value moved" in done.stdout) == (1, True)
+
+
+def test_a_claim_cannot_skip_itself_out_of_the_gate(write_paper, tmp_path):
+    path = write_paper(claim("import pytest; pytest.importorskip('absent_library')"))
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path)
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith("FAIL: mine.other raised errors")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "last_line"),
+    [
+        (["--baseline", "old.json"], 1, "FAIL: NOTHING WAS GATED"),
+        (["--baseline", "new.json", "--update-baseline"], 2, "FAIL: no row was measured"),
+        (["--natstats-json", "new.json"], 0, "No row was measured, so no report was written."),
+    ],
+)
+@pytest.mark.parametrize("test", ["plain(): pass", "timed(benchmark): benchmark.pedantic(list)"])
+def test_a_run_without_rows_says_what_it_left_undone(tmp_path, test, options, status, last_line):
+    baseline_of(tmp_path, {"mine.other": ONE}).rename(tmp_path / "old.json")
+    (tmp_path / "test_plain.py").write_text(f"def test_{test}", encoding="utf-8")
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "test_plain.py", *options)
+    assert (done.returncode, (tmp_path / "new.json").exists()) == (status, False)
+    assert done.stdout.splitlines()[-1].startswith(last_line)
+
+
+@pytest.mark.parametrize("keyword", ["test_filler", "test_filler or lpm.e8.kissing"])
+def test_plain_tests_that_lack_their_data_make_the_run_incomplete(tmp_path, keyword):
+    folder = Path(__file__).parents[2] / "validation"
+    options = "--offline", "-p", "no:cacheprovider", "--natstats-json", "report.json"
+    done = run_pytest(tmp_path, folder, "-k", keyword, *options)
+    last_line = done.stdout.splitlines()[-1]
+    assert done.returncode == 0
+    sentence = "INCOMPLETE: some tests were skipped, with van-hateren out of reach."
+    assert last_line.partition(" Otherwise ")[0] == sentence
+    if "kissing" in keyword:
+        report = json.loads((tmp_path / "report.json").read_bytes())
+        assert (report["complete"], report["outcome"]) == (False, last_line)
+
+
+def test_the_report_fails_when_a_test_beside_the_rows_does(write_paper, tmp_path):
+    (tmp_path / "test_own.py").write_text("def test_own(): assert False", encoding="utf-8")
+    options = "--paper", write_paper(), "--natstats-json", "report.json"
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", *options)
+    report = json.loads((tmp_path / "report.json").read_bytes())
+    assert (done.returncode, report["ok"]) == (1, False)
+    assert report["outcome"] == "FAIL: the rows pass, but 1 of the other tests failed."
+
+
+def test_the_plugin_refuses_to_be_split(write_paper, tmp_path):
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", write_paper(), "-n", 2)
+    assert (done.returncode, "leave out -n" in done.stderr) == (4, True)
+
+
+def test_a_failed_row_is_rerun_by_its_id_and_by_lf(write_paper, tmp_path, monkeypatch):
+    path = baseline_of(tmp_path, {"mine.other": ONE | {"measured": 2}})
+    options = (
+        "-p",
+        "natstats.pytest_plugin",
+        "--paper",
+        write_paper(EXACTLY_ONE),
+        "--baseline",
+        path,
+    )
+    (tmp_path / "test_own.py").write_text("import os\ndef test_own(): assert os.getenv('FIXED')")
+    first = run_pytest(tmp_path, *options).stdout
+    assert "3 failed" in first
+    monkeypatch.setenv("FIXED", "1")
+    done = run_pytest(tmp_path, *options, "--lf")
+    assert (done.returncode, "2 failed, 1 passed" in done.stdout) == (1, True)
+    done = run_pytest(tmp_path, *options, re.search(r"FAILED (\S*mine.other)", first)[1])
+    assert (done.returncode, "1 failed in" in done.stdout) == (1, True)
+    done = run_pytest(tmp_path, *options[:4], "test_own.py")
+    assert (done.returncode, "1 passed in" in done.stdout) == (0, True)
+
+
+def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper, tmp_path):
+    later = claim("open('measured', 'w').close()").replace('"other"', '"later"')
+    path = write_paper(claim("return Measurement(FAR)") + later)
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
+    assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
