@@ -82,6 +82,11 @@ def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]
         if row.paper.thread_safe and thread_count() > 1:
             topics.setdefault((row.paper.name, row.claim.topic), []).insert(0, row)
 
+    if len(topics) > 1:
+        # Two threads that enter a package's circular imports at once can leave it half imported.
+        # This loads the parts of scikit-learn and SciPy that the rows share.
+        import sklearn.decomposition  # noqa: F401
+
     def attempt(row: Row) -> Outcome:
         start = time.perf_counter()
         try:

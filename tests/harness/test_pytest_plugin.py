@@ -121,3 +121,30 @@ def test_the_plugin_measures_nothing_after_the_first_failure_under_x(write_paper
     path = write_paper(claim("return Measurement(FAR)") + later)
     done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, "-x")
     assert ("1 failed, 1 passed" in done.stdout, (tmp_path / "measured").exists()) == (True, False)
+
+
+def test_two_topics_may_import_scikit_learn_at_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    source = """
+import sys
+import time
+from natstats.harness import Estimate, Measurement, Paper
+
+class SlowDisk:
+    def find_spec(name, *_):
+        time.sleep(0.3 if name == "sklearn" else 0)  # so that the other thread enters meanwhile
+
+sys.meta_path.insert(0, SlowDisk)
+paper = Paper("mine", thread_safe=True)
+for name, delay in (("decomposition", 0), ("base", 0.1)):
+    paper.topic(name, "")
+
+    @paper.claim(name, statement="It can be imported", published="1")
+    def imports(run, name=name, delay=delay):
+        time.sleep(delay)
+        __import__(f"sklearn.{name}")
+        return Measurement(Estimate.exact(1))
+"""
+    (tmp_path / "mine.py").write_text(source, encoding="utf-8")
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", "mine.py")
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout
