@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
@@ -73,6 +76,20 @@ def test_fits_that_overlap_leave_the_blas_threads_as_they_were():
         assert threads() <= {1}
         second.__exit__(None, None, None)
         assert threads() == before
+
+
+def test_a_blas_that_is_imported_after_the_first_fit_is_limited_too():
+    pytest.importorskip("faiss")
+    code = """
+from threadpoolctl import threadpool_info, threadpool_limits
+from natstats._base import one_blas_thread
+
+with one_blas_thread():
+    import faiss  # which brings a BLAS of its own
+with threadpool_limits(2, "blas"), one_blas_thread():
+    print({pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"})
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{1}\n"
 
 
 @pytest.mark.parametrize("seed", range(8))
