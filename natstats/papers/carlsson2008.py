@@ -68,7 +68,10 @@ def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
     reach, found = np.sqrt(2 - 2 * least + _ROUNDING), []
     for block in np.array_split(single, len(points) // _BLOCK + 1):
         start, stop = np.searchsorted(columns[0], [block[0, 0] - reach, block[-1, 0] + reach])
-        found += [kth_cosines(row[row >= least]) for row in block @ columns[:, start:stop]]
+        cosines = block @ columns[:, start:stop]
+        near = np.flatnonzero(cosines >= least)  # row by row, threads would queue for the GIL
+        row_starts = near.searchsorted(np.arange(1, len(block)) * (stop - start))
+        found += map(kth_cosines, np.split(cosines.take(near), row_starts))
     ranked = np.argsort(np.negative(found), axis=0, kind="stable")
     densest = ranked[: round(CORE_SHARE * len(points))]
     return {k: points[chosen] for k, chosen in zip(ks, densest.T, strict=True)}
