@@ -65,7 +65,8 @@ def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
     # A sample's median distance is well beyond the cores', so farther pairs need not be sorted.
     sample = single[:: len(points) // _PROBES + 1] @ columns
     least = np.median([min(kth_cosines(row)) for row in sample])
-    reach, found = np.sqrt(2 - 2 * least + _ROUNDING), []
+    reach = np.sqrt(2 - 2 * least + _ROUNDING)
+    found: list[list[float]] = []
     for block in np.array_split(single, len(points) // _BLOCK + 1):
         start, stop = np.searchsorted(columns[0], [block[0, 0] - reach, block[-1, 0] + reach])
         cosines = block @ columns[:, start:stop]
