@@ -97,6 +97,8 @@ class Claims:
         self.stream: Generator[Outcome, None, None] | None = None
         self.selected: list[Row] = []
         self.outcomes: dict[str, Outcome] = {}
+        #: The rows whose tests were skipped. Unlike those that -k leaves out, they were asked for.
+        self.skipped: dict[str, Row] = {}
         self.text, self.has_run_tests = "", False
         #: The data sets for want of which a plain test was skipped.
         self.lacking: set[str] = set()
@@ -210,16 +212,19 @@ class Claims:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        """Another thread may have measured the row ahead of its turn, so give its own time."""
         made, row = (yield), _row_of(item)
         if made.when == "call" and row and row.name in self.outcomes:
+            # Another thread may have measured the row ahead of its turn, so give its own time.
             made.duration = self.outcomes[row.name][1]
+        if made.skipped and row:
+            self.skipped[row.name] = row.not_run("Its test was skipped.")
         return made
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.stream:
             self.stream.close()
         rows = [row for row, _ in self.outcomes.values() if isinstance(row, Row)]
+        rows += [row for name, row in self.skipped.items() if name not in self.outcomes]
         if crashed := [
             name for name, (row, _) in self.outcomes.items() if not isinstance(row, Row)
         ]:

@@ -35,7 +35,9 @@ def measure(run: Run, row: Row) -> Row:
     own = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
     used = frozenset(run.implementation.used)
     row = Row(row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own, used)
-    return replace(row, expected=None) if run.quick and row.is_vague else row
+    if run._was_quick and row.is_vague:
+        return replace(row, expected=None, is_cut_short=row.unexpected)
+    return row
 
 
 def _checked(row: Row, measurement: Measurement) -> Measurement:

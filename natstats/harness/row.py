@@ -35,6 +35,11 @@ class Row:
     own_files: int = 0
     #: The functions and tables of the implementation that it asked for, whoever supplied them.
     used: frozenset[str] = frozenset()
+    #: Whether the smaller sample of --quick left it undecided, where a verdict was expected.
+    is_cut_short: bool = False
+
+    def not_run(self, why: str) -> "Row":
+        return replace(self, measurement=replace(self.measurement, not_run=why))
 
     @property
     def name(self) -> str:

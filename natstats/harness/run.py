@@ -34,14 +34,12 @@ class Run:
     implementation
         Has the nine functions of an implementation, such as `nearest_edge` and `fit_tree`, as
         chosen by `--implementation`.
-    quick : bool
-        Whether `--quick` asks for smaller Monte Carlo samples.
     """
 
     seed: int = 0
     full: bool = False
     implementation: Implementation = FAST
-    quick: bool = False
+    _quick: bool = field(default=False, repr=False)
     _fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
     #: The files of the user's own copies.
     _own: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
@@ -50,9 +48,17 @@ class Run:
     _locks: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     #: Every data set that was asked for, so that no row can use a stand-in unnoticed.
     _read: set[Dataset] = field(default_factory=set, repr=False)
+    #: Whether `quick` was read and was true. If not, a wide interval is not the option's doing.
+    _was_quick: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
+
+    @property
+    def quick(self) -> bool:
+        """Whether `--quick` asks for smaller Monte Carlo samples."""
+        self._was_quick = self._quick
+        return self._quick
 
     def files(self, dataset: Dataset) -> list[Path]:
         """The data set's files, fetched and verified. If they are out of reach, so is the row."""
@@ -80,10 +86,12 @@ class Run:
 
     def _afresh(self) -> "Run":
         """The same run, with its own record of the data and functions that are used from now on."""
-        return replace(self, implementation=replace(self.implementation, used=set()), _read=set())
+        unused = replace(self.implementation, used=set())
+        return replace(self, implementation=unused, _read=set(), _was_quick=False)
 
     def _count_as_used(self, other: "Run") -> None:
         self._read |= other._read
+        self._was_quick |= other._was_quick
         self.implementation.used.update(other.implementation.used)
 
 

@@ -194,10 +194,12 @@ class Validation:
 
     @property
     def unjudged_headlines(self) -> list[Row]:
-        """Those that lacked their data, or a library."""
+        """Those that lacked their data or a library, were skipped, or were cut short."""
         headlines = (row for rows in by_paper(self.rows, headlines=True).values() for row in rows)
         unjudged = Verdict.STAND_IN, Verdict.NOT_RUN
-        return [row for row in headlines if row.verdict in unjudged and not row.expected]
+        return [
+            x for x in headlines if x.is_cut_short or (x.verdict in unjudged and not x.expected)
+        ]
 
     @property
     def is_complete(self) -> bool:

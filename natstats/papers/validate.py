@@ -64,7 +64,7 @@ def prepare(
         own[VAN_HATEREN] = _own_files(van_hateren, ".iml", ".imc")
     if brown is not None:
         own[BROWN] = _own_files(brown, ".bin")
-    run = Run(seed, full, quick=quick, _fetcher=Fetcher(offline=offline), _own=own)
+    run = Run(seed, full, _quick=quick, _fetcher=Fetcher(offline=offline), _own=own)
     name = os.fspath(implementation) if isinstance(implementation, str | os.PathLike) else ""
     source, baseline = located(implementation), baseline and os.path.abspath(baseline)
     guard(planned := Validation.plan(load_papers(papers), run, baseline, update_baseline))

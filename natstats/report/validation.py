@@ -189,7 +189,8 @@ def outcome(result: Validation) -> str:
     if result.failures:
         return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
     if result.run.quick:
-        remarks += " With --quick, a row that is too imprecise to decide does not fail."
+        undecided = counted(sum(row.is_cut_short for row in rows), "row")
+        remarks += f" The smaller samples of --quick left {undecided} undecided."
     reason = "no verdict is unexpected"
     if result.drift and result.drift.compared:
         reason += ", and no row has drifted"

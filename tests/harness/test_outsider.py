@@ -93,15 +93,40 @@ def test_a_senseless_estimate_never_passes(write_paper, validate, estimate, tmp_
     ],
 )
 def test_quick_excuses_a_wide_interval_and_nothing_else(write_paper, validate, measurement, status):
-    path = write_paper(claim(f"return Measurement({measurement})", "control='nines'"))
+    path = write_paper(claim(f"run.quick; return Measurement({measurement})", "control='nines'"))
     assert validate("--paper", path)[0] == 1
     assert validate("--paper", path, "--quick")[0] == status
+
+
+def test_quick_excuses_no_row_whose_sample_it_left_alone(write_paper, validate):
+    wide = claim("return Measurement(Estimate(900, -1000, 2800), FAR)", "control='nines'")
+    first = claim("run.quick; return Measurement(Estimate.exact(1))").replace('"other"', '"first"')
+    assert validate("--paper", write_paper(first + wide), "--quick")[0] == 1
+    assert list(validate.content["failures"]) == ["mine.other"]
+
+
+@pytest.mark.parametrize(("headline", "start"), [("other", "INCOMPLETE: 1 head"), ("sure", "PASS")])
+def test_a_headline_that_quick_leaves_undecided_is_no_pass(write_paper, validate, headline, start):
+    more = f"""
+    size = shared(lambda run: 4 if run.quick else 40_000)
+
+    @paper.claim("sure", statement="Sure", published="1", headline={headline == "sure"})
+    def sure(run):
+        return Measurement(Estimate.exact(size(run) > 0))
+
+    @paper.claim("other", statement="Other", published="1", headline={headline == "other"})
+    def other(run):
+        return Measurement(Estimate.exact(1).widen(size(run) ** -0.5), FAR)
+    """
+    assert validate("--paper", write_paper(more), "--quick")[0] == 0
+    assert validate.content["outcome"].startswith(start)
+    assert validate.content["outcome"].endswith("--quick left 1 row undecided.")
 
 
 def test_quick_excuses_the_wide_control_of_a_row_that_is_known_to_be_open(write_paper, validate):
     measurement = "Estimate.exact(1), Estimate(5, 0, 10), readings=[Estimate.exact(50)]"
     options = "control='nines', expected='inconclusive'"
-    path = write_paper(claim(f"return Measurement({measurement})", options))
+    path = write_paper(claim(f"run.quick; return Measurement({measurement})", options))
     assert validate("--paper", path)[0] == 1
     assert validate("--paper", path, "--quick")[0] == 0
 

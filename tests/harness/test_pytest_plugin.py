@@ -51,6 +51,23 @@ def test_a_claim_cannot_skip_itself_out_of_the_gate(write_paper, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "status", "last_line"),
+    [([], 0, "INCOMPLETE: 1 headline row"), (["--baseline", "b.json"], 1, "FAIL: 1 of 2 rows")],
+)
+def test_a_row_whose_test_is_skipped_is_not_run(write_paper, tmp_path, options, status, last_line):
+    (tmp_path / "conftest.py").write_text(
+        "def pytest_itemcollected(item):\n    if 'other' in item.name: item.add_marker('skip')"
+    )
+    mean = {"measured": 0.312, "half_width": 0.01, "verdict": "reproduced"}
+    baseline_of(tmp_path, {"mine.mean:my-numbers": mean, "mine.other": ONE})
+    path = write_paper(claim("return Measurement(Estimate.exact(7))", "headline=True"))
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, *options)
+    assert done.returncode == status
+    assert done.stdout.splitlines()[-1].startswith(last_line)
+    assert "Its test was skipped" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "last_line"),
     [
         (["--baseline", "old.json"], 1, "FAIL: NOTHING WAS GATED"),
         (["--baseline", "new.json", "--update-baseline"], 2, "FAIL: no row was measured"),
