@@ -48,11 +48,9 @@ coverage: $(VENV)/installed
 faults false_alarms rank_check seeds installs: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: EXTRAS := dev
+$(VENV)/peers: EXTRAS := dev,bench
+$(VENV)/installed $(VENV)/peers: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@
-
-$(VENV)/peers: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --editable ".[bench]"
-	touch $@
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $(VENV)/installed $@

@@ -61,7 +61,7 @@ def check(route, python, whole):
 
         subprocess.run([python, "-m", "venv", folder / "env"], check=True)
         run("python", "-m", "pip", "install", "--quiet", *requirements(route, folder))
-        keyword = [] if whole else ["-k", "kl"]
+        keyword = [] if whole else ["-k", "range.kl"]
         offline = run(
             "natstats", "validate", *keyword, "--offline", NATSTATS_CACHE=str(folder / "none")
         )
@@ -82,7 +82,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("routes", nargs="*", default=ROUTES, help=f"of {', '.join(ROUTES)}")
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--whole", action="store_true", help="validate every row, not just a few")
+    parser.add_argument("--whole", action="store_true", help="validate every row, not just one")
     options = parser.parse_args()
     if unknown := set(options.routes) - set(ROUTES):
         parser.error(f"no such route: {', '.join(unknown)}")

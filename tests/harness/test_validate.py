@@ -31,15 +31,13 @@ def test_an_unexpected_verdict_fails(write_paper, validate, monkeypatch):
 
 
 def test_stand_ins_are_never_judged(validate):
-    status, rows, printed = validate("-k", "optical.top_cells:van-hateren", "--offline")
+    status, rows, printed = validate("-k", "range.kl", "--offline")
     assert (status, validate.content["data"]) == (0, {})
-    assert rows["lpm.optical.top_cells"]["verdict"] == "stand-in"
-    assert printed.out.splitlines()[-1].startswith(
-        "INCOMPLETE: 2 headline rows could not be judged"
-    )
+    assert rows["lpm.range.kl"]["verdict"] == "stand-in"
+    assert printed.out.splitlines()[-1].startswith("INCOMPLETE: 1 headline row could not be judged")
     assert (validate.content["ok"], validate.content["complete"]) == (True, False)
     assert printed.err.count("NATSTATS_MIRROR") == 1
-    assert validate("-k", "optical.patch_count", "--offline", "--require-data")[0] == 1
+    assert validate("-k", "range.kl", "--offline", "--require-data")[0] == 1
 
 
 def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
@@ -73,7 +71,7 @@ def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
 )
 def test_a_wrong_implementation_earns_no_verdict(validate, tmp_path, keyword, source):
     (path := tmp_path / "own.py").write_text(
-        f"import numpy as np, natstats as r\nvoronoi_cell = r.voronoi_cell\n{source}"
+        f"import numpy as np, natstats as r\nto_sphere = r.to_sphere\n{source}"
     )
     status, rows, printed = validate("-k", keyword, "--implementation", path)
     assert (status, {row["verdict"] for row in rows.values()}) == (1, {"not run"})
@@ -83,7 +81,7 @@ def test_a_wrong_implementation_earns_no_verdict(validate, tmp_path, keyword, so
 @pytest.mark.parametrize(("option", "status"), [([], 0), (["--require-data"], 1)])
 def test_pytest_ends_with_the_same_table(validate, pytestconfig, option, status):
     command = [sys.executable, "-m", "pytest", "validation", "--offline", *option]
-    command += ["-k", "zero_sum or optical.patch_count"]
+    command += ["-k", "zero_sum or range.patch_count"]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == status
     assert "1 xfailed" in done.stdout
@@ -128,7 +126,10 @@ def in_the_clone(pytestconfig, *arguments):
     [
         (["validation/test_binary_classes.py"], "4 passed in"),
         (["validation/test_lpm2003.py::test_claim[lpm.e8.sites]"], "1 passed in"),
-        ([".", "-k", "lpm.e8.sites or burnsides_lemma_gives_50"], "2 passed, "),
+        (
+            [".", "--ignore-glob=tests/*/*", "-k", "lpm.e8.sites or burnsides_lemma_gives_50"],
+            "2 passed, ",
+        ),
     ],
 )
 def test_pytest_runs_what_is_named_and_no_more(pytestconfig, arguments, summary):
@@ -138,10 +139,7 @@ def test_pytest_runs_what_is_named_and_no_more(pytestconfig, arguments, summary)
 
 def test_pytest_checks_the_implementation_whatever_else_passes(pytestconfig, tmp_path):
     (path := tmp_path / "bug.py").write_text(
-        "import numpy as np, natstats\n"
-        "def nearest_binary(x):\n"
-        "    found = natstats.nearest_binary(x)\n"
-        "    return found._replace(distance=57.0 * np.radians(found.distance))"
+        "import natstats\ndef to_sphere(x): return 1.01 * natstats.to_sphere(x)"
     )
     for keyword in ("burnside", "lpm.e8"):
         done = in_the_clone(pytestconfig, "validation", "--implementation", path, "-k", keyword)
