@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import natstats
+from natstats.bench import benchmark
+from natstats.bench.race import Effort
 from natstats.cli import main
 from natstats.harness.baseline import Baseline
 from natstats.papers.validate import BUILT_IN
@@ -35,7 +37,8 @@ def folders(scenes, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("folders", "tiny")
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-def test_the_commands_of_the_readme_run():
+def test_the_commands_of_the_readme_run(monkeypatch):
+    monkeypatch.setattr(benchmark, "QUICK", Effort(0, 0, 1))
     Path("mine.py").write_text(
         "from sklearn.mixture import GaussianMixture\nfrom natstats import to_sphere\n"
         "model = GaussianMixture()"

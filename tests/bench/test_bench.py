@@ -130,7 +130,9 @@ def test_a_wrong_peer_is_found(rng):
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(benchmark, "QUICK", Effort(0, 0, 1))
-    monkeypatch.delitem(peers.LEARNER_PEERS, "Picard")  # it is slow on a busy machine
+    # One peer of each kind will do, since each needs a process. benchmarks/ runs them all.
+    monkeypatch.delitem(peers.LEARNER_PEERS, "Picard")
+    monkeypatch.setattr(peers, "SEARCH_PEERS", {"faiss": peers.SEARCH_PEERS["faiss"]})
     page = (Path(__file__).parents[2] / "docs" / "your-code.md").read_text("utf-8")
     blocks = re.findall(r"```(?:sh|python)\n(.*?)```", page, re.DOTALL)
     for name, code, commands in zip(

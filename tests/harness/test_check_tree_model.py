@@ -7,6 +7,7 @@ from sklearn.decomposition import FastICA
 
 from natstats import reference
 from natstats.harness.checks import check
+from natstats.harness.checks import module as checking
 from natstats.implementations import fast
 from tests.harness.test_check import module
 
@@ -65,7 +66,10 @@ def star(edges):
         ("fit_tree", fast.fit_ica, "must return the tuple (rotation, edges, beta)"),
     ],
 )
-def test_a_wrong_learner_fails(name, learner, cause):
+def test_a_wrong_learner_fails(name, learner, cause, monkeypatch):
+    """The first planted model alone must show it, whatever the number of starts."""
+    cases = checking._cases
+    monkeypatch.setattr(checking, "_cases", lambda *settings: cases(*settings)[:1])
     assert cause in fault(name, learner)
 
 
