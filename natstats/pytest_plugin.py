@@ -97,7 +97,10 @@ class Claims:
         self.stream: Generator[Outcome, None, None] | None = None
         self.selected: list[Row] = []
         self.outcomes: dict[str, Outcome] = {}
-        #: The rows whose tests were skipped. Unlike those that -k leaves out, they were asked for.
+        #: The rows that their tests judged, and those whose tests failed.
+        self.judged: set[str] = set()
+        self.failed: set[str] = set()
+        #: Those whose tests were skipped instead. Unlike rows left out by -k, they were asked for.
         self.skipped: dict[str, Row] = {}
         self.text, self.has_run_tests = "", False
         #: The data sets for want of which a plain test was skipped.
@@ -138,7 +141,8 @@ class Claims:
                 items.append(item)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.selected = list(filter(None, map(_row_of, session.items)))
+        rows = filter(None, map(_row_of, session.items))
+        self.selected = list({row.name: row for row in rows}.values())
         self.has_run_tests = bool(session.items) and not self.config.option.collectonly
 
     @pytest.fixture
@@ -163,7 +167,7 @@ class Claims:
         if row is None:
             pytest.skip(f"--paper leaves out {name}")
         run = self.run_with(*filter(None, [row.dataset]))
-        is_selected = any(each is row for each in self.selected)
+        is_selected = name not in self.skipped and any(each is row for each in self.selected)
         return self._in_turn(row) if is_selected else measure(run, row)
 
     @pytest.fixture(name="judge")
@@ -175,6 +179,7 @@ class Claims:
         if self.result.wrong:
             session.shouldfail = "the implementation is wrong, so no row was measured"
             pytest.fail(self.result.wrong, pytrace=False)
+        self.judged.add(planned.name)
         row = self._in_turn(planned)
         if failure := self.result.failure(row):
             value = "" if failure.startswith("DRIFT") else f" It measures {measured(row)}."
@@ -191,19 +196,22 @@ class Claims:
                     self.result.fetch(self.selected)
             except InputError as error:  # other rows depend on that download too
                 pytest.exit(str(error), returncode=2)
-            self.stream = measure_all(self.result.run, self.selected)
-        while row.name not in self.outcomes:
-            name = self.selected[len(self.outcomes)].name
-            with self._uncaptured() if self.result.run.has_own_code else nullcontext():
-                self.outcomes[name] = next(self.stream)
-        if len(self.outcomes) == len(self.selected):
-            self.stream.close()  # which gives BLAS its threads back, for any tests that follow
+            self.stream = measure_all(self.result.run, self.selected, self.skipped)
+        self._advance_to(row)
         found = self.outcomes[row.name][0]
         if isinstance(found, InputError):
             pytest.fail(str(found), pytrace=False)
         if isinstance(found, Exception):
             raise found
         return found
+
+    def _advance_to(self, row: Row) -> None:
+        while self.stream and row.name not in self.outcomes:
+            name = self.selected[len(self.outcomes)].name
+            with self._uncaptured() if self.result.run.has_own_code else nullcontext():
+                self.outcomes[name] = next(self.stream)
+            if len(self.outcomes) == len(self.selected):
+                self.stream.close()  # which gives BLAS its threads back, for any tests that follow
 
     def _uncaptured(self) -> AbstractContextManager[None]:
         """Lets the progress of a download, or of a user's slow code, be seen."""
@@ -213,22 +221,26 @@ class Claims:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         made, row = (yield), _row_of(item)
-        if made.when == "call" and row and row.name in self.outcomes:
+        if row is None or self.config.getoption("setuponly", False):
+            return made
+        if made.when == "call" and row.name in self.outcomes:
             # Another thread may have measured the row ahead of its turn, so give its own time.
             made.duration = self.outcomes[row.name][1]
-        if made.skipped and row:
+        if made.failed and made.when == "call":
+            self.failed.add(row.name)
+        if made.skipped and row.name not in self.judged:
             self.skipped[row.name] = row.not_run("Its test was skipped.")
+            self._advance_to(row)
         return made
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.stream:
             self.stream.close()
-        rows = [row for row, _ in self.outcomes.values() if isinstance(row, Row)]
-        rows += [row for name, row in self.skipped.items() if name not in self.outcomes]
-        if crashed := [
-            name for name, (row, _) in self.outcomes.items() if not isinstance(row, Row)
-        ]:
+        found = {name: row for name, (row, _) in self.outcomes.items()} | self.skipped
+        rows = [row for row in found.values() if isinstance(row, Row)]
+        if crashed := [name for name, row in found.items() if not isinstance(row, Row)]:
             self.text = f"FAIL: {', '.join(crashed)} raised errors, so nothing was written."
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
             self.text = "FAIL: the run was interrupted, so nothing was written." if rows else ""
         elif rows or (self.result.wrong and self.selected):
@@ -259,7 +271,8 @@ class Claims:
             result, failed_tests=failed, lacking=frozenset(self.lacking), page=self.files.html
         )
         is_plain = option.natstats_format == "plain"  # another format is for use elsewhere
-        self.text = as_text(report(result, with_failures=not is_plain), option.natstats_format)
+        shown = report(result, explained=self.failed if is_plain else ())
+        self.text = as_text(shown, option.natstats_format)
         if not result.ok:
             session.exitstatus = result.status
         try:

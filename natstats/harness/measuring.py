@@ -3,7 +3,7 @@
 import math
 import time
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Container, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -73,10 +73,13 @@ def _checked(row: Row, measurement: Measurement) -> Measurement:
 Outcome = tuple[Row | Exception, float]
 
 
-def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]:
+def measure_all(
+    run: Run, rows: Sequence[Row], skipped: Container[str] = ()
+) -> Generator[Outcome, None, None]:
     """Each row in turn, as soon as it is measured.
 
     The caller's thread works from the first topic, and others from the last, until they meet.
+    The caller may add names to `skipped` meanwhile. Unless begun, those rows come back unmeasured.
     """
     outcomes: dict[str, Future[Outcome]] = {row.name: Future() for row in rows}
     topics: dict[tuple[str, str], list[Row]] = {}
@@ -90,6 +93,8 @@ def measure_all(run: Run, rows: Sequence[Row]) -> Generator[Outcome, None, None]
         import sklearn.decomposition  # noqa: F401
 
     def attempt(row: Row) -> Outcome:
+        if row.name in skipped:
+            return row, 0.0
         start = time.perf_counter()
         try:
             return measure(run, row), time.perf_counter() - start

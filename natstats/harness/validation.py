@@ -115,7 +115,7 @@ class Validation:
         result = replace(self, rows=rows, listed=listed)
         try:
             if self.baseline and self.update and not self.wrong:
-                if not rows:
+                if not any(row.was_measured for row in rows):
                     raise InputError(
                         f"no row was measured, so {self.baseline.path} was not written"
                     )

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import get_args
 
@@ -24,14 +24,14 @@ _KINDS = {
 }
 
 
-def report(result: Validation, *, with_failures: bool = True) -> Report:
-    """pytest has listed the failures by the time that this is printed."""
+def report(result: Validation, *, explained: Container[str] = ()) -> Report:
+    """`explained` has the rows whose failures pytest has listed before this is printed."""
     wording = agreeing, alternatives, by_paper, measured, published
     view = {f.__name__: f for f in (*wording, counts, outcome, repeats, status, unchecked)}
     return Report(
         "Do the published results hold?",
         _json(result),
-        _blocks(result, with_failures),
+        _blocks(result, explained),
         partial(_plots, result),
         _spreadsheet(result.rows),
         width=120,
@@ -107,7 +107,7 @@ def _row_json(row: Row) -> Json:
     }
 
 
-def _blocks(result: Validation, with_failures: bool) -> list[Block]:
+def _blocks(result: Validation, explained: Container[str]) -> list[Block]:
     if result.wrong:
         return [outcome(result)]
     shown = by_paper(result.rows, headlines=not result.listed)
@@ -125,7 +125,7 @@ def _blocks(result: Validation, with_failures: bool) -> list[Block]:
         page = page or "--html FILE (--natstats-html under pytest) writes the page."
         page += " -v lists and explains every row."
     found += filter(None, [page])
-    return [*found, *(failures(result) if with_failures else []), outcome(result)]
+    return [*found, *failures(result, explained), outcome(result)]
 
 
 def _table(paper: Paper, rows: list[Row], listed: bool) -> Table:
@@ -174,8 +174,8 @@ def repeats(rows: list[Row]) -> str:
     return text if extra else ""
 
 
-def failures(result: Validation) -> list[str]:
-    return [f"{name}: {cause}." for name, cause in result.failures.items()]
+def failures(result: Validation, explained: Container[str] = ()) -> list[str]:
+    return [f"{name}: {cause}." for name, cause in result.failures.items() if name not in explained]
 
 
 def outcome(result: Validation) -> str:
@@ -188,9 +188,10 @@ def outcome(result: Validation) -> str:
     remarks = code if theirs.is_users else ""
     if result.failures:
         return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
-    if result.run.quick:
-        undecided = counted(sum(row.is_cut_short for row in rows), "row")
-        remarks += f" The smaller samples of --quick left {undecided} undecided."
+    if undecided := sum(row.is_cut_short for row in rows):
+        remarks += f" The smaller samples of --quick left {counted(undecided, 'row')} undecided."
+    elif result.run.quick:
+        remarks += " The run used the smaller samples of --quick."
     reason = "no verdict is unexpected"
     if result.drift and result.drift.compared:
         reason += ", and no row has drifted"
@@ -223,6 +224,8 @@ def status(result: Validation) -> list[str]:
             row.note for row in result.rows if not row.was_measured and row.note
         )
         lines += [f"Not run: {note}" for note in missing]
+    if undecided := [row.name for row in result.rows if row.is_cut_short]:
+        lines.append(f"Left undecided by --quick: {', '.join(undecided)}.")
     if result.baseline and result.update:
         if not result.unwritten:
             lines.append(f"The rows are recorded in {result.baseline.path}.")
@@ -240,7 +243,7 @@ def status(result: Validation) -> list[str]:
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,
             "Not compared, since the baseline lacks them": drift.unrecorded,
-            "Not compared, since they did not run on the baseline's data": drift.incomparable,
+            "Not compared, since they did not run or ran on other data": drift.incomparable,
         }.items():
             listed = textwrap.shorten(", ".join(names), 170, placeholder=" and others")
             lines += [f"{lead}: {listed}."] if names else []

@@ -118,7 +118,8 @@ def test_a_headline_that_quick_leaves_undecided_is_no_pass(write_paper, validate
     def other(run):
         return Measurement(Estimate.exact(1).widen(size(run) ** -0.5), FAR)
     """
-    assert validate("--paper", write_paper(more), "--quick")[0] == 0
+    status, _, printed = validate("--paper", write_paper(more), "--quick")
+    assert (status, "Left undecided by --quick: mine.other." in printed.out) == (0, True)
     assert validate.content["outcome"].startswith(start)
     assert validate.content["outcome"].endswith("--quick left 1 row undecided.")
 

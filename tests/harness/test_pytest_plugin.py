@@ -49,21 +49,46 @@ def test_a_claim_cannot_skip_itself_out_of_the_gate(write_paper, tmp_path):
     assert done.stdout.splitlines()[-1].startswith("FAIL: mine.other raised errors")
 
 
+def run_marked(folder, marker, paper, *options):
+    """Run the rows, with the marker on those that have "other" in their name."""
+    hook = "import pytest\ndef pytest_itemcollected(item):\n    if 'other' in item.name: "
+    (folder / "conftest.py").write_text(f"{hook}item.add_marker(pytest.mark.{marker})")
+    return run_pytest(folder, "-p", "natstats.pytest_plugin", "--paper", paper, *options)
+
+
+def test_a_row_whose_test_is_skipped_is_not_run_wherever_it_stands(write_paper, tmp_path):
+    skipped = claim("open('measured', 'w').close()", "headline=True")
+    claims = [skipped, EXACTLY_ONE, skipped, EXACTLY_ONE, skipped]
+    names = ["other1", "b", "other2", "d", "other3"]
+    more = "".join(x.replace('"other"', repr(name)) for x, name in zip(claims, names, strict=True))
+    options = write_paper(more), "-k", "not mean", "--natstats-json", "report.json"
+    done = run_marked(tmp_path, "skipif(True, reason='slow')", *options)
+    assert (done.returncode, (tmp_path / "measured").exists()) == (0, False)
+    assert done.stdout.splitlines()[-1].startswith("INCOMPLETE: 3 headline rows")
+    rows = json.loads((tmp_path / "report.json").read_bytes())["claims"]
+    assert [row["verdict"] for row in rows] == ["not run", "reproduced"] * 2 + ["not run"]
+
+
 @pytest.mark.parametrize(
-    ("options", "status", "last_line"),
-    [([], 0, "INCOMPLETE: 1 headline row"), (["--baseline", "b.json"], 1, "FAIL: 1 of 2 rows")],
+    ("marker", "body", "said"),
+    [
+        ("skip", "pass", "mine.other: DRIFT: it no longer runs. Its test was skipped."),
+        ("xfail", "return Measurement(FAR)", "mine.other: got differs, but EXPECTED reproduced"),
+        ("xfail", "return 1 / 0", "FAIL: mine.other raised errors"),
+    ],
 )
-def test_a_row_whose_test_is_skipped_is_not_run(write_paper, tmp_path, options, status, last_line):
-    (tmp_path / "conftest.py").write_text(
-        "def pytest_itemcollected(item):\n    if 'other' in item.name: item.add_marker('skip')"
-    )
+def test_no_marker_gets_a_row_past_the_gate(write_paper, tmp_path, marker, body, said):
     mean = {"measured": 0.312, "half_width": 0.01, "verdict": "reproduced"}
-    baseline_of(tmp_path, {"mine.mean:my-numbers": mean, "mine.other": ONE})
-    path = write_paper(claim("return Measurement(Estimate.exact(7))", "headline=True"))
-    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", "--paper", path, *options)
-    assert done.returncode == status
-    assert done.stdout.splitlines()[-1].startswith(last_line)
-    assert "Its test was skipped" in " ".join(done.stdout.split())
+    path = baseline_of(tmp_path, {"mine.mean:my-numbers": mean, "mine.other": ONE})
+    done = run_marked(tmp_path, marker, write_paper(claim(body)), "--baseline", path)
+    assert (done.returncode, done.stdout.splitlines()[-1][:5]) == (1, "FAIL:")
+    assert said in " ".join(done.stdout.split())
+
+
+def test_skipped_rows_alone_make_no_baseline(write_paper, tmp_path):
+    options = "-k", "other", "--baseline", "new.json", "--update-baseline"
+    done = run_marked(tmp_path, "skip", write_paper(EXACTLY_ONE), *options)
+    assert (done.returncode, (tmp_path / "new.json").exists()) == (2, False)
 
 
 @pytest.mark.parametrize(
