@@ -97,11 +97,11 @@ class Claims:
         self.stream: Generator[Outcome, None, None] | None = None
         self.selected: list[Row] = []
         self.outcomes: dict[str, Outcome] = {}
-        #: The rows that their tests judged, and those whose tests failed.
         self.judged: set[str] = set()
-        self.failed: set[str] = set()
-        #: Those whose tests were skipped instead. Unlike rows left out by -k, they were asked for.
+        #: Rows that a test skipped and none judged. Unlike -k, a skip leaves them in the report.
         self.skipped: dict[str, Row] = {}
+        #: What pytest prints for each row whose test failed.
+        self.messages: dict[str, str] = {}
         self.text, self.has_run_tests = "", False
         #: The data sets for want of which a plain test was skipped.
         self.lacking: set[str] = set()
@@ -167,7 +167,7 @@ class Claims:
         if row is None:
             pytest.skip(f"--paper leaves out {name}")
         run = self.run_with(*filter(None, [row.dataset]))
-        is_selected = name not in self.skipped and any(each is row for each in self.selected)
+        is_selected = any(each is row for each in self.selected)
         return self._in_turn(row) if is_selected else measure(run, row)
 
     @pytest.fixture(name="judge")
@@ -180,6 +180,7 @@ class Claims:
             session.shouldfail = "the implementation is wrong, so no row was measured"
             pytest.fail(self.result.wrong, pytrace=False)
         self.judged.add(planned.name)
+        self.skipped.pop(planned.name, None)
         row = self._in_turn(planned)
         if failure := self.result.failure(row):
             value = "" if failure.startswith("DRIFT") else f" It measures {measured(row)}."
@@ -198,6 +199,8 @@ class Claims:
                 pytest.exit(str(error), returncode=2)
             self.stream = measure_all(self.result.run, self.selected, self.skipped)
         self._advance_to(row)
+        if self.outcomes[row.name][0] is row:  # passed over, when another test of it was skipped
+            [self.outcomes[row.name]] = measure_all(self.result.run, [row])
         found = self.outcomes[row.name][0]
         if isinstance(found, InputError):
             pytest.fail(str(found), pytrace=False)
@@ -226,8 +229,8 @@ class Claims:
         if made.when == "call" and row.name in self.outcomes:
             # Another thread may have measured the row ahead of its turn, so give its own time.
             made.duration = self.outcomes[row.name][1]
-        if made.failed and made.when == "call":
-            self.failed.add(row.name)
+        if made.failed:
+            self.messages[row.name] = self.messages.get(row.name, "") + made.longreprtext
         if made.skipped and row.name not in self.judged:
             self.skipped[row.name] = row.not_run("Its test was skipped.")
             self._advance_to(row)
@@ -271,7 +274,8 @@ class Claims:
             result, failed_tests=failed, lacking=frozenset(self.lacking), page=self.files.html
         )
         is_plain = option.natstats_format == "plain"  # another format is for use elsewhere
-        shown = report(result, explained=self.failed if is_plain else ())
+        printed = {x for x, cause in result.failures.items() if cause in self.messages.get(x, "")}
+        shown = report(result, explained=printed if is_plain else ())
         self.text = as_text(shown, option.natstats_format)
         if not result.ok:
             session.exitstatus = result.status

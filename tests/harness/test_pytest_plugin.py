@@ -85,6 +85,23 @@ def test_no_marker_gets_a_row_past_the_gate(write_paper, tmp_path, marker, body,
     assert said in " ".join(done.stdout.split())
 
 
+def test_a_row_counts_if_any_of_its_tests_judges_it(write_paper, tmp_path):
+    source = """
+import pytest
+pytestmark = pytest.mark.rows_of("mine.py")
+
+def test_first(row, judge):
+    judge(row) if "mean" in row.name else pytest.skip()
+
+def test_second(row, judge):
+    judge(row)
+"""
+    (tmp_path / "test_twice.py").write_text(source, encoding="utf-8")
+    options = "--paper", write_paper(claim("return Measurement(FAR)")), "test_twice.py"
+    done = run_pytest(tmp_path, "-p", "natstats.pytest_plugin", *options)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "FAIL: 1 of 2 rows failed.")
+
+
 def test_skipped_rows_alone_make_no_baseline(write_paper, tmp_path):
     options = "-k", "other", "--baseline", "new.json", "--update-baseline"
     done = run_marked(tmp_path, "skip", write_paper(EXACTLY_ONE), *options)
