@@ -45,8 +45,11 @@ bench-compare: $(VENV)/installed
 coverage: $(VENV)/installed
 	$(BIN)/python -m tools.intervals
 
-faults false_alarms rank_check seeds installs: $(VENV)/installed
+faults false_alarms rank_check seeds: $(VENV)/installed
 	$(BIN)/python -m tools.$@ $(ARGS)
+
+installs:
+	$(PYTHON) -m tools.installs $(ARGS)
 
 $(VENV)/installed: EXTRAS := dev
 $(VENV)/peers: EXTRAS := dev,bench

@@ -1,4 +1,7 @@
-"""Install the package in new environments outside the checkout, and use it there."""
+"""Install the package in new environments outside the checkout, and use it there.
+
+This needs only the standard library, so CI runs it while its own environment is being installed.
+"""
 
 import argparse
 import os
@@ -8,13 +11,17 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from natstats.harness.fetch import Fetcher
-from natstats.images.builtin import write_photographs
-from natstats.papers import HELSINKI
-
 ROOT = Path(__file__).parents[1]
 ROUTES = ("wheel", "sdist", "git", "oldest")
 EXTRAS = ("dask", "exr", "topology")
+WRITE_PHOTOGRAPHS = "from natstats.images import builtin; builtin.write_photographs('photos')"
+PRINT_IF_CACHED = """
+from natstats.harness.fetch import Fetcher
+from natstats.papers import HELSINKI
+
+if not Fetcher(offline=True).lacking(HELSINKI):
+    print("cached")
+"""
 USE_THE_EXTRAS = """
 import distributed, natstats, numpy as np, OpenEXR
 from natstats.papers.carlsson2008 import betti_numbers
@@ -30,15 +37,12 @@ assert betti_numbers(np.column_stack([np.cos(angles), np.sin(angles)]))[1].value
 """
 
 
-def requirements(route, folder):
+def requirements(route, folder, run):
     if route == "git":
         return [f"git+{ROOT.as_uri()}"]
     options = ["--sdist"] if route == "sdist" else []  # by default, the wheel is built from that
-    subprocess.run(
-        [sys.executable, "-m", "build", *options, "-o", folder, ROOT],
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+    run("python", "-m", "pip", "install", "build")
+    run("python", "-m", "build", *options, "-o", folder, ROOT)
     built = list(folder.glob("*.tar.gz" if route == "sdist" else "*.whl"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = [name for extra in EXTRAS for name in project["optional-dependencies"][extra]]
@@ -60,16 +64,16 @@ def check(route, python, whole):
             return done.stdout
 
         subprocess.run([python, "-m", "venv", folder / "env"], check=True)
-        run("python", "-m", "pip", "install", "--quiet", *requirements(route, folder))
+        run("python", "-m", "pip", "install", "--quiet", *requirements(route, folder, run))
         keyword = [] if whole else ["-k", "range.kl"]
         offline = run(
             "natstats", "validate", *keyword, "--offline", NATSTATS_CACHE=str(folder / "none")
         )
         print(f"{route}, offline: {offline.splitlines()[-1]}", flush=True)
-        if os.environ.get("NATSTATS_MIRROR") or not Fetcher(offline=True).lacking(HELSINKI):
+        if os.environ.get("NATSTATS_MIRROR") or run("python", "-c", PRINT_IF_CACHED):
             real = run("natstats", "validate", *keyword, "--require-data", "--html", "claims.html")
             print(f"{route}, with data: {real.splitlines()[-1]}")
-        write_photographs(folder / "photos")
+        run("python", "-c", WRITE_PHOTOGRAPHS)
         analysis = run("natstats", "analyze", "photos", "--strict", "--html", "own.html")
         print(f"{route}, analyze: {analysis.splitlines()[2]}", flush=True)
         run("python", "-m", "pytest", "-p", "natstats.pytest_plugin", "-k", "e8.sites", "--offline")
