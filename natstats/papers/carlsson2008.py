@@ -3,9 +3,10 @@
 This file imports only public names, so it is also the model for a paper of your own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import isqrt
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -43,10 +44,17 @@ DRAWS = 20
 RESAMPLES = 20
 #: About this many points give the median distance to a neighbour, which need only be rough.
 _PROBES = 200
-#: Points to a matrix product. So few have nearly the same candidates, and stay in the cache.
-_BLOCK = 16
+#: Points that share their candidates for neighbours, and points to a product that fits the cache.
+_TILE, _BLOCK = 200, 32
 #: Added to a squared distance, so that float32's rounding loses no neighbour.
 _ROUNDING = 0.001
+
+
+def _tiles(plane: Array) -> Iterator[Array]:
+    """The indices of groups of (n, 2) points that lie close together."""
+    across = isqrt(len(plane) // _TILE) + 1
+    for strip in np.array_split(plane[:, 0].argsort(), across):
+        yield from np.array_split(strip[plane[strip, -1].argsort()], across)
 
 
 def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
@@ -65,15 +73,19 @@ def dense_cores(points: Array, ks: Sequence[int]) -> dict[int, Array]:
     # A sample's median distance is well beyond the cores', so farther pairs need not be sorted.
     sample = single[:: len(points) // _PROBES + 1] @ columns
     least = np.median([min(kth_cosines(row)) for row in sample])
-    reach = np.sqrt(2 - 2 * least + _ROUNDING)
-    found: list[list[float]] = []
-    for block in np.array_split(single, len(points) // _BLOCK + 1):
-        start, stop = np.searchsorted(columns[0], [block[0, 0] - reach, block[-1, 0] + reach])
-        cosines = block @ columns[:, start:stop]
-        near = np.flatnonzero(cosines >= least)  # row by row, threads would queue for the GIL
-        row_starts = near.searchsorted(np.arange(1, len(block)) * (stop - start))
-        found += map(kth_cosines, np.split(cosines.take(near), row_starts))
-    ranked = np.argsort(np.negative(found), axis=0, kind="stable")
+    reach_squared = 2 - 2 * least + _ROUNDING
+    found = np.empty((len(points), len(ks)))
+    for tile in _tiles(single[:, :2]):
+        # What is out of the tile's reach in the first two coordinates is so in all of them.
+        low, high = single[tile, :2].min(axis=0), single[tile, :2].max(axis=0)
+        gaps = columns[:2] - columns[:2].clip(low[:, None], high[:, None])
+        candidates = columns.compress((gaps**2).sum(axis=0) <= reach_squared, axis=1)
+        for block in np.array_split(tile, len(tile) // _BLOCK + 1):
+            cosines = single[block] @ candidates
+            near = np.flatnonzero(cosines >= least)  # row by row, threads would queue for the GIL
+            row_starts = near.searchsorted(np.arange(1, len(block)) * cosines.shape[1])
+            found[block] = [kth_cosines(row) for row in np.split(cosines.take(near), row_starts)]
+    ranked = np.argsort(-found, axis=0, kind="stable")
     densest = ranked[: round(CORE_SHARE * len(points))]
     return {k: points[chosen] for k, chosen in zip(ks, densest.T, strict=True)}
 
