@@ -65,23 +65,35 @@ def test_a_row_whose_test_is_skipped_is_not_run_wherever_it_stands(write_paper, 
     done = run_marked(tmp_path, "skipif(True, reason='slow')", *options)
     assert (done.returncode, (tmp_path / "measured").exists()) == (0, False)
     assert done.stdout.splitlines()[-1].startswith("INCOMPLETE: 3 headline rows")
+    assert "Its test was skipped" in " ".join(done.stdout.split())
     rows = json.loads((tmp_path / "report.json").read_bytes())["claims"]
     assert [row["verdict"] for row in rows] == ["not run", "reproduced"] * 2 + ["not run"]
 
 
 @pytest.mark.parametrize(
-    ("marker", "body", "said"),
+    ("marker", "body", "said", "last_line"),
     [
-        ("skip", "pass", "mine.other: DRIFT: it no longer runs. Its test was skipped."),
-        ("xfail", "return Measurement(FAR)", "mine.other: got differs, but EXPECTED reproduced"),
-        ("xfail", "return 1 / 0", "FAIL: mine.other raised errors"),
+        (
+            "skip",
+            "pass",
+            "mine.other: DRIFT: it no longer runs. Its test was skipped.",
+            "FAIL: 1 of 2 rows",
+        ),
+        (
+            "xfail",
+            "return Measurement(FAR)",
+            "mine.other: got differs, but EXPECTED reproduced",
+            "FAIL: 1 of 2 rows",
+        ),
+        ("xfail", "return 1 / 0", "nothing was written", "FAIL: mine.other raised errors"),
     ],
 )
-def test_no_marker_gets_a_row_past_the_gate(write_paper, tmp_path, marker, body, said):
+def test_no_marker_gets_a_row_past_the_gate(write_paper, tmp_path, marker, body, said, last_line):
     mean = {"measured": 0.312, "half_width": 0.01, "verdict": "reproduced"}
     path = baseline_of(tmp_path, {"mine.mean:my-numbers": mean, "mine.other": ONE})
     done = run_marked(tmp_path, marker, write_paper(claim(body)), "--baseline", path)
-    assert (done.returncode, done.stdout.splitlines()[-1][:5]) == (1, "FAIL:")
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith(last_line)
     assert said in " ".join(done.stdout.split())
 
 
