@@ -1,4 +1,6 @@
 import os
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if Path(__file__).parent in item.path.parents:
             item.add_marker(pytest.mark.filterwarnings("error"), append=False)
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        (name,) = mark.args
+        if not (find_spec(name) or shutil.which(name)):
+            pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,7 @@ from natstats.papers.carlsson2008 import betti_numbers
 depth = np.random.default_rng(0).uniform(1, 2, (64, 64)).astype("f4")
 OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Z": depth}).write("depth.exr")
 assert np.array_equal(natstats.read_image("depth.exr", kind="range"), depth)
-loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": ":0"}
 with distributed.Client(processes=False, **loopback) as client:
     assert natstats.summarize("photos", executor=client.get_executor()).images == 9
 angles = np.linspace(0, 2 * np.pi, 4000)

@@ -132,7 +132,7 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     monkeypatch.setattr(benchmark, "QUICK", Effort(0, 0, 1))
     # One peer of each kind will do, since each needs a process. benchmarks/ runs them all.
     monkeypatch.delitem(peers.LEARNER_PEERS, "Picard")
-    monkeypatch.setattr(peers, "SEARCH_PEERS", {"faiss": peers.SEARCH_PEERS["faiss"]})
+    monkeypatch.setattr(peers, "SEARCH_PEERS", {"NumPy": peers.SEARCH_PEERS["NumPy"]})
     page = (Path(__file__).parents[2] / "docs" / "your-code.md").read_text("utf-8")
     blocks = re.findall(r"```(?:sh|python)\n(.*?)```", page, re.DOTALL)
     for name, code, commands in zip(

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
+from natstats._fast import patches as fast
 from natstats._fast import standby
 from natstats.stats.histograms import CONTRAST_EDGES
-
-fast = pytest.importorskip("natstats._fast.patches")
 
 
 @pytest.mark.parametrize("shape", [(3, 3), (3, 70), (71, 3), (90, 131)])

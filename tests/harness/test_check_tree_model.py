@@ -23,12 +23,15 @@ def by_fast_ica(z, rng):
 
 
 def by_picard(z, rng):
-    picard = pytest.importorskip("picard").picard
+    from picard import picard
+
     return picard(z.T, whiten=False, tol=1e-3, random_state=rng.integers(1000))[1]
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("learner", [by_fast_ica, by_picard])
+@pytest.mark.parametrize(
+    "learner", [by_fast_ica, pytest.param(by_picard, marks=pytest.mark.needs("picard"))]
+)
 def test_other_libraries_pass_as_fit_ica(learner, seed):
     assert not fault("fit_ica", learner, seed)
 

@@ -78,8 +78,8 @@ def test_fits_that_overlap_leave_the_blas_threads_as_they_were():
         assert threads() == before
 
 
+@pytest.mark.needs("faiss")
 def test_a_blas_that_is_imported_after_the_first_fit_is_limited_too():
-    pytest.importorskip("faiss")
     code = """
 from threadpoolctl import threadpool_info, threadpool_limits
 from natstats._base import one_blas_thread

@@ -131,15 +131,15 @@ def test_stand_ins_are_marked_wherever_they_appear(render):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("there is no chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield browser
         browser.close()
 
 
+@pytest.mark.needs("chromium")
 @pytest.mark.parametrize("command", ["validate", "analyze", "compare", "likelihood"])
 def test_it_loads_with_no_errors_no_requests_and_no_sideways_scroll(
     browser, pages, command, tmp_path
@@ -162,6 +162,7 @@ def test_it_loads_with_no_errors_no_requests_and_no_sideways_scroll(
     assert [event for event in events if not event.startswith("data:")] == [path.as_uri()]
 
 
+@pytest.mark.needs("chromium")
 def test_without_scripts_the_first_screen_answers_and_rows_filter(browser, pages, judged, tmp_path):
     (path := tmp_path / "report.html").write_text(pages["validate"], encoding="utf-8")
     viewport = {"width": 1280, "height": 800}

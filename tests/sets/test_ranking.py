@@ -187,7 +187,7 @@ def test_a_dask_cluster_gives_the_same(scenes, folder, tmp_path, capsys):
     from distributed import LocalCluster
 
     given = folder, save(tmp_path / "soft", blurred(scenes[:3])), "--format", "csv"
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    options = {"host": "127.0.0.1", "dashboard_address": ":0", "local_directory": str(tmp_path)}
     with LocalCluster(n_workers=1, processes=False, protocol="tcp://", **options) as cluster:
         address = cluster.scheduler_address
         assert run(*given, "--scheduler", address, "--maps", tmp_path / "maps") == 0

@@ -207,7 +207,7 @@ def test_a_dask_cluster_gives_the_same_though_a_worker_dies(folder, tmp_path):
 
     from natstats.cli import main
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    options = {"host": "127.0.0.1", "dashboard_address": ":0", "local_directory": str(tmp_path)}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
