@@ -21,6 +21,7 @@ from natstats._fast.lanes import (
     load_points,
     store,
     store_points,
+    unfused_sum,
     where,
     wide_row,
 )
@@ -71,13 +72,18 @@ class Triangles(NamedTuple):
 
 @inline
 def line(place: Vector, s: Lanes, t: Lanes) -> Vector:
-    """The slope m and intercept c of the line y = c + m x, with the patch's centre as origin."""
-    a = place[0] * (1 - s - t) + place[2] * s + place[4] * t
-    b = place[1] * (1 - s - t) + place[3] * s + place[5] * t
+    """The slope m and intercept c of the line y = c + m x, with the patch's centre as origin.
+
+    No product is fused with its sum. On Arm, LLVM would do that in some lanes and not in others,
+    and a point's edge would depend on its place in the call.
+    """
+    plus = unfused_sum
+    a = plus(plus(place[0] * (1 - s - t), place[2] * s), place[4] * t)
+    b = plus(plus(place[1] * (1 - s - t), place[3] * s), place[5] * t)
     border, corner = place[6], place[7]
-    q = (1 - corner) * a + corner * (1 - np.sqrt(abs(a) / (1 + a)))
-    p = (1 - border - corner) * b + np.sqrt(abs(b * (border * a + corner / (1 + a))))
-    return q / (1 - p), 0.5 + (1.5 * q - p) / (1 - p)
+    q = plus((1 - corner) * a, corner * (1 - np.sqrt(abs(a) / (1 + a))))
+    p = plus((1 - border - corner) * b, np.sqrt(abs(b * plus(border * a, corner / (1 + a)))))
+    return q / (1 - p), 0.5 + plus(1.5 * q, 0 - p) / (1 - p)
 
 
 @built_once

@@ -77,9 +77,9 @@ def _arithmetic(name: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract", "nsz"])
 
 
-def unfused_product(a: Lanes, b: Lanes) -> Lanes:
-    """a * b, rounded as NumPy rounds it. A plain product may be fused with the next addition."""
-    return a * b
+def unfused_sum(a: Lanes, b: Lanes) -> Lanes:
+    """a + b, with each rounded first. A plain sum may be fused with a product that it adds."""
+    return a + b
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
@@ -90,7 +90,7 @@ for _function, _name in [("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("tr
     _binary(getattr(operator, _function), _arithmetic(_name))
 for _function, _sign in [("lt", "<"), ("gt", ">"), ("ge", ">="), ("eq", "==")]:
     _binary(getattr(operator, _function), _comparison(_sign), gives_mask=True)
-_binary(unfused_product, lambda builder, a, b: builder.fmul(a, b, flags=["nsz"]))
+_binary(unfused_sum, lambda builder, a, b: builder.fadd(a, b, flags=["nsz"]))
 _binary(operator.iadd, _arithmetic("fadd"))
 _binary(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _binary(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

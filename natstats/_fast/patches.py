@@ -6,7 +6,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._fast.jit import kernel
-from natstats._fast.lanes import load, store, store_points, unfused_product, where, wide_row
+from natstats._fast.lanes import load, store, store_points, unfused_sum, where, wide_row
 from natstats._fast.standby import BY_ROWS
 
 
@@ -88,8 +88,8 @@ def _points(
             for k in range(8):
                 total = zero
                 for j in range(1, 9):
-                    total += unfused_product(load(pixels, j * _RUN + i), BY_ROWS[k, j])
-                square += unfused_product(total, total)
+                    total = unfused_sum(total, load(pixels, j * _RUN + i) * BY_ROWS[k, j])
+                square = unfused_sum(square, total * total)
                 store(vector, 8 * k, total)
             length = np.sqrt(square)
             for k in range(8):

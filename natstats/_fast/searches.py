@@ -23,7 +23,7 @@ from natstats._fast.lanes import (
     row,
     store,
     trailing_zeros,
-    unfused_product,
+    unfused_sum,
     where,
 )
 from natstats._fast.standby import binary_points
@@ -196,9 +196,9 @@ def _binary(
 @inline
 def _plain_dot(a: Vector, b: Vector) -> Lanes:
     """The stand-by's dot product to the last bit, which may decide a tie."""
-    total = unfused_product(a[0], b[0])
+    total = a[0] * b[0]
     for j in range(1, 8):
-        total += unfused_product(a[j], b[j])
+        total = unfused_sum(total, a[j] * b[j])
     return total
 
 

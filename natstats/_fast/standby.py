@@ -1,4 +1,4 @@
-"""NumPy versions that fix the last bits and the ties, on which stored summaries depend.
+"""NumPy versions that fix how ties fall, on which stored summaries depend.
 
 Quantised pixels put about 1% of range patches exactly between two cells or two binary patches. The
 reference may give either. These follow one rule on every machine, and the kernels follow them.
@@ -29,7 +29,11 @@ BY_ROWS = unflatten(ANALYSIS.T).reshape(8, 9)
 
 
 def coordinates(patches: Array) -> Array:
-    """The reference's `coordinates` of (n, 3, 3) patches, rounded alike on every processor."""
+    """The reference's `coordinates` of (n, 3, 3) patches, without BLAS.
+
+    Their last bit depends on the processor, as that of a logarithm does. `round_for_counting`
+    drops it before any tie is broken.
+    """
 
     def analyse(some: Array) -> Array:
         pixels = np.ascontiguousarray(some.reshape(-1, 9).T, float)
