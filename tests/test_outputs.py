@@ -44,6 +44,18 @@ def test_redirected_standard_output_keeps_the_json_and_the_table(folder, capfd):
     assert "KL divergence" in printed[end:]
 
 
+def test_the_null_device_takes_an_output_and_standard_output_does_not_get_it(folder):
+    command = [sys.executable, "-m", "natstats", "analyze", folder, "--json", os.devnull]
+    assert b'"command"' not in subprocess.check_output(command)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="needs drives")
+def test_an_absent_drive_is_bad_input(folder, capsys):
+    drive = next(f"{letter}:\\" for letter in "QRSTUVW" if not os.path.exists(f"{letter}:\\"))
+    assert analyze(folder, "--json", f"{drive}out.json") == 2
+    assert f"{drive} is not a writable folder" in capsys.readouterr().err
+
+
 @posix_only
 def test_a_rewritten_file_keeps_its_mode(tmp_path):
     (path := tmp_path / "a").touch(0o600)

@@ -7,7 +7,7 @@ import signal
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,9 +21,17 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
     A pipe, a device or a standard stream is written to, and never replaced.
     """
+    with (
+        _naming_the_file(path),
+        _write_through(path) if is_stream(path) else _replace(Path(path).resolve()) as file,
+    ):
+        yield file
+
+
+@contextmanager
+def _naming_the_file(path: PathLike) -> Iterator[None]:
     try:
-        with _write_through(path) if is_stream(path) else _replace(Path(path).resolve()) as file:
-            yield file
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -40,7 +48,9 @@ def is_stream(path: PathLike) -> bool:
 def _standard_descriptor(path: PathLike) -> int | None:
     for descriptor in (1, 2):
         with suppress(OSError):  # it may be closed
-            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+            found = os.stat(path)
+            # On Windows, pipes and devices all have the number 0.
+            if found.st_ino and os.path.samestat(found, os.fstat(descriptor)):
                 return descriptor
     return None
 
@@ -92,13 +102,16 @@ def _removed_on_termination(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
-    """Keep other runs from updating this file meanwhile. Some systems have no such locks."""
-    folder = Path(path).resolve().parent  # since the file itself is replaced
-    with ExitStack() as stack:
-        with suppress(ImportError, OSError):
-            import fcntl
+    """Keep other runs from updating this file meanwhile."""
+    from filelock import FileLock
 
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+    target = Path(path).resolve()
+    lock = target.with_name(f".{target.name}.lock")  # since the file itself is replaced
+    with _naming_the_file(path), FileLock(lock):
+        try:
+            yield
+        finally:
+            # filelock starts anew if it finds that it has locked a deleted file. On Windows, an
+            # open file cannot be deleted, and filelock removes it afterwards.
+            with suppress(OSError):
+                lock.unlink()

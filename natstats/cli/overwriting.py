@@ -121,6 +121,9 @@ def _check_replaceable(name: str, option: str) -> None:
 def _check_writable(name: str) -> None:
     if os.path.isdir(name):
         raise InputError(f"{name}: cannot be written: it is a folder")
-    parent = next(path for path in Path(name).absolute().parents if os.path.exists(path))
-    if not (is_stream(name) or (parent.is_dir() and os.access(parent, os.W_OK))):
+    if is_stream(name):
+        return
+    path = Path(name).absolute()
+    parent = next(filter(os.path.exists, path.parents), path.anchor)  # a drive may be absent
+    if not (os.path.isdir(parent) and os.access(parent, os.W_OK)):
         raise InputError(f"{name}: cannot be written: {parent} is not a writable folder")

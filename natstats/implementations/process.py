@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, Self
 
 from natstats._base import InputError, PathLike
+from natstats.implementations import keeper
 from natstats.implementations.worker import Worker
 
 #: Seconds that a call may take. Plain Python loops need some minutes for the largest case of check.
@@ -52,6 +53,12 @@ class ModuleProcess:
         command, pipe = [sys.executable, "-u", "-c", _START, *map(str, sys.path)], subprocess.PIPE
         # In a group of its own, the module's workers can be paused and killed along with it.
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=_GROUP)
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", keeper.__file__, str(self._process.pid)],
+            stdin=pipe,
+            stdout=subprocess.DEVNULL,
+            process_group=_GROUP,
+        )
         self._offers = None
         return self
 
@@ -123,9 +130,11 @@ class ModuleProcess:
             with suppress(OSError, subprocess.TimeoutExpired):
                 process.stdin.close()
                 process.wait(grace)
-        self._signal("SIGKILL")
-        process.kill()
+        keeper.kill_with_workers(process.pid)
+        process.kill()  # in case it has left its group
         process.wait()
+        with self._keeper:
+            self._keeper.kill()
         self._process = None
         # A thread that is still reading holds the pipe's lock, so only its raw file is closed.
         for pipe in (process.stdin, process.stdout):

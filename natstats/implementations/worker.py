@@ -6,10 +6,7 @@ InputError with the cause.
 
 import os
 import pickle
-import signal
 import sys
-import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -55,7 +52,6 @@ def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     worker = Worker()
     with requests, answers:
         while requests.peek(1):
@@ -67,10 +63,3 @@ def serve() -> None:
             answers.write(answer)
             answers.flush()
             del arguments, answer  # or they would count in the next call's memory
-
-
-def _end_with(parent: int) -> None:
-    """If natstats is killed, a call that never returns must not live on."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    os.killpg(0, signal.SIGKILL)

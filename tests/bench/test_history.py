@@ -29,6 +29,7 @@ def test_runs_that_share_a_history_lose_no_entry(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: append_history(tmp_path / "h.json", RUN), range(40)))
     assert len(read_history(tmp_path / "h.json")) == 40
+    assert [path.name for path in tmp_path.iterdir()] == ["h.json"]
 
 
 def test_a_full_history_stays_readable(tmp_path, monkeypatch):

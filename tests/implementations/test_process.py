@@ -5,8 +5,10 @@ import os
 import py_compile
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from natstats.cli import main
@@ -54,6 +56,28 @@ def test_an_end_of_the_process_fails_that_function_alone(line, cause, check, cap
 def test_a_call_that_never_returns_fails(check, capsys):
     assert check("time.sleep(1000)", "--timeout=0.5") == 1
     assert "to_sphere fails on random patches: it did not return" in capsys.readouterr().out
+
+
+def test_no_process_outlives_a_killed_natstats(tmp_path):
+    """The module has a worker of its own, and never lets go of the GIL."""
+    stuck = (
+        "import subprocess, sys\n"
+        "    subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(1000)'])\n"
+        "    print('stuck', flush=True)\n"
+        "    sum(range(10**15))"
+    )
+    (tmp_path / "mine.py").write_text(MODULE.format(stuck))
+    command = [sys.executable, "-m", "natstats", "check", tmp_path / "mine.py", "--quick"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as natstats:
+        assert natstats.stderr.readline() == "stuck\n"
+        started = psutil.Process(natstats.pid).children(recursive=True)
+        natstats.kill()
+        try:
+            natstats.communicate(timeout=100)  # the pipe stays open while any of them lives
+        finally:
+            for process in started:
+                with suppress(psutil.Error):
+                    process.kill()
 
 
 def test_an_exit_on_import_is_bad_input(check, capsys):
