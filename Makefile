@@ -51,9 +51,13 @@ faults false_alarms rank_check seeds: $(VENV)/installed
 installs:
 	$(PYTHON) -m tools.installs $(ARGS)
 
+# venv does not replace the interpreter of an environment that exists.
+IS_OTHER_PYTHON = $(shell [ -f $(VENV)/pyvenv.cfg ] && [ "$$($(BIN)/python -V 2>&1)" != "$$($(PYTHON) -V)" ] && echo yes)
 $(VENV)/installed: EXTRAS := dev
 $(VENV)/peers: EXTRAS := dev,bench
 $(VENV)/installed $(VENV)/peers: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else sys.argv[1] % sys.version_info[:2])' \
+	    'natstats needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.13'
+	$(PYTHON) -m venv $(if $(IS_OTHER_PYTHON),--clear )$(VENV)
 	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $(VENV)/installed $@

@@ -76,6 +76,15 @@ def test_the_example_paper_runs(tmp_path, monkeypatch):
     assert "mine.within_10:lpm-optical" in Path("mine.json").read_text()
 
 
+def test_the_plain_steps_of_the_readme_are_what_make_and_the_workflow_run():
+    steps = re.findall(r"```sh\n(.*?)```", read("README.md"), re.DOTALL)[1].splitlines()
+    recipes = read("Makefile").replace("$(EXTRAS)", "dev").replace(" $(ARGS)", "")
+    assert len(steps) == 3
+    for step in steps:
+        assert f"\t$(BIN)/{step}\n" in recipes
+        assert f"- run: {step}\n" in read(".github/workflows/ci.yml")
+
+
 def table_rows(text):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()]
 

@@ -1,7 +1,4 @@
-"""Install the package in new environments outside the checkout, and use it there.
-
-This needs only the standard library, so CI runs it while its own environment is being installed.
-"""
+"""Install the package in new environments outside the checkout, and use it there."""
 
 import argparse
 import os
@@ -14,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 ROUTES = ("wheel", "sdist", "git", "oldest")
 EXTRAS = ("dask", "exr", "topology")
+ROWS = ("optical.kl:van-hateren-4x4", "range.kl", "zw.loglik.ica")
 WRITE_PHOTOGRAPHS = "from natstats.images import builtin; builtin.write_photographs('photos')"
 PRINT_IF_CACHED = """
 from natstats.harness.fetch import Fetcher
@@ -65,14 +63,14 @@ def check(route, python, whole):
 
         subprocess.run([python, "-m", "venv", folder / "env"], check=True)
         run("python", "-m", "pip", "install", "--quiet", *requirements(route, folder, run))
-        keyword = [] if whole else ["-k", "range.kl"]
-        offline = run(
-            "natstats", "validate", *keyword, "--offline", NATSTATS_CACHE=str(folder / "none")
-        )
-        print(f"{route}, offline: {offline.splitlines()[-1]}", flush=True)
-        if os.environ.get("NATSTATS_MIRROR") or run("python", "-c", PRINT_IF_CACHED):
-            real = run("natstats", "validate", *keyword, "--require-data", "--html", "claims.html")
-            print(f"{route}, with data: {real.splitlines()[-1]}")
+        has_data = os.environ.get("NATSTATS_MIRROR") or run("python", "-c", PRINT_IF_CACHED)
+        for keyword in [""] if whole else ROWS:
+            validate, label = ("natstats", "validate", "-k", keyword), f"{route} {keyword}".strip()
+            offline = run(*validate, "--offline", NATSTATS_CACHE=str(folder / "none"))
+            print(f"{label}, offline: {offline.splitlines()[-1]}", flush=True)
+            if has_data:
+                real = run(*validate, "--require-data", "--html", "claims.html")
+                print(f"{label}, with data: {real.splitlines()[-1]}")
         run("python", "-c", WRITE_PHOTOGRAPHS)
         analysis = run("natstats", "analyze", "photos", "--strict", "--html", "own.html")
         print(f"{route}, analyze: {analysis.splitlines()[2]}", flush=True)
@@ -86,7 +84,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("routes", nargs="*", default=ROUTES, help=f"of {', '.join(ROUTES)}")
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--whole", action="store_true", help="validate every row, not just one")
+    parser.add_argument("--whole", action="store_true", help="validate every row, not just three")
     options = parser.parse_args()
     if unknown := set(options.routes) - set(ROUTES):
         parser.error(f"no such route: {', '.join(unknown)}")

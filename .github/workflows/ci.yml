@@ -10,6 +10,9 @@ on:
 permissions:
   contents: read
 
+env:
+  NATSTATS_CACHE: ${{ github.workspace }}/build/data
+
 jobs:
   checks:
     runs-on: ubuntu-latest
@@ -21,14 +24,53 @@ jobs:
           python-version: "3.11"
       # The weekly run starts from an empty folder, so that a dead link shows.
       - if: github.event_name != 'schedule'
-        uses: actions/cache@v5
+        id: restored
+        uses: actions/cache/restore@v5
         with:
-          path: ~/.cache/natstats
-          key: data-${{ hashFiles('natstats/papers/sources.tsv') }}
+          path: build/data
+          key: data-${{ hashFiles('natstats/papers/sources.tsv') }}-whole
+          restore-keys: data-
+          enableCrossOsArchive: true
       - run: .ci/run --require-data
+      # What was fetched is kept even if the run failed, so the next one gets past a rate limit.
+      # A saved cache cannot change, so only that of a passing run gets the key that ends the saving.
+      - if: always() && steps.restored.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v5
+        with:
+          path: build/data
+          key: >-
+            data-${{ hashFiles('natstats/papers/sources.tsv') }}-${{ job.status == 'success' && 'whole'
+            || format('{0}-{1}', github.run_id, github.run_attempt) }}
+          enableCrossOsArchive: true
       - name: Publish the scorecard
         if: always()
-        run: cat build/scorecard.md >> "$GITHUB_STEP_SUMMARY"
+        run: sed 's/^/    /' build/validate.log | tail -n 80 >> "$GITHUB_STEP_SUMMARY"
+
+  # The README's plain steps. They wait for the job above, whose data they reuse.
+  other-systems:
+    needs: checks
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/cache/restore@v5
+        with:
+          path: build/data
+          key: data-${{ hashFiles('natstats/papers/sources.tsv') }}-whole
+          restore-keys: data-
+          enableCrossOsArchive: true
+      - run: python -m pip install --quiet --editable ".[dev]"
+      - run: pytest validation/ -q --natstats-html build/report.html
+        env:
+          PYTEST_ADDOPTS: --require-data
+      - run: pytest tests/ -q -n auto --dist loadfile
 
   speed:
     if: github.event_name == 'pull_request'
