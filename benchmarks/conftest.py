@@ -12,10 +12,12 @@ from natstats.harness.checks import check
 from natstats.harness.fetch import Fetcher
 from natstats.implementations import FUNCTIONS
 from natstats.implementations.adapter import adapt
+from natstats.pytest_plugin.options import arguments_of
 
 
 def pytest_addoption(parser):
     pytest_plugin.add_options(parser)
+    pytest_plugin.add_plain_names(parser)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -32,7 +34,8 @@ def pytest_configure(config):
 
 
 def implementations(config):
-    return {name: checked_and_loaded(name) for name in ["fast", *config.option.implementations]}
+    names = ["fast", *arguments_of(config).implementation]
+    return {name: checked_and_loaded(name) for name in names}
 
 
 @cache
@@ -64,4 +67,4 @@ def small(pytestconfig):
 @pytest.fixture(scope="session")
 def run(small):
     """The way to the data sets. A small run downloads none."""
-    return Run(_fetcher=Fetcher(offline=small))
+    return Run(fetcher=Fetcher(offline=small))

@@ -6,7 +6,7 @@ import pytest
 from natstats.bench import peers, workloads
 from natstats.bench.gate import is_clearly_worse
 from natstats.bench.turns import median
-from natstats.harness.checks import check_result
+from natstats.harness.checks import fault_in
 from natstats.implementations import FAST, LEARNERS
 from natstats.implementations.adapter import copied
 from natstats.implementations.results import as_tree
@@ -48,8 +48,8 @@ def test_function(function, implementation, timed, benchmark):
             if implementation.is_users:
                 ours = score(function, FAST.call(function, *work.arguments), work)
                 lags.append((ours - scores[-1]) / work.held_out.shape[1])
-        elif fault := check_result(function, work.arguments, found, 20_000).fault:
-            pytest.fail(f"It {fault}.", pytrace=False)
+        elif fault := fault_in(function, work.arguments, found, 20_000, np.random.default_rng()):
+            pytest.fail(f"It fails on a timed call: {fault}.", pytrace=False)
     if scores:
         benchmark.extra_info["log_likelihood"] = np.median(scores)
     if lags and is_clearly_worse(lag := median(lags)):

@@ -1,3 +1,3 @@
-from natstats.cli import main
+from natstats.cli import run_and_exit
 
-raise SystemExit(main())
+run_and_exit()

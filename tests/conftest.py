@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -35,6 +36,18 @@ def _no_data_sets(monkeypatch, tmp_path_factory):
     for name in ("NATSTATS_CACHE", "NATSTATS_MIRROR"):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(autouse=True)
+def _no_modules_of_other_tests(monkeypatch, tmp_path_factory):
+    """Many tests write a mine.py, and Python would give each of them the first."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        if Path(file).is_relative_to(tmp_path_factory.getbasetemp()):
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -6,39 +6,48 @@ import numpy as np
 
 from natstats.harness import Estimate, Measurement, Run, Verdict
 from natstats.harness.baseline import Baseline
-from natstats.harness.validation import Validation
+from natstats.harness.fetch import Fetcher
+from natstats.harness.row import Basis
+from natstats.harness.run import _SharedWork
+from natstats.harness.validation import Plan, Validation, rows_of
 from natstats.papers.validate import load_papers
 from natstats.papers.zw2009 import common
 
 
-def small_zw_run(seed=0, n_patches=2000):
+def given(result, work, *arguments, **options):
+    """A run in which a shared function has this result, on natstats's own code."""
+    run, done = Run(fetcher=Fetcher(offline=True), **options), _SharedWork(Run())
+    done.outcome.set_result(result)
+    run._shared[work.__wrapped__, ("fast", False), arguments] = done
+    return run
+
+
+def small_zw_run(seed=0, n_patches=2000, **options):
     """A run on six images of overlapping rectangles, which differ in contrast."""
-    rng, images, run = np.random.default_rng(0), [], Run(seed)
+    rng, images = np.random.default_rng(0), []
     for contrast in range(3, 9):
         image = rng.random((96, 96))
         for row, column, height, width in rng.integers(2, [90, 90, 20, 20], (150, 4)):
             image[row : row + height, column : column + width] += contrast * rng.random()
         images.append(image)
-    run._results[common.experiment.__wrapped__, ()] = (
-        common.Experiment(images, n_patches, 10, 9),
-        Run(seed),
+    return given(
+        common.Experiment(images, n_patches, 10, 9), common.experiment, seed=seed, **options
     )
-    return run
 
 
 def cases(*papers):
-    return {row.name: row for row in Validation.plan(load_papers(papers), Run()).planned}
+    return {row.name: row for row in rows_of(load_papers(papers), Run())}
 
 
 def as_recorded(root):
     """The two papers' validation, with the baseline's numbers in place of measured ones."""
-    recorded, rows = Baseline.load(root / "validation" / "baseline.json").sections["real"], []
+    recorded, rows = Baseline.load(root / "validation" / "baseline.json").sections["real"], {}
     for name, case in cases().items():
         value, half_width, verdict, _ = recorded[name]
         measurement = Measurement(Estimate.exact(value).widen(half_width))
-        judged = Verdict(verdict)
         read = frozenset(filter(None, [case.dataset]))
-        rows.append(
-            replace(case, measurement=measurement, verdict=judged, expected=judged, read=read)
+        rows[name] = replace(
+            case, measurement=measurement, verdict=Verdict(verdict), basis=Basis.REAL, read=read
         )
-    return Validation(Run(), rows, rows)
+    selected = list(rows.values())
+    return Validation(Plan(Run(), selected), selected, rows)

@@ -175,17 +175,6 @@ def test_an_input_is_known_under_any_name(folder, tmp_path):
     ]
 
 
-def test_two_versions_each_get_their_own_helpers(tmp_path):
-    for version in "abc":
-        (tmp_path / version).mkdir()
-        (tmp_path / version / "its_core.py").write_text(f"version = {version!r}")
-        (tmp_path / version / "front.py").write_text("from its_core import version")
-    assert [import_user_module(tmp_path / v / "front.py").version for v in "ab"] == ["a", "b"]
-    (tmp_path / "c" / "front.py").write_text("def f():\n    import its_core")
-    with pytest.raises(InputError, match="another folder has its_core too"):
-        import_user_module(tmp_path / "c" / "front.py")
-
-
 def test_a_python_file_may_have_its_suffix_in_capitals(tmp_path):
     (tmp_path / "MINE.PY").write_text("answer = 42")
     assert import_user_module(tmp_path / "MINE.PY").answer == 42

@@ -13,9 +13,9 @@ import natstats
 from natstats._base import atomic_write
 from natstats.harness import Verdict
 from natstats.papers import LPM_OPTICAL, LPM_RANGE, VAN_HATEREN_4X4, plots
-from natstats.papers.lpm2003.common import histograms
+from natstats.papers.lpm2003.samples import groups
 from natstats.papers.validate import BUILT_IN
-from natstats.papers.zw2009.common import estimator, pixel_patches
+from natstats.papers.zw2009.common import fitted, pixel_patches
 from natstats.reference.sphere import to_patches
 from natstats.report import Table, cell, render
 from natstats.report import validation as view
@@ -131,7 +131,7 @@ def subject_picture(run):
     figure = Figure(layout="constrained")
     optical, ranges, edges, filters = plots.panels(figure, 1, 4, 2.3)
     for ax, dataset, kind in ((optical, LPM_OPTICAL, "optical"), (ranges, LPM_RANGE, "range")):
-        top = densest_cells(histograms(run, dataset).total("cell"))
+        top = densest_cells(groups(run, dataset, "cell").sum(axis=0))
         plots.mosaic(
             ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5
         )
@@ -139,7 +139,7 @@ def subject_picture(run):
     ideal = natstats.edge_patches(np.linspace(0, 90, 5), np.linspace(0.8, -0.8, 5)[:, None])
     plots.mosaic(edges, ideal.reshape(-1, 3, 3), 5)
     plots.title(edges, "The edge manifold")
-    features = pixel_patches(run, estimator(run).components_)
+    features = pixel_patches(run, fitted(run).rotation)
     strongest = np.argsort(-features.std(axis=(1, 2)))[:25]
     plots.mosaic(filters, plots.stretched(features[strongest], signed=True), 5)
     plots.title(filters, "The tree model's features")
@@ -155,7 +155,7 @@ def save_picture(figure, name):
 
 def main():
     result = natstats.validate(papers=BUILT_IN)
-    if not result.ok or any(row.expected is None for row in result.rows):
+    if not (result.ok and result.outcome.is_complete):
         raise SystemExit("a row could not be measured, or its verdict is not the expected one")
     before, _, after = (ROOT / "README.md").read_text(encoding="utf-8").split(MARK)
     readme = MARK.join([before, f"\n{scorecard(result.rows)}\n", after])

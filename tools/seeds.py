@@ -12,12 +12,13 @@ import natstats
 
 def failures(seed, keyword, papers):
     result = natstats.validate(seed=seed, keyword=keyword, papers=papers)
-    found, shown = {}, "{:.4g} [{:.4g}, {:.4g}]".format
-    for row in result.rows:
-        if row.expected is None:
-            raise SystemExit(f"the data of {row.name} are out of reach")
-        if cause := result.failure(row):
-            found[row.name] = f"{cause}: {shown(*row.measurement.overall)}"
+    if not result.outcome.is_complete:
+        raise SystemExit(result.outcome.last_line)
+    shown, rows = "{:.4g} [{:.4g}, {:.4g}]".format, result.measured
+    found = {
+        name: f"{cause}: {shown(*rows[name].measurement.overall)}"
+        for name, cause in result.outcome.failures.items()
+    }
     print(f"seed {seed}: {found or 'as expected'}", file=sys.stderr, flush=True)
     return found
 

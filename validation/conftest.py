@@ -9,6 +9,7 @@ from natstats import pytest_plugin
 
 def pytest_addoption(parser):
     pytest_plugin.add_options(parser)
+    pytest_plugin.add_plain_names(parser)
 
 
 @pytest.hookimpl(tryfirst=True)

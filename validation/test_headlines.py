@@ -168,9 +168,8 @@ def test_the_binary_patches_cover_42_percent_and_not_0_14(measured):
 def test_the_likelihood_table(name, published, ours_is, run_with, measured):
     """The slides' comparison of likelihoods, in nats. Only the tree model's figure holds."""
     row, run = measured(f"zw.loglik.{name}:helsinki"), run_with(HELSINKI)
-    model, test = zw.estimator(run, zw.Model(name)), zw.patches(run).test
-    density = model.weights_, model.variances_, model.edges_, model.beta_
-    nats = reference.log_density(test @ model.components_.T, *density).mean()
+    rotation, (mixture, edges, beta) = zw.fitted(run, zw.Model(name))
+    nats = reference.log_density(zw.patches(run).test @ rotation.T, *mixture, edges, beta).mean()
     error = 2 * row.measurement.estimate.half_width  # the paper's sample was as large as ours
     gap = nats - published
     assert ours_is == ("higher" if gap > error else "lower" if gap < -error else "the same")

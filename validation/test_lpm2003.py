@@ -3,10 +3,7 @@
 Each claim stands with its measurement in natstats/papers/lpm2003/, and -v gives its file and line.
 """
 
-import pytest
+from natstats.pytest_plugin import RowsOf
 
-
-@pytest.mark.rows_of("lpm2003")
-def test_claim(row, judge):
-    """The row gets the verdict that it is known to get, and has not drifted from the baseline."""
-    judge(row)
+#: Each row gets the verdict that its claim expects, and has not drifted from the baseline.
+test_claim = RowsOf(["lpm2003"])

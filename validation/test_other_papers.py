@@ -1,9 +1,6 @@
 """The rows of any other paper that --paper names, built in or your own."""
 
-import pytest
+from natstats.pytest_plugin import RowsOf
 
-
-@pytest.mark.rows_of(except_for=["lpm2003", "zw2009"])
-def test_claim(row, judge):
-    """The row gets the verdict that it is known to get, and has not drifted from the baseline."""
-    judge(row)
+#: Each row gets the verdict that its claim expects, and has not drifted from the baseline.
+test_claim = RowsOf(["lpm2003", "zw2009"], others=True)

@@ -20,6 +20,10 @@ def number(value: float, digits: int = 4) -> str:
     return text.replace("e+0", "e").replace("e-0", "e-")
 
 
+def counted(n: int, noun: str) -> str:
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
 def without_numbers(message: str) -> str:
     """What warnings of one kind have in common."""
     return re.sub(r"\d+([,.e+-]+\d+)*", "", message)

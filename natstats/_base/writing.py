@@ -7,7 +7,7 @@ import signal
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -70,7 +70,7 @@ def _replace(target: Path) -> Iterator[BinaryIO]:
     partial = target.parent / f".{uuid.uuid4().hex}.partial"
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with _removed_on_termination(partial):
+        with removed_on_termination(partial):
             with partial.open("xb") as file:
                 if target.is_file():
                     shutil.copymode(target, partial)
@@ -80,24 +80,34 @@ def _replace(target: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+#: The files and folders that any thread has yet to complete.
+_unfinished: set[Path] = set()
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end without running any `finally` clause."""
+    for path in list(_unfinished):
+        with suppress(OSError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 @contextmanager
-def _removed_on_termination(path: Path) -> Iterator[None]:
-    """SIGTERM ends Python without running any `finally` clause."""
+def removed_on_termination(*paths: Path) -> Iterator[None]:
+    """Have SIGTERM remove these, and those of other threads, which cannot handle a signal."""
 
     def remove_and_terminate(number: int, frame: object) -> None:
-        path.unlink(missing_ok=True)
+        remove_unfinished()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
     is_main_thread = threading.current_thread() is threading.main_thread()
-    if not is_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    with ExitStack() as stack:
+        _unfinished.update(paths)
+        stack.callback(_unfinished.difference_update, paths)
+        if is_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, remove_and_terminate)
+            stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
         yield
-        return
-    signal.signal(signal.SIGTERM, remove_and_terminate)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager

@@ -40,8 +40,14 @@ def bench(
     for module in modules:
         sources[_new_label(module, sources, "again")] = module
     with ExitStack() as stack:
-        processes = {k: stack.enter_context(ModuleProcess(x, timeout)) for k, x in sources.items()}
-        users = [process for process in processes.values() if process.name not in OUR_MODULES]
+        processes = {
+            k: stack.enter_context(ModuleProcess(x, timeout)).start() for k, x in sources.items()
+        }
+        users = [
+            process
+            for process in processes.values()
+            if process.load() and process.name not in OUR_MODULES
+        ]
         chosen = chosen_functions(functions, [x for one in users for x in one.offers] or FUNCTIONS)
         if fail_slower is not None and not set(chosen) & set(processes[modules[0]].offers):
             raise InputError(f"{modules[0]}: it offers none of the functions that are to be gated")
@@ -75,7 +81,9 @@ def _contestants(
     """Each gets a new process, which has seen no input and has used no memory yet."""
 
     def started(source: str, peer: str = "") -> Contestant:
-        return Contestant(function, stack.enter_context(ModuleProcess(source, timeout)), peer)
+        return Contestant(
+            function, stack.enter_context(ModuleProcess(source, timeout)).start(), peer
+        )
 
     checks = {label: found for label, found in checks.items() if function in found.functions}
     contestants = {label: started(found.implementation) for label, found in checks.items()}

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from natstats._base import InputError, one_blas_thread
+from natstats._base import one_blas_thread
 from natstats.bench import workloads
 from natstats.bench.peers import check_search, run_peer
 from natstats.bench.turns import Turn
 from natstats.bench.workloads import Work
-from natstats.harness.checks import check_result
-from natstats.implementations import SEARCHES
+from natstats.harness.checks import fault_in
+from natstats.implementations import SEARCHES, CallFailed
 from natstats.implementations.process import ModuleProcess
 from natstats.implementations.results import FORMS, as_tree
 from natstats.implementations.worker import Worker
@@ -47,7 +47,7 @@ class Contestant:
         try:
             with one_blas_thread():  # ours would go on spinning through the next call
                 return self._turn(n, work)
-        except InputError as error:
+        except CallFailed as error:
             self.fail(work.arguments, str(error))
             return None
 
@@ -77,9 +77,9 @@ class Contestant:
             is_right, error = check_search(self.function, arguments[0], found)
             self.error = max(self.error or 0, error)
             if not is_right:
-                raise InputError("its site is further than the nearest")
-        elif example := check_result(self.function, arguments, found, most).example:
-            raise InputError(example.cause)
+                raise CallFailed("its site is further than the nearest")
+        elif cause := fault_in(self.function, arguments, found, most, np.random.default_rng()):
+            raise CallFailed(cause)
 
     def climb(self, longest: float, sizes: Sequence[int], rng: np.random.Generator) -> None:
         """Time each size in turn, until the next would take too long or need too much memory."""

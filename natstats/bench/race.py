@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natstats._base import InputError
 from natstats.bench import workloads
 from natstats.bench.contestant import Contestant
 from natstats.bench.gate import Finding, gate, is_clearly_worse
 from natstats.bench.results import Lead, Race, Result
 from natstats.bench.turns import Turn, Turns, median, ratio, shortfall, take_turns
-from natstats.implementations import LEARNERS, SEARCHES
+from natstats.implementations import LEARNERS, SEARCHES, CallFailed
 from natstats.implementations.worker import Worker
 from natstats.stats import Estimate
 from natstats.stats.likelihood import CLEARLY_WORSE
@@ -162,7 +161,7 @@ class Racing:
         arguments = workloads.draw(self.function, n, self.rng).arguments
         try:
             return by_input, each.process.ask(Worker.profile, self.function, *arguments)
-        except InputError as error:
+        except CallFailed as error:
             each.fail(arguments, str(error))
             return by_input, []
 

@@ -4,19 +4,20 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
-from dataclasses import replace
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
 
 if TYPE_CHECKING:
-    from natstats.harness.validation import Validation
+    from natstats.harness.validation import Plan, Validation
 
 _PAPER = (
     "lpm2003 and zw2009 (the default), carlsson2008, theis2011, bsds300, "
     "or your own module or .py file"
 )
-_CODE = "fast (default), reference, or your own module or .py file, if it passes `natstats check`"
+_CODE = "fast (default), reference, or your own module or .py file"
 #: Shared with the pytest plugin.
 VALIDATE_OPTIONS: Options = {
     "--paper": option("NAME", f"{_PAPER}; may be repeated", action="append", dest="papers"),
@@ -36,45 +37,70 @@ _ROWS: Options = {
 }
 
 
-def prepared(arguments: Namespace, seed: int, outputs: Namespace) -> "Validation":
+def planned(arguments: Namespace, default_baseline: Path | None = None) -> "Plan":
     """Check the VALIDATE_OPTIONS, the paths of the outputs, and then the implementation."""
     from natstats.cli.overwriting import guard, make_absolute
-    from natstats.papers.validate import prepare
+    from natstats.harness.figures import figure_names
+    from natstats.harness.row import Row
+    from natstats.papers import validate
 
-    make_absolute(outputs)
-    named = [*(arguments.papers or []), arguments.implementation, arguments.baseline]
+    make_absolute(arguments)
+    baseline = arguments.baseline or default_baseline
+    named = [*(arguments.papers or []), arguments.implementation, baseline]
     inputs = [os.path.abspath(x) for x in (*named, arguments.van_hateren, arguments.brown) if x]
-    updated = [arguments.baseline and os.path.abspath(arguments.baseline)]
+    updated = [os.path.abspath(baseline)] if baseline and arguments.update_baseline else []
 
-    def guard_outputs(result: "Validation") -> None:
-        own = {row.dataset for row in result.planned if row.dataset and row.dataset.base_url}
+    def guard_outputs(rows: list[Row]) -> None:
+        own = {row.dataset for row in rows if row.dataset and row.dataset.base_url}
         data = [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
-        rewritten = updated if arguments.update_baseline else []
-        guard(outputs, inputs + data, figures=result.figure_names, updated=rewritten)
+        guard(arguments, inputs + data, figures=lambda: figure_names(rows), updated=updated)
 
-    names = "papers", "implementation", "baseline", "update_baseline", "offline", "full", "quick"
-    options = {name: getattr(arguments, name) for name in (*names, "van_hateren", "brown")}
-    result = prepare(seed=seed, guard=guard_outputs, **options)
-    return replace(result, require_data=arguments.require_data)
+    given = {field.name: getattr(arguments, field.name) for field in fields(validate.Options)}
+    return validate.prepare(
+        validate.Options(**given), default_baseline=default_baseline, guard=guard_outputs
+    )
+
+
+def written(result: "Validation", arguments: Namespace) -> "Validation":
+    """Write the outputs. One that fails changes the outcome, so the JSON comes last."""
+    from natstats._base import InputError
+    from natstats.cli.outputs import write
+    from natstats.report.validation import report
+
+    for output in ("figures", "html", "json"):
+        try:
+            write(report(result), **{output: getattr(arguments, output)})
+        except InputError as error:
+            errors = dict.fromkeys(filter(None, [result.error, str(error)]))
+            result = replace(result, error="; ".join(errors))
+    return result
 
 
 @command(_ROWS, VALIDATE_OPTIONS, OUTPUT_OPTIONS)
 def validate(arguments: Namespace) -> int:
     """Rerun the claims of the papers."""
-    from natstats._base import say
-    from natstats.cli.outputs import show
-    from natstats.report.validation import failures, outcome, report
+    from natstats._base import InputError, say
+    from natstats.cli.outputs import print_out
+    from natstats.report import as_text
+    from natstats.report.validation import failures, report
 
     with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
-        result = prepared(arguments, arguments.seed, arguments).complete(arguments.keyword)
+        result = planned(arguments).carry_out(arguments.keyword)
+    for row in result.rows:
+        if row.error and not isinstance(row.error, InputError):  # our own bug, or the machine's
+            raise row.error
+    result = written(replace(result, listed=result.listed or arguments.verbose), arguments)
     if arguments.format == "csv":  # which holds the rows alone
-        for line in filter(None, [*failures(result), outcome(result)]):
+        for line in [*failures(result), result.outcome.last_line]:
             say(line)
-    elif not (result.ok or sys.stdout.isatty()):
-        say(outcome(result))
-    result = replace(result, listed=result.listed or arguments.verbose, page=arguments.html)
-    show(report(result), arguments)
-    return result.status
+    elif not (result.ok or sys.stdout.isatty()):  # the log of a failed job should say why
+        for line in [
+            *(f"error: {x.error}" for x in result.rows if x.error),
+            result.outcome.last_line,
+        ]:
+            say(line)
+    print_out(as_text(report(result, page=arguments.html), arguments.format))
+    return result.outcome.status
 
 
 @command({"names": {"nargs": "*", "metavar": "NAME"}}, FORMAT_OPTION)

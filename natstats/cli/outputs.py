@@ -5,7 +5,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
-from natstats._base import InputError, atomic_write, say
+from natstats._base import InputError, atomic_write, is_stream, say
+from natstats.cli.overwriting import check_replaceable
 from natstats.report import Report, as_json, as_text
 
 Writer = Callable[[], None]
@@ -52,16 +53,23 @@ def _attempt_all(*writers: Writer) -> None:
 
 
 def write(
-    report: Report, json: str | None, html: str | None, figures: str | None, seed: int | None = None
+    report: Report,
+    json: str | None = None,
+    html: str | None = None,
+    figures: str | None = None,
+    seed: int | None = None,
 ) -> None:
-    def write_json(path: str) -> None:
+    def write_text(path: str, option: str, render: Callable[[Report, int | None], str]) -> None:
+        text = render(report, seed)
+        if not is_stream(path):
+            check_replaceable(path, option)  # a file may have appeared since the run began
         with atomic_write(path) as file:
-            file.write(as_json(report, seed).encode())
+            file.write(text.encode())
 
-    writers: list[Writer] = [partial(write_json, json)] if json else []
+    writers: list[Writer] = [partial(write_text, json, "json", as_json)] if json else []
     if html or figures:  # this loads matplotlib
-        from natstats.report.page import save_figures, write_page
+        from natstats.report.page import as_page, save_figures
 
-        writers += [partial(write_page, report, html, seed)] if html else []
+        writers += [partial(write_text, html, "html", as_page)] if html else []
         writers += [partial(save_figures, report, figures)] if figures else []
     _attempt_all(*writers)

@@ -84,7 +84,7 @@ def guard(
         is_grown = option == "save" and is_saved_summary(name)  # images are added to a summary
         if _identity(name) in taken and not is_grown:
             raise InputError(f"{name}: --{option} would overwrite an input or another output")
-        _check_replaceable(name, option)
+        check_replaceable(name, option)
         taken.add(_identity(name))
     if folders[0]:
         check_figures(folders[0], drawn)
@@ -105,7 +105,7 @@ def _identity(path: PathLike) -> object:
         return os.path.realpath(path)
 
 
-def _check_replaceable(name: str, option: str) -> None:
+def check_replaceable(name: str, option: str) -> None:
     kind, is_ours = _KINDS[option]
     try:
         if not os.path.isfile(name) or not os.path.getsize(name) or is_ours(name):

@@ -7,8 +7,10 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
-from natstats._base import InputError, say, without_numbers
+from natstats._base import InputError, remove_unfinished, say, without_numbers
 from natstats.cli.parser import parser
 
 
@@ -66,3 +68,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own status for a crash is 1, which a gate would take for a verdict
         traceback.print_exc()
         return 3
+
+
+def run_and_exit() -> NoReturn:
+    """The program itself. After Ctrl-C it does not wait for the threads that are still at work."""
+    if (status := main()) == 130:
+        remove_unfinished()
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

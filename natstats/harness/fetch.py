@@ -1,11 +1,11 @@
 """Filling the cache from the data sets' URLs or from a mirror, with every hash checked."""
 
 import os
+import re
 import shutil
 import sys
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 import pooch
 from tqdm import tqdm
 
-from natstats._base import InputError, progress
+from natstats._base import InputError, in_background, progress, removed_on_termination
+from natstats.harness.cache import claim_folder, folder_of
 from natstats.harness.dataset import Dataset, file_under
 
 if TYPE_CHECKING:
@@ -55,47 +56,44 @@ class Fetcher:
         # A host whose first connection fails is not asked again, as there may be no network.
         self._is_reachable: dict[str, bool] = {}
         self._mirror = "" if offline else os.environ.get("NATSTATS_MIRROR", "")
-        if self._mirror and not self._mirror.lower().startswith(("http://", "https://")):
+        if self._mirror and not _is_http_url(self._mirror):
             folder = Path(os.path.expanduser(self._mirror))
             if not folder.is_dir():
-                raise InputError(
-                    f"NATSTATS_MIRROR={self._mirror} is neither a folder nor an HTTP URL"
-                )
+                shown = _without_password(self._mirror)
+                raise InputError(f"NATSTATS_MIRROR={shown} is neither a folder nor an HTTP URL")
             self._mirror = str(folder.absolute())
 
     def fetch(self, dataset: Dataset) -> list[Path] | None:
         """The data set's files, or None if they are out of reach."""
-        if not (dataset.files and self.download(dataset, self.lacking(dataset))):
+        if not dataset.files:
             return None
-        return [self.cache / dataset.name / file for file in dataset.files]
+        folder = claim_folder(self.cache, dataset)
+        if not self.download(dataset, self.lacking(dataset, folder), folder):
+            return None
+        return [folder / file for file in dataset.files]
 
     def lacking(self, dataset: Dataset, folder: Path | None = None) -> dict[str, str]:
         """The hashes of the files that are absent or damaged, in the cache or another folder."""
-        paths = {file: (folder or self.cache / dataset.name) / file for file in dataset.files}
+        folder = folder or folder_of(self.cache, dataset)
         try:
             return {
                 file: sha256
                 for file, sha256 in dataset.files.items()
-                if not (paths[file].is_file() and pooch.file_hash(str(paths[file])) == sha256)
+                if not _has_hash(folder / file, sha256)
             }
         except OSError as error:
             raise self.unusable(error) from error
 
-    def download(self, dataset: Dataset, hashes: Mapping[str, str | None]) -> bool:
-        """Put these files in the cache, and say whether all were within reach."""
+    def download(self, dataset: Dataset, hashes: Mapping[str, str | None], folder: Path) -> bool:
+        """Put these files in this folder of the cache, and say whether all were within reach."""
         if not hashes:
             return True
-        urls = {file: dataset.url(file) for file in hashes}
-        on_disk = all("://" not in url and os.path.isfile(url) for url in urls.values())
-        if self._offline and not on_disk:
+        urls = {file: self._source(dataset, file, sha256) for file, sha256 in hashes.items()}
+        if None in urls.values():
             if not self._advised:
                 self._explain(f"{dataset.name} is not in the cache, and this run is offline")
             return False
-        if self._mirror and not on_disk:
-            urls = {f: file_under(file_under(self._mirror, dataset.name), f) for f in hashes}
-        store = pooch.Pooch(
-            self.cache / dataset.name, "", dict(hashes), urls, retry_if_failed=RETRIES
-        )
+        store = pooch.Pooch(folder, "", dict(hashes), urls, retry_if_failed=RETRIES)
         pooch.get_logger().setLevel("WARNING")
         with progress(f"fetching {dataset.name}", len(urls), "file") as bar:
             for file, url in urls.items():
@@ -105,6 +103,16 @@ class Fetcher:
                 bar.update()
         return True
 
+    def _source(self, dataset: Dataset, file: str, sha256: str | None) -> str | None:
+        """Where to get a file: from the disk if that has it, or else the mirror or its own URL."""
+        if _has_hash(in_first_version := self.cache / dataset.name / file, sha256):
+            return str(in_first_version)
+        if "://" not in (url := dataset.url(file)) and os.path.isfile(url):
+            return url
+        if self._offline:
+            return None
+        return file_under(file_under(self._mirror, dataset.name), file) if self._mirror else url
+
     def _download_file(self, store: pooch.Pooch, file: str, bar: tqdm) -> str:
         """Why the file is out of reach, if it is."""
         url = store.get_url(file)
@@ -112,11 +120,13 @@ class Fetcher:
         def downloader(url: str, output: str, _: object) -> None:
             path = Path(output)
             path.unlink()  # pooch made it private, and the cache may serve as others' mirror
-            if "://" in url:
-                self._save(url, path, bar)
-            else:
-                shutil.copyfile(url, path)
-            _verify(path, store.registry[file], f"{store.path.name}/{file} from {url}")
+            with removed_on_termination(path):
+                if "://" in url:
+                    self._save(url, path, bar)
+                else:
+                    shutil.copyfile(url, path)
+                name = f"{store.path.name}/{file} from {_without_password(url)}"
+                _verify(path, store.registry[file], name)
 
         if "://" not in url and not os.path.isfile(url):
             return "it does not exist"
@@ -161,6 +171,7 @@ class Fetcher:
             " The cache keeps every complete file, so a rerun resumes. To use a copy, set "
             "NATSTATS_MIRROR to a folder or URL that holds <dataset>/<file>."
         )
+        reason = _without_password(reason)
         tqdm.write(f"natstats: {reason}.{'' if self._advised else advice}", file=sys.stderr)
         self._advised = True
 
@@ -169,6 +180,23 @@ class Fetcher:
             f"cannot write or read the cache {self.cache}: {error}. "
             "Set NATSTATS_CACHE to a writable folder."
         )
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        # A password with a stray slash reads as a port, and a library would print that.
+        return urlsplit(text).scheme in ("http", "https") and urlsplit(text).port != 0
+    except ValueError:
+        return False
+
+
+def _without_password(text: str) -> str:
+    """The name before the password goes too, since a token may stand in its place."""
+    return re.sub(r"(?<=://).*@|^(?!.*://).*:.*@", "***@", text)
+
+
+def _has_hash(path: Path, sha256: str | None) -> bool:
+    return os.path.isfile(path) and pooch.file_hash(str(path)) == sha256
 
 
 def _verify(path: Path, expected: str | None, name: str) -> None:
@@ -235,15 +263,8 @@ def _connection(kind: Callable[..., Any], **options: Any) -> Any:
     connection = kind(**options)
     connect = connection.connect
 
-    def attempt(outcome: Future[None]) -> None:
-        try:
-            outcome.set_result(connect())
-        except Exception as error:
-            outcome.set_exception(error)
-
     def connect_in_time() -> None:
-        outcome: Future[None] = Future()
-        threading.Thread(target=attempt, args=[outcome], daemon=True).start()
+        outcome = in_background(connect)
         if not wait([outcome], CONNECT_SECONDS).done and connection.sock is None:
             raise _NoConnection(f"{connection.host} took no connection in {CONNECT_SECONDS:g} s")
         outcome.result()

@@ -1,43 +1,54 @@
-"""Measuring rows, several topics at a time, and deciding who is to blame for an exception."""
+"""Measuring and judging one row, and deciding who is to blame for an exception."""
 
 import math
-import time
 import traceback
-from collections.abc import Callable, Container, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import replace
 
-from natstats._base import InputError, one_blas_thread, thread_count
-from natstats.harness.row import Row
+from natstats._base import InputError
+from natstats.harness.checks import NoResult
+from natstats.harness.dataset import Dataset
+from natstats.harness.row import Basis, Row
 from natstats.harness.run import NotRun, Run
 from natstats.harness.verdict import Measurement, Verdict, unwrapped
 from natstats.stats import Estimate
 
 
 def measure(run: Run, row: Row) -> Row:
-    """Measure and judge one row. A row that read anything but the real data is not judged."""
-    run, claim, dataset = run._afresh(), row.claim, row.dataset
+    """The row with its measurement and its verdict, or with the reason why it has none."""
+    run = run.afresh()
     try:
-        if dataset and not (run.reaches(dataset) or dataset.has_stand_in):
-            run.files(dataset)
-        measurement = _checked(row, claim.measure(run, dataset) if dataset else claim.measure(run))
-        verdict, expected = claim.judge(measurement), claim.expected_on(dataset)
-    except NotRun as error:
-        measurement = Measurement(Estimate.exact(math.nan), not_run=str(error))
-        verdict, expected = Verdict.NOT_RUN, None
-    read = frozenset(run._read)
-    unreached = frozenset(each for each in read if not run.reaches(each))
-    if unreached and expected:
-        verdict = Verdict.STAND_IN
-    if unreached or any(map(run.has_own_copy, read)):
-        expected = None
-    own = len(run.files(dataset)) if dataset and run.has_own_copy(dataset) else 0
-    used = frozenset(run.implementation.used)
-    row = Row(row.paper, claim, dataset, measurement, verdict, expected, read, unreached, own, used)
-    if run._was_quick and row.is_vague:
-        return replace(row, expected=None, is_cut_short=row.unexpected)
-    return row
+        row = _judged(run, row)
+    except (NotRun, NoResult) as error:
+        row = row.not_run(str(error))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # or a claim could exit, or have pytest skip it
+        raised = blame(row.name, row.claim.measure, error, run)
+        row = replace(row.not_run("Its claim raised an error."), error=raised)
+    has_own_copy = row.dataset in run.own_copies
+    return replace(
+        row,
+        read=frozenset(run.read),
+        unreached=frozenset() if row.error else _unreached(run),
+        own_files=len(run.own_copies[row.dataset]) if row.dataset and has_own_copy else 0,
+        used=frozenset(run.implementation.used),
+    )
+
+
+def _judged(run: Run, row: Row) -> Row:
+    claim, dataset = row.claim, row.dataset
+    if dataset and not (run.reaches(dataset) or dataset.has_stand_in):
+        run.files(dataset)  # which raises NotRun
+    measurement = _checked(row, claim.measure(run, dataset) if dataset else claim.measure(run))
+    if _unreached(run):
+        return replace(row, measurement=measurement, verdict=Verdict.STAND_IN, basis=Basis.STAND_IN)
+    basis = Basis.OWN_DATA if any(map(run.has_own_copy, run.read)) else Basis.REAL
+    return replace(row, measurement=measurement, verdict=claim.judge(measurement), basis=basis)
+
+
+def _unreached(run: Run) -> frozenset[Dataset]:
+    return frozenset(dataset for dataset in list(run.read) if not run.reaches(dataset))
 
 
 def _checked(row: Row, measurement: Measurement) -> Measurement:
@@ -67,63 +78,6 @@ def _checked(row: Row, measurement: Measurement) -> Measurement:
         beside={name: plain(other) for name, other in measurement.beside.items()},
         band={name: float(part) for name, part in measurement.band.items()},
     )
-
-
-#: A row or the exception that it raised, and the seconds that it took.
-Outcome = tuple[Row | Exception, float]
-
-
-def measure_all(
-    run: Run, rows: Sequence[Row], skipped: Container[str] = ()
-) -> Generator[Outcome, None, None]:
-    """Each row in turn, as soon as it is measured.
-
-    The caller's thread works from the first topic, and others from the last, until they meet.
-    The caller may add names to `skipped` meanwhile. Unless begun, those rows come back unmeasured.
-    """
-    outcomes: dict[str, Future[Outcome]] = {row.name: Future() for row in rows}
-    topics: dict[tuple[str, str], list[Row]] = {}
-    for row in reversed(rows):
-        if row.paper.thread_safe and thread_count() > 1:
-            topics.setdefault((row.paper.name, row.claim.topic), []).insert(0, row)
-
-    if len(topics) > 1:
-        # Two threads that enter a package's circular imports at once can leave it half imported.
-        # This loads the parts of scikit-learn and SciPy that the rows share.
-        import sklearn.decomposition  # noqa: F401
-
-    def attempt(row: Row) -> Outcome:
-        if row.name in skipped:
-            return row, 0.0
-        start = time.perf_counter()
-        try:
-            return measure(run, row), time.perf_counter() - start
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # or a claim could exit, or have pytest skip it
-            return blame(row.name, row.claim.measure, error, run), time.perf_counter() - start
-
-    def work_ahead(topic: list[Row]) -> None:
-        for row in topic:
-            if outcomes[row.name].set_running_or_notify_cancel():
-                try:
-                    outcomes[row.name].set_result(attempt(row))
-                except BaseException as error:  # or the caller would wait for ever
-                    outcomes[row.name].set_exception(error)
-
-    with ExitStack() as threads:
-        threads.enter_context(one_blas_thread())
-        pool = threads.enter_context(ThreadPoolExecutor(min(max(thread_count() - 1, 1), 4)))
-        tasks = {key: pool.submit(work_ahead, topic) for key, topic in topics.items()}
-        try:
-            for row in rows:
-                if not row.paper.thread_safe:
-                    threads.close()
-                task = tasks.get((row.paper.name, row.claim.topic))
-                yield outcomes[row.name].result() if task and not task.cancel() else attempt(row)
-        finally:
-            for outcome in outcomes.values():
-                outcome.cancel()
 
 
 def blame(name: str, function: Callable[..., object], error: BaseException, run: Run) -> Exception:

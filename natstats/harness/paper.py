@@ -65,8 +65,8 @@ class Paper:
     title, citation : str
         For reports.
     thread_safe : bool
-        Whether its topics may be measured at the same time, in threads. Import libraries at the
-        top of such a paper's file, since two threads that import one package at once can break it.
+        Whether its rows may be measured at the same time, in threads. Import libraries at the top
+        of such a paper's file, since two threads that import one package at once can break it.
     """
 
     name: str

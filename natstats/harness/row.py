@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
@@ -17,6 +18,15 @@ from natstats.stats import Estimate
 Reason = Literal["imprecise", "control passes", "unspecified"]
 
 
+class Basis(StrEnum):
+    """What a row rests on. Only on the real data is it held to its expected verdict."""
+
+    REAL = "real"
+    STAND_IN = "stand-in"
+    OWN_DATA = "own data"
+    NOT_RUN = "not run"
+
+
 @dataclass(frozen=True)
 class Row:
     """The first three fields say what to measure, and `measure` fills in the others."""
@@ -26,8 +36,7 @@ class Row:
     dataset: Dataset | None = None
     measurement: Measurement = Measurement(Estimate.exact(math.nan))  # noqa: RUF009  # frozen
     verdict: Verdict = Verdict.NOT_RUN
-    #: The verdict that the claim is known to get, or None on other data than the default.
-    expected: Verdict | None = None
+    basis: Basis = Basis.NOT_RUN
     #: The data sets that were read, and those of them that were out of reach.
     read: frozenset[Dataset] = frozenset()
     unreached: frozenset[Dataset] = frozenset()
@@ -35,8 +44,8 @@ class Row:
     own_files: int = 0
     #: The functions and tables of the implementation that it asked for, whoever supplied them.
     used: frozenset[str] = frozenset()
-    #: Whether the smaller sample of --quick left it undecided, where a verdict was expected.
-    is_cut_short: bool = False
+    #: What its claim raised.
+    error: Exception | None = None
 
     def not_run(self, why: str) -> "Row":
         return replace(self, measurement=replace(self.measurement, not_run=why))
@@ -44,6 +53,11 @@ class Row:
     @property
     def name(self) -> str:
         return f"{self.claim.id}:{self.dataset.name}" if self.dataset else self.claim.id
+
+    @property
+    def expected(self) -> Verdict:
+        """The verdict that its claim declares."""
+        return self.claim.expected_on(self.dataset)
 
     @property
     def headline(self) -> bool:
@@ -55,7 +69,7 @@ class Row:
 
     @property
     def was_measured(self) -> bool:
-        return not (self.verdict == Verdict.NOT_RUN and math.isnan(self.measurement.estimate.value))
+        return self.basis != Basis.NOT_RUN
 
     @property
     def tolerance(self) -> float:
@@ -63,7 +77,7 @@ class Row:
 
     @property
     def unexpected(self) -> bool:
-        return self.expected not in (None, self.verdict)
+        return self.basis == Basis.REAL and self.verdict != self.expected
 
     @property
     def control_is_sound(self) -> bool:
@@ -87,17 +101,6 @@ class Row:
     def _a_control_passes(self) -> bool:
         controls = filter(None, (self.measurement.control, self.measurement.gaussian))
         return any(self.claim.test(control, self.tolerance) for control in controls)
-
-    @property
-    def is_vague(self) -> bool:
-        """Whether it is inconclusive, with nothing amiss but the width of some interval."""
-        found = self.measurement
-        if self.reason is None or found.control is None or self._a_control_passes:
-            return False
-        if self.reason == "unspecified" and self.unexpected:  # no larger sample would change that
-            return False
-        estimates = found.estimate, found.control, found.gaussian, *found.readings
-        return bool(np.isfinite(list(filter(None, estimates))).all())
 
     @cached_property
     def needs(self) -> str | None:
@@ -137,7 +140,7 @@ class Row:
     def explanation(self) -> str:
         """The claim's own words, which hold only for their own verdict and data."""
         texts = self.claim.explanation
-        if self.verdict != self.expected:
+        if self.basis != Basis.REAL or self.unexpected:
             return ""
         if isinstance(texts, str):
             return texts if self._on_first_data else ""

@@ -4,6 +4,7 @@ import inspect
 import threading
 import zlib
 from collections.abc import Hashable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from natstats._base import check_seed
+from natstats._base import check_seed, holding
 from natstats.harness.dataset import Dataset
 from natstats.harness.fetch import Fetcher
 from natstats.harness.paper import Function
@@ -29,51 +30,50 @@ class Run:
     Attributes
     ----------
     seed : int
-    full : bool
-        Whether `--full` asks for the larger samples and the slower checks.
+    full, quick : bool
+        Whether `--full` asks for the larger samples and the slower checks, or `--quick` for smaller
+        Monte Carlo samples.
     implementation
-        Has the nine functions of an implementation, such as `nearest_edge` and `fit_tree`, as
-        chosen by `--implementation`.
+        Has the functions of an implementation, such as `nearest_edge` and `fit_tree`, as chosen by
+        `--implementation`.
     """
 
     seed: int = 0
     full: bool = False
     implementation: Implementation = FAST
-    _quick: bool = field(default=False, repr=False)
-    _fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
-    #: The files of the user's own copies.
-    _own: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
-    #: What `shared` functions returned, each with the run that recorded what it used.
-    _results: dict[Hashable, tuple[Any, "Run"]] = field(default_factory=dict, repr=False)
-    _locks: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    quick: bool = False
+    fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
+    #: The user's own files that take the place of a data set's.
+    own_copies: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
     #: Every data set that was asked for, so that no row can use a stand-in unnoticed.
-    _read: set[Dataset] = field(default_factory=set, repr=False)
-    #: Whether `quick` was read and was true. If not, a wide interval is not the option's doing.
-    _was_quick: bool = field(default=False, repr=False)
+    read: set[Dataset] = field(default_factory=set, repr=False)
+    _shared: dict[Hashable, "_SharedWork"] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
 
     @property
-    def quick(self) -> bool:
-        """Whether `--quick` asks for smaller Monte Carlo samples."""
-        self._was_quick = self._quick
-        return self._quick
+    def on_fast(self) -> "Run":
+        """The same run on natstats's own code, for controls, corrections and notes.
+
+        Those test the claim and not the implementation, so a user's functions earn nothing there.
+        """
+        return replace(self, implementation=replace(FAST, used=set()))
 
     def files(self, dataset: Dataset) -> list[Path]:
         """The data set's files, fetched and verified. If they are out of reach, so is the row."""
         if not self.reaches(dataset):
             raise NotRun(f"The data set {dataset.name} is out of reach.")
-        return list(_fetched(self, dataset))
+        return list(_fetched(self.on_fast, dataset))
 
     def reaches(self, dataset: Dataset) -> bool:
         """Whether the files can be had. A row that goes on without them is never judged."""
-        self._read.add(dataset)
-        return bool(_fetched(self, dataset))
+        self.read.add(dataset)
+        return bool(_fetched(self.on_fast, dataset))
 
     def has_own_copy(self, dataset: Dataset) -> bool:
         """Whether the user's own files take the place of the data set's."""
-        return dataset in self._own
+        return dataset in self.own_copies
 
     @property
     def has_own_code(self) -> bool:
@@ -84,15 +84,18 @@ class Run:
         """A stream for one purpose, so that no row depends on which others were run."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
-    def _afresh(self) -> "Run":
+    def afresh(self) -> "Run":
         """The same run, with its own record of the data and functions that are used from now on."""
-        unused = replace(self.implementation, used=set())
-        return replace(self, implementation=unused, _read=set(), _was_quick=False)
+        return replace(self, implementation=replace(self.implementation, used=set()), read=set())
 
-    def _count_as_used(self, other: "Run") -> None:
-        self._read |= other._read
-        self._was_quick |= other._was_quick
-        self.implementation.used.update(other.implementation.used)
+
+@dataclass
+class _SharedWork:
+    """One call of a `shared` function. Its own run records what it has used."""
+
+    run: Run
+    lock: Any = field(default_factory=threading.RLock)
+    outcome: Future[Any] = field(default_factory=Future)
 
 
 def shared(work: Function) -> Function:
@@ -106,21 +109,22 @@ def shared(work: Function) -> Function:
     def once(run: Run, *arguments: Hashable, **keywords: Hashable) -> Any:
         call = signature.bind(run, *arguments, **keywords)
         call.apply_defaults()
-        key = work, (*call.args[1:], *sorted(call.kwargs.items()))
-        with run._locks.setdefault(key, threading.RLock()):
-            if key not in run._results:
-                inner = run._afresh()
+        code = run.implementation.name, run.has_own_code
+        key = work, code, (*call.args[1:], *sorted(call.kwargs.items()))
+        this = run._shared.setdefault(key, _SharedWork(run.afresh()))
+        with holding(this.lock):
+            if not this.outcome.done():
                 try:
-                    run._results[key] = work(inner, *arguments, **keywords), inner
-                finally:
-                    run._count_as_used(inner)
-        result, inner = run._results[key]
-        run._count_as_used(inner)
-        return result
+                    this.outcome.set_result(work(this.run, *arguments, **keywords))
+                except Exception as error:  # every caller would get it, and might wait long for it
+                    this.outcome.set_exception(error)
+        run.read |= this.run.read
+        run.implementation.used.update(this.run.implementation.used)
+        return this.outcome.result()
 
     return cast(Function, once)
 
 
 @shared
 def _fetched(run: Run, dataset: Dataset) -> list[Path]:
-    return run._own.get(dataset) or run._fetcher.fetch(dataset) or []
+    return run.own_copies.get(dataset) or run.fetcher.fetch(dataset) or []

@@ -1,6 +1,6 @@
 """Whose code runs: the default, the reference, or a user's module, here or in its own process."""
 
-from natstats.implementations.adapter import OUR_MODULES, cause_of, load_implementation
+from natstats.implementations.adapter import OUR_MODULES, CallFailed, adapt
 from natstats.implementations.importing import import_user_module, located
 from natstats.implementations.interface import (
     FAST,
@@ -18,9 +18,9 @@ __all__ = [
     "OUR_MODULES",
     "SEARCHES",
     "TABLES",
+    "CallFailed",
     "Implementation",
-    "cause_of",
+    "adapt",
     "import_user_module",
-    "load_implementation",
     "located",
 ]

@@ -1,8 +1,8 @@
 """From a module to an Implementation, whose functions guard their input and check their results."""
 
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -16,11 +16,15 @@ from natstats._base import Array, InputError, PathLike
 from natstats._fast import standby
 from natstats.implementations import fast
 from natstats.implementations.importing import import_user_module
-from natstats.implementations.interface import FAST, FUNCTIONS, TABLES, Implementation
+from natstats.implementations.interface import FUNCTIONS, TABLES, Implementation
 from natstats.implementations.results import FORMS, as_arrays, numbers
 from natstats.reference.numerics import built_once
 
 OUR_MODULES = {"fast": fast, "reference": reference}
+
+
+class CallFailed(InputError):
+    """A function of a module gave no usable result. The message follows its name and a colon."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class OwnFunction:
     one_at_a_time: AbstractContextManager[Any]
 
     def __call__(self, *arguments: Any) -> Any:
-        with self.one_at_a_time:
+        with self.one_at_a_time, _failing_as_a_call():
             return self.in_our_form(self.work(*copied(arguments)), *arguments)
 
     def work(self, *arguments: Any) -> Any:
@@ -50,15 +54,8 @@ def copied(arguments: tuple[Any, ...]) -> list[Any]:
     return [np.array(x) if isinstance(x, np.ndarray | list) else x for x in arguments]
 
 
-def load_implementation(source: PathLike | ModuleType | Implementation) -> Implementation:
-    """Load "fast", "reference", a dotted name, a .py file or a module, or raise InputError."""
-    if isinstance(source, Implementation):
-        return source
-    return FAST if source == "fast" else adapt(source)
-
-
 def adapt(source: PathLike | ModuleType) -> Implementation:
-    """The same, except that even "fast" is wrapped as a user's module is."""
+    """Import "fast", "reference", a dotted name or a .py file here, or take a module as it is."""
     if isinstance(source, ModuleType):
         name, module = source.__name__, source
     else:
@@ -95,7 +92,18 @@ def _refuse_near_misses(name: str, module: ModuleType) -> None:
 
 
 def _table(table: Any) -> Array:
-    return np.array(table() if callable(table) else table)
+    with _failing_as_a_call():
+        return np.array(table() if callable(table) else table)
+
+
+@contextmanager
+def _failing_as_a_call() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # even an exit
+        raise CallFailed(cause_of(error)) from error
 
 
 @built_once

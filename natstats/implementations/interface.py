@@ -1,8 +1,8 @@
 """What an implementation offers, and which of that has been used."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,17 +35,18 @@ class Implementation:
     is_users: bool = True
     #: The functions that have been called, or that would have been if it offered them.
     used: set[str] = field(default_factory=set)
+    #: Its functions can be called within this. For a module's own process, leaving it ends that.
+    running: AbstractContextManager[Any] = field(default_factory=nullcontext)
 
     @property
     def offers(self) -> tuple[str, ...]:
         return tuple(self.own)
 
-    def offered(self, name: str) -> Callable[..., Any] | None:
-        """Its own function of this name, for a caller that will use it if there is one."""
-        if name in self.own:
-            return partial(self.call, name)
-        self.used.add(name)
-        return None
+    def has_own(self, name: str) -> bool:
+        """For a caller that will use its function of this name, and has another way if not."""
+        if name not in self.own:
+            self.used.add(name)
+        return name in self.own
 
     def call(self, name: str, *arguments: Any) -> Any:
         self.used.add(name)

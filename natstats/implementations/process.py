@@ -11,21 +11,25 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
-from typing import IO, Any, Self
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
 
-from natstats._base import InputError, PathLike
+from natstats._base import InputError, PathLike, holding, in_background
 from natstats.implementations import keeper
+from natstats.implementations.adapter import CallFailed
+from natstats.implementations.importing import located
 from natstats.implementations.worker import Worker
 
 #: Seconds that a call may take. Plain Python loops need some minutes for the largest case of check.
 TIMEOUT = 600.0
 #: An import may compile kernels, so a short timeout for calls does not apply to it.
 _LEAST_FOR_IMPORT = 120.0
-#: Seconds in which a process that has been told to end may flush its output.
-_GRACE = 2
+#: Seconds in which a process that has been told to end may clean up.
+_GRACE = 5
 
 _START = """import sys
 sys.path[:] = sys.argv[1:]
@@ -34,125 +38,159 @@ from natstats.implementations.worker import serve
 serve()"""
 
 
-class ProcessEnded(InputError):
+class ProcessEnded(CallFailed):
     """The module's process died in a call, or was killed for taking too long."""
 
 
 class ModuleProcess:
-    """A context manager. If the process has ended, the next call starts another."""
+    """A context manager, within which a call starts the process if there is none.
 
-    def __init__(self, source: PathLike, timeout: float = TIMEOUT) -> None:
+    Threads may share it, and their calls then take turns.
+    """
+
+    def __init__(
+        self,
+        source: PathLike,
+        timeout: float = TIMEOUT,
+        *,
+        folder: Path | None = None,
+        working_tree: Path | None = None,
+    ) -> None:
+        """It starts in `folder`. A revision's module may import nothing from the `working_tree`."""
         if not timeout > 0:
             raise InputError(f"--timeout takes a number of seconds above 0, not {timeout:g}")
-        self.name, self._timeout = os.fspath(source), timeout
-        self._process: subprocess.Popen[bytes] | None = None
-        self._offers: tuple[str, ...] | None = None
+        self.name, self.timeout = os.fspath(source), timeout
+        # A user's paper may change the working folder before the process starts.
+        self._source, self._folder = located(self.name), folder or Path.cwd()
+        self._working_tree = working_tree
+        self._child: _Child | None = None
+        self._offers: tuple[str, ...] = ()
+        self._lock, self._is_open = threading.RLock(), False
 
     def __enter__(self) -> Self:
-        """Start the interpreter, and do not wait for it."""
-        command, pipe = [sys.executable, "-u", "-c", _START, *map(str, sys.path)], subprocess.PIPE
-        # In a group of its own, the module's workers can be paused and killed along with it.
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=_GROUP)
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-P", keeper.__file__, str(self._process.pid)],
-            stdin=pipe,
-            stdout=subprocess.DEVNULL,
-            process_group=_GROUP,
-        )
-        self._offers = None
+        self._is_open = True
         return self
 
-    def __exit__(self, error: object, *_: object) -> None:
-        self._end(0 if error else _GRACE)
+    def __exit__(self, *_: object) -> None:
+        self._is_open = False
+        if child := self._child:
+            child.end(_GRACE)
+
+    def start(self) -> Self:
+        """Start the interpreter, and do not wait for it."""
+        if not self._is_open:
+            raise ProcessEnded("natstats has ended its process")
+        if self._child is None or self._child.has_ended:
+            self._child = _Child(self._folder)
+        return self
 
     @property
     def offers(self) -> tuple[str, ...]:
-        """Import the module if that is still to be done. InputError if it cannot be used."""
-        if self._process is None:
-            self.__enter__()
-        if self._offers is None:
-            try:
-                self._offers = self._ask(
-                    max(self._timeout, _LEAST_FOR_IMPORT), Worker.load, self.name
-                )
-            except ProcessEnded as error:
-                raise InputError(f"{self.name}: cannot be imported: {error}") from error
+        """What the module offers, once `load` has imported it."""
         return self._offers
+
+    def load(self) -> Self:
+        """Import the module if that is still to be done. InputError if it cannot be used."""
+        with holding(self._lock):
+            child = self.start()._child
+            assert child
+            if not child.has_module:
+                timeout, request = (
+                    max(self.timeout, _LEAST_FOR_IMPORT),
+                    (self._source, self._working_tree),
+                )
+                try:
+                    self._offers = child.ask(timeout, Worker.load, *request)
+                except ProcessEnded as error:
+                    raise InputError(f"{self.name}: cannot be imported: {error}") from error
+                except CallFailed as error:
+                    raise InputError(str(error).replace(self._source, self.name, 1)) from error
+                child.has_module = True
+        return self
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self.ask(Worker.call, name, *arguments)
 
     def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        """What this method of the Worker returns. If it fails, an InputError gives the cause."""
-        assert self.offers
-        return self._ask(self._timeout, method, *arguments)
+        """What this method of the Worker returns. If it fails, CallFailed gives the cause."""
+        with holding(self._lock):
+            child = self.load()._child
+            assert child
+            return child.ask(self.timeout, method, *arguments)
 
-    def _ask(self, timeout: float, method: Callable[..., Any], *arguments: Any) -> Any:
-        process, answer = self._process, Future[Any]()
-        assert process
-        request = process.stdin, process.stdout, (method, arguments), answer
-        with self._running():
-            threading.Thread(target=_exchange, args=request, daemon=True).start()
-            deadline = time.monotonic() + timeout
+
+class _Child:
+    """One interpreter that serves requests, and its keeper."""
+
+    def __init__(self, folder: Path) -> None:
+        # In a group of its own, the module's workers can be paused and killed along with it.
+        start = partial(subprocess.Popen, stdin=subprocess.PIPE, process_group=_GROUP)
+        command = [sys.executable, "-u", "-c", _START, *map(os.path.abspath, sys.path)]
+        self._process: Any = start(command, stdout=subprocess.PIPE, cwd=folder)
+        command = [sys.executable, "-P", keeper.__file__, str(self._process.pid)]
+        self._keeper = start(command, stdout=subprocess.DEVNULL)
+        self.has_module = self.has_ended = self._is_busy = False
+        self._ending = threading.Lock()
+
+    def ask(self, timeout: float, method: Callable[..., Any], *arguments: Any) -> Any:
+        deadline, self._is_busy = time.monotonic() + timeout, True
+        try:
+            self._signal("SIGCONT")
+            answer = in_background(partial(self._exchange, (method, arguments)))
             # Workers that the module has forked keep the pipe open, even once it is dead.
-            while not wait([answer], 0.1).done and process.poll() is None:
+            while not wait([answer], 0.1).done and self._process.poll() is None:
                 if time.monotonic() > deadline:
-                    self._end(0)
+                    self.end(0)
                     raise ProcessEnded(f"it did not return within {timeout:g} s (see --timeout)")
+        except BaseException:  # or this call's answer would be taken for the next one's
+            self.end(_GRACE)
+            raise
+        self._is_busy = False
         if not answer.done() or answer.exception():
-            self._end(_GRACE)
-            raise ProcessEnded(_how_it_ended(process.returncode))
+            self.end(_GRACE)
+            raise ProcessEnded(_how_it_ended(self._process.returncode))
+        with self._ending:
+            # Between calls it is paused, or threads that it leaves spinning would slow the others.
+            self._signal("SIGSTOP")
         if isinstance(answer.result(), InputError):
             raise answer.result()
         return answer.result()
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """Between calls it is paused, or threads that it leaves spinning would slow the others."""
-        self._signal("SIGCONT")
-        try:
-            yield
-        finally:
-            self._signal("SIGSTOP")
+    def _exchange(self, request: object) -> Any:
+        pickle.dump(request, self._process.stdin, protocol=5)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
 
     def _signal(self, name: str) -> None:
-        if self._process and sys.platform != "win32":
+        if not self.has_ended and sys.platform != "win32":
             with suppress(OSError):  # the whole group may have ended
                 os.killpg(self._process.pid, signal.Signals[name])
 
-    def _end(self, grace: float) -> None:
-        if (process := self._process) is None:
-            return
-        assert process.stdin
-        assert process.stdout
-        if grace:
-            self._signal("SIGCONT")
-            with suppress(OSError, subprocess.TimeoutExpired):
-                process.stdin.close()
-                process.wait(grace)
-        keeper.kill_with_workers(process.pid)
-        process.kill()  # in case it has left its group
-        process.wait()
-        with self._keeper:
-            self._keeper.kill()
-        self._process = None
-        # A thread that is still reading holds the pipe's lock, so only its raw file is closed.
-        for pipe in (process.stdin, process.stdout):
-            pipe.raw.close()  # type: ignore[attr-defined]
+    def end(self, grace: float) -> None:
+        """Interrupt any call as Ctrl-C would, let the process exit, and kill what is left."""
+        with self._ending:
+            if self.has_ended:
+                return
+            try:
+                self._signal("SIGCONT")
+                if self._is_busy:
+                    self._signal("SIGINT")
+                # A thread that is using a pipe holds its lock, so only the raw files are closed.
+                in_background(self._process.stdin.raw.close)
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(grace)
+            finally:  # a second Ctrl-C cuts the grace short
+                self.has_ended = True
+                keeper.kill_with_workers(self._process.pid)
+                self._process.kill()  # in case it has left its group
+                self._process.wait()
+                self._process.stdin.raw.close()
+                self._process.stdout.raw.close()
+                with self._keeper:
+                    self._keeper.kill()
 
 
 _GROUP = None if sys.platform == "win32" else 0
-
-
-def _exchange(
-    requests: IO[bytes], answers: IO[bytes], request: object, answer: Future[Any]
-) -> None:
-    try:
-        pickle.dump(request, requests, protocol=5)
-        requests.flush()
-        answer.set_result(pickle.load(answers))
-    except Exception as error:  # a closed pipe, or half an answer
-        answer.set_exception(error)
 
 
 def _how_it_ended(status: int) -> str:

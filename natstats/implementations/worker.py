@@ -6,24 +6,34 @@ InputError with the cause.
 
 import os
 import pickle
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from natstats._base import InputError, one_blas_thread
 from natstats.implementations import stopwatch
-from natstats.implementations.adapter import OUR_MODULES, adapt, cause_of, copied
-from natstats.implementations.importing import folder_of
+from natstats.implementations.adapter import OUR_MODULES, CallFailed, adapt, cause_of, copied
+from natstats.implementations.importing import SourceLoader, folder_of
+from natstats.implementations.project import Origins, is_installed, search_path
 from natstats.implementations.stopwatch import Cost
 
 
 class Worker:
     own: dict[str, Any]
+    origins: Origins | None = None
 
-    def load(self, source: str) -> tuple[str, ...]:
-        """Import the module, and say what it offers."""
+    def load(self, source: str, working_tree: Path | None) -> tuple[str, ...]:
+        """Import the module as `python` would in its folder, and say what it offers."""
         if source not in OUR_MODULES:
-            sys.path.insert(0, str(folder_of(source)))
+            folder = folder_of(source)
+            sys.path[:0] = map(str, search_path(folder))
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), _FromSource)
+            self.origins = Origins(folder, working_tree)
         self.own = dict(adapt(source).own)
         return tuple(self.own)
 
@@ -47,19 +57,44 @@ class Worker:
         return stopwatch.hotspots(self.own[name].work, *arguments)
 
 
+class _FromSource:
+    """Has the user's own files loaded from their source, and never from stale bytecode."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        is_source = (
+            spec and type(spec.loader) is SourceFileLoader and not name.startswith("natstats.")
+        )
+        if spec and spec.origin and is_source and not is_installed(Path(spec.origin)):
+            spec.loader = SourceLoader(name, spec.origin)
+        return spec
+
+
 def serve() -> None:
     # The pipes move out of the way, so that what the module prints, even from C, is no answer.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     worker = Worker()
-    with requests, answers:
+    # Ctrl-C, or the end of natstats, may cut a message off.
+    with suppress(KeyboardInterrupt, OSError, EOFError, pickle.UnpicklingError), requests, answers:
         while requests.peek(1):
-            method, arguments = pickle.load(requests)
-            try:
-                answer = pickle.dumps(method(worker, *arguments), protocol=5)
-            except BaseException as error:
-                answer = pickle.dumps(InputError(cause_of(error)))
-            answers.write(answer)
+            answers.write(_answer(worker, *pickle.load(requests)))
             answers.flush()
-            del arguments, answer  # or they would count in the next call's memory
+
+
+def _answer(worker: Worker, method: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    try:
+        answer = pickle.dumps(method(worker, *arguments), protocol=5)
+    except BaseException as error:
+        return pickle.dumps(CallFailed(cause_of(error)))
+    try:
+        if worker.origins:
+            worker.origins.check()
+    except InputError as error:
+        return pickle.dumps(error)
+    return answer

@@ -2,8 +2,6 @@
 
 from natstats.models._mixture import PatchMixture
 from natstats.models._tree import ISA, MarginalICA, MarginalPCA, TreeComponents
-from natstats.models._tree import Parts as Parts
 from natstats.models._tree import fit_quietly as fit_quietly
-from natstats.models._tree import with_parts as with_parts
 
 __all__ = ["ISA", "MarginalICA", "MarginalPCA", "PatchMixture", "TreeComponents"]

@@ -1,6 +1,6 @@
 """The two halves of a round of learning: climbing over rotations, and refitting the density."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
@@ -66,7 +66,6 @@ def fit_density(
     y: Array,
     structure: Structure,
     previous: Density,
-    choose_tree: Callable[[Array, Array, int], Array],
     *,
     refit_marginal: bool,
 ) -> tuple[Density, float]:
@@ -83,7 +82,7 @@ def fit_density(
         return Density(mixture, pairs, beta), likelihood + information.sum()
     pairs = _candidates(y, previous.edges)
     beta, information = dependence(y, pairs, mixture, learn_beta=True)
-    chosen = choose_tree(pairs, information, n_filters)
+    chosen = chow_liu(pairs, information, n_filters)
     edges, order = rooted(pairs[chosen], n_filters)
     return Density(mixture, edges, beta[chosen][order]), likelihood + information[chosen].sum()
 

@@ -1,9 +1,8 @@
 """The four estimators of 2009. Each is a rotation, and then a density on a forest."""
 
 import warnings
-from collections.abc import Callable
 from numbers import Integral, Real
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,22 +25,13 @@ from natstats.models._solvers import (
 )
 from natstats.reference.learning import BATCH, mini_batches, orthonormalise
 from natstats.reference.mixture import Mixture
-from natstats.reference.numerics import exactly_white, in_chunks
-from natstats.reference.tree import Density, chow_liu, is_forest
+from natstats.reference.numerics import in_chunks
+from natstats.reference.tree import Density, is_forest
 
 WHITEN = "centre and whiten it first, for instance with sklearn.decomposition.PCA(whiten=True)"
 
 #: Temporary arrays of this size stay in the cache, and need no fresh memory.
 _VALUES_A_CHUNK = 2**17
-
-
-class Parts(NamedTuple):
-    """The steps of a model that an implementation may supply, each with the signature it offers."""
-
-    #: From exactly white data and a generator to the rotation, the edges and their betas.
-    learner: Callable[[Array, np.random.Generator], tuple[Array, Array, Array]] | None = None
-    chow_liu: Callable[[Array, Array, int], Array] | None = None
-    log_density: Callable[[Array, Array, Array, Array, Array], Array] | None = None
 
 
 class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
@@ -87,7 +77,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     """
 
     _structure: ClassVar[Structure] = "tree"
-    _parts = Parts()
     _stored = ("components", "weights", "variances", "edges", "beta", "history", "converged")
 
     def __init__(
@@ -134,8 +123,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         _check_training_data(x)
         x = np.ascontiguousarray(x, np.float32)
         start = Density(fit_marginal(x, self.n_scales))
-        learn = self._learn_by_part if self._parts.learner else self._learn
-        self.components_, density, history, self.converged_ = learn(x, start)
+        self.components_, density, history, self.converged_ = self._learn(x, start)
         (self.weights_, self.variances_), self.edges_, self.beta_ = density
         self.history_, self.n_iter_ = np.array(history), len(history) - 1
 
@@ -156,7 +144,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
                 np.matmul(rotation.astype(np.float32), x.T, out=outputs),
                 self._structure,
                 previous,
-                self._parts.chow_liu or chow_liu,
                 refit_marginal=self.refit_marginal,
             )
             history.append(likelihood)
@@ -180,18 +167,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         has_stalled = len(history) > 1 and history[-1] - history[(len(history) - 1) // 2] < tol
         return rotation, density, history, stage == len(STAGES) if is_fast else has_stalled
 
-    def _learn_by_part(self, x: Array, start: Density) -> tuple[Array, Density, list[float], bool]:
-        """The learner sees the starting filters' outputs, so the identity stands for those."""
-        assert self._parts.learner
-        rng = generator(self.random_state)
-        first = self._start(x.shape[1], rng)
-        rotation, edges, beta = self._parts.learner(exactly_white(x @ first.T), rng)
-        rotation, mixture = rotation @ first, start.mixture
-        if self.refit_marginal:
-            mixture = fit_marginal(rotation @ x.T, self.n_scales)
-        density = Density(mixture, edges, beta)
-        return rotation, density, [float(log_density(density, x @ rotation.T).mean())], True
-
     def _start(self, d: int, rng: np.random.Generator) -> Array:
         start = rng.standard_normal((d, d)) if self.w_init is None else np.asarray(self.w_init)
         if start.shape != (d, d) or not np.isfinite(start).all():
@@ -202,8 +177,6 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         def score(some: Array) -> Array:
             # Beyond this the square overflows, so the score stays at about -1e280.
             y = some.clip(-1e140, 1e140, dtype=float) @ self.components_.T
-            if own := self._parts.log_density:
-                return own(y, self.weights_, self.variances_, self.edges_, self.beta_)
             return log_density(self._density, y)
 
         return in_chunks(score, x, 1 + _VALUES_A_CHUNK // x.shape[1])
@@ -261,12 +234,6 @@ class MarginalPCA(TreeComponents):
         energy, counts = energies(x)
         likelihood = start.mixture.log_density(energy) @ counts / len(x)
         return np.eye(x.shape[1]), start, [likelihood], True
-
-
-def with_parts(model: TreeComponents, parts: Parts) -> TreeComponents:
-    """The same unfitted model, in which these parts take the place of our own."""
-    model._parts = parts
-    return model
 
 
 def fit_quietly(model: TreeComponents, X: ArrayLike) -> TreeComponents:

@@ -10,7 +10,8 @@ from natstats.papers.datasets import (
     VAN_HATEREN,
     VAN_HATEREN_4X4,
 )
-from natstats.papers.points import gaussian_like, high_contrast_points, van_hateren_patches
+from natstats.papers.gaussian import gaussian_like
+from natstats.papers.loaders import high_contrast_points, van_hateren_patches
 
 __all__ = [
     "BROWN",

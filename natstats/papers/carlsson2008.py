@@ -3,7 +3,7 @@
 This file imports only public names, so it is also the model for a paper of your own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import isqrt
@@ -137,13 +137,55 @@ def _pooled(groups: list[Array], rng: np.random.Generator) -> Array:
     return points if len(points) <= POINTS else rng.choice(points, POINTS, replace=False)
 
 
-@shared
-def observed(run: Run, dataset: Dataset) -> Array:
-    if dataset is not RANGE_5X5:
-        return _pooled(high_contrast_points(run, dataset), run.rng("carlsson sample"))
+def _bootstrap(images: list[Array], rng: np.random.Generator) -> Array:
+    return _pooled([images[k] for k in rng.integers(len(images), size=len(images))], rng)
+
+
+def _subsample(images: list[Array], rng: np.random.Generator) -> Array:
+    """With so few points to spare, a bootstrap would repeat some, which would then look dense."""
+    return np.vstack([images[k] for k in rng.permutation(len(images))])[:POINTS]
+
+
+def _optical_points(run: Run, dataset: Dataset) -> Array:
+    return _pooled(high_contrast_points(run, dataset), run.rng("carlsson sample"))
+
+
+def _range_pixels(run: Run, dataset: Dataset) -> Array:
     from scipy.io import loadmat
 
     return loadmat(run.files(dataset)[0])["pointsRange"]
+
+
+def _in_basis(core: Array) -> tuple[str, Array, Array]:
+    return "e", BASIS.T, core
+
+
+def _in_components(core: Array) -> tuple[str, Array, Array]:
+    patterns = np.linalg.svd(core, full_matrices=False).Vh
+    return "component ", patterns, core @ patterns.T
+
+
+class Source(NamedTuple):
+    """How a data set is read and treated. The defaults are for 3x3 optical patches."""
+
+    load: Callable[[Run, Dataset], Array] = _optical_points
+    #: The core of its points for each k.
+    cores: Callable[[Array], dict[int, Array]] = partial(dense_cores, ks=KS)
+    #: How far the filtration goes, as a share of the landmarks' covering radius.
+    reach: float = 1 / 4
+    #: Draws points from other images, where each point's image is known.
+    resample: Callable[[list[Array], np.random.Generator], Array] | None = None
+    #: For a figure: the name of the axes, their patches, and a core's coordinates along them.
+    axes: Callable[[Array], tuple[str, Array, Array]] = _in_basis
+
+
+SOURCES = {
+    VAN_HATEREN_4X4: Source(resample=_subsample),
+    LPM_OPTICAL: Source(),
+    VAN_HATEREN: Source(resample=_bootstrap),
+    # That file is a core already.
+    RANGE_5X5: Source(_range_pixels, lambda core: {300: core}, reach=1 / 3, axes=_in_components),
+}
 
 
 @shared
@@ -153,36 +195,29 @@ def _uniform_cores(run: Run, dimension: int) -> dict[int, Array]:
 
 @shared
 def cores(run: Run, dataset: Dataset, cloud: Cloud) -> dict[int, Array]:
-    points = observed(run, dataset)
+    points = SOURCES[dataset].load(run, dataset)
     if cloud == "uniform":
         return _uniform_cores(run, points.shape[1])
     if cloud == "Gaussian":
         return dense_cores(gaussian_like(points, POINTS, run.rng("carlsson gaussian")), KS)
-    return {300: points} if dataset is RANGE_5X5 else dense_cores(points, KS)  # that file is a core
-
-
-def _reach(dataset: Dataset) -> float:
-    return 1 / 3 if dataset is RANGE_5X5 else 1 / 4
+    return SOURCES[dataset].cores(points)
 
 
 @shared
 def _betti(run: Run, dataset: Dataset, cloud: Cloud, k: int) -> tuple[Estimate, Estimate]:
-    return betti_numbers(cores(run, dataset, cloud)[k], reach=_reach(dataset), seed=run.seed)
+    return betti_numbers(cores(run, dataset, cloud)[k], reach=SOURCES[dataset].reach, seed=run.seed)
 
 
 @shared
 def _of_other_images(run: Run, dataset: Dataset) -> list[dict[int, Barcode]]:
-    """For each resample of the images, one barcode of each core."""
-    images = high_contrast_points(run, dataset)
+    """For each resample of the images, one barcode of each core. Some sets have no images."""
+    if (draw := SOURCES[dataset].resample) is None:
+        return []
+    images, reach = high_contrast_points(run, dataset), SOURCES[dataset].reach
 
     def resample(rng: np.random.Generator) -> dict[int, Barcode]:
-        if dataset is VAN_HATEREN:
-            points = _pooled([images[k] for k in rng.integers(len(images), size=len(images))], rng)
-        else:  # with so few to spare, a bootstrap would repeat points, which would then look dense
-            points = np.vstack([images[k] for k in rng.permutation(len(images))])[:POINTS]
-        return {
-            k: barcode(core, _reach(dataset), rng) for k, core in dense_cores(points, KS).items()
-        }
+        found = dense_cores(draw(images, rng), KS)
+        return {k: barcode(core, reach, rng) for k, core in found.items()}
 
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(resample, run.rng("carlsson images").spawn(RESAMPLES)))
@@ -199,13 +234,13 @@ def count_loops(k: int, run: Run, dataset: Dataset) -> Measurement:
         import ripser  # noqa: F401
     except ImportError:
         raise NotRun('It needs ripser: pip install "natstats[topology]"') from None
-    (b0, b1), uniform, gaussian = (_betti(run, dataset, cloud, k) for cloud in get_args(Cloud))
+    b0, b1 = _betti(run, dataset, "data", k)
+    uniform, gaussian = (_betti(run.on_fast, dataset, x, k) for x in get_args(Cloud)[1:])
     note = (
         f"The number of connected components, published as 1, is {b0.value:g}. It is not judged, "
         f"since uniform points give {uniform[0].value:g} and the Gaussian {gaussian[0].value:g}."
     )
-    if dataset in (VAN_HATEREN, VAN_HATEREN_4X4):
-        counts = [each[k].count(1) for each in _of_other_images(run, dataset)]
+    if counts := [each[k].count(1) for each in _of_other_images(run, dataset)]:
         b1 = b1.envelope([_range_of(counts)])
         note += f" Resamples of the images give {', '.join(map(str, sorted(counts)))} loops."
     return Measurement(b1, control=uniform[1], gaussian=gaussian[1], note=note)
@@ -218,7 +253,9 @@ def draw_barcodes(k: int, figure: Any, run: Run, datasets: list[Dataset]) -> Non
     figure.set_size_inches(8, 3)
     axes = figure.subplots(1, len(shown))
     for ax, (name, (dataset, cloud)) in zip(axes, shown.items(), strict=True):
-        found = barcode(cores(run, dataset, cloud)[k], _reach(dataset), run.rng("carlsson figure"))
+        found = barcode(
+            cores(run, dataset, cloud)[k], SOURCES[dataset].reach, run.rng("carlsson figure")
+        )
         birth, death = np.minimum(found.bars[1], found.end).T
         longest = np.argsort(birth - death)[:20]
         ax.axvspan(found.end / 2, found.end, color="#e8f1f8")
@@ -231,12 +268,7 @@ def draw_core(
     k: int, planes: list[tuple[int, int]], figure: Any, run: Run, datasets: list[Dataset]
 ) -> None:
     """The core of the first data set, with the patches that lie on each plane's unit circle."""
-    core = cores(run, datasets[0], "data")[k]
-    if datasets[0] is RANGE_5X5:  # its rows are pixels, so its axes are their principal components
-        name, patterns = "component ", np.linalg.svd(core, full_matrices=False).Vh
-        core = core @ patterns.T
-    else:
-        name, patterns = "e", BASIS.T
+    name, patterns, core = SOURCES[datasets[0]].axes(cores(run, datasets[0], "data")[k])
     side = round(np.sqrt(patterns.shape[1]))
     figure.set_size_inches(8, 4.5 if len(planes) == 1 else 3)
     for ax, (i, j) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):

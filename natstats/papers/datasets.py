@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from natstats._base import InputError, tracked
+from natstats._base import InputError, removed_on_termination, tracked
 from natstats.harness import Dataset
 from natstats.harness.fetch import Fetcher, looks_like_html
 
@@ -125,10 +125,13 @@ def fetch_collection(fetcher: Fetcher) -> list[Path] | None:
     images = image_folder(fetcher)
     archive = images.with_name(ARCHIVE)
     if not images.is_dir():
-        if not (archive.is_file() or fetcher.download(COLLECTION, {ARCHIVE: None})):
+        if not (archive.is_file() or fetcher.download(COLLECTION, {ARCHIVE: None}, images.parent)):
             return None
         try:
-            with tempfile.TemporaryDirectory(dir=images.parent) as scratch:
+            with (
+                tempfile.TemporaryDirectory(dir=images.parent) as scratch,
+                removed_on_termination(Path(scratch)),
+            ):
                 _unpack(archive, Path(scratch, "images"), fetcher)
                 Path(scratch, "images").rename(images)
         except OSError as error:

@@ -2,16 +2,23 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from natstats._base import InputError, PathLike
 from natstats.harness import Paper, Run
+from natstats.harness.baseline import Baseline, Role
+from natstats.harness.checks import checked
 from natstats.harness.fetch import Fetcher
-from natstats.harness.validation import Validation
+from natstats.harness.outcome import Gate
+from natstats.harness.row import Row
+from natstats.harness.validation import Plan, Validation, rows_of
 from natstats.images.folders import expand
-from natstats.implementations import import_user_module, located
+from natstats.implementations import FAST, OUR_MODULES, adapt, import_user_module, located
+from natstats.implementations.process import ModuleProcess
 from natstats.papers.datasets import BROWN, VAN_HATEREN
 
 DEFAULT = ("lpm2003", "zw2009")
@@ -41,34 +48,77 @@ def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
     return list(dict.fromkeys(papers))
 
 
-def prepare(
-    *,
-    papers: PaperName | Sequence[PaperName] | None,
-    seed: int,
-    full: bool,
-    quick: bool,
-    offline: bool,
-    implementation: Any,
-    van_hateren: PathLike | None,
-    brown: PathLike | None,
-    baseline: PathLike | None,
-    update_baseline: bool,
-    guard: Callable[[Validation], None] = lambda planned: None,
-) -> Validation:
-    """Check the arguments of `validate`, then call `guard`, and then check the implementation.
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What is asked of a run, by any front. `validate` explains each."""
 
-    Paths are resolved before any of the user's code is imported, since that may change the folder.
+    papers: PaperName | Sequence[PaperName] | None = None
+    implementation: Any = "fast"
+    baseline: PathLike | None = None
+    update_baseline: bool = False
+    offline: bool = False
+    require_data: bool = False
+    full: bool = False
+    quick: bool = False
+    seed: int = 0
+    van_hateren: PathLike | None = None
+    brown: PathLike | None = None
+
+
+def prepare(
+    options: Options,
+    *,
+    default_baseline: Path | None = None,
+    guard: Callable[[list[Row]], None] = lambda rows: None,
+) -> Plan:
+    """Check the options, show the rows to `guard`, and then check the implementation.
+
+    Paths are resolved before a user's paper is imported, since that may change the folder.
+    `default_baseline` gates those runs that are like the one that it records.
     """
+    run, (path, role) = _run(options), _baseline(options, default_baseline)
+    source = options.implementation
+    module = source if isinstance(source, ModuleType) else ModuleProcess(source)
+    rows = rows_of(load_papers(options.papers), run)
+    baseline = None if path is None else Baseline.load(path, rows, run.seed, role)
+    guard(rows)
+    gate = Gate(baseline, quick=options.quick, require_data=options.require_data)
+    if source in OUR_MODULES:
+        return Plan(
+            replace(run, implementation=FAST if source == "fast" else adapt(source)), rows, gate
+        )
+    theirs = checked(module, run.seed)
+    return Plan(
+        replace(run, implementation=theirs.implementation), rows, replace(gate, module=theirs)
+    )
+
+
+def _run(options: Options) -> Run:
+    if options.full and options.quick:
+        raise InputError("--full and --quick do not go together")
     own = {}
-    if van_hateren is not None:
-        own[VAN_HATEREN] = _own_files(van_hateren, ".iml", ".imc")
-    if brown is not None:
-        own[BROWN] = _own_files(brown, ".bin")
-    run = Run(seed, full, _quick=quick, _fetcher=Fetcher(offline=offline), _own=own)
-    name = os.fspath(implementation) if isinstance(implementation, str | os.PathLike) else ""
-    source, baseline = located(implementation), baseline and os.path.abspath(baseline)
-    guard(planned := Validation.plan(load_papers(papers), run, baseline, update_baseline))
-    return planned.with_code(source, name)
+    if options.van_hateren is not None:
+        own[VAN_HATEREN] = _own_files(options.van_hateren, ".iml", ".imc")
+    if options.brown is not None:
+        own[BROWN] = _own_files(options.brown, ".bin")
+    fetcher = Fetcher(offline=options.offline)
+    return Run(options.seed, options.full, quick=options.quick, fetcher=fetcher, own_copies=own)
+
+
+def _baseline(options: Options, default: Path | None) -> tuple[PathLike | None, Role]:
+    path, resized = (
+        options.baseline,
+        "--full" if options.full else "--quick" if options.quick else "",
+    )
+    if path is None:
+        is_like_default = not (options.seed or resized) and options.implementation == "fast"
+        path = default if is_like_default else None
+    elif resized:
+        raise InputError(f"{path}: a baseline holds for the default sizes, not for {resized}")
+    if options.update_baseline and path is None:
+        raise InputError("--update-baseline needs --baseline FILE")
+    role: Role = "default" if options.baseline is None else "named"
+    return path and os.path.abspath(path), "updated" if options.update_baseline else role
 
 
 def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
@@ -125,18 +175,23 @@ def validate(
     -------
     Validation
     """
-    result = prepare(
+    options = Options(
         papers=papers,
-        seed=seed,
-        full=full,
-        quick=quick,
-        offline=offline,
         implementation=implementation,
-        van_hateren=van_hateren,
-        brown=brown,
         baseline=baseline,
         update_baseline=update_baseline,
-    ).complete(keyword)
-    if result.unwritten:
-        raise InputError(result.unwritten)
+        offline=offline,
+        full=full,
+        quick=quick,
+        seed=seed,
+        van_hateren=van_hateren,
+        brown=brown,
+    )
+    result = prepare(options).carry_out(keyword)
+    if result.outcome.status == 2:  # in Python, bad input is an exception
+        for row in result.rows:
+            if row.error:
+                raise row.error
+        if result.error:
+            raise InputError(result.error)
     return result

@@ -54,6 +54,7 @@ def save_figures(report: Report, folder: PathLike) -> None:
     check_figures(folder, plots)
     for name, plot in plots.items():
         drawn = draw(plot)
+        check_figures(folder, [name])  # drawing takes time, and runs a user's code
         with atomic_write(Path(folder, f"{name}.png")) as file:
             drawn.savefig(file, format="png", dpi=200, metadata={"Software": "natstats"})
         drawn.set_layout_engine("none")  # it is laid out already
@@ -103,7 +104,7 @@ def _as_text(value: object) -> object:
     )
 
 
-def write_page(report: Report, path: PathLike, seed: int | None = None) -> None:
+def as_page(report: Report, seed: int | None = None) -> str:
     environment = Environment(
         loader=PackageLoader("natstats.report"),
         autoescape=True,
@@ -113,12 +114,10 @@ def write_page(report: Report, path: PathLike, seed: int | None = None) -> None:
         lstrip_blocks=True,
     )
     environment.globals.update(cell=cell, number=number)
-    page = environment.get_template(report.template).render(
+    return environment.get_template(report.template).render(
         report.context,
         report=report,
         pictures={name: _picture(name, plot) for name, plot in report.plots().items()},
         seed=report.json.get("seed", seed),
         versions=versions(),
     )
-    with atomic_write(path) as file:
-        file.write(page.encode())

@@ -3,19 +3,21 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Sequence
 from functools import partial
 from typing import get_args
 
+from natstats._base import counted
+from natstats.harness.figures import plots_of
 from natstats.harness.paper import Paper, Plot
-from natstats.harness.row import Row, by_paper
+from natstats.harness.row import Basis, Row, by_paper
 from natstats.harness.validation import Validation
 from natstats.harness.verdict import Kind, Verdict
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.json_output import estimate_of, interval_of
 from natstats.report.overview import overviews
 from natstats.report.rows import agreeing, alternatives, measured, published, verdict
-from natstats.report.wording import cell, counted
+from natstats.report.wording import cell
 
 _KINDS = {
     "printed": "printed numbers",
@@ -24,14 +26,14 @@ _KINDS = {
 }
 
 
-def report(result: Validation, *, explained: Container[str] = ()) -> Report:
-    """`explained` has the rows whose failures pytest has listed before this is printed."""
+def report(result: Validation, *, page: str | None = None, remarks: Sequence[str] = ()) -> Report:
+    """The text names the `page` that was written, and has a front's `remarks` near its end."""
     wording = agreeing, alternatives, by_paper, measured, published
-    view = {f.__name__: f for f in (*wording, counts, outcome, repeats, status, unchecked)}
+    view = {f.__name__: f for f in (*wording, counts, repeats, status)}
     return Report(
         "Do the published results hold?",
         _json(result),
-        _blocks(result, explained),
+        _blocks(result, page, remarks),
         partial(_plots, result),
         _spreadsheet(result.rows),
         width=120,
@@ -52,23 +54,24 @@ def _json(result: Validation) -> Json:
         }
         for each in result.datasets
     }
+    outcome = result.outcome
     return {
         "command": "validate",
         "seed": result.seed,
         "full": result.full,
         "quick": result.run.quick,
         "ok": result.ok,
-        "complete": result.is_complete,
-        "outcome": outcome(result),
-        "failures": result.failures,
+        "complete": outcome.is_complete,
+        "outcome": outcome.last_line,
+        "failures": outcome.failures,
         "implementation": result.run.implementation.name,
         "papers": {
             paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper.topics}
             for paper in by_paper(result.rows)
         },
         "data": data,
-        "drift": result.drift and vars(result.drift),
-        "deleted": result.deleted,
+        "drift": outcome.drift and vars(outcome.drift),
+        "deleted": _deleted(result),
         "claims": [_row_json(row) | {"calls": result.calls(row)} for row in result.rows],
     }
 
@@ -99,7 +102,8 @@ def _row_json(row: Row) -> Json:
         "tolerance": row.tolerance,
         "tolerance_parts": claim.band(measurement),
         "control": control,
-        **{key: getattr(row, key) for key in ("verdict", "expected", "reason", "needs", "note")},
+        **{key: getattr(row, key) for key in ("verdict", "expected", "basis")},
+        **{key: getattr(row, key) for key in ("reason", "needs", "note")},
         "caveat": row.caveat,
         "alternatives": alternatives,
         "beside": {name: estimate_of(other) for name, other in measurement.beside.items()},
@@ -107,9 +111,7 @@ def _row_json(row: Row) -> Json:
     }
 
 
-def _blocks(result: Validation, explained: Container[str]) -> list[Block]:
-    if result.wrong:
-        return [outcome(result)]
+def _blocks(result: Validation, page: str | None, remarks: Sequence[str]) -> list[Block]:
     shown = by_paper(result.rows, headlines=not result.listed)
     found: list[Block] = [_table(paper, rows, result.listed) for paper, rows in shown.items()]
     found.append(counts(result.rows))
@@ -120,12 +122,11 @@ def _blocks(result: Validation, explained: Container[str]) -> list[Block]:
             lead = f"{row.name} was published as {published(row)}. Other protocols give:"
             found += ["", lead, alternatives(tried), tried.conclusion]
     found += status(result)
-    page = f"The page is {result.page}." if result.page else ""
+    more = f"The page is {page}." if page else ""
     if not result.listed:
-        page = page or "--html FILE (--natstats-html under pytest) writes the page."
-        page += " -v lists and explains every row."
-    found += filter(None, [page])
-    return [*found, *failures(result, explained), outcome(result)]
+        more = more or "--html FILE (--natstats-html under pytest) writes the page."
+        more += " -v lists and explains every row."
+    return [*found, *filter(None, [more, *remarks]), *failures(result), result.outcome.last_line]
 
 
 def _table(paper: Paper, rows: list[Row], listed: bool) -> Table:
@@ -174,91 +175,53 @@ def repeats(rows: list[Row]) -> str:
     return text if extra else ""
 
 
-def failures(result: Validation, explained: Container[str] = ()) -> list[str]:
-    return [f"{name}: {cause}." for name, cause in result.failures.items() if name not in explained]
+def failures(result: Validation) -> list[str]:
+    """A line for each cause, with the rows that fail for it."""
+    by_cause: dict[str, list[str]] = {}
+    for name, cause in result.outcome.failures.items():
+        by_cause.setdefault(cause, []).append(name)
+    return [f"{_some_of(names)}: {cause}." for cause, names in by_cause.items()]
 
 
-def outcome(result: Validation) -> str:
-    """PASS, INCOMPLETE or FAIL, and why. `failures` has the causes of the rows that fail."""
-    rows, theirs = result.rows, result.run.implementation
-    if result.fault:
-        return f"FAIL: {result.fault}."
-    ran = sum(1 for row in rows if result.calls(row))
-    code = f" {ran} of {counted(len(rows), 'row')} ran the code of {theirs.name}."
-    remarks = code if theirs.is_users else ""
-    if result.failures:
-        return f"FAIL: {len(result.failures)} of {counted(len(rows), 'row')} failed.{remarks}"
-    if undecided := sum(row.is_cut_short for row in rows):
-        remarks += f" The smaller samples of --quick left {counted(undecided, 'row')} undecided."
-    elif result.run.quick:
-        remarks += " The run used the smaller samples of --quick."
-    reason = "no verdict is unexpected"
-    if result.drift and result.drift.compared:
-        reason += ", and no row has drifted"
-    if unjudged := result.unjudged_headlines:
-        names = sorted({dataset.name for row in unjudged for dataset in row.unreached})
-        cause = f", with {', '.join(names)} out of reach" if names else ""
-        headlines = counted(len(unjudged), "headline row")
-        lead = f"INCOMPLETE: {headlines} could not be judged{cause}. Otherwise"
-    elif result.lacking:
-        lead = f"{skipped_tests(result.lacking)} Otherwise"
-    else:
-        lead = "PASS:"
-    return f"{lead} {reason}.{remarks} {unchecked(rows)}".strip()
+def _some_of(names: list[str]) -> str:
+    return textwrap.shorten(", ".join(names), 170, placeholder=" and others")
 
 
-def skipped_tests(lacking: Iterable[str]) -> str:
-    return f"INCOMPLETE: some tests were skipped, with {', '.join(sorted(lacking))} out of reach."
+def _deleted(result: Validation) -> list[str]:
+    baseline = result.plan.gate.baseline
+    return baseline.dropped if baseline and result.is_recorded else []
 
 
 def status(result: Validation) -> list[str]:
     """What the run left out, and how far its rows were gated."""
-    lines, drift, theirs = [], result.drift, result.run.implementation
+    lines, drift, theirs = [], result.outcome.drift, result.run.implementation
     if theirs.name != "fast":
         ran = dict.fromkeys(name for row in result.rows for name in result.calls(row))
         lines.append(f"Taken from {theirs.name}: {', '.join(ran) or 'nothing'}.")
         if idle := [name for name in theirs.offers if name not in ran]:
             lines.append(f"Offered, but called by none of these rows: {', '.join(idle)}.")
     if not result.listed:
-        missing = dict.fromkeys(
-            row.note for row in result.rows if not row.was_measured and row.note
-        )
+        missing = dict.fromkeys(row.note for row in result.rows if row.basis == Basis.NOT_RUN)
         lines += [f"Not run: {note}" for note in missing]
-    if undecided := [row.name for row in result.rows if row.is_cut_short]:
+    if undecided := result.outcome.undecided:
         lines.append(f"Left undecided by --quick: {', '.join(undecided)}.")
-    if result.baseline and result.update:
-        if not result.unwritten:
-            lines.append(f"The rows are recorded in {result.baseline.path}.")
-        if result.deleted:
-            lines.append(
-                f"Deleted, since their papers no longer claim them: {', '.join(result.deleted)}."
-            )
-    elif not drift:
+    if (baseline := result.plan.gate.baseline) and result.is_recorded:
+        lines.append(f"The rows are recorded in {baseline.path}.")
+    if deleted := _deleted(result):
+        lines.append(f"Deleted, since their papers no longer claim them: {', '.join(deleted)}.")
+    if baseline is None:
         lines.append("Drift: the rows were not compared with a baseline.")
-    else:
-        lines.append(
-            f"Drift: {drift.compared} of {counted(len(result.rows), 'row')} were compared with the "
-            "baseline."
-        )
+    if drift:
+        compared = f"{drift.compared} of {counted(len(result.rows), 'row')}"
+        lines.append(f"Drift: {compared} were compared with the baseline.")
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,
             "Not compared, since the baseline lacks them": drift.unrecorded,
             "Not compared, since they did not run or ran on other data": drift.incomparable,
         }.items():
-            listed = textwrap.shorten(", ".join(names), 170, placeholder=" and others")
-            lines += [f"{lead}: {listed}."] if names else []
+            lines += [f"{lead}: {_some_of(names)}."] if names else []
     return lines
 
 
-def unchecked(rows: list[Row]) -> str:
-    found = Counter(row.verdict for row in rows)
-    causes = {Verdict.STAND_IN: "on stand-ins", Verdict.NOT_RUN: "not run"}
-    reasons = ", ".join(f"{found[each]} {cause}" for each, cause in causes.items() if found[each])
-    total = sum(found[each] for each in causes)
-    if not total:
-        return ""
-    return f"{total} of {len(rows)} rows were not checked against the papers: {reasons}."
-
-
 def _plots(result: Validation) -> dict[str, Plot]:
-    return overviews(result.rows) | result.plots()
+    return overviews(result.rows) | plots_of(result.rows, result.run)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,11 +64,11 @@ class Histograms:
         return Histograms(counts, sizes)
 
     @staticmethod
-    def of_points(groups: Iterable[Array], implementation: Implementation = FAST) -> "Histograms":
+    def of_points(groups: Iterable[Array]) -> "Histograms":
         """Count arrays of points, each as one image. Image k goes to group k modulo GROUPS."""
         rows, images = np.zeros((GROUPS, WIDTH), np.int32), 0
         for images, points in enumerate(groups, 1):
-            columns = columns_of(points, implementation).ravel()
+            columns = columns_of(points).ravel()
             rows[(images - 1) % GROUPS] += np.bincount(columns, minlength=WIDTH)
         return Histograms.of_rows(rows[:images], group_sizes(images), OF_POINTS)
 
@@ -112,23 +112,39 @@ _CLASS_BINS = SHAPES["class_binary"][1]
 _TUBE = 20
 
 
-def columns_of(points: Array, implementation: Implementation = FAST) -> Array:
+#: The search that each histogram of points needs.
+SEARCH_FOR = {"cell": "voronoi_cell", "edge": "nearest_edge", "position": "nearest_edge"}
+SEARCH_FOR |= dict.fromkeys(["binary", "patch", "class_binary"], "nearest_binary")
+
+
+def bins_of(name: str, found: Any) -> Array:
+    """Each point's flat bin in a histogram, from what its search found. It is -1 if too far out."""
+    match name:
+        case "cell":
+            return found
+        case "edge" | "binary":
+            return distance_bins(found.distance)
+        case "patch":
+            return found.index
+        case "position":
+            return np.where(found.distance <= _TUBE, position_bins(found.angle, found.offset), -1)
+    within = distance_bins(found.distance)
+    return np.where(within < _CLASS_BINS, found.symmetry_class * _CLASS_BINS + within, -1)
+
+
+def histogram_of(name: str, found: Any) -> Array:
+    bins, size = bins_of(name, found), math.prod(SHAPES[name])
+    return np.bincount(bins + 1, minlength=size + 1)[1:].astype(np.int32).reshape(SHAPES[name])
+
+
+def columns_of(points: Array) -> Array:
     """The (n, 6) columns of a row in which these points are counted."""
     points = round_for_counting(points)
-    edge, binary = implementation.nearest_edge(points), implementation.nearest_binary(points)
-    binary_bin = distance_bins(binary.distance)
-    bins = {
-        "cell": implementation.voronoi_cell(points),
-        "edge": distance_bins(edge.distance),
-        "binary": binary_bin,
-        "patch": binary.index,
-        "class_binary": binary.symmetry_class * _CLASS_BINS + binary_bin,
-        "position": position_bins(edge.angle, edge.offset),
-    }
-    columns = {name: found + COLUMNS[name].start for name, found in bins.items()}
-    columns["class_binary"][binary_bin >= _CLASS_BINS] = _SPARE
-    columns["position"][~(edge.distance <= _TUBE)] = _SPARE
-    return np.column_stack(list(columns.values()))
+    found = {search: FAST.call(search, points) for search in dict.fromkeys(SEARCH_FOR.values())}
+    bins = {name: bins_of(name, found[SEARCH_FOR[name]]) for name in OF_POINTS}
+    return np.column_stack(
+        [np.where(x < 0, _SPARE, x + COLUMNS[name].start) for name, x in bins.items()]
+    )
 
 
 def cell_counts(points: Array, implementation: Implementation = FAST) -> Array:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from natstats.harness import Estimate, Measurement, Paper, Run
-from natstats.harness.validation import Validation
+from natstats.harness import Estimate, Measurement, Paper
+from natstats.harness.validation import Plan
+from natstats.papers.validate import Options, prepare
 from tests.harness.helpers import EXACTLY_ONE, ONE, baseline_of, claim
 
 
@@ -138,12 +139,25 @@ def test_two_runs_that_update_one_baseline_keep_each_others_rows(tmp_path):
     def recording(name):
         paper = Paper(name)
         paper.claim("one", "1", statement="One")(lambda run: Measurement(Estimate.exact(1)))
-        return Validation.plan([paper], Run(), tmp_path / "b.json", update=True)
+        return prepare(Options(papers=paper, baseline=tmp_path / "b.json", update_baseline=True))
 
     runs = [recording(f"paper{k}") for k in range(12)]
     with ThreadPoolExecutor(12) as pool:
-        assert all(result.ok for result in pool.map(Validation.complete, runs))
+        assert all(result.ok for result in pool.map(Plan.carry_out, runs))
     assert len(json.loads((tmp_path / "b.json").read_bytes())["real"]) == 12
+
+
+def test_an_update_keeps_the_keys_that_it_does_not_know(write_paper, validate, tmp_path):
+    real = {"mine.other": ONE | {"measured": 2, "why": "agreed"}, "theirs.row": ONE | {"by": "me"}}
+    path = baseline_of(tmp_path, real, comment="do not edit")
+    assert (
+        validate("--paper", write_paper(EXACTLY_ONE), "--baseline", path, "--update-baseline")[0]
+        == 0
+    )
+    stored = json.loads(path.read_bytes())
+    assert stored["comment"] == "do not edit"
+    assert stored["real"]["mine.other"] == ONE | {"why": "agreed", "paper": "mine"}
+    assert stored["real"]["theirs.row"] == real["theirs.row"]
 
 
 def test_nan_never_replaces_a_record(write_paper, validate, tmp_path):

@@ -11,7 +11,7 @@ from natstats import reference
 from natstats._base import InputError
 from natstats.cli import main
 from natstats.harness.checks import check
-from natstats.implementations import FUNCTIONS, load_implementation
+from natstats.implementations import FUNCTIONS, adapt
 from natstats.reference import e8
 from natstats.reference.edges import edge_points, offset_limit
 from natstats.reference.sphere import angle_between, uniform_points
@@ -59,7 +59,7 @@ def test_other_ties_another_order_of_sites_and_plain_tuples_pass():
         nearest_binary=brute_binary,
     )
     assert check(theirs).ok
-    loaded, points = load_implementation(theirs), uniform_points(50, np.random.default_rng(0))
+    loaded, points = adapt(theirs), uniform_points(50, np.random.default_rng(0))
     assert loaded.offers == ("voronoi_cell", "nearest_binary", "voronoi_sites")
     np.testing.assert_array_equal(loaded.nearest_edge(points), natstats.nearest_edge(points))
     np.testing.assert_array_equal(loaded.voronoi_cell(points), reference.voronoi_cell(points))
@@ -172,7 +172,7 @@ def test_a_function_cannot_change_the_callers_points(rng):
 
     points = uniform_points(5, rng)
     before = points.copy()
-    load_implementation(module(voronoi_cell=careless)).voronoi_cell(points)
+    adapt(module(voronoi_cell=careless)).voronoi_cell(points)
     np.testing.assert_array_equal(points, before)
 
 
@@ -213,7 +213,7 @@ def test_a_module_that_cannot_be_used_is_bad_input(text, message, tmp_path):
     if text:
         (tmp_path / "mine.py").write_text(text)
     with pytest.raises(InputError, match=rf"mine\.py.*{message}"):
-        load_implementation(tmp_path / "mine.py")
+        adapt(tmp_path / "mine.py")
     assert main(["check", str(tmp_path / "mine.py")]) == 2
 
 
@@ -221,10 +221,10 @@ def test_a_module_that_cannot_be_used_is_bad_input(text, message, tmp_path):
 def test_a_near_miss_of_a_name_is_refused(name):
     others = {"to_sphere" if "nearest" in name else "nearest_edge": len}
     with pytest.raises(InputError, match=f"it has {name}, but no "):
-        load_implementation(module(**{name: len}, **others))
+        adapt(module(**{name: len}, **others))
 
 
 def test_helpers_are_no_near_misses():
     helpers = dict.fromkeys(["_nearest_edge", "voronoi_cell_slow", "nearest", "sphere"], len)
     theirs = module(voronoi_cell=len, NearestEdge=tuple, voronoi_sites=len, **helpers)
-    assert load_implementation(theirs).offers == ("voronoi_cell", "voronoi_sites")
+    assert adapt(theirs).offers == ("voronoi_cell", "voronoi_sites")

@@ -4,7 +4,10 @@ import hashlib
 import io
 import multiprocessing
 import os
+import signal
 import socket
+import subprocess
+import sys
 import threading
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +21,7 @@ import urllib3.util.retry
 from natstats.cli import main
 from natstats.harness import Dataset, Run, fetch
 from natstats.harness.fetch import Fetcher
-from natstats.harness.validation import Validation
+from natstats.harness.validation import Plan, rows_of
 from natstats.papers import datasets
 from natstats.papers.validate import load_papers
 
@@ -222,9 +225,53 @@ def test_a_file_arrives_as_stored_when_the_server_declares_gzip(server, name):
 def test_what_the_headlines_need_is_fetched_first(monkeypatch):
     order = []
     monkeypatch.setattr(Fetcher, "fetch", lambda _, dataset: order.append(dataset.name))
-    validation = Validation.plan(load_papers(["lpm2003", "zw2009"]), Run())
-    validation.fetch(validation.planned)
+    rows = rows_of(load_papers(["lpm2003", "zw2009"]), Run())
+    Plan(Run(), rows).fetch(rows)
     assert order == ["lpm-range", "van-hateren-4x4", "helsinki", "van-hateren", "lpm-optical"]
+
+
+def test_two_versions_of_a_set_never_replace_each_others_files(server):
+    old = Fetcher().fetch(FIRST)
+    server.files["imk1.iml"], server.asked[:] = b"mended", []
+    mended = Dataset("first", files=HASHES | {"imk1.iml": hashlib.sha256(b"mended").hexdigest()})
+    new = Fetcher().fetch(mended)
+    assert (contents(old), contents(new)) == (FILES, server.files)
+    assert server.asked == ["/first/imk1.iml"]  # the cache had the others
+    assert [Fetcher(offline=True).fetch(each) for each in (FIRST, mended)] == [old, new]
+
+
+@pytest.mark.parametrize("faults", [[(404, {})], ["corrupt"] * 3, ["html"] * 3, ["dropped"] * 3])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "http://me:secret@",
+        "http://secret@",
+        "http://me:secret/x@",
+        "ftp://me:secret@",
+        "me:secret@",
+    ],
+)
+def test_a_mirrors_password_is_never_printed(server, monkeypatch, capsys, start, faults):
+    monkeypatch.setenv("NATSTATS_MIRROR", os.environ["NATSTATS_MIRROR"].replace("http://", start))
+    server.faults += faults
+    assert main(["fetch", "first"]) != 0
+    printed = "".join(capsys.readouterr())
+    assert ("secret" in printed, "***@127.0.0.1" in printed) == (False, True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+def test_termination_leaves_no_partial_download_even_on_a_rows_thread(server, tmp_path):
+    (tmp_path / "mine.py").write_text(f"""
+import os, signal, time
+from natstats.harness import Dataset, Paper, fetch
+paper = Paper("mine", thread_safe=True)
+paper.claim("a", "1")(lambda run: run.files(Dataset("first", files={HASHES})))
+fetch._verify = lambda *_: (os.kill(os.getpid(), signal.SIGTERM), time.sleep(100))
+""")
+    done = subprocess.run(
+        [sys.executable, "-m", "natstats", "validate", "--paper", tmp_path / "mine.py"]
+    )
+    assert (done.returncode, os.listdir(Fetcher().cache / "first")) == (-signal.SIGTERM, [])
 
 
 def test_a_mirror_may_be_a_folder_but_must_exist(server, monkeypatch, tmp_path):

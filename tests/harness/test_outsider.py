@@ -76,60 +76,44 @@ def test_a_senseless_estimate_never_passes(write_paper, validate, estimate, tmp_
 
 
 @pytest.mark.parametrize(
-    ("measurement", "status"),
+    ("measurement", "start"),
     [
-        ("Estimate(1, 0.5, 1.5), FAR", 0),
-        ("Estimate(1, 0.5, 1.5), FAR, fault='your learner is broken'", 1),
-        ("Estimate(1, 0.99, 1.01), Estimate(5, 0, 10)", 0),
-        ("Estimate(1, 0.99, 1.01)", 1),
-        ("Estimate.exact(float('nan')), FAR", 1),
-        ("Estimate(1, 0.99, 1.01), Estimate(1, 0.99, 1.01)", 1),
-        ("Estimate(1, 0.5, 1.5)", 1),
-        ("Estimate(900, float('nan'), float('nan')), FAR", 1),
-        ("Estimate(1, 0.99, 1.01), Estimate.exact(float('nan'))", 1),
-        ("Estimate(1, 0.99, 1.01), FAR, gaussian=Estimate.exact(float('nan'))", 1),
-        ("Estimate(1, 0.99, 1.01), FAR, readings=[Estimate.exact(float('nan'))]", 1),
-        ("Estimate.exact(1), FAR, readings=[Estimate.exact(50)]", 1),
+        ("Estimate(1, 0.99, 1.01), FAR", "INCOMPLETE: --quick earns no pass, and left 0 rows"),
+        ("Estimate(900, -1000, 2800), FAR", "INCOMPLETE: --quick earns no pass, and left 1 row"),
+        ("Estimate(1, 0.99, 1.01), Estimate(5, 0, 10)", "INCOMPLETE"),
+        ("Estimate(1, 0.5, 1.5), FAR, fault='your learner is broken'", "FAIL"),
+        ("FAR, FAR", "FAIL"),
     ],
 )
-def test_quick_excuses_a_wide_interval_and_nothing_else(write_paper, validate, measurement, status):
-    path = write_paper(claim(f"run.quick; return Measurement({measurement})", "control='nines'"))
-    assert validate("--paper", path)[0] == 1
-    assert validate("--paper", path, "--quick")[0] == status
+def test_quick_never_passes_and_fails_no_inconclusive_row(
+    write_paper, validate, measurement, start
+):
+    path = write_paper(claim(f"return Measurement({measurement})", "control='nines'"))
+    status, _, printed = validate("--paper", path, "--quick")
+    assert (status, validate.content["complete"]) == (int(start == "FAIL"), False)
+    assert printed.out.splitlines()[-1].startswith(start)
 
 
-def test_quick_excuses_no_row_whose_sample_it_left_alone(write_paper, validate):
-    wide = claim("return Measurement(Estimate(900, -1000, 2800), FAR)", "control='nines'")
-    first = claim("run.quick; return Measurement(Estimate.exact(1))").replace('"other"', '"first"')
-    assert validate("--paper", write_paper(first + wide), "--quick")[0] == 1
-    assert list(validate.content["failures"]) == ["mine.other"]
+def test_each_row_says_what_it_rests_on_and_what_its_claim_expects(write_paper, validate):
+    stand_in = claim("return Measurement(FAR)", "data=[LPM_RANGE], expected='differs'")
+    lacking = claim("raise NotRun('No GPU.')").replace('"other"', '"gpu"')
+    path = write_paper(f"from natstats.papers import LPM_RANGE\n{stand_in}{lacking}")
+    status, rows, printed = validate("--paper", path)
+    assert [(row["basis"], row["expected"]) for row in rows.values()] == [
+        ("real", "reproduced"),
+        ("stand-in", "differs"),
+        ("not run", "reproduced"),
+    ]
+    assert (status, printed.out.splitlines()[-1].split(":")[0]) == (0, "INCOMPLETE")
 
 
-@pytest.mark.parametrize(("headline", "start"), [("other", "INCOMPLETE: 1 head"), ("sure", "PASS")])
-def test_a_headline_that_quick_leaves_undecided_is_no_pass(write_paper, validate, headline, start):
-    more = f"""
-    size = shared(lambda run: 4 if run.quick else 40_000)
-
-    @paper.claim("sure", statement="Sure", published="1", headline={headline == "sure"})
-    def sure(run):
-        return Measurement(Estimate.exact(size(run) > 0))
-
-    @paper.claim("other", statement="Other", published="1", headline={headline == "other"})
-    def other(run):
-        return Measurement(Estimate.exact(1).widen(size(run) ** -0.5), FAR)
-    """
-    status, _, printed = validate("--paper", write_paper(more), "--quick")
-    assert (status, "Left undecided by --quick: mine.other." in printed.out) == (0, True)
-    assert validate.content["outcome"].startswith(start)
-    assert validate.content["outcome"].endswith("--quick left 1 row undecided.")
-
-
-def test_quick_excuses_the_wide_control_of_a_row_that_is_known_to_be_open(write_paper, validate):
-    measurement = "Estimate.exact(1), Estimate(5, 0, 10), readings=[Estimate.exact(50)]"
-    options = "control='nines', expected='inconclusive'"
-    path = write_paper(claim(f"run.quick; return Measurement({measurement})", options))
-    assert validate("--paper", path)[0] == 1
-    assert validate("--paper", path, "--quick")[0] == 0
+def test_a_file_that_appears_during_the_run_is_kept(write_paper, validate, tmp_path):
+    page = tmp_path / "page.html"
+    body = f"open({str(page)!r}, 'w').close(); os.truncate({str(page)!r}, 1)"
+    path = write_paper(claim(f"{body}; return Measurement(Estimate.exact(1))"))
+    status, _, printed = validate("--paper", path, "--html", page)
+    assert (status, page.read_bytes(), validate.content["ok"]) == (2, b"\0", False)
+    assert "--html would overwrite" in printed.out.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
@@ -159,8 +143,8 @@ def test_quick_excuses_the_wide_control_of_a_row_that_is_known_to_be_open(write_
 )
 def test_a_mistake_in_it_is_named(write_paper, validate, code, message):
     status, _, printed = validate("--paper", write_paper(code))
-    assert (status, printed.out, len(printed.err.splitlines())) == (2, "", 1)
-    assert message in printed.err
+    assert (status, "Traceback" in printed.err, message in printed.err) == (2, False, True)
+    assert not printed.out or printed.out.splitlines()[-1].startswith("FAIL: mine.other raised")
 
 
 def test_an_unknown_paper_lists_the_built_in_ones(validate):

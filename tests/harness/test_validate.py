@@ -34,7 +34,7 @@ def test_stand_ins_are_never_judged(validate):
     status, rows, printed = validate("-k", "range.kl", "--offline")
     assert (status, validate.content["data"]) == (0, {})
     assert rows["lpm.range.kl"]["verdict"] == "stand-in"
-    assert printed.out.splitlines()[-1].startswith("INCOMPLETE: 1 headline row could not be judged")
+    assert printed.out.splitlines()[-1].startswith("INCOMPLETE: 1 of 1 row ran on stand-ins")
     assert (validate.content["ok"], validate.content["complete"]) == (True, False)
     assert printed.err.count("NATSTATS_MIRROR") == 1
     assert validate("-k", "range.kl", "--offline", "--require-data")[0] == 1
@@ -56,6 +56,7 @@ def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
     status, rows, _ = validate("-k", "kl:brown", *own)
     row = rows["lpm.range.kl"]
     assert (status, row["interval"], row["verdict"]) == (0, [None, None], "inconclusive")
+    assert row["basis"] == "own data"
     assert validate.content["data"] == {"brown": {"what": "your own copy", "sha256": None}}
 
 
@@ -69,13 +70,17 @@ def test_own_copies_run_the_papers_protocol(validate, tmp_path, rng):
         ("e8.kissing", "def nearest_binary(x): return r.nearest_binary(-x)"),
     ],
 )
-def test_a_wrong_implementation_earns_no_verdict(validate, tmp_path, keyword, source):
+def test_a_wrong_implementation_fails_the_run_and_each_row_that_called_it(
+    validate, tmp_path, keyword, source
+):
     (path := tmp_path / "own.py").write_text(
         f"import numpy as np, natstats as r\nto_sphere = r.to_sphere\n{source}"
     )
     status, rows, printed = validate("-k", keyword, "--implementation", path)
-    assert (status, {row["verdict"] for row in rows.values()}) == (1, {"not run"})
-    assert re.match("FAIL: .*own.py fails `natstats check`", " ".join(printed.out.split()))
+    ((name, row),) = rows.items()
+    assert (status, row["basis"]) == (1, "real")
+    assert ("it called" in validate.content["failures"].get(name, "")) == bool(row["calls"])
+    assert re.match("FAIL: .*own.py fails `natstats check`", printed.out.splitlines()[-1])
 
 
 @pytest.mark.parametrize(("option", "status"), [([], 0), (["--require-data"], 1)])

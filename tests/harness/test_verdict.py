@@ -1,12 +1,10 @@
 """The verdict rule, and what an open row says about itself."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from natstats.harness import Dataset, Estimate, Measurement, Paper, Run, Verdict, shared
-from natstats.harness.row import Row
+from natstats.harness.row import Basis, Row
 from natstats.harness.verdict import Claim
 
 FAR = Estimate(1, 0, 2)
@@ -21,7 +19,7 @@ def claim(published="10", **changes):
 
 def row(measurement, dataset=IMAGES, **changes):
     judged = claim(**changes)
-    return Row(Paper("test"), judged, dataset, measurement, judged.judge(measurement))
+    return Row(Paper("test"), judged, dataset, measurement, judged.judge(measurement), Basis.REAL)
 
 
 def around(value, half_width):
@@ -120,7 +118,7 @@ def test_an_imprecise_row_says_how_much_data_would_decide_it():
 def test_a_line_break_in_a_note_means_nothing():
     plain = row(Measurement(around(10, 0.1), FAR, note="One.\nTwo."))
     assert (plain.caveat, plain.note) == (False, "One.\nTwo.")
-    assert replace(plain, expected=Verdict.DIFFERS).caveat
+    assert row(plain.measurement, expected=Verdict.DIFFERS).caveat
 
 
 def test_claims_share_settings_and_take_their_words_from_the_docstring():

@@ -3,6 +3,7 @@
 import json
 import os
 import py_compile
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,9 +13,10 @@ import psutil
 import pytest
 
 from natstats.cli import main
-from natstats.implementations import import_user_module
 from natstats.implementations.process import ModuleProcess
 
+# Windows has no signals to tell of, and gives the signal's number as the exit status.
+KILLED = "its process was killed" if os.name == "posix" else "it ended its process"
 MODULE = """
 import os, signal, time
 import natstats
@@ -43,7 +45,7 @@ def check(tmp_path, monkeypatch):
     ("line", "cause"),
     [
         ("os._exit(0)", "random patches: it ended its process, with the exit status 0"),
-        ("len(patches) or os.kill(os.getpid(), signal.SIGTERM)", "no rows: its process was killed"),
+        ("len(patches) or os.kill(os.getpid(), signal.SIGTERM)", f"no rows: {KILLED}"),
         ("raise KeyboardInterrupt", "random patches: it raised KeyboardInterrupt"),
     ],
 )
@@ -78,6 +80,29 @@ def test_no_process_outlives_a_killed_natstats(tmp_path):
             for process in started:
                 with suppress(psutil.Error):
                     process.kill()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")
+@pytest.mark.parametrize(
+    "command", [["check"], ["validate", "-k", "binary.count", "--implementation"]]
+)
+def test_ctrl_c_lets_a_module_clean_up(tmp_path, command):
+    """Under validate it hangs only in the row's call, once the check's process has exited."""
+    hang = (
+        f"if {command == ['check']} or os.path.exists('checked'):\n"
+        "        try: print('stuck', flush=True); time.sleep(1000)\n"
+        "        finally: open('cleaned', 'w').close()"
+    )
+    at_exit = "import atexit; atexit.register(lambda: open('checked', 'w').close())"
+    (tmp_path / "mine.py").write_text(MODULE.format(hang) + at_exit)
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    start += "import natstats.__main__"
+    command = [sys.executable, "-c", start, *command, "mine.py"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as natstats:
+        assert natstats.stderr.readline() == "stuck\n"
+        natstats.send_signal(signal.SIGINT)
+        assert natstats.communicate(timeout=100)[1] == "natstats: interrupted\n"
+    assert (natstats.returncode, (tmp_path / "cleaned").exists()) == (130, True)
 
 
 def test_an_exit_on_import_is_bad_input(check, capsys):
@@ -129,8 +154,6 @@ def test_the_source_runs_and_not_its_stale_bytecode(file, tmp_path):
     path.write_text(texts[file][:-1] + "2")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert main(["check", str(tmp_path / "stale.py"), "--quick"]) == 1
-    module = import_user_module(tmp_path / "stale.py")
-    assert (module.__name__, abs(module.to_sphere([[[0, 1, 2]] * 3])).max()) == ("stale", 2)
 
 
 def test_two_checkouts_each_get_their_own_late_imports(tmp_path):

@@ -41,9 +41,7 @@ def test_finds_a_planted_tree_and_its_betas(n_filters):
     planted = Density(MIXTURE, edges, rng.uniform(0.4, 1, n_filters - 1))
     y = planted.sample(20_000, n_filters, rng)
     outputs = np.ascontiguousarray(y.T, np.float32)
-    found, likelihood = fit_density(
-        outputs, "tree", Density(MIXTURE), chow_liu, refit_marginal=False
-    )
+    found, likelihood = fit_density(outputs, "tree", Density(MIXTURE), refit_marginal=False)
     by_child = found.edges[:, 1].argsort()
     np.testing.assert_array_equal(found.edges[by_child], edges)
     np.testing.assert_allclose(found.beta[by_child], planted.beta, atol=0.05)

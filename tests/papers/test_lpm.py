@@ -10,14 +10,16 @@ from natstats.harness.row import Row
 from natstats.implementations import Implementation
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
 from natstats.papers.artefacts import holds_filler, is_saturated
-from natstats.papers.lpm2003 import cells, common, manifold, near_edges, paper
+from natstats.papers.loaders import _uncropped, _without_filler, loader, van_hateren_patches
+from natstats.papers.lpm2003 import cells, common, manifold, near_edges, paper, samples
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
-from natstats.papers.points import _uncropped, collection, top_windows, van_hateren_patches
+from natstats.papers.windows import top_windows
 from natstats.reference import edges
 from natstats.reference.e8 import shell
 from natstats.reference.edges import edge_mesh
 from natstats.reference.sphere import normalise, uniform_points
+from tests.made_up import given
 
 
 @pytest.mark.parametrize("refinement", REFINEMENTS)
@@ -66,8 +68,8 @@ def test_each_4x4_patch_is_given_to_its_image_and_each_image_keeps_its_fifth(tmp
     for path in paths:
         with gzip.open(path, "wt", compresslevel=1) as file:
             np.savetxt(file, 100 * image + rng.integers(100, size=(16, 50_000)), "%d")
-    run = Run(_own={VAN_HATEREN_4X4: paths})
-    patches = collection(run)
+    run = Run(own_copies={VAN_HATEREN_4X4: paths})
+    patches = _without_filler(run)
     assert np.array_equal(np.nanmin(patches, axis=(1, 2, 3)) // 100, range(4167))
     assert np.array_equal(np.nanmax(patches, axis=(1, 2, 3)) // 100, range(4167))
     sizes = [len(points) for points in high_contrast_points(run, dataset=VAN_HATEREN_4X4)]
@@ -87,15 +89,19 @@ def test_the_kept_windows_are_those_of_highest_contrast_and_never_flat():
 
 def test_a_correction_moves_the_value_and_keeps_the_uncorrected_interval():
     raw = Measurement(Estimate(10, 9, 11), readings=[Estimate(12, 11, 13)])
-    assert common.corrected(raw, 5, 3, 3, 3).overall == (12, 9, 15)
-    noisy = common.corrected(raw, 5, 2, 3, 4)
+
+    def corrected(dataset, *values):
+        return common.corrected(raw, loader(dataset).bias(Run(), lambda run, whole: values))
+
+    assert corrected(VAN_HATEREN_4X4, 5, 3, 3, 3).overall == (12, 9, 15)
+    assert corrected(LPM_OPTICAL, 5, 3, 3, 3) is raw
+    noisy = corrected(VAN_HATEREN_4X4, 5, 2, 3, 4)
     assert (noisy.estimate.value, noisy.estimate.half_width > 3) == (12, True)
 
 
 def test_the_shortcut_to_the_mesh_changes_no_share_and_no_near_distance(rng):
     near = normalise(rng.normal(edge_mesh()[::4], 0.15))
-    run = Run()
-    run._results[common.data.__wrapped__, (LPM_OPTICAL,)] = [near], Run()
+    run = given([near], samples.data, LPM_OPTICAL)
     (found,), plain = near_edges._mesh_distances(run, LPM_OPTICAL), mesh_distance(near)
     for degrees in (10, 20, 26):
         assert 0 < (plain < degrees).sum() < len(plain)
@@ -156,9 +162,9 @@ def test_a_patch_is_saturated_if_its_largest_value_is_high_and_repeats():
 
 
 def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
-    patches, run = rng.random((2, 24, 4, 4)), Run()
+    patches = rng.random((2, 24, 4, 4))
     patches[0, :5, :, :2] = 8  # a perfect vertical edge, of the highest contrast
-    run._results[_uncropped.__wrapped__, ()] = patches, Run()
+    run = given(patches, _uncropped)
     cropped, whole = high_contrast_points(run, VAN_HATEREN_4X4)
     assert (len(cropped), len(whole)) == (15, 19)  # a fifth of the windows that remain
     assert natstats.nearest_edge(cropped).distance.min() > 5
@@ -166,11 +172,11 @@ def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
 
 
 def test_saturated_patches_are_left_out_of_the_figure_beside_the_slopes_alone(rng):
-    patches, run = rng.random((2, 24, 4, 4)), Run()
+    patches = rng.random((2, 24, 4, 4))
     patches[0, :5, :, :2] = 9  # the same edge, but too bright for filler
-    run._results[_uncropped.__wrapped__, ()] = patches, Run()
+    run = given(patches, _uncropped)
     assert near_edges._distances(run, VAN_HATEREN_4X4)[0].min() < 5
-    assert near_edges._unsaturated_distances(run)[0].min() > 5
+    assert near_edges._distances_of_variants(run, VAN_HATEREN_4X4)["saturated patches"][0].min() > 5
 
 
 def test_the_rows_distance_to_the_mesh_is_the_references(rng):

@@ -7,17 +7,15 @@ import numpy as np
 import pytest
 
 import natstats
-from natstats.harness import Run
-from natstats.papers import points, theis2011
+from natstats.papers import loaders, theis2011
 from natstats.stats.likelihood import Spherical
+from tests.made_up import given
 
 GAUSSIAN_BITS = np.log2(2 * np.pi * np.e) / 2
 
 
 def run_on(patches):
-    run = Run()
-    run._results[points._uncropped.__wrapped__, ()] = patches, Run()
-    return run
+    return given(patches, loaders._uncropped)
 
 
 def smooth_patches(rng, images=400):

@@ -1,18 +1,18 @@
 """The statistics behind the zw claims, on input whose answer is known, and every row end to end."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from natstats import reference
 from natstats.harness import Estimate, Verdict
-from natstats.harness.fetch import Fetcher
+from natstats.harness.figures import plots_of
 from natstats.harness.measuring import measure
-from natstats.harness.validation import Validation
 from natstats.implementations import Implementation
+from natstats.models import TreeComponents
 from natstats.papers.zw2009 import common, dependence, filters, table, variants
-from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches
+from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches, scores
 from natstats.papers.zw2009.gabor import Gabor
 from natstats.papers.zw2009.table import on_these_images
 from natstats.reference.learning import orthonormalise
@@ -27,8 +27,7 @@ FIGURES |= {"complex_cells", "likelihood", "samples"}
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     run = small_zw_run()
-    run._fetcher = Fetcher(offline=True)
-    run._fetcher.cache = tmp_path_factory.mktemp("empty")
+    run.fetcher.cache = tmp_path_factory.mktemp("empty")
     return run
 
 
@@ -46,7 +45,7 @@ def test_every_row_has_an_interval_and_a_control(name, rows):
 
 
 def test_every_figure_is_drawn_and_owns_up_to_stand_ins(run, rows):
-    plots = Validation(run, [], list(rows.values())).plots()
+    plots = plots_of(list(rows.values()), run)
     assert set(plots) == FIGURES
     for name, plot in plots.items():
         figure = draw(plot)
@@ -55,12 +54,13 @@ def test_every_figure_is_drawn_and_owns_up_to_stand_ins(run, rows):
 
 
 def test_the_table_scores_patches_that_nothing_was_fitted_to(run, rows):
-    data, tree = patches(run), fitted(run, TREE).model
+    data, tree = patches(run), fitted(run, TREE)
     np.testing.assert_allclose(np.cov(data.train.T), np.eye(9), atol=1e-5)
-    assert tree.history_[-1] == pytest.approx(tree.score(data.train), abs=0.01)
+    ours = TreeComponents(refit_marginal=False, random_state=common.seed_of_models(run))
+    np.testing.assert_array_equal(ours.fit(data.train).components_, tree.rotation)
     reported = rows["zw.loglik.tree:helsinki"].measurement.estimate.value
-    assert reported == pytest.approx(tree.score(data.test))
-    assert tree.score(data.test) != pytest.approx(tree.score(data.train))
+    assert reported == pytest.approx(ours.score(data.test))
+    assert reported != pytest.approx(ours.score(data.train))
 
 
 def test_other_images_are_kept_out_of_training():
@@ -72,18 +72,20 @@ def test_other_images_are_kept_out_of_training():
 
 def test_the_tables_interval_matches_the_spread_over_fresh_patches():
     runs = (small_zw_run(seed, n_patches=500) for seed in range(60))
-    estimates = [on_these_images(run, fitted(run, PCA).scores) for run in runs]
+    estimates = [on_these_images(run, scores(run, PCA)) for run in runs]
     spread = np.std([estimate.value for estimate in estimates], ddof=1)
     assert np.mean([e.half_width for e in estimates]) == pytest.approx(1.96 * spread, rel=0.25)
 
 
 def test_a_single_row_trains_only_what_it_needs():
     measure(run := small_zw_run(), CASES["zw.bowtie.ica:helsinki"])
-    assert [arguments for work, arguments in run._results if work is fitted.__wrapped__] == [(ICA,)]
+    assert [arguments for work, _, arguments in run._shared if work is fitted.__wrapped__] == [
+        (ICA,)
+    ]
 
 
 def test_the_spherical_mixture_lies_above_the_gaussian(run):
-    assert table.spherical(run).mean() > fitted(run, GAUSSIAN).scores.mean()
+    assert table.spherical(run).mean() > scores(run, GAUSSIAN).mean()
 
 
 def test_widening():
@@ -147,7 +149,7 @@ def test_the_fixed_isa_climbs_back_to_planted_pairs(rng):
     train, test = np.split(planted.reshape(-1, 4), 2)
     start = orthonormalise(np.eye(4) + 0.2 * np.eye(4, k=2) - 0.2 * np.eye(4, k=-2))
     best, before = (variants.fixed_log_density(w @ test.T)[0].mean() for w in (np.eye(4), start))
-    isa, data = SimpleNamespace(components_=start), SimpleNamespace(train=train, test=test)
+    isa, data = SimpleNamespace(rotation=start), SimpleNamespace(train=train, test=test)
     assert best - variants.fixed_isa_scores(isa, data).mean() < (best - before) / 4
 
 
@@ -156,19 +158,19 @@ def test_the_variants_stand_beside_their_rows(run, rows):
         found = rows[f"zw.{name}:helsinki"].measurement.beside
         return [estimate.value for estimate in found.values()]
 
-    ica = fitted(run, ICA).scores.mean()
+    ica = scores(run, ICA).mean()
     assert beside("order.ica_over_isa") == [pytest.approx(ica - beside("loglik.isa")[0])]
     assert beside("loglik.tree")[0] > ica
 
 
 def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatch):
-    run, default = small_zw_run(), common.unfitted
+    run, default = small_zw_run(), table.estimator
 
-    def brief(run, model, **options):
+    def brief(name, seed, **options):
         """The lines that vary the solver are slow, and are not what is tested."""
-        return default(run, model, **({"max_iter": 0} if "solver" in options else options))
+        return default(name, seed, **({"max_iter": 0} if "solver" in options else options))
 
-    monkeypatch.setattr(common, "unfitted", brief)
+    monkeypatch.setattr(table, "estimator", brief)
     lines = table.scores_by_protocol(run)
     for line, base, column in [
         ("fixed-density ISA", "as judged", 3),
@@ -178,18 +180,28 @@ def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatc
         assert np.flatnonzero(np.subtract(lines[line], lines[base])).tolist() == [column]
 
 
-def test_a_users_learner_fits_the_rows_and_our_density_scores_it(rows):
+def test_a_users_learner_fits_the_rows_and_must_reach_ours(rows):
     def unlearned(z, rng):
         return np.eye(len(z.T)), np.zeros((0, 2), int), np.zeros(0)
 
-    def flattering(y, *parameters):
-        return np.zeros(len(y))
-
-    own = Implementation("mine", {"fit_tree": unlearned, "log_density": flattering})
-    run, name = replace(small_zw_run(), implementation=own), "zw.loglik.tree:helsinki"
-    run._fetcher = Fetcher(offline=True)
+    own = Implementation("mine", {"fit_tree": unlearned})
+    run, name = small_zw_run(implementation=own), "zw.loglik.tree:helsinki"
     row = measure(run, CASES[name])
-    assert "fit_tree" in row.used
+    assert row.used == {"fit_tree", "log_density"}
     assert row.measurement.fault.startswith("your fit_tree scores -12.1 nats, where ours reaches")
-    assert not len(fitted(run, TREE).model.edges_)
+    assert not len(fitted(run, TREE).edges)
     assert row.measurement.estimate.high < rows[name].measurement.estimate.low
+
+
+def test_a_users_spanning_tree_and_density_give_the_figure(rows):
+    def lightest(pairs, weights, n_filters):
+        return reference.chow_liu(pairs, -weights, n_filters)
+
+    def score(**own):
+        run = small_zw_run(implementation=Implementation("mine", own))
+        return measure(run, CASES[name]).measurement.estimate.value
+
+    ours = rows[name := "zw.loglik.tree:helsinki"].measurement.estimate.value
+    assert score(chow_liu=reference.chow_liu) == pytest.approx(ours, abs=0.01)
+    assert score(chow_liu=lightest) < ours - 0.1
+    assert score(log_density=lambda *x: reference.log_density(*x) + 1) == pytest.approx(ours + 1)

@@ -11,7 +11,6 @@ from sklearn.mixture import GaussianMixture
 
 import natstats
 from natstats.harness import Alternatives
-from natstats.harness.validation import Validation
 from natstats.report import cell, page
 from natstats.report.results import report_of
 from tests.made_up import as_recorded
@@ -29,13 +28,8 @@ def figures(source):
 
 
 @pytest.fixture(scope="module")
-def render(tmp_path_factory):
-    def render(result):
-        path = tmp_path_factory.mktemp("page") / "report.html"
-        page.write_page(report_of(result), path, 7)
-        return path.read_text(encoding="utf-8")
-
-    return render
+def render():
+    return lambda result: page.as_page(report_of(result), 7)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +39,9 @@ def judged(pytestconfig):
     wide = Alternatives(["protocol", *["a wide column"] * 12], {AWKWARD: range(12)}, "It survives.")
     first = result.rows[0]
     changed = replace(first.measurement, note="a\udcff\x1b.png", alternatives=wide)
-    return replace(result, rows=[replace(first, measurement=changed), *result.rows[1:]])
+    return replace(
+        result, measured=result.measured | {first.name: replace(first, measurement=changed)}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +58,7 @@ def pages(render, judged, scenes, tmp_path_factory):
         "likelihood": natstats.likelihood_table(scenes, models=models, patch_size=3, patches=500),
     }
     with pytest.MonkeyPatch.context() as patch:  # the papers' own figures need their data
-        patch.setattr(Validation, "plots", lambda result: {})
+        patch.setattr("natstats.report.validation.plots_of", lambda rows, run: {})
         of_claims = render(judged)
     return {"validate": of_claims} | {
         command: render(result) for command, result in results.items()

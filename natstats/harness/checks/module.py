@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from natstats.harness.checks.rule import Case, reference_case
 from natstats.harness.checks.searches import SEARCH_RULES
 from natstats.harness.checks.tables import TABLE_RULES
 from natstats.harness.checks.tree_model import TREE_MODEL_RULES
-from natstats.implementations import FAST, Implementation, cause_of, load_implementation
+from natstats.implementations import CallFailed, Implementation, adapt
 from natstats.implementations.process import TIMEOUT, ModuleProcess, ProcessEnded
 
 RULES = SEARCH_RULES | TREE_MODEL_RULES | LEARNER_RULES
@@ -42,11 +41,13 @@ def check(
     check_seed(seed)
     with ExitStack() as stack:
         if isinstance(source, ModuleProcess):
-            theirs: Module = source
-        elif isinstance(source, ModuleType | Implementation):
-            theirs = load_implementation(source)
+            theirs: Module = source.load()
+        elif isinstance(source, Implementation):
+            theirs = source
+        elif isinstance(source, ModuleType):
+            theirs = adapt(source)
         else:
-            theirs = stack.enter_context(ModuleProcess(source, timeout))
+            theirs = stack.enter_context(ModuleProcess(source, timeout)).load()
         offers = theirs.offers
         chosen = chosen_functions(functions, offers)
         tables = {name: _table_fault(theirs, name) for name in TABLE_RULES if name in offers}
@@ -68,11 +69,13 @@ def chosen_functions(named: Sequence[str], offers: Sequence[str]) -> list[str]:
 def _table_fault(theirs: Module, name: str) -> str | None:
     is_right, fault = TABLE_RULES[name]
     try:
-        return None if is_right(theirs.call(name)) else fault
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        return f"{fault} ({cause_of(error)})"
+        table = theirs.call(name)
+    except CallFailed as error:
+        return f"{fault} ({error})"
+    try:
+        return None if is_right(table) else fault
+    except (ValueError, TypeError, IndexError) as error:  # it has another shape, or no numbers
+        return f"{fault} ({error})"
 
 
 @lru_cache(4)
@@ -123,10 +126,10 @@ def _attempt(theirs: Module, name: str, case: Case) -> FunctionCheck:
     for arguments in (case.arguments, *case.retries):
         try:
             found = theirs.call(name, *copy.deepcopy(arguments))  # a generator would move on
-        except (ProcessEnded, KeyboardInterrupt):
+        except ProcessEnded:
             raise
-        except BaseException as error:
-            return RULES[name].failed(case, cause_of(error))
+        except CallFailed as error:
+            return RULES[name].failed(case, str(error))
         with one_blas_thread():
             trials.append(RULES[name].judged(case, found))
         if trials[-1].ok:
@@ -146,28 +149,3 @@ def _shrunk(theirs: Module, name: str, case: Case, example: Example) -> Example:
             if failure := _attempt(theirs, name, smaller).example:
                 return _shrunk(theirs, name, case, failure)
     return example
-
-
-#: So many rows of a large result go before the reference, which is too slow for them all.
-_SUSPECTS = 8
-
-
-def check_result(name: str, arguments: tuple[Any, ...], found: Any, most: int) -> FunctionCheck:
-    """Judge a result that was got elsewhere, as by a timed call. It may not be a learner's.
-
-    Up to `most` of its rows, which the module cannot foresee, are screened against `fast`. The
-    reference judges those that look worst.
-    """
-    rule, (rows, *others) = RULES[name], arguments
-    label = f"{len(rows):,} rows of a timed call"
-    if rule.by_row:
-        chosen = np.random.default_rng().choice(len(rows), min(most, len(rows)), replace=False)
-        some = rows[chosen], *others
-        errors = rule.errors(_take(found, chosen), FAST.call(name, *some), *some)
-        suspects = chosen[np.argsort(np.max(list(errors.values()), axis=0))[-_SUSPECTS:]]
-        rows, found = rows[suspects], _take(found, suspects)
-    return rule.judged(reference_case(name, label, rows, *others), found)
-
-
-def _take(result: Any, rows: Any) -> Any:
-    return result[rows] if isinstance(result, np.ndarray) else result._make(x[rows] for x in result)

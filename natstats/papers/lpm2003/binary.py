@@ -10,8 +10,18 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.implementations import FAST, Implementation
 from natstats.papers import plots
 from natstats.papers.lpm2003 import common, drawing
-from natstats.papers.lpm2003.common import data, gaussian, groups, paper, range_in_words, ranged
+from natstats.papers.lpm2003.common import paper, range_in_words, ranged
 from natstats.papers.lpm2003.drawing import Sample, summary_figure
+from natstats.papers.lpm2003.samples import (
+    PointSet,
+    data,
+    gaussian,
+    groups,
+    histogram,
+    search_groups,
+    searched,
+    volume_histogram,
+)
 from natstats.papers.plots import Figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
 from natstats.reference.sphere import cap_share, to_patches
@@ -79,7 +89,7 @@ _PROMINENCE = 1 / 1000
 
 
 @shared
-def _peaks(run: Run, dataset: Dataset, points_of: common.PointSet, width: float) -> Array:
+def _peaks(run: Run, dataset: Dataset, points_of: PointSet, width: float) -> Array:
     """The middles of the bins that stand above their surroundings by 0.1% of all points.
 
     There is a row for the data, and then for each bootstrap resample. Other bins hold infinity.
@@ -97,13 +107,15 @@ def _peaks(run: Run, dataset: Dataset, points_of: common.PointSet, width: float)
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
-    def in_bins(points_of: common.PointSet, width: float) -> Estimate:
-        places = _peaks(run, dataset, points_of, width)
+    def in_bins(places: Array, width: float) -> Estimate:
         nearest = places[np.arange(len(places)), abs(places - degrees).argmin(axis=1)]
         return Estimate.from_resamples(nearest.clip(max=90), _TAIL).widen(width / 2)  # 90 if none
 
-    real, control = (in_bins(s, 1.0).envelope([in_bins(s, 0.5)]) for s in (data, gaussian))
-    return Measurement(real, control)
+    def over_widths(run: Run, points_of: PointSet) -> Estimate:
+        wide, narrow = (in_bins(_peaks(run, dataset, points_of, x), x) for x in (1.0, 0.5))
+        return wide.envelope([narrow])
+
+    return Measurement(over_widths(run, data), control=over_widths(run.on_fast, gaussian))
 
 
 for degrees in _PEAKS:
@@ -156,8 +168,8 @@ def density_slope(run: Run, dataset: Dataset) -> Measurement:
     paper's method weights every bin equally. The two differ because the density is not an exact
     power law.
     """
-    distances = [run.implementation.nearest_binary(each).distance for each in data(run, dataset)]
-    found = common.binned_slope(run, dataset, "binary", BINARY_DENSITY)
+    distances = [found.distance for found in searched(run, dataset, "nearest_binary")]
+    found = common.binned_slope(histogram(run, dataset, "binary"), BINARY_DENSITY)
     return common.with_unbinned(found, BINARY_DENSITY, distances)
 
 
@@ -167,7 +179,8 @@ def within_30(run: Run, dataset: Dataset) -> Measurement:
     close = share_within(groups(run, dataset, "binary").sum(axis=0), 10)
     caps = f"The caps of 10 degrees take {100 * 510 * cap_share(10):.3f}% of the sphere"
     return common.noted(
-        common.share(run, dataset, "binary", 30), f"{caps} and hold {close:.0f}% of the patches."
+        common.share(histogram(run, dataset, "binary"), 30),
+        f"{caps} and hold {close:.0f}% of the patches.",
     )
 
 
@@ -187,7 +200,10 @@ def union_of_caps(run: Run) -> Measurement:
     and not 570 times. The clustering is real all the same, but shows at smaller distances: see
     lpm.range.within_30 and lpm.range.density_slope.
     """
-    union, (cap, wider) = common.share(run, None, "binary", 30), 100 * cap_share([30, 30.5])
+    union, (cap, wider) = (
+        common.share(volume_histogram(run, "binary"), 30),
+        100 * cap_share([30, 30.5]),
+    )
     return replace(
         union,
         band={name: part for name, part in union.band.items() if "rounding" in name},
@@ -243,15 +259,15 @@ def _index(patch: list[list[int]]) -> int:
     return int((binary_patches() == patch).all(axis=(1, 2)).argmax())
 
 
-def _classes(run: Run, dataset: Dataset, points_of: common.PointSet = data) -> Array:
+def _classes(run: Run, dataset: Dataset, points_of: PointSet = data) -> Array:
     return class_counts(groups(run, dataset, "patch", points_of))
 
 
 def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Array:
     """The same, with each patch that is equally near to two classes given to either at random."""
-    shaken = (p + 1e-8 * rng.standard_normal(p.shape) for p in data(run, dataset))
-    classes = (run.implementation.nearest_binary(points).symmetry_class for points in shaken)
-    return np.array([np.bincount(group, minlength=50) for group in classes])
+    shaken = [p + 1e-8 * rng.standard_normal(p.shape) for p in data(run, dataset)]
+    found = search_groups(run, "nearest_binary", shaken)
+    return np.array([np.bincount(group.symmetry_class, minlength=50) for group in found])
 
 
 def _top_seven(counts: Array) -> float:
@@ -266,9 +282,15 @@ def top_classes(run: Run, dataset: Dataset) -> Measurement:
     'about', so we take it as rounded to the nearest 1%. Either way a few classes hold most of the
     patches, as the paper concludes.
     """
-    counts, control = _classes(run, dataset), _classes(run, dataset, gaussian)
-    band = common.paper_error(_top_seven, counts, dataset)
-    return Measurement(jackknife(_top_seven, counts), jackknife(_top_seven, control), band)
+    patches = histogram(run, dataset, "patch")
+    classes = patches._replace(
+        groups=class_counts(patches.groups), control=class_counts(patches.control)
+    )
+    return Measurement(
+        jackknife(_top_seven, classes.groups),
+        control=jackknife(_top_seven, classes.control),
+        band=classes.paper_error(_top_seven),
+    )
 
 
 @range_in_words("range.class_order", "> 0", where="Sec. 6.2, Fig. 21", unit="%")
@@ -285,10 +307,9 @@ def commonest_class(run: Run, dataset: Dataset) -> Measurement:
         return 100 * (counts[first] - np.delete(counts, first).max()) / counts.sum()
 
     ranked = class_patches()[np.argsort(-class_counts(patches), kind="stable")]
-    return replace(
-        common.measured(
-            run, dataset, "patch", lambda counts: jackknife(lead, class_counts(counts))
-        ),
+    return Measurement(
+        jackknife(lead, _classes(run, dataset)),
+        control=jackknife(lead, _classes(run.on_fast, dataset, gaussian)),
         note=f"Horizontal edges have {level:.1f}% and vertical ones {upright:.1f}%, if the patches "
         f"are stored as in the paper. Next come {', '.join(map(as_text, ranked[1:7]))}.",
     )
@@ -321,7 +342,7 @@ def rarest_classes(run: Run, dataset: Dataset) -> Measurement:
         jackknife(lag, _classes(run, dataset)),
         jackknife(lag, np.roll(_classes(run, dataset), 1, axis=1)),
         readings=others,
-        gaussian=jackknife(lag, _classes(run, dataset, gaussian)),
+        gaussian=jackknife(lag, _classes(run.on_fast, dataset, gaussian)),
     )
 
 

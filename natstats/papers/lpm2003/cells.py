@@ -1,7 +1,6 @@
 """The E8 cells, and how the data fill them (Sec. 4)."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,10 @@ from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, 
 from natstats.papers import plots
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
 from natstats.papers.lpm2003 import common
-from natstats.papers.lpm2003.common import data, groups, measured, optical, paper, ranged
+from natstats.papers.lpm2003.common import corrected, optical, paper, ranged
 from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
+from natstats.papers.lpm2003.samples import data, groups, histogram, monte_carlo_size
 from natstats.papers.plots import Figure
-from natstats.papers.points import is_patch_file
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
 from natstats.stats import Z95, dense_cells, resampled_totals
@@ -74,13 +73,13 @@ def type_count(kind: int, run: Run) -> Measurement:
 @shared
 def _monte_carlo(run: Run) -> Array:
     rng, batches = run.rng("cell volumes"), _PAPER_POINTS // 100_000 if run.full else 10
-    n = common.monte_carlo_size(run, 100_000)
+    n = monte_carlo_size(run, 100_000)
     samples = (sphere.uniform_points(n, rng) for _ in range(batches))
     return np.sum([cell_counts(points, run.implementation) for points in samples], axis=0)
 
 
 def cell_volume(kind: int, run: Run) -> Measurement:
-    members, hits = site_types() == kind, _monte_carlo(run)
+    members, hits = site_types() == kind, _monte_carlo(run.on_fast)
     volumes, part = cell_shares()[members] * sphere.SPHERE_VOLUME, cell_shares()[members].sum()
     sizes, number = np.unique(volumes, return_counts=True)
     by_counting = hits[members].mean() / hits.sum() * sphere.SPHERE_VOLUME
@@ -109,7 +108,7 @@ _KL_CONCLUSION = "The paper's conclusion, that the data are far from uniform, st
 
 def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     """Under --full, the divergence as one choice at a time departs from the judged protocol."""
-    if not (run.full and is_patch_file(run, dataset)):
+    if not (run.full and run.reaches(dataset)):
         return None
     from scipy.stats import ortho_group
 
@@ -123,7 +122,7 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     rotated = [bits(points @ rotation) for rotation in ortho_group.rvs(8, 400, rng)]
     even = sphere.uniform_points(500_000, rng)
     tried = {
-        "as judged": kl_bits(cells),
+        "the judged estimator, on the patches as they are": kl_bits(cells),
         "no correction for bias": plug_in_kl(cells),
         "the five printed cell volumes": kl_bits(cells, printed / printed.sum()),
         "equal cell volumes": kl_bits(cells, np.full(len(cells), 1 / len(cells))),
@@ -166,25 +165,28 @@ paper.topic(
 )
 
 
-@shared
-def _mirrored(run: Run, dataset: Dataset) -> Array:
-    """The cells' counts for the mirror image of the lattice.
+def _mirrored(run: Run, dataset: Dataset) -> list[Array]:
+    """The points as the mirror image of the lattice sees them.
 
     Some symmetries of a patch swap the two, and the files do not say which way up they are.
     """
-    flip = [-1, 1, 1, 1, 1, 1, 1, 1]
-    return np.array(
-        [cell_counts(p * flip, run.implementation).astype("i4") for p in data(run, dataset)]
-    )
+    return [points * [-1, 1, 1, 1, 1, 1, 1, 1] for points in data(run, dataset)]
 
 
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
-    plug_in = plug_in_kl(groups(run, dataset, "cell").sum(axis=0))
-    mirrored = kl_estimate(_mirrored(run, dataset))
-    note = f"Eq. 15 as printed (biased upward) gives {plug_in:.2f} bits, and the mirror image "
-    note += f"of the lattice {mirrored.value:.2f}."
-    found = measured(run, dataset, "cell", kl_estimate, kl_bits, note=note, readings=[mirrored])
-    return replace(found, alternatives=kl_alternatives(run, dataset))
+    cells = histogram(run, dataset, "cell")
+    mirrored = kl_estimate(groups(run, dataset, "cell", _mirrored))
+    found = Measurement(
+        kl_estimate(cells.groups),
+        control=kl_estimate(cells.control),
+        band=cells.paper_error(kl_bits),
+        readings=[mirrored],
+        note=f"Eq. 15 as printed (biased upward) gives {plug_in_kl(cells.total):.2f} bits, and the "
+        f"mirror image of the lattice {mirrored.value:.2f}.",
+        alternatives=kl_alternatives(run.on_fast, dataset),
+    )
+    # van-hateren-4x4 reads too low, by as much as whole images do when they are sampled alike.
+    return corrected(found, cells.bias(kl_bits))
 
 
 @optical(
@@ -221,10 +223,15 @@ def range_kl(run: Run, dataset: Dataset) -> Measurement:
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
-    naive = half_volume(groups(run, dataset, "cell").sum(axis=0), held_out=False)
-    note = f"Each patch is left out when its cell is ranked, or the share would be {naive:.2f}%."
-    mirrored = half_volume_estimate(_mirrored(run, dataset))
-    return measured(run, dataset, "cell", half_volume_estimate, readings=[mirrored], note=note)
+    cells = histogram(run, dataset, "cell")
+    naive = half_volume(cells.total, held_out=False)
+    found = Measurement(
+        half_volume_estimate(cells.groups),
+        control=half_volume_estimate(cells.control),
+        readings=[half_volume_estimate(groups(run, dataset, "cell", _mirrored))],
+        note=f"Each patch is left out when its cell is ranked, or the share would be {naive:.2f}%.",
+    )
+    return corrected(found, cells.bias(half_volume))
 
 
 for kind, declare, unsure in (("optical", optical, common.WITH_PIXELS), ("range", ranged, [])):
@@ -242,11 +249,18 @@ for kind, declare, unsure in (("optical", optical, common.WITH_PIXELS), ("range"
 def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float]) -> Measurement:
     """A statistic of the 25 densest cells. It jumps, so its interval is the bootstrap's."""
 
-    def estimate(cells: Array) -> Estimate:
-        totals = resampled_totals(cells, run.rng("top cells"))
-        return Estimate.from_resamples([statistic(dense_cells.densest_cells(t)) for t in totals])
+    def of_top(total: Array) -> float:
+        return statistic(dense_cells.densest_cells(total))
 
-    return measured(run, dataset, "cell", estimate)
+    def estimate(counts: Array) -> Estimate:
+        return Estimate.from_resamples(
+            list(map(of_top, resampled_totals(counts, run.rng("top cells"))))
+        )
+
+    cells = histogram(run, dataset, "cell")
+    return corrected(
+        Measurement(estimate(cells.groups), estimate(cells.control)), cells.bias(of_top)
+    )
 
 
 @common.optical_in_words(

@@ -12,7 +12,8 @@ from natstats.harness.paper import Plot
 from natstats.harness.verdict import Claim
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
-from natstats.papers.lpm2003.common import draw_uniform, histograms, paper, uniform
+from natstats.papers.lpm2003.common import paper
+from natstats.papers.lpm2003.samples import draw_uniform, groups, uniform
 from natstats.papers.plots import Axes, Figure
 from natstats.stats.distances import STEP
 from natstats.stats.histograms import Histograms
@@ -39,17 +40,12 @@ class Sample(NamedTuple):
     """One set of images in a figure."""
 
     label: str
-    histograms: Histograms
+    #: Gives one of its histograms by name.
+    total: Callable[[str], Array]
     colour: str
-    #: Gives uniform points for comparison, which take a moment to draw.
-    uniform: Callable[[], Histograms]
+    #: The same for uniform points, which take a moment to draw.
+    volume: Callable[[str], Array]
     stand_in: bool = False
-
-    def total(self, histogram: str) -> Array:
-        return self.histograms.counts[histogram].sum(axis=0)
-
-    def volume(self, histogram: str) -> Array:
-        return self.uniform().counts[histogram].sum(axis=0)
 
     def plot(self, ax: Axes, x: Any, y: Any, *style: str, **options: Any) -> None:
         ax.plot(x, y, *style, color=self.colour, label=self.label, **options)
@@ -86,19 +82,24 @@ def label(dataset: Dataset, stand_in: bool) -> str:
 
 def _sample(run: Run, dataset: Dataset) -> Sample:
     stand_in, colour = not run.reaches(dataset), _COLOURS.get(dataset, plots.BLUE)
-    name, volume = label(dataset, stand_in), partial(uniform, run)
-    return Sample(name, histograms(run, dataset), colour, volume, stand_in)
+    return Sample(
+        label(dataset, stand_in),
+        lambda name: groups(run, dataset, name).sum(axis=0),
+        colour,
+        lambda name: uniform(run.on_fast, name).sum(axis=0),
+        stand_in,
+    )
 
 
 @cache
-def _uniform_for_users() -> Histograms:
-    return draw_uniform(1_000_000, np.random.default_rng(0))
+def _uniform_for_users(name: str) -> Array:
+    return draw_uniform(name, 1_000_000, np.random.default_rng(0)).sum(axis=0)
 
 
 def summary_plots(summaries: Mapping[str, Histograms], kind: str) -> dict[str, Plot]:
     """The paper's figures for a user's labelled sets, less those with too few patches."""
     samples = [
-        Sample(name, summary, colour, _uniform_for_users)
+        Sample(name, summary.total, colour, _uniform_for_users)
         for (name, summary), colour in zip(summaries.items(), plots.COLOURS, strict=False)
     ]
     found = {}

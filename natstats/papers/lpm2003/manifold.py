@@ -10,8 +10,9 @@ from natstats._fast import position_bins
 from natstats.harness import Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.lpm2003 import common
-from natstats.papers.lpm2003.common import measured, paper
+from natstats.papers.lpm2003.common import paper
 from natstats.papers.lpm2003.drawing import EDGE_PLANE, label_edge_plane
+from natstats.papers.lpm2003.samples import uniform, volume_histogram
 from natstats.papers.plots import Figure
 from natstats.reference import edges
 from natstats.reference.sphere import angle_between, normalise, uniform_points
@@ -199,7 +200,7 @@ by_volume = paper.claims(control=_CONTROL)
 @by_volume("edge.volume_slope", "4.0", where="Fig. 13b", headline=True, drift=0.01)
 def volume_slope(run: Run) -> Measurement:
     """The exponent of the volume near edges, over 5 to 15 degrees."""
-    return common.binned_slope(run, None, "edge", EDGE_VOLUME)
+    return common.binned_slope(volume_histogram(run, "edge"), EDGE_VOLUME)
 
 
 def _mode(histogram: Array, reach: int) -> float:
@@ -222,7 +223,9 @@ def volume_mode(run: Run) -> Measurement:
         "The peak is broad, so the interval includes the maxima of parabolas fitted over 2, 4 and "
         "6 degrees on either side."
     )
-    return measured(run, None, "edge", estimate, printed=partial(_mode, reach=4), note=note)
+    volume = volume_histogram(run, "edge")
+    band = volume.paper_error(partial(_mode, reach=4))
+    return Measurement(estimate(volume.groups), estimate(volume.control), band, note)
 
 
 def _climb(run: Run, centre: Array, rng: np.random.Generator) -> tuple[Array, float]:
@@ -252,7 +255,7 @@ def farthest_point(run: Run) -> Measurement:
     starts = points[np.argsort(-run.implementation.nearest_edge(points).distance)[:8]]
     best, distance = max((_climb(run, start, rng) for start in starts), key=lambda found: found[1])
     witness = ", ".join(f"{x:g}" for x in best.round(3) + 0.0)
-    histogram = common.uniform(run).counts["edge"].sum(axis=0)
+    histogram = uniform(run.on_fast, "edge").sum(axis=0)
     bulk = STEP * (1 + np.searchsorted(histogram.cumsum(), 0.999 * histogram.sum()))
     return Measurement(
         Estimate.exact(distance),
@@ -267,4 +270,4 @@ def tube_volume(run: Run) -> Measurement:
 
     The share reaches 9% only if we allow for the paper having rounded the 26 degrees.
     """
-    return common.share(run, None, "edge", common.OUTER_TUBE)
+    return common.share(volume_histogram(run, "edge"), common.OUTER_TUBE)

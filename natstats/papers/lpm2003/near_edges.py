@@ -8,23 +8,21 @@ import numpy as np
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
-from natstats.papers.artefacts import blanked, is_saturated
-from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
+from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
+from natstats.papers.loaders import loader
 from natstats.papers.lpm2003 import common, drawing
 from natstats.papers.lpm2003.common import (
     INNER_TUBE,
     OUTER_TUBE,
-    data,
-    groups,
-    measured,
+    corrected,
     optical,
     optical_in_words,
     paper,
 )
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
+from natstats.papers.lpm2003.samples import data, groups, histogram, pooled, search_groups, searched
 from natstats.papers.plots import Figure
-from natstats.papers.points import collection, top_windows
 from natstats.reference import edges
 from natstats.stats import jackknife
 from natstats.stats.distances import STEP, distance_histogram, share_estimate, share_within
@@ -42,19 +40,19 @@ paper.topic(
 _LEAST_METRIC = 0.5
 
 
-@shared
 def _distances(run: Run, dataset: Dataset) -> list[Array]:
-    return [run.implementation.nearest_edge(points).distance for points in data(run, dataset)]
+    return [found.distance for found in searched(run, dataset, "nearest_edge")]
 
 
 @shared
-def _unsaturated_distances(run: Run) -> list[Array]:
-    """The same for van-hateren-4x4 without its saturated patches, which the paper keeps."""
-    patches, own = collection(run), run.implementation
-    windows = top_windows(blanked(patches, is_saturated(patches)))
-    return [
-        own.nearest_edge(own.to_sphere(each)).distance for each in common.pooled(windows, GROUPS)
-    ]
+def _distances_of_variants(run: Run, dataset: Dataset) -> dict[str, list[Array]]:
+    distances = {}
+    for without, patches in loader(dataset).variants(run).items():
+        points = [run.implementation.to_sphere(each) for each in pooled(patches, GROUPS)]
+        distances[without] = [
+            found.distance for found in search_groups(run, "nearest_edge", points)
+        ]
+    return distances
 
 
 #: The slopes need every distance in their range. Their last bin may end half a degree beyond it.
@@ -80,6 +78,7 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
     return np.split(distance, np.cumsum([len(group) for group in data(run, dataset)])[:-1])
 
 
+@shared
 def _meshed(run: Run, dataset: Dataset) -> Array:
     return np.array([distance_histogram(each) for each in _mesh_distances(run, dataset)])
 
@@ -103,7 +102,7 @@ def _with_mesh(measurement: Measurement, meshed: Estimate, more: str = "") -> Me
 def within_26(run: Run, dataset: Dataset) -> Measurement:
     """The share of optical patches within 26 degrees of an edge."""
     meshed = share_estimate(_meshed(run, dataset), OUTER_TUBE)
-    return _with_mesh(common.share(run, dataset, "edge", OUTER_TUBE, meshed), meshed)
+    return _with_mesh(common.share(histogram(run, dataset, "edge"), OUTER_TUBE, meshed), meshed)
 
 
 @optical(
@@ -120,27 +119,31 @@ def within_26(run: Run, dataset: Dataset) -> Measurement:
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
     """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold."""
-    estimate = partial(share_estimate, degrees=INNER_TUBE)
-    printed = partial(share_within, degrees=INNER_TUBE)
-    meshed = estimate(_meshed(run, dataset))
+    distances, within = histogram(run, dataset, "edge"), partial(share_within, degrees=INNER_TUBE)
+    meshed = share_estimate(_meshed(run, dataset), INNER_TUBE)
     shown = groups(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
-    percent = 100 * shown / groups(run, dataset, "edge").sum()
-    note = f"The part of the manifold that Fig. 16 shows holds {percent:.2f}% by itself."
-    found = measured(run, dataset, "edge", estimate, printed, note=note, readings=[meshed])
-    return _with_mesh(found, meshed)
+    found = Measurement(
+        share_estimate(distances.groups, INNER_TUBE),
+        control=share_estimate(distances.control, INNER_TUBE),
+        band=distances.paper_error(within),
+        readings=[meshed],
+        note="The part of the manifold that Fig. 16 shows holds "
+        f"{100 * shown / distances.total.sum():.2f}% by itself.",
+    )
+    return _with_mesh(corrected(found, distances.bias(within)), meshed)
 
 
 def edge_slope(run: Run, dataset: Dataset, law: PowerLaw) -> Measurement:
     meshed = [law.estimate(_meshed(run, dataset), width) for width in BIN_WIDTHS]
-    found = common.binned_slope(run, dataset, "edge", law, *meshed)
+    found = common.binned_slope(histogram(run, dataset, "edge"), law, *meshed)
     value, low, high = law.unbinned(_mesh_distances(run, dataset))
     more = f", and without bins {value:.2f} [{low:.2f}, {high:.2f}]"
     found = common.with_unbinned(_with_mesh(found, meshed[1], more), law, _distances(run, dataset))
-    if dataset is not VAN_HATEREN_4X4:
-        return found
-    unsaturated = law.unbinned(_unsaturated_distances(run))
-    name = "by maximum likelihood, without bins or saturated patches"
-    return replace(found, beside={**found.beside, name: unsaturated})
+    variants = {
+        f"by maximum likelihood, without bins or {without}": law.unbinned(distances)
+        for without, distances in _distances_of_variants(run.on_fast, dataset).items()
+    }
+    return replace(found, beside={**found.beside, **variants})
 
 
 exponent = partial(optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=0.01)
@@ -183,8 +186,7 @@ def edge_distance(figure: Figure, samples: list[Sample]) -> None:
         label = f"paper: {text} at {printed.printed}°"
         top.axvline(printed.value, color="black", ls=style, lw=1, label=label)
     plots.legend_above(top, 3)
-    even = samples[0]._replace(label="uniform points", colour=plots.GREY)
-    even = even._replace(histograms=even.uniform())
+    even = samples[0]._replace(label="uniform points", colour=plots.GREY, total=samples[0].volume)
     for ax, shown, name, law, what in (
         (left, samples, "optical.count_slope", EDGE_COUNT, "patches"),
         (right, [even], "edge.volume_slope", EDGE_VOLUME, "volume"),
@@ -252,7 +254,6 @@ def _cardinal_peaks(positions: Array) -> float:
     return min(_density_ratio(positions, peak, _PEAKS.sum(axis=0) == 0) for peak in _PEAKS)
 
 
-@shared
 def _rotated(run: Run, dataset: Dataset) -> list[Array]:
     from scipy.stats import ortho_group
 
@@ -276,10 +277,13 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     only at those four angles, produce the same peaks. The peaks therefore do not show that
     horizontal and vertical edges are commoner.
     """
-    peaks = partial(jackknife, _cardinal_peaks)
-    found = measured(run, dataset, "position", peaks)
-    rotated = groups(run, dataset, "position", _rotated)
-    return replace(found, control=peaks(rotated), gaussian=found.control)
+    positions = histogram(run, dataset, "position")
+    found = Measurement(
+        jackknife(_cardinal_peaks, positions.groups),
+        control=jackknife(_cardinal_peaks, groups(run.on_fast, dataset, "position", _rotated)),
+        gaussian=jackknife(_cardinal_peaks, positions.control),
+    )
+    return corrected(found, positions.bias(_cardinal_peaks))
 
 
 @optical_in_words(
@@ -298,7 +302,9 @@ def border_peak(run: Run, dataset: Dataset) -> Measurement:
     the 44 photographs. All are well above the control, whose density falls toward the border.
     """
     ratio = partial(_density_ratio, peak=_BORDER, rest=~_BORDER)
-    return measured(run, dataset, "position", partial(jackknife, ratio))
+    positions = histogram(run, dataset, "position")
+    found = Measurement(jackknife(ratio, positions.groups), jackknife(ratio, positions.control))
+    return corrected(found, positions.bias(ratio))
 
 
 @summary_figure("within_26_of_edge")

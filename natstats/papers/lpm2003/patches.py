@@ -1,5 +1,6 @@
 """From images to the sphere: Haar coefficients, the data sets and the basis (Sec. 1-3)."""
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,16 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.images import builtin
 from natstats.images.read import Reader
 from natstats.images.sampling import KEPT_SHARE, Protocol, generator, log_patches
-from natstats.papers import plots, points
-from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
+from natstats.papers import plots
+from natstats.papers.datasets import BROWN, LPM_OPTICAL, VAN_HATEREN
+from natstats.papers.gaussian import gaussian_like
+from natstats.papers.loaders import PixelCount, dead_leaves, high_contrast_points, loader
 from natstats.papers.lpm2003 import common
-from natstats.papers.lpm2003.common import data, gaussian, paper
+from natstats.papers.lpm2003.common import paper
 from natstats.papers.lpm2003.drawing import label
+from natstats.papers.lpm2003.samples import data, gaussian
 from natstats.papers.plots import Figure
+from natstats.papers.windows import top_windows
 from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
 from natstats.stats import jackknife
@@ -78,7 +83,7 @@ def _dithered(logs: Array, rng: np.random.Generator) -> Array:
 
 
 def _beside_gaussians(coefficients: Array, rng: np.random.Generator) -> list[int]:
-    normal = np.split(points.gaussian_like(coefficients, 2 * len(coefficients), rng), 2)
+    normal = np.split(gaussian_like(coefficients, 2 * len(coefficients), rng), 2)
     return [_near_cusps(each) for each in (coefficients, *normal)]
 
 
@@ -100,11 +105,20 @@ def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
 
 @shared
 def _cusp_counts_by_image(run: Run, dataset: Dataset) -> Array:
-    return np.array(points.each_image(run, dataset, _cusp_counts))
+    return np.array(loader(dataset).each_image(run, _cusp_counts))
+
+
+def _cusp_counts_in_patches(run: Run, patches: Array, rng: np.random.Generator) -> Array:
+    blocks = np.vstack(top_windows(patches, size=2, contrast=_length))
+    return np.array([_beside_gaussians(haar(blocks), rng)])
+
+
+def _ratio(blocks: int, source: int, total: Array) -> float:
+    return total[blocks, source] / max(total[blocks, _GAUSSIAN], 1)
 
 
 def _excess(near: Array, blocks: int, source: int) -> Estimate:
-    return jackknife(lambda total: total[blocks, source] / max(total[blocks, _GAUSSIAN], 1), near)
+    return jackknife(partial(_ratio, blocks, source), near)
 
 
 @common.optical_in_words(
@@ -121,16 +135,10 @@ def cusps_at_high_contrast(run: Run, dataset: Dataset) -> Measurement:
 
     More blocks lie near the cusps than under a Gaussian, but the ratio is close to our threshold.
     """
-
-    def count(patches: Array, rng: np.random.Generator) -> Array:
-        blocks = np.vstack(points.top_windows(patches, size=2, contrast=_length))
-        return np.array([_beside_gaussians(haar(blocks), rng)])
-
-    def measure(near: Array) -> Measurement:
-        return Measurement(_excess(near, _HIGH, _IMAGE), _excess(near, _HIGH, _CONTROL))
-
-    by_image = _cusp_counts_by_image(run, VAN_HATEREN)
-    return common.measured_on_pixels(run, dataset, by_image, count, measure)
+    count = PixelCount(_cusp_counts_by_image, _cusp_counts_in_patches)
+    near, bias = loader(dataset).count_pixels(run.on_fast, count, partial(_ratio, _HIGH, _IMAGE))
+    found = Measurement(_excess(near, _HIGH, _IMAGE), control=_excess(near, _HIGH, _CONTROL))
+    return common.corrected(found, bias)
 
 
 @common.in_words(
@@ -148,9 +156,9 @@ def cusps_at_low_contrast(run: Run, dataset: Dataset) -> Measurement:
     At low contrast many pixels tie, which puts blocks exactly on a cusp. The paper's histogram
     would smooth that away, so the interval includes the results both with and without smoothing.
     """
-    near, for_leaves = _cusp_counts_by_image(run, dataset), Protocol("optical", 10_000)
+    near, for_leaves = _cusp_counts_by_image(run.on_fast, dataset), Protocol("optical", 10_000)
     leaves = np.array(
-        [_cusp_counts(image, for_leaves, run.seed) for image in points.dead_leaves(run)]
+        [_cusp_counts(image, for_leaves, run.seed) for image in dead_leaves(run.on_fast)]
     )
     dithered = _excess(near, _LOW_DITHERED, _IMAGE)
     return Measurement(
@@ -179,14 +187,14 @@ def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
     within 10 degrees of a cusp is than that of lpm-optical."""
     of_light = _cusp_share(data(run, LPM_OPTICAL))
 
-    def lead(points_of: common.PointSet) -> Estimate:
-        found = _cusp_share(points_of(run, dataset))
+    def lead(points: list[Array]) -> Estimate:
+        found = _cusp_share(points)
         margin = float(np.hypot(found.half_width, of_light.half_width))
         return Estimate.exact(found.value - of_light.value).widen(margin)
 
     return Measurement(
-        lead(data),
-        lead(gaussian),
+        lead(data(run, dataset)),
+        lead(gaussian(run.on_fast, dataset)),
         note=f"Optical patches have {of_light.value:.1f}%. Both figures are for the 2x2 block of "
         "highest contrast in each 3x3 patch.",
     )
@@ -204,12 +212,12 @@ def draw_haar(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
     Gaussian would have elliptical contours; edges and corners pull them into cusps. Each panel sums
     over the third coefficient, which blurs faint cusps. A file of patches has no contrasts to show,
     so synthetic dead leaves stand in for it."""
-    datasets = [each for each in datasets if each is not VAN_HATEREN_4X4] or [VAN_HATEREN]
+    datasets = list(dict.fromkeys(loader(each).pictured_by for each in datasets))
     axes = plots.panels(figure, len(datasets), 2, 3.2)
     middles = (_PLOT_EDGES[1:] + _PLOT_EDGES[:-1]) / 2
     for k, dataset in enumerate(datasets):
-        planes = np.sum(points.each_image(run, dataset, _planes), axis=0, dtype=float)
-        stand_in = points.is_patch_file(run, dataset) or not run.reaches(dataset)
+        planes = np.sum(loader(dataset).each_image(run, _planes), axis=0, dtype=float)
+        stand_in = not loader(dataset).has_images(run)
         for ax, plane, other in zip(axes[2 * k :], planes, ("vertical", "diagonal"), strict=False):
             logs = np.log10(np.maximum(plane.T / planes[0].sum(), 1e-9))
             image = ax.contourf(middles, middles, logs, np.arange(-6, 0.1, 0.5), cmap="viridis")
@@ -226,14 +234,14 @@ paper.topic(
 
 
 def _count(run: Run, dataset: Dataset, collection: Dataset) -> Measurement:
-    found, drawn = points.high_contrast_points(run, dataset), points.protocol(run, dataset).drawn
-    scale = Protocol.of_paper(points.kind_of(dataset)).drawn / drawn
+    found, drawn = high_contrast_points(run, dataset), loader(dataset).protocol(run).drawn
+    scale = Protocol.of_paper(loader(dataset).kind).drawn / drawn
     is_whole = run.has_own_copy(dataset) and len(found) >= (collection.whole_size or 0)
     lack = f"It needs all {collection.whole_size:,} images, given with --{collection.name} DIR."
     source = f"The paper's protocol gives this count from {len(found)} images."
     return Measurement(
         Estimate.exact(scale * sum(map(len, found))),
-        note="" if points.is_patch_file(run, dataset) else source,
+        note=source if loader(dataset).has_images(run) else "",
         not_run="" if is_whole else lack,
     )
 
@@ -261,8 +269,8 @@ def draw_images(figure: Figure, run: Run, datasets: list[Dataset]) -> None:
     for ax in axes:
         ax.set_axis_off()
     for k, dataset in enumerate(datasets):
-        every, reader = points.images(run, dataset), Reader(points.kind_of(dataset))
-        stand_in = points.is_patch_file(run, dataset) or not run.reaches(dataset)
+        every, reader = loader(dataset).images(run), Reader(loader(dataset).kind)
+        stand_in = not loader(dataset).has_images(run)
         for ax, image in zip(axes[4 * k :], every[:: -(-len(every) // 4)], strict=False):
             values = reader.read(image).whole() if isinstance(image, Path) else image
             step = len(values) // 200 + 1

@@ -9,10 +9,13 @@ import numpy as np
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, shared
 from natstats.images.sampling import Protocol, generator
-from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN, VAN_HATEREN_4X4
+from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
+from natstats.papers.gaussian import gaussian_like
+from natstats.papers.loaders import PixelCount, image_points, loader, resampled
 from natstats.papers.lpm2003 import common
-from natstats.papers.lpm2003.common import data, optical_in_words, paper
-from natstats.papers.points import each_image, gaussian_like, image_points, top_places
+from natstats.papers.lpm2003.common import corrected, optical_in_words, paper
+from natstats.papers.lpm2003.samples import data, monte_carlo_size, pooled
+from natstats.papers.windows import top_places
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife
@@ -33,27 +36,32 @@ def _near_edges(run: Run, points: Array, kept: list[Array], rng: np.random.Gener
     `kept` holds the indices of the points that each cut-off keeps.
     """
 
-    def is_near(some: Array) -> Array:
+    def is_near(run: Run, some: Array) -> Array:
         return run.implementation.nearest_edge(some).distance < common.OUTER_TUBE
 
-    real, rows = is_near(points), []
+    real, rows = is_near(run, points), []
     for chosen in kept:
-        normal = is_near(gaussian_like(points[chosen], 2 * len(chosen), rng))
+        normal = is_near(run.on_fast, gaussian_like(points[chosen], 2 * len(chosen), rng))
         rows.append([real[chosen].sum(), *normal.reshape(2, -1).sum(axis=1), len(chosen)])
     return np.array(rows)
 
 
 @shared
-def _near_edges_by_image(run: Run) -> Array:
+def _near_edges_in_images(run: Run, dataset: Dataset) -> Array:
     def count(image: Any, protocol: Protocol, seed: int) -> Array:
-        protocol = protocol._replace(
-            drawn=common.monte_carlo_size(run, protocol.drawn), kept=max(_CUTS)
-        )
+        protocol = protocol._replace(drawn=monte_carlo_size(run, protocol.drawn), kept=max(_CUTS))
         ranked = image_points(image, protocol, seed, run.implementation)
         kept = [np.arange(round(len(ranked) * cut / max(_CUTS)) or 1) for cut in _CUTS]
         return _near_edges(run, ranked, kept, generator(image, seed).spawn(1)[0])
 
-    return np.array(each_image(run, VAN_HATEREN, count))
+    return np.array(loader(dataset).each_image(run, count))
+
+
+def _near_edges_in_patches(run: Run, patches: Array, rng: np.random.Generator) -> Array:
+    windows, kept = top_places(patches, _CUTS)
+    used = np.sort(kept[-1])  # the widest cut holds the others
+    points = run.implementation.to_sphere(windows[used])
+    return _near_edges(run, points, [used.searchsorted(each) for each in kept], rng)
 
 
 @optical_in_words("optical.cutoff", "> 1.25", where="Note 2", data=common.WITH_PIXELS)
@@ -61,22 +69,15 @@ def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
     """Patches crowd the edges at other contrast cut-offs too. We measure the ratio of the share
     within 26 degrees to a Gaussian's, at the worst cut-off from 5% to 40%."""
 
-    def count(patches: Array, rng: np.random.Generator) -> Array:
-        windows, kept = top_places(patches, _CUTS)
-        used = np.sort(kept[-1])  # the widest cut holds the others
-        points = run.implementation.to_sphere(windows[used])
-        return _near_edges(run, points, [used.searchsorted(each) for each in kept], rng)
-
     def least(source: int, total: Array) -> float:
         return (total[:, source] / np.maximum(total[:, 2], 1)).min()
 
-    def measure(near: Array) -> Measurement:
-        real, control = (jackknife(partial(least, source), near) for source in (0, 1))
-        shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
-        listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
-        return Measurement(real, control, note=f"The shares are {listed}.")
-
-    return common.measured_on_pixels(run, dataset, _near_edges_by_image(run), count, measure)
+    count = PixelCount(_near_edges_in_images, _near_edges_in_patches)
+    near, bias = loader(dataset).count_pixels(run, count, partial(least, 0))
+    real, control = (jackknife(partial(least, source), near) for source in (0, 1))
+    shares = 100 * near[..., 0].sum(axis=0) / near[..., 3].sum(axis=0)
+    listed = ", ".join(f"{s:.0f}% at {cut:.0%}" for s, cut in zip(shares, _CUTS, strict=True))
+    return corrected(Measurement(real, control, note=f"The shares are {listed}."), bias)
 
 
 @optical_in_words(
@@ -90,25 +91,29 @@ def other_cut_offs(run: Run, dataset: Dataset) -> Measurement:
 def symmetry(run: Run, dataset: Dataset) -> Measurement:
     """The statistics are nearly invariant under the 16 symmetries. We measure how much the KL
     divergence falls when each patch undergoes a random one."""
-    # Few groups are enough here, and each costs two estimates.
-    rng, parts = run.rng("symmetry"), common.pooled(data(run, dataset), 50)
+    rng = run.rng("symmetry")
 
-    def before_and_after(points: Array) -> list[Array]:
+    def before_and_after(run: Run, points: Array) -> list[Array]:
         which = rng.integers(16, size=len(points))
         mixed = np.vstack([points[which == g] @ matrix for g, matrix in enumerate(SYMMETRIES)])
         return [cell_counts(each, run.implementation) for each in (points, mixed)]
 
-    def fall(parts: list[Array]) -> Estimate:
-        before, after = np.swapaxes([before_and_after(points) for points in parts], 0, 1)
+    def fall(run: Run, parts: list[Array]) -> Estimate:
+        before, after = np.swapaxes([before_and_after(run, points) for points in parts], 0, 1)
         value = kl_bits(before.sum(axis=0)) - kl_bits(after.sum(axis=0))
         rest = kl_with_each_left_out(before) - kl_with_each_left_out(after)
         return Estimate.from_jackknife(value, rest)
 
-    found = Measurement(fall(parts), fall([np.where(p[:, :1] < 0, -p, p) for p in parts]))
-    if dataset is not VAN_HATEREN_4X4:
-        return found
-    samples = np.vstack(data(run, VAN_HATEREN)), *common.repeats(run, VAN_HATEREN)
-    return common.corrected(found, *(fall([points]).value for points in samples))
+    def on_whole_images(run: Run, whole: Dataset) -> list[float]:
+        samples = np.vstack(data(run, whole)), *resampled(run, whole)
+        return [fall(run, [points]).value for points in samples]
+
+    parts = pooled(
+        data(run, dataset), 50
+    )  # few groups are enough here, and each costs two estimates
+    brighter_on_top = [np.where(points[:, :1] < 0, -points, points) for points in parts]
+    found = Measurement(fall(run, parts), control=fall(run.on_fast, brighter_on_top))
+    return corrected(found, loader(dataset).bias(run, on_whole_images))
 
 
 @common.in_words(
@@ -129,7 +134,7 @@ def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
     log_density = np.log2(counts / counts.sum() / cell_shares())
     # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
     signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
-    parts = common.pooled(data(run, dataset), 20)
+    parts = pooled(data(run, dataset), 20)
     scores = np.array([[*(count(p * s) @ log_density for s in signs), len(p)] for p in parts])
 
     def lead(k: int) -> Estimate:

@@ -1,21 +1,19 @@
 """What the claims share: the paper, its patches and the fitted models."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natstats._base import Array, thread_count
+from natstats._base import Array, side_by_side
 from natstats.harness import Estimate, Paper, Run, shared
 from natstats.images.builtin import photographs
 from natstats.images.sampling import draw_windows
-from natstats.implementations.results import as_tree
 from natstats.papers.datasets import HELSINKI
-from natstats.reference import Density, Mixture
+from natstats.papers.zw2009.learning import Fitted, learn
 from natstats.stats import grouped_mean
-from natstats.stats.likelihood import Fit, HeldOut, default_models, whiten
+from natstats.stats.likelihood import HeldOut, whiten
 
 paper = Paper(
     "zw",
@@ -28,7 +26,7 @@ in_words = paper.claims(kind="qualitative", data=[HELSINKI])
 
 
 class Model(NamedTuple):
-    """One of `default_models`. It starts from another's filters, or else from random ones."""
+    """The name of a model. It starts from another's filters, or else from random ones."""
 
     name: str
     start: str = ""
@@ -80,78 +78,51 @@ def experiment(run: Run) -> Experiment:
 
 
 @shared
-def patches(run: Run) -> HeldOut:
-    """The patches of the judged protocol."""
+def _judged_patches(run: Run) -> HeldOut:
     return experiment(run).draw(run.rng("zw.patches"))
 
 
-def unfitted(run: Run, model: Model, **options: Any) -> Any:
-    w_init = estimator(run, Model(model.start)).components_ if model.start else None
-    seed = int(run.rng("zw.models").integers(2**31))
-    unfitted = default_models(seed, **{"w_init": w_init, **options})[model.name]
-    # A line of a table that is about one of our solvers, or about not learning, stays ours.
-    is_about_solver = "solver" in options or "max_iter" in options
-    return unfitted if model == GAUSSIAN or is_about_solver else with_own_code(run, unfitted, model)
+def patches(run: Run) -> HeldOut:
+    """The patches of the judged protocol, which are the same for any implementation."""
+    return _judged_patches(run.on_fast)
 
 
-def with_own_code(run: Run, unfitted: Any, model: Model) -> Any:
-    """The model, with the implementation's learner, or else its spanning tree and its density.
+def seed_of_models(run: Run) -> int:
+    return int(run.rng("zw.models").integers(2**31))
 
-    What a learner returns is scored by our density, so that no learner can flatter itself.
-    """
-    from natstats.models import Parts, with_parts
 
-    own, name = run.implementation, f"fit_{model.name}"
-    if model != PCA and (learner := own.offered(name)):
-        return with_parts(unfitted, Parts(lambda z, rng: as_tree(name, learner(z, rng))))
-    chow_liu = own.offered("chow_liu") if model.name == "tree" else None
-    return with_parts(unfitted, Parts(chow_liu=chow_liu, log_density=own.offered("log_density")))
+def starting_filters(run: Run, model: Model) -> Array | None:
+    return fitted(run, Model(model.start)).rotation if model.start else None
 
 
 @shared
-def fitted(run: Run, model: Model) -> Fit:
-    return patches(run).fit(unfitted(run, model))
+def fitted(run: Run, model: Model = TREE) -> Fitted:
+    train, start = patches(run).train, starting_filters(run, model)
+    return learn(run.implementation, model.name, train, seed_of_models(run), start=start)
 
 
-def estimator(run: Run, model: Model = TREE) -> Any:
-    return fitted(run, model).model
-
-
-def scores_if_cut_short(model: Any, data: HeldOut) -> Array:
-    """Test scores after a fit that is stopped early on purpose, and so needs no warning."""
-    from natstats.models import TreeComponents, fit_quietly
-
-    if isinstance(model, TreeComponents):
-        return fit_quietly(model, data.train).score_samples(data.test)
-    return data.fit(model).scores
-
-
-def density_of(model: Any) -> Density:
-    return Density(Mixture(model.weights_, model.variances_), model.edges_, model.beta_)
+@shared
+def scores(run: Run, model: Model) -> Array:
+    """The log-likelihood of each test patch."""
+    return fitted(run, model).scores(patches(run).test, run.implementation)
 
 
 @shared
 def drawn(run: Run, model: Model) -> Array:
     """Whitened vectors sampled from a fitted model."""
-    return estimator(run, model).sample(10_000, random_state=run.rng(f"zw.drawn.{model}"))
+    return fitted(run, model).sample(10_000, run.rng(f"zw.drawn.{model}"))
 
 
 def pixel_filters(run: Run, model: Model = TREE) -> Array:
     """(d, size, size): a model's filters as they act on patches."""
-    size = experiment(run).size
-    return (estimator(run, model).components_ @ patches(run).filters).reshape(-1, size, size)
+    size = experiment(run.on_fast).size
+    return (fitted(run, model).rotation @ patches(run).filters).reshape(-1, size, size)
 
 
 def pixel_patches(run: Run, whitened: Array) -> Array:
-    """(n, size, size): whitened vectors as patches. A model's components give its features."""
-    size = experiment(run).size
+    """(n, size, size): whitened vectors as patches. A model's filters give its features."""
+    size = experiment(run.on_fast).size
     return (whitened @ patches(run).features).reshape(-1, size, size)
-
-
-def side_by_side(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """Run independent fits at once. Each keeps to one thread and releases the GIL."""
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
 
 
 def blocks(n: int) -> Array:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy.fft import dct
 
-from natstats._base import Array
+from natstats._base import Array, side_by_side
 from natstats._fast import jackknifed_betas, log_density
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images.sampling import draw_windows
@@ -16,7 +15,8 @@ from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
-from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, estimator, paper, patches
+from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, fitted, paper, patches
+from natstats.papers.zw2009.learning import Fitted, cut_short, estimator, learn
 from natstats.reference.mixture import Mixture
 from natstats.reference.tree import Density
 from natstats.stats import grouped_mean, jackknife
@@ -49,9 +49,9 @@ def in_twos(outputs: Array) -> tuple[Array, Array]:
 
 def responses(run: Run, model: Model, vectors: Array) -> tuple[Array, Array]:
     """Two sets of ICA's outputs or of ISA's amplitudes, or the tree's parents and children."""
-    outputs = estimator(run, model).transform(vectors)
+    outputs = fitted(run, model).outputs(vectors)
     if model == TREE:
-        parent, child = estimator(run).edges_.T
+        parent, child = fitted(run).edges.T
         return outputs[:, parent], outputs[:, child]
     return in_twos(np.hypot(*in_twos(outputs)) / np.sqrt(2) if model == ISA else outputs)
 
@@ -98,10 +98,10 @@ def isa_dependence(run: Run, dataset: Dataset) -> Measurement:
 )
 def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
     """Under the learned conditional, a child spreads more widely when its parent is large."""
-    tree, (n, d) = estimator(run), common.drawn(run, TREE).shape
-    independent = common.density_of(tree)._replace(beta=0 * tree.beta_)
+    tree, (n, d) = fitted(run), common.drawn(run, TREE).shape
+    independent = tree.density._replace(beta=0 * tree.density.beta)
     unlinked = independent.sample(n, d, run.rng("zw.bowtie"))
-    parent, child = tree.edges_.T
+    parent, child = tree.edges.T
     return Measurement(
         in_samples(run, TREE),
         widening(unlinked[:, parent], unlinked[:, child], common.blocks(len(unlinked))),
@@ -141,7 +141,7 @@ def draw_pair_density(figure: Figure, run: Run) -> None:
     """The density of a joined pair, from independent (beta = 0) to isotropic (beta = 1)."""
     axis, betas = np.linspace(-4, 4, 81), np.array([0, 0.25, 0.5, 0.75, 1])
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    mixture = common.density_of(estimator(run)).mixture
+    mixture = fitted(run).density.mixture
     pairs = [Density(mixture, np.array([[0, 1]]), beta) for beta in betas[:, None]]
     surfaces = np.reshape([pair.log_density(grid) for pair in pairs], (-1, len(axis), len(axis)))
     axes = plots.panels(figure, 1, len(betas), 2.1, sharey=True)
@@ -186,42 +186,42 @@ def generate(kind: str, rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 @shared
-def trials(run: Run, kind: str) -> list[tuple[Any, Array]]:
+def trials(run: Run, kind: str) -> list[tuple[Fitted, Array]]:
     """Tree models fitted to independent draws, each with its test vectors."""
-    from natstats.models import TreeComponents
-
     rng = run.rng(f"zw.synthetic.{kind}")
     draws = [generate(kind, rng) for _ in range(REPEATS)]
-    unfitted = (common.with_own_code(run, TreeComponents(random_state=rng), TREE) for _ in draws)
-    return [(model.fit(train), test) for model, (train, test) in zip(unfitted, draws, strict=True)]
+    return [
+        (learn(run.implementation, "tree", train, rng, refit_marginal=True), test)
+        for train, test in draws
+    ]
 
 
-def matched(model: Any, size: int = 1) -> Array:
+def matched(model: Fitted, size: int = 1) -> Array:
     """The planted filter that each learned one stands for, matching groups of `size`."""
     from scipy.optimize import linear_sum_assignment
 
-    overlap = ((model.components_ @ FILTERS.T) ** 2).reshape(8, -1, size).sum(axis=2)
+    overlap = ((model.rotation @ FILTERS.T) ** 2).reshape(8, -1, size).sum(axis=2)
     return linear_sum_assignment(overlap.repeat(size, axis=1), maximize=True)[1]
 
 
-def worst_cosine(model: Any, size: int = 1) -> float:
+def worst_cosine(model: Fitted, size: int = 1) -> float:
     """The cosine of the largest angle between a planted filter, or subspace, and its match."""
-    learned = model.components_[matched(model, size).argsort()].reshape(-1, size, 8)
+    learned = model.rotation[matched(model, size).argsort()].reshape(-1, size, 8)
     return np.linalg.svd(learned @ FILTERS.reshape(-1, size, 8).mT, compute_uv=False).min()
 
 
-def stray_beta(model: Any, size: int = 1) -> float:
+def stray_beta(model: Fitted, size: int = 1) -> float:
     """The largest beta on an edge between different planted filters, or subspaces."""
-    group = matched(model, size)[model.edges_] // size
-    return model.beta_[group[:, 0] != group[:, 1]].max(initial=0)
+    group = matched(model, size)[model.edges] // size
+    return model.density.beta[group[:, 0] != group[:, 1]].max(initial=0)
 
 
-def edges_found(model: Any) -> float:
-    learned = {frozenset(edge) for edge in matched(model)[model.edges_]}
+def edges_found(model: Fitted) -> float:
+    learned = {frozenset(edge) for edge in matched(model)[model.edges]}
     return 100 * np.mean([frozenset(edge) in learned for edge in PLANTED["tree"]])
 
 
-def over_trials(run: Run, statistic: Callable[[Any], float], *kinds: str) -> Measurement:
+def over_trials(run: Run, statistic: Callable[[Fitted], float], *kinds: str) -> Measurement:
     """On the kind of data that the claim is about, and then on its control."""
     real, control = (
         common.mean_of([statistic(model) for model, _ in trials(run, k)]) for k in kinds
@@ -273,9 +273,8 @@ def score_range(run: Run, kind: str) -> Estimate:
 
     rng, ranges = run.rng(f"zw.synthetic.rotations.{kind}"), []
     for model, test in trials(run, kind):
-        fitted = common.density_of(model)
-        densities = [fitted._replace(beta=np.full(len(fitted.edges), b)) for b in (0, 0.5, 1)]
-        rotations = model.components_, np.eye(8), *ortho_group.rvs(8, 2, rng)
+        densities = [model.density._replace(beta=np.full(len(model.edges), b)) for b in (0, 0.5, 1)]
+        rotations = model.rotation, np.eye(8), *ortho_group.rvs(8, 2, rng)
         scores = [log_density(each, test @ r.T).mean() for r in rotations for each in densities]
         ranges.append(np.ptp(scores))
     return common.mean_of(ranges)
@@ -297,7 +296,7 @@ def draw_synthetic(figure: Figure, run: Run) -> None:
     for k, kind in enumerate(names):
         graph, model = axes[3 * k + 2], trials(run, kind)[0][0]
         match = matched(model, 2 if kind == "isa" else 1)
-        learned = model.components_[match.argsort()]
+        learned = model.rotation[match.argsort()]
         learned = learned * np.where(np.sum(learned * FILTERS, axis=1) < 0, -1, 1)[:, None]
         shown = {f"Planted: {names[kind]}": FILTERS, "Learned filters": learned}
         for ax, (text, rows) in zip(axes[3 * k :], shown.items(), strict=False):
@@ -305,7 +304,7 @@ def draw_synthetic(figure: Figure, run: Run) -> None:
             ax.set(xlabel="coordinate", ylabel="filter")
             plots.title(ax, text)
         graph.plot(*np.sort(PLANTED[kind]).T, "s", ms=16, mfc="none", mec="black")
-        for (i, j), beta in zip(np.sort(match[model.edges_]), model.beta_, strict=True):
+        for (i, j), beta in zip(np.sort(match[model.edges]), model.density.beta, strict=True):
             text = f"{beta:.2f}".replace("0.", ".").replace("1.00", "1")
             graph.text(i, j, text, ha="center", va="center", size=7.5, color=plots.BLUE)
         graph.set(xlabel="filter", ylabel="filter", xlim=(-0.6, 7.5), ylim=(7.6, -0.5), aspect=1)
@@ -325,14 +324,14 @@ learnt = partial(common.in_words, where="NIPS Sec. 3", control=INDEPENDENT)
 @shared
 def betas(run: Run, model: Model, control: bool) -> Array:
     """Beta by EM on each edge: a row for all the held-out patches, then one without each image."""
-    tree, labels = estimator(run, model), patches(run).labels
+    tree, labels = fitted(run, model), patches(run).labels
     if control:
-        outputs = estimator(run, ICA).transform(common.drawn(run, ICA))
+        outputs = fitted(run.on_fast, ICA).outputs(common.drawn(run.on_fast, ICA))
         labels = common.blocks(len(outputs)) % 10
     else:
-        outputs = tree.transform(patches(run).test)
+        outputs = tree.outputs(patches(run).test)
     groups = [outputs[labels == label].T for label in np.unique(labels)]
-    return jackknifed_betas(groups, tree.edges_, common.density_of(tree).mixture)
+    return jackknifed_betas(groups, tree.edges, tree.density.mixture)
 
 
 def over_edges(run: Run, statistic: Callable[..., Array]) -> Measurement:
@@ -376,14 +375,17 @@ def widest_gap(by_start: list[Array], labels: Array) -> Estimate:
 def initialisation(run: Run, dataset: Dataset) -> Measurement:
     """Starting from random, PCA or ICA filters changes the held-out likelihood little."""
     data = patches(run)
-    trained = common.side_by_side(lambda model: common.fitted(run, model).scores, common.TREES)
-    untrained = common.side_by_side(
-        lambda model: common.scores_if_cut_short(common.unfitted(run, model, max_iter=0), data),
-        common.TREES,
-    )
+
+    def left_alone(model: Model) -> Array:
+        start = common.starting_filters(run.on_fast, model)
+        unfitted = estimator("tree", common.seed_of_models(run), w_init=start, max_iter=0)
+        return cut_short(unfitted, data.train).scores(data.test)
+
+    trained = side_by_side(partial(common.scores, run), common.TREES)
+    untrained = side_by_side(left_alone, common.TREES)
     random, pca, ica = (scores.mean() for scores in trained)
     solver, caveat = "The fast solver", ""
-    if run.implementation.offered("fit_tree"):
+    if run.implementation.has_own("fit_tree"):
         solver = "The implementation's learner"
         caveat = (
             " It was given those filters' outputs as its data, so it starts from those filters "

@@ -12,7 +12,7 @@ from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, share
 from natstats.papers import plots
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
-from natstats.papers.zw2009.common import TREE, Model, estimator, paper, patches
+from natstats.papers.zw2009.common import TREE, Model, fitted, paper, patches
 from natstats.papers.zw2009.gabor import Gabor, fit_gabors, spectra
 from natstats.reference.tree import chow_liu
 
@@ -37,7 +37,7 @@ _WELL_FITTED = 0.7
 def edge_like(run: Run, model: Model) -> Array:
     """Whether each filter is well fitted by a localised, band-pass and oriented Gabor function."""
     fit = gabors(run, model)
-    localised = np.sqrt(fit.width * fit.length) <= common.experiment(run).size / 4
+    localised = np.sqrt(fit.width * fit.length) <= common.experiment(run.on_fast).size / 4
     # The spectrum's peak lies a standard deviation from zero, both radially and sideways.
     band_pass = 2 * np.pi * fit.frequency * np.minimum(fit.width, fit.length) >= 1
     return (fit.explained >= _WELL_FITTED) & localised & band_pass
@@ -64,7 +64,7 @@ def edge_filters(run: Run, dataset: Dataset) -> Measurement:
 @paper.figure("filters")
 def draw_filters(figure: Figure, run: Run) -> None:
     """The tree model's filters, and the features that they detect, in the same order."""
-    features = common.pixel_patches(run, estimator(run).components_)
+    features = common.pixel_patches(run, fitted(run).rotation)
     shown = {"Filters": common.pixel_filters(run), "Features": features}
     for ax, (name, images) in zip(plots.panels(figure, 2, 1, 3.6), shown.items(), strict=True):
         plots.mosaic(ax, plots.stretched(images, signed=True), 19 if len(images) > 64 else 13)
@@ -105,14 +105,14 @@ def draw_tree(figure: Figure, run: Run) -> None:
     """The learned tree, with each filter's feature as its node."""
     from matplotlib.collections import LineCollection
 
-    tree = estimator(run)
-    features = common.pixel_patches(run, tree.components_)
+    tree = fitted(run)
+    features = common.pixel_patches(run, tree.rotation)
     n, size, _ = features.shape
-    corners = np.rint(size * layout(tree.edges_, n)).astype(int)
+    corners = np.rint(size * layout(tree.edges, n)).astype(int)
     width, height = corners.max(axis=0) + size
     (ax,) = plots.panels(figure, 1, 1, min(plots.WIDTH * height / width, 9) + 0.7)
-    lines = LineCollection(list((corners + (size - 1) / 2)[tree.edges_]), linewidths=2, zorder=1)
-    lines.set(array=tree.beta_, cmap="viridis_r", clim=(0, 1))
+    lines = LineCollection(list((corners + (size - 1) / 2)[tree.edges]), linewidths=2, zorder=1)
+    lines.set(array=tree.density.beta, cmap="viridis_r", clim=(0, 1))
     ax.add_collection(lines)
     plots.paste(ax, plots.stretched(features, signed=True), corners)
     label = "beta of the edge"
@@ -130,8 +130,8 @@ Quantity = Literal["orientation", "frequency", "position", "phase"]
 
 def shuffled_edges(run: Run) -> Array:
     """The learned tree with its filters dealt to the nodes at random."""
-    tree = estimator(run)
-    return run.rng("zw.shuffle").permutation(tree.n_features_in_)[tree.edges_]
+    tree = fitted(run)
+    return run.rng("zw.shuffle").permutation(len(tree.rotation))[tree.edges]
 
 
 def distances(fit: Gabor, quantity: Quantity) -> Array:
@@ -153,12 +153,12 @@ def correlation(squared: Array, edges: Array) -> Estimate:
 
 def along_edges(run: Run, model: Model, quantity: Quantity) -> Estimate:
     squared = distances(gabors(run, model), quantity)
-    return correlation(squared, estimator(run, model).edges_)
+    return correlation(squared, fitted(run, model).edges)
 
 
 def agreement(run: Run, quantity: Quantity, *readings: Estimate, note: str = "") -> Measurement:
-    tree, rng = estimator(run), run.rng("zw.shuffles")
-    shuffled = np.vstack([rng.permutation(tree.n_features_in_)[tree.edges_] for _ in range(10)])
+    tree, rng = fitted(run), run.rng("zw.shuffles")
+    shuffled = np.vstack([rng.permutation(len(tree.rotation))[tree.edges] for _ in range(10)])
     return Measurement(
         common.over_starts(run, lambda model: along_edges(run, model, quantity)),
         correlation(distances(gabors(run, TREE), quantity), shuffled),
@@ -183,7 +183,7 @@ def frequency(run: Run, dataset: Dataset) -> Measurement:
     """
     from scipy.stats import rankdata
 
-    frequencies, edges = gabors(run, TREE).frequency, estimator(run).edges_
+    frequencies, edges = gabors(run, TREE).frequency, fitted(run).edges
     linear, ranked = (
         correlation(np.subtract.outer(values, values) ** 2, edges)
         for values in (frequencies, rankdata(frequencies))
@@ -200,7 +200,7 @@ def position(run: Run, dataset: Dataset) -> Measurement:
     rows, columns = np.indices(energy.shape[1:])
     centres = (energy * (columns + 1j * rows)).sum(axis=(1, 2)) / energy.sum(axis=(1, 2))
     squared = np.abs(np.subtract.outer(centres, centres)) ** 2
-    plain = correlation(squared, estimator(run).edges_)
+    plain = correlation(squared, fitted(run).edges)
     note = f"The centres of the filters' energy give {plain.value:.2f}."
     return agreement(run, "position", plain, note=note)
 
@@ -230,7 +230,7 @@ def phase(run: Run, dataset: Dataset) -> Measurement:
 def draw_neighbours(figure: Figure, run: Run) -> None:
     """Each child filter against its parent in the tree, by the parameters of the Gabor functions
     fitted to them. Angles wrap around at 180 degrees."""
-    fit, edges, axes = gabors(run, TREE), estimator(run).edges_, plots.panels(figure, 2, 3, 2.8)
+    fit, edges, axes = gabors(run, TREE), fitted(run).edges, plots.panels(figure, 2, 3, 2.8)
     quantities = {
         "Orientation (degrees)": np.degrees(fit.orientation),
         "Frequency (cycles per pixel)": fit.frequency,
@@ -311,7 +311,7 @@ def of_pairs(run: Run, shuffled: str = "nothing") -> Tuning:
     if shuffled == "pixels":
         pixels = run.rng("zw.scramble").permuted(filters.reshape(len(filters), -1), axis=1)
         filters = pixels.reshape(filters.shape)
-    return tuning(filters, shuffled_edges(run) if shuffled == "edges" else estimator(run).edges_)
+    return tuning(filters, shuffled_edges(run) if shuffled == "edges" else fitted(run).edges)
 
 
 def over_pairs(run: Run, statistic: Callable[[Tuning], Array], shuffled: str) -> Measurement:

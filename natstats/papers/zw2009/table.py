@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from natstats._base import Array
+from natstats._base import Array, side_by_side
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
-from natstats.implementations import FAST
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common, variants
-from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches
+from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches, scores
+from natstats.papers.zw2009.learning import Fitted, cut_short, estimator
 from natstats.reference.mixture import Mixture
 from natstats.stats import grouped_mean, jackknife
-from natstats.stats.likelihood import CLEARLY_WORSE, Fit, HeldOut
+from natstats.stats.likelihood import CLEARLY_WORSE, HeldOut
 
 SPHERICAL = "one spherical scale mixture, with no filters"
 SCALINGS: dict[str, Callable[[Array], Array]] = {
@@ -39,60 +39,57 @@ def spherical(run: Run) -> Array:
 
 @shared
 def fixed_isa(run: Run) -> Array:
-    return variants.fixed_isa_scores(common.estimator(run, ISA), patches(run))
+    return variants.fixed_isa_scores(fitted(run, ISA), patches(run))
 
 
 @shared
 def tree_on_ica(run: Run) -> Array:
-    return variants.tree_on_ica_scores(common.estimator(run, ICA), patches(run))
+    return variants.tree_on_ica_scores(fitted(run, ICA), patches(run))
 
 
 @shared
 def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     """The score of each of MODELS, as the choices depart from the judged protocol."""
 
-    def fit_all(data: HeldOut, **options: Any) -> dict[Model, Fit]:
-        def fit(model: Model) -> Fit:
-            estimator = common.unfitted(run, model, **options)
-            return Fit(estimator, common.scores_if_cut_short(estimator, data))
+    def fit_all(data: HeldOut, **options: Any) -> dict[Model, Fitted]:
+        def fit(model: Model) -> Fitted:
+            return cut_short(
+                estimator(model.name, common.seed_of_models(run), **options), data.train
+            )
 
         slowest_first = common.MODELS[::-1]  # so that the threads finish together
-        return dict(zip(slowest_first, common.side_by_side(fit, slowest_first), strict=True))
+        return dict(zip(slowest_first, side_by_side(fit, slowest_first), strict=True))
 
-    def means(fits: dict[Model, Fit], replaced: dict[Model, Array] | None = None) -> list[float]:
-        scores = {model: fit.scores for model, fit in fits.items()} | (replaced or {})
-        return [scores[model].mean() for model in common.MODELS]
-
-    def on_other_images(model: Model) -> float:
-        fits = common.side_by_side(lambda data: data.fit(common.unfitted(run, model)), folds)
-        return float(np.concatenate([fit.scores for fit in fits]).mean())
+    def tested(data: HeldOut, **options: Any) -> dict[Model, Array]:
+        return {model: fit.scores(data.test) for model, fit in fit_all(data, **options).items()}
 
     images, raw, rng = common.experiment(run), patches(run), run.rng("zw.folds")
     half = rng.permutation(len(images.images)) % 2 == 0
-    folds = [images.draw(rng, tested) for tested in (half, ~half)]  # each image is tested once
-    judged = {model: fitted(run, model) for model in common.MODELS}
-    rows = {
-        "as judged": means(judged),
-        "fixed-density ISA": means(judged, {ISA: fixed_isa(run)}),
-        "tree on ICA's filters": means(judged, {TREE: tree_on_ica(run)}),
-        "marginal refitted": means(fit_all(raw, refit_marginal=True)),
-        "other images": [on_other_images(model) for model in common.MODELS],
+    first, second = (tested(images.draw(rng, unseen)) for unseen in (half, ~half))
+    judged = {model: scores(run, model) for model in common.MODELS}
+    lines = {
+        "as judged": judged,
+        "fixed-density ISA": judged | {ISA: fixed_isa(run)},
+        "tree on ICA's filters": judged | {TREE: tree_on_ica(run)},
+        "marginal refitted": tested(raw, refit_marginal=True),
+        # Each image is tested once.
+        "other images": {model: np.append(first[model], second[model]) for model in first},
     }
     for label, scale in SCALINGS.items():
         scaled = images._replace(images=[scale(image) for image in images.images])
         data = scaled.draw(run.rng("zw.patches"))
-        refitted = fit_all(data, refit_marginal=True)
-        fixed = variants.fixed_isa_scores(refitted[ISA].model, data)
-        rows[label] = means(fit_all(data))
-        rows[f"{label}, marginal refitted"] = means(refitted)
-        rows[f"{label}, marginal refitted, fixed-density ISA"] = means(refitted, {ISA: fixed})
+        fits = fit_all(data, refit_marginal=True)
+        refitted = {model: fit.scores(data.test) for model, fit in fits.items()}
+        fixed = variants.fixed_isa_scores(fits[ISA], data)
+        lines[label] = tested(data)
+        lines[f"{label}, marginal refitted"] = refitted
+        lines[f"{label}, marginal refitted, fixed-density ISA"] = refitted | {ISA: fixed}
     for solver, lengths in (("fast", (1, 3)), ("paper", (10, 50, 500))):
         for rounds in lengths:
-            fits = fit_all(raw, solver=solver, max_iter=rounds)
-            rows[f"{solver} solver, round {rounds}"] = means(fits)
+            lines[f"{solver} solver, round {rounds}"] = tested(raw, solver=solver, max_iter=rounds)
     unrotated = np.eye(images.n_components)
-    rows["paper solver from PCA, round 50"] = means(fit_all(raw, solver="paper", w_init=unrotated))
-    return rows
+    lines["paper solver from PCA, round 50"] = tested(raw, solver="paper", w_init=unrotated)
+    return {label: [line[model].mean() for model in common.MODELS] for label, line in lines.items()}
 
 
 def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Alternatives | None:
@@ -100,8 +97,8 @@ def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Altern
     if not run.full:
         return None
     rows = {
-        label: [scores[common.MODELS.index(model)] for model in models]
-        for label, scores in scores_by_protocol(run).items()
+        label: [means[common.MODELS.index(model)] for model in models]
+        for label, means in scores_by_protocol(run.on_fast).items()
         if models != (PCA,) or not any(word in label for word in ("solver", "ISA", "ICA"))
     }
     headers = ["protocol", *(f"{model.label} (nats)" for model in models)]
@@ -140,19 +137,19 @@ def on_these_images(run: Run, scores: Array) -> Estimate:
 
 def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -> Measurement:
     """`beside` holds the test scores of other models, which get no verdict."""
-    data, scores = patches(run), fitted(run, model).scores
-    estimate = on_these_images(run, scores)
-    noise = run.rng("zw.noise").standard_normal((2000, data.test.shape[1]))
-    gaussian = fitted(run, common.GAUSSIAN).scores
+    of_patches = scores(run, model)
+    estimate = on_these_images(run, of_patches)
+    noise = run.rng("zw.noise").standard_normal((2000, patches(run).test.shape[1]))
     compared = common.MODELS if model == TREE else (model,)
     return Measurement(
         estimate,
-        grouped_mean(common.estimator(run, model).score_samples(noise), common.blocks(len(noise))),
+        control=grouped_mean(fitted(run, model).scores(noise), common.blocks(len(noise))),
         # The paper drew as many patches, so its figure is as uncertain as ours.
         band={"paper's sampling error": estimate.half_width},
         note="Resampling the images would give an interval of "
-        f"±{data.mean(scores).half_width:.0f}. A Gaussian scores {gaussian.mean():.1f}, and one "
-        f"spherical scale mixture {spherical(run).mean():.1f}.",
+        f"±{patches(run).mean(of_patches).half_width:.0f}. A Gaussian scores "
+        f"{scores(run.on_fast, common.GAUSSIAN).mean():.1f}, and one spherical scale mixture "
+        f"{spherical(run.on_fast).mean():.1f}.",
         beside={name: on_these_images(run, other) for name, other in (beside or {}).items()},
         alternatives=alternatives(run, compared, _CONCLUSIONS.get(model, "")),
         fault=_weakness_of_learner(run, model),
@@ -161,13 +158,13 @@ def likelihood(run: Run, model: Model, beside: dict[str, Array] | None = None) -
 
 def _weakness_of_learner(run: Run, model: Model) -> str:
     """A row that is known to differ from the paper would otherwise let any learner pass."""
-    if not (run.has_own_code and run.implementation.offered(name := f"fit_{model.name}")):
+    if not (run.has_own_code and run.implementation.has_own(name := f"fit_{model.name}")):
         return ""
-    data, theirs = patches(run), fitted(run, model).scores
-    ours = data.fit(common.unfitted(replace(run, implementation=FAST), model)).scores
-    if (ours - theirs).mean() <= CLEARLY_WORSE * data.test.shape[1]:
+    test = patches(run).test
+    theirs, ours = fitted(run, model).scores(test).mean(), scores(run.on_fast, model).mean()
+    if ours - theirs <= CLEARLY_WORSE * test.shape[1]:
         return ""
-    return f"your {name} scores {theirs.mean():.1f} nats, where ours reaches {ours.mean():.1f}"
+    return f"your {name} scores {theirs:.1f} nats, where ours reaches {ours:.1f}"
 
 
 @scored("loglik.pca", "-162.5", drift=0.005, expected=Verdict.DIFFERS)
@@ -203,24 +200,23 @@ def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     which it used, and stopping the solver early would also lower the score. The paper's conclusion,
     that the tree is best, survives either way.
     """
-    return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run)})
+    return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run.on_fast)})
 
 
 @scored("loglik.tree", "-144.8", drift=0.5)
 def tree_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of the tree model."""
-    beside = {variants.TREE_ON_ICA: tree_on_ica(run), SPHERICAL: spherical(run)}
+    beside = {variants.TREE_ON_ICA: tree_on_ica(run.on_fast), SPHERICAL: spherical(run.on_fast)}
     return likelihood(run, TREE, beside)
 
 
 def lead(run: Run, model: Model, *rivals: Model) -> Measurement:
     """The paired lead over the best of the rivals. On that rival's own samples it must lose."""
-    rival = max(rivals, key=lambda other: fitted(run, other).scores.mean())
-    ours, theirs = fitted(run, model), fitted(run, rival)
+    rival = max(rivals, key=lambda other: scores(run, other).mean())
     made = common.drawn(run, rival)
-    control = ours.model.score_samples(made) - theirs.model.score_samples(made)
+    control = fitted(run, model).scores(made) - fitted(run, rival).scores(made)
     return Measurement(
-        patches(run).mean(ours.scores - theirs.scores),
+        patches(run).mean(scores(run, model) - scores(run, rival)),
         grouped_mean(control, common.blocks(len(made))),
     )
 
@@ -260,7 +256,7 @@ def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     tree is best, survives either way.
     """
     tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
-    over_fixed = patches(run).mean(fitted(run, ICA).scores - fixed_isa(run))
+    over_fixed = patches(run).mean(scores(run.on_fast, ICA) - fixed_isa(run.on_fast))
     beside = {f"its lead over {variants.FIXED_ISA}": over_fixed}
     return replace(lead(run, ICA, ISA), alternatives=tried, beside=beside)
 
@@ -274,9 +270,9 @@ def draw_likelihoods(figure: Figure, run: Run) -> None:
     """The likelihood table; higher is better. Bars are 95% intervals. The first two rows are
     baselines that the paper does not have."""
     (ax,) = plots.panels(figure, 1, 1, 3.9)
-    scores = {"spherical mixture": spherical(run)}
-    scores |= {model.label: fitted(run, model).scores for model in common.MODELS}
-    estimates = [on_these_images(run, each) for each in scores.values()]
+    shown = {"spherical mixture": spherical(run.on_fast)}
+    shown |= {model.label: scores(run, model) for model in common.MODELS}
+    estimates = [on_these_images(run, each) for each in shown.values()]
     label = "measured on helsinki" if run.reaches(HELSINKI) else "measured on the STAND-IN"
     plots.dots(ax, range(len(estimates)), estimates, label=label)
     for row, (value, _, _) in enumerate(estimates):
@@ -285,7 +281,7 @@ def draw_likelihoods(figure: Figure, run: Run) -> None:
     plots.mark(ax, printed, range(2, 6), "paper")
     for row, value in enumerate(printed, 2):
         ax.text(value, row + 0.17, f"{value:g}", ha="center", va="top", size=plots.SMALL)
-    plots.name_rows(ax, list(scores))
+    plots.name_rows(ax, list(shown))
     ax.set_xlabel("held-out log-likelihood (nats per patch)")
     plots.legend_below(figure, ax)
 

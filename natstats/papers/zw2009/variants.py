@@ -1,11 +1,9 @@
 """Two models that stand beside the table with no verdict. Both start from a judged model."""
 
-from typing import Any
-
 import numpy as np
 
 from natstats._base import Array
-from natstats.papers.zw2009.common import scores_if_cut_short
+from natstats.papers.zw2009.learning import Fitted, cut_short, estimator
 from natstats.reference.learning import orthonormalise
 from natstats.stats.likelihood import HeldOut
 
@@ -32,9 +30,9 @@ def fixed_log_density(y: Array) -> tuple[Array, Array]:
     return np.log(height).sum() - rate @ length, y * pull[np.arange(len(y)) // 2]
 
 
-def fixed_isa_scores(isa: Any, data: HeldOut) -> Array:
+def fixed_isa_scores(isa: Fitted, data: HeldOut) -> Array:
     """Test scores under that density, after gradient ascent on it from a fitted ISA's filters."""
-    rotation = isa.components_
+    rotation = isa.rotation
     for _ in range(_STEPS):
         y = rotation.astype(np.float32) @ data.train.T
         gradient = fixed_log_density(y)[1] @ y.T / len(data.train)
@@ -42,9 +40,7 @@ def fixed_isa_scores(isa: Any, data: HeldOut) -> Array:
     return fixed_log_density(rotation @ data.test.T)[0]
 
 
-def tree_on_ica_scores(ica: Any, data: HeldOut) -> Array:
+def tree_on_ica_scores(ica: Fitted, data: HeldOut) -> Array:
     """Test scores of a Chow-Liu tree and its betas, on a fitted ICA's filters and marginal."""
-    from natstats.models import TreeComponents
-
-    tree = TreeComponents(w_init=ica.components_, max_iter=0, refit_marginal=False)
-    return scores_if_cut_short(tree, data)
+    tree = estimator("tree", w_init=ica.rotation, max_iter=0)
+    return cut_short(tree, data.train).scores(data.test)
