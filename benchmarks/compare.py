@@ -1,13 +1,11 @@
 """Time a revision and the working tree in turns, under the gate of `natstats bench`."""
 
 import argparse
-import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -51,23 +49,6 @@ def fail(message):
     sys.exit(2)
 
 
-def git(*arguments):
-    done = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True)
-    if done.returncode:
-        fail(f"git {' '.join(arguments)}: {done.stderr.decode().strip()}")
-    return done.stdout
-
-
-def export(revision):
-    """The revision's files, in a folder that keeps its compiled kernels for the next time."""
-    commit = git("rev-parse", "--verify", revision + "^{commit}").decode().strip()
-    folder = ROOT / "build" / "revisions" / commit
-    if not (done := folder / "complete").exists():
-        zipfile.ZipFile(io.BytesIO(git("archive", "--format=zip", commit))).extractall(folder)
-        done.touch()
-    return folder
-
-
 def worker(source, folder):
     settings = {"PYTHONPATH": str(source), "OPENBLAS_NUM_THREADS": "1"}
     command, pipe = [sys.executable, __file__, "--serve", folder], subprocess.PIPE
@@ -84,13 +65,17 @@ def main():
 
     from natstats.bench.gate import gate
     from natstats.bench.turns import Turn
+    from natstats.harness.revision import exported
     from natstats.report import cell
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision")
     parser.add_argument("--fail-slower", type=float, default=10, metavar="PERCENT")
     options, rows = parser.parse_args(), []
-    sources = {"base": export(options.revision), "now": ROOT}
+    try:
+        sources = {"base": exported(options.revision, ROOT).folder, "now": ROOT}
+    except ValueError as error:
+        fail(error)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         sides = {side: stack.enter_context(worker(path, folder)) for side, path in sources.items()}

@@ -8,7 +8,7 @@ import pytest
 from natstats import pytest_plugin
 from natstats._base import InputError
 from natstats.harness import Run
-from natstats.harness.checks import check
+from natstats.harness.checks import check, parse_tolerances
 from natstats.harness.fetch import Fetcher
 from natstats.implementations import FUNCTIONS
 from natstats.implementations.adapter import adapt
@@ -34,14 +34,16 @@ def pytest_configure(config):
 
 
 def implementations(config):
-    names = ["fast", *arguments_of(config).implementation]
-    return {name: checked_and_loaded(name) for name in names}
+    given = arguments_of(config)
+    if given.against is not None:
+        raise InputError("--against is for `natstats bench`, which takes turns with the revision")
+    return {x: checked_and_loaded(x, *given.tolerance) for x in ["fast", *given.implementation]}
 
 
 @cache
-def checked_and_loaded(name):
+def checked_and_loaded(name, *tolerances):
     """A user's module is imported here only once it has passed the check in its own process."""
-    if name != "fast" and (faults := check(name).faults):
+    if name != "fast" and (faults := check(name, tolerances=parse_tolerances(tolerances)).faults):
         causes = "; ".join(f"{function} {fault}" for function, fault in faults.items())
         raise InputError(f"{name} fails `natstats check` ({causes})")
     with chdir("."):  # pytest-benchmark has yet to resolve its paths
@@ -57,6 +59,11 @@ def pytest_generate_tests(metafunc):
             if function in module.offers
         ]
         metafunc.parametrize(("function", "implementation"), cases)
+
+
+@pytest.fixture(scope="session")
+def tolerances(pytestconfig):
+    return parse_tolerances(arguments_of(pytestconfig).tolerance)
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ ROUNDS = 10
 def timed(benchmark, function, small):
     """Times a call on new input in each round, and gives each round's input and result."""
     rng, rounds = np.random.default_rng(0), []
-    usual = 5000 if function in LEARNERS else 20_000
+    usual = 5000 if function in LEARNERS else 1000 if function == "high_contrast" else 20_000
     n = workloads.sizes(function)[0] if small else usual
 
     def draw():
@@ -39,7 +39,7 @@ def timed(benchmark, function, small):
     return timed
 
 
-def test_function(function, implementation, timed, benchmark):
+def test_function(function, implementation, timed, benchmark, tolerances):
     own, scores, lags = implementation.own[function], [], []
     for work, arrays in timed(own.work):
         found = own.in_our_form(arrays, *work.arguments)
@@ -48,7 +48,14 @@ def test_function(function, implementation, timed, benchmark):
             if implementation.is_users:
                 ours = score(function, FAST.call(function, *work.arguments), work)
                 lags.append((ours - scores[-1]) / work.held_out.shape[1])
-        elif fault := fault_in(function, work.arguments, found, 20_000, np.random.default_rng()):
+        elif fault := fault_in(
+            function,
+            work.arguments,
+            found,
+            most=20_000,
+            rng=np.random.default_rng(),
+            tolerances=tolerances if implementation.is_users else {},
+        ):
             pytest.fail(f"It fails on a timed call: {fault}.", pytrace=False)
     if scores:
         benchmark.extra_info["log_likelihood"] = np.median(scores)

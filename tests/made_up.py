@@ -10,7 +10,7 @@ from natstats.harness.fetch import Fetcher
 from natstats.harness.row import Basis
 from natstats.harness.run import _SharedWork
 from natstats.harness.validation import Plan, Validation, rows_of
-from natstats.papers.validate import load_papers
+from natstats.papers.planning import load_papers
 from natstats.papers.zw2009 import common
 
 

@@ -12,7 +12,7 @@ from natstats.bench import benchmark
 from natstats.bench.race import Effort
 from natstats.cli import main
 from natstats.harness.baseline import Baseline
-from natstats.papers.validate import BUILT_IN
+from natstats.papers.planning import BUILT_IN
 from tests.made_up import cases
 from tests.papers.test_bsds300 import photographs, tiny  # noqa: F401
 from tools.results import IN_THE_README

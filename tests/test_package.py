@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import natstats
-from natstats.papers.validate import BUILT_IN
+from natstats.papers.planning import BUILT_IN
 from tools.fault_list import FAULTS
 
 ROOT = Path(natstats.__file__).parent

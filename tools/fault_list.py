@@ -47,7 +47,7 @@ FAULTS = [
     Fault("nats for bits", "stats/divergence.py",
           "- np.log(n)) / np.log(2)", "- np.log(n))", "range.kl", _ESTIMATES),
     Fault("no bias correction", "stats/divergence.py",
-          "from_jackknife(kl_bits(", "from_jackknife(plug_in_kl(", "range.kl or gaussian.uniform", _ESTIMATES),
+          "from_jackknife(kl_bits(total)", "from_jackknife(kl_bits(total) + 12_600 / total.sum()", "range.kl or gaussian.uniform", _ESTIMATES),
     Fault("cells ranked on the points that they count", "stats/dense_cells.py",
           "(count - held_out) / size", "count / size", "range.half_volume", _ESTIMATES),
     Fault("a standard error for an interval", "stats/estimate.py",

@@ -4,6 +4,7 @@ import numpy as np
 from tabulate import tabulate
 
 import natstats
+from natstats._fast.statistics import plug_in_kl
 from natstats.harness import Run
 from natstats.images.sampling import Protocol
 from natstats.papers import LPM_RANGE, VAN_HATEREN
@@ -13,7 +14,6 @@ from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats.dense_cells import half_volume
 from natstats.stats.distances import STEP, share_within
-from natstats.stats.divergence import plug_in_kl
 from natstats.stats.histograms import Histograms
 from natstats.stats.power_laws import BINARY_DENSITY, EDGE_DENSITY
 from natstats.stats.summary_statistics import STATISTICS

@@ -14,7 +14,7 @@ from natstats._base import atomic_write
 from natstats.harness import Verdict
 from natstats.papers import LPM_OPTICAL, LPM_RANGE, VAN_HATEREN_4X4, plots
 from natstats.papers.lpm2003.samples import groups
-from natstats.papers.validate import BUILT_IN
+from natstats.papers.planning import BUILT_IN
 from natstats.papers.zw2009.common import fitted, pixel_patches
 from natstats.reference.sphere import to_patches
 from natstats.report import Table, cell, render

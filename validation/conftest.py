@@ -1,10 +1,11 @@
 """natstats's own plugin gives the options and fixtures here, and this folder's baseline gates."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from natstats import pytest_plugin
+from natstats import pytest_plugin, reference
 
 
 def pytest_addoption(parser):
@@ -27,3 +28,15 @@ def run_with(pytestconfig):
 def measured(pytestconfig):
     """Gives the harness's row of a name."""
     return pytestconfig.pluginmanager.getplugin("natstats-claims").measured
+
+
+@pytest.fixture
+def code(implementation):
+    """The three statistics of the headline tests: the user's own, or else the reference's."""
+    names = "high_contrast", "kl_divergence", "fit_exponent"
+    return SimpleNamespace(
+        **{
+            x: getattr(implementation if x in implementation.offers else reference, x)
+            for x in names
+        }
+    )

@@ -1,7 +1,9 @@
 """The papers' best-known numbers, each from the data in a few lines of `natstats.reference`.
 
 Each test asserts what is true, which is not always what was published. It also holds its number
-against the harness's row, which adds corrections, an interval and a control.
+against the harness's row, which adds corrections, an interval and a control. With
+--implementation, your own `high_contrast`, `kl_divergence` and `fit_exponent` take the reference's
+place, as `code`.
 """
 
 import numpy as np
@@ -11,7 +13,7 @@ import natstats
 from natstats import reference
 from natstats.papers import HELSINKI, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4, high_contrast_points
 from natstats.papers.zw2009 import common as zw
-from natstats.reference import fit_exponent, kl_divergence, volume_within
+from natstats.reference import volume_within
 from natstats.reference.edges import mesh_distance
 from natstats.reference.sphere import cap_share, uniform_points
 
@@ -22,9 +24,9 @@ def as_in(row):
     return pytest.approx(value, abs=max(value - low, high - value))
 
 
-def corrected_kl(points):
+def corrected_kl(code, points):
     """Eq. 15, less its bias on a small sample (Miller 1955). The paper had millions of points."""
-    return kl_divergence(points) - (17_520 - 1) / (2 * len(points) * np.log(2))
+    return code.kl_divergence(points) - (17_520 - 1) / (2 * len(points) * np.log(2))
 
 
 def volume_exponent(volume_up_to, low, high, width):
@@ -55,26 +57,26 @@ def ranges(run_with):
 # Lee, Pedersen and Mumford (2003)
 
 
-def test_from_pixels_to_the_divergence(run_with, measured):
+def test_from_pixels_to_the_divergence(code, run_with, measured):
     """The whole method on 44 photographs (Sec. 2-4). They are too few to confirm the 1.62 bits."""
     rng = np.random.default_rng(0)
     images = map(natstats.read_image, run_with(VAN_HATEREN).files(VAN_HATEREN))
-    patches = np.vstack([reference.high_contrast(np.log(image), rng) for image in images])
-    bits = corrected_kl(reference.to_sphere(patches))
+    patches = np.vstack([code.high_contrast(np.log(image), rng) for image in images])
+    bits = corrected_kl(code, reference.to_sphere(patches))
     assert len(patches) == 1000 * len(run_with(VAN_HATEREN).files(VAN_HATEREN))
     assert bits == as_in(measured("lpm.optical.kl:van-hateren"))
 
 
-def test_optical_patches_are_1_62_bits_from_uniform(optical, measured):
+def test_optical_patches_are_1_62_bits_from_uniform(code, optical, measured):
     """Sec. 4, Eq. 15. It holds."""
-    bits, row = corrected_kl(optical), measured("lpm.optical.kl:van-hateren-4x4")
+    bits, row = corrected_kl(code, optical), measured("lpm.optical.kl:van-hateren-4x4")
     assert bits == pytest.approx(1.62, abs=0.005 + row.measurement.estimate.half_width)
     assert bits == as_in(row)
 
 
-def test_range_patches_are_further_from_uniform_than_2_59_bits(ranges, measured):
+def test_range_patches_are_further_from_uniform_than_2_59_bits(code, ranges, measured):
     """Sec. 4, Eq. 15. The one public sample is a little more concentrated than the paper's."""
-    bits, row = corrected_kl(ranges), measured("lpm.range.kl:lpm-range")
+    bits, row = corrected_kl(code, ranges), measured("lpm.range.kl:lpm-range")
     assert bits > 2.59 + 0.005 + row.measurement.estimate.half_width
     assert bits == as_in(row)
 
@@ -91,7 +93,7 @@ def edge_distances(optical):
     [("count_slope", 1.4, 7, 1), ("density_slope", -2.5, 10, 5)],
     ids=["count, 1.4", "density, -2.5"],
 )
-def test_the_exponents_near_edges(name, published, high, power, edge_distances, measured):
+def test_the_exponents_near_edges(name, published, high, power, code, edge_distances, measured):
     """Fig. 13b and 14. Undecided: the paper gives no bin width, and the widths disagree.
 
     A count is per degree. A density is per volume, and a tube's grows as its fifth power (note 7).
@@ -99,7 +101,7 @@ def test_the_exponents_near_edges(name, published, high, power, edge_distances, 
 
     def slope(distances, width):
         divisor = volume_exponent(lambda degrees: degrees**power, 0.5, high, width)
-        return fit_exponent(distances, 0.5, high, width) - divisor
+        return code.fit_exponent(distances, 0.5, high, width) - divisor
 
     meshed, exact = edge_distances
     slopes = [slope(meshed, width) for width in (0.2, 0.5, 1)]
@@ -110,19 +112,19 @@ def test_the_exponents_near_edges(name, published, high, power, edge_distances, 
     assert slope(exact, 0.5) == as_in(row)
 
 
-def test_the_volume_near_edges_has_the_exponent_4(measured):
+def test_the_volume_near_edges_has_the_exponent_4(code, measured):
     """Fig. 13b. It holds. The reference's search would need minutes for so many points."""
     distances = natstats.nearest_edge(uniform_points(1_000_000, np.random.default_rng(0))).distance
-    slope, row = fit_exponent(distances, 5, 15, 0.5), measured("lpm.edge.volume_slope")
+    slope, row = code.fit_exponent(distances, 5, 15, 0.5), measured("lpm.edge.volume_slope")
     error = 2 * row.measurement.estimate.half_width  # a quarter of the row's points
     assert slope == pytest.approx(4.0, abs=0.05 + error)
     assert slope == pytest.approx(row.measurement.estimate.value, abs=1.5 * error)  # both errors
 
 
-def test_the_range_density_has_the_exponent_minus_6_4(ranges, measured):
+def test_the_range_density_has_the_exponent_minus_6_4(code, ranges, measured):
     """Fig. 19. It holds. The density is a bin's count over the volume of its shell (Eq. 33-34)."""
     distances = reference.nearest_binary(ranges).distance
-    slope = fit_exponent(distances, 0.6, 10, 0.5) - volume_exponent(cap_share, 0.6, 10, 0.5)
+    slope = code.fit_exponent(distances, 0.6, 10, 0.5) - volume_exponent(cap_share, 0.6, 10, 0.5)
     row = measured("lpm.range.density_slope:lpm-range")
     assert slope == pytest.approx(-6.4, abs=0.05 + row.measurement.estimate.half_width)
     assert slope == as_in(row)

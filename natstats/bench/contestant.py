@@ -1,6 +1,6 @@
 """One module or peer on one function: its timed calls, each of which is checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from natstats.bench import workloads
 from natstats.bench.peers import check_search, run_peer
 from natstats.bench.turns import Turn
 from natstats.bench.workloads import Work
-from natstats.harness.checks import fault_in
+from natstats.harness.checks import Tolerances, fault_in
 from natstats.implementations import SEARCHES, CallFailed
 from natstats.implementations.process import ModuleProcess
 from natstats.implementations.results import FORMS, as_tree
@@ -31,6 +31,7 @@ class Contestant:
     process: ModuleProcess
     #: Its name among the peers, if it is one.
     peer: str = ""
+    tolerances: Tolerances = field(default_factory=dict)
     #: The worst error that `check` found, and why it is wrong, if it is.
     error: float | None = None
     cause: str | None = None
@@ -39,6 +40,8 @@ class Contestant:
     memory: dict[int, int] = field(default_factory=dict)
     #: A peer that is too slow for a search does only so many rows, and its time is scaled up.
     most_rows: int | None = None
+    #: Whether it has started processes of its own.
+    has_workers: bool = False
 
     def turn(self, n: int, work: Work) -> Turn | None:
         """One call of size n. None if it fails, or if an earlier one has."""
@@ -54,11 +57,24 @@ class Contestant:
     def fail(self, arguments: tuple[Any, ...], cause: str) -> None:
         self.cause = f"{self.function} fails on a timed call of {len(arguments[0]):,} rows: {cause}"
 
+    @property
+    def _timing(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        """The method of the Worker that times it, and that method's first arguments."""
+        if self.peer:
+            return Worker.time_peer, (run_peer, self.peer, self.function)
+        return Worker.time, (self.function,)
+
+    def peak_memory(self, work: Work) -> int | None:
+        """None for a peer that does only some of the rows."""
+        if self.most_rows and self.most_rows < len(work.arguments[0]):
+            return None
+        time, what = self._timing
+        return self.process.ask(Worker.peak_memory, time, *what, *work.arguments)
+
     def _turn(self, n: int, work: Work) -> Turn:
         rows, others, log_likelihood = work.arguments[0][: self.most_rows], work.arguments[1:], None
         inputs = [*([work.warm_up] if work.warm_up else []), (rows, *others)]
-        time = Worker.time_peer if self.peer else Worker.time
-        what = (run_peer, self.peer, self.function) if self.peer else (self.function,)
+        time, what = self._timing
         found, cost = self.process.ask(Worker.time_the_last, time, *(what + x for x in inputs))
         if work.held_out is None:
             self._check(found, (rows, *others), _CHECKED if n in self.memory else _CHECKED_AT_FIRST)
@@ -78,7 +94,14 @@ class Contestant:
             self.error = max(self.error or 0, error)
             if not is_right:
                 raise CallFailed("its site is further than the nearest")
-        elif cause := fault_in(self.function, arguments, found, most, np.random.default_rng()):
+        elif cause := fault_in(
+            self.function,
+            arguments,
+            found,
+            most=most,
+            rng=np.random.default_rng(),
+            tolerances=self.tolerances,
+        ):
             raise CallFailed(cause)
 
     def climb(self, longest: float, sizes: Sequence[int], rng: np.random.Generator) -> None:

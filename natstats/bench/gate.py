@@ -1,9 +1,19 @@
 """The gate on speed: whether a later module is slower than the first, or learns a worse model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from natstats.bench.turns import Round, Turns, ratio, shortfall, take_turns
+import numpy as np
+
+from natstats.bench.turns import (
+    LEAST_TURNS,
+    Round,
+    Turns,
+    ratio,
+    ratio_of_totals,
+    shortfall,
+    take_turns,
+)
 from natstats.stats import Estimate
 from natstats.stats.likelihood import CLEARLY_WORSE
 
@@ -11,6 +21,9 @@ from natstats.stats.likelihood import CLEARLY_WORSE
 CONFIDENCE = 0.99
 #: An undecided gate takes more turns, in at most so many spells.
 SPELLS = 40
+#: Where its memory happens to lie can slow a process by a tenth for all its life. So the first
+#: spells each have new processes, and no failure is final before them.
+PROCESSES = 3
 
 
 class Finding(NamedTuple):
@@ -33,8 +46,21 @@ def finding(turns: Turns, name: str, first: str, percent: float) -> Finding:
     def is_above(estimate: Estimate, limit: float) -> bool | None:
         return None if estimate.low <= limit < estimate.high else estimate.low > limit
 
-    times, lag = ratio(turns, name, first, CONFIDENCE), shortfall(turns, name, first, CONFIDENCE)
-    return Finding(times, lag, is_above(times, 1 + percent / 100), is_above(lag, CLEARLY_WORSE))
+    limit = 1 + percent / 100
+    times, lag = _time_ratio(turns, name, first, limit), shortfall(turns, name, first, CONFIDENCE)
+    return Finding(times, lag, is_above(times, limit), is_above(lag, CLEARLY_WORSE))
+
+
+def _time_ratio(turns: Turns, name: str, first: str, limit: float) -> Estimate:
+    """That of the median call, unless the totals show stalls that the machine does not explain.
+
+    A busy machine stalls both contestants, so the first one's times show how much it does.
+    """
+    typical = ratio(turns, name, first, CONFIDENCE)
+    total = ratio_of_totals(turns, name, first, CONFIDENCE)
+    times = [turn.seconds for turn in turns[first]]
+    error = np.std(times, ddof=1) / np.mean(times) * np.sqrt(2 / len(times))
+    return total if typical.low <= limit < total.value - 2 * error else typical
 
 
 def is_clearly_worse(lag: Estimate) -> bool:
@@ -42,14 +68,23 @@ def is_clearly_worse(lag: Estimate) -> bool:
     return lag.low > 0 and lag.value > CLEARLY_WORSE
 
 
-def gate(play: Round, names: Sequence[str], percent: float, spell: float) -> dict[str, Finding]:
+def gate(
+    play: Round,
+    renew: Callable[[Sequence[str]], None],
+    names: Sequence[str],
+    percent: float,
+    seconds: float,
+) -> dict[str, Finding]:
     """Hold each later contestant against the first, in spells of so many seconds until decided."""
-    first, *undecided = names
+    first, *later = names
     turns, findings = Turns(), dict[str, Finding]()
-    for _ in range(SPELLS):
-        take_turns(play, [first, *undecided], spell, turns)
-        played = [name for name in undecided if {name, first} <= turns.keys()]
-        findings |= {name: finding(turns, name, first, percent) for name in played}
-        if not (undecided := [name for name in played if findings[name].fails is None]):
+    for spell in range(1, SPELLS + 1):
+        take_turns(play, [first, *later], seconds, turns, LEAST_TURNS * min(spell, PROCESSES))
+        later = [name for name in later if {name, first} <= turns.keys()]
+        findings |= {name: finding(turns, name, first, percent) for name in later}
+        final = (False,) if spell < PROCESSES else (False, True)
+        if not (later := [name for name in later if findings[name].fails not in final]):
             break
+        if spell < PROCESSES:
+            renew([first, *later])
     return findings

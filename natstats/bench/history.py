@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,8 @@ class PastRun(NamedTuple):
     machine: str
     #: By function and module, the time over that of `fast`.
     ratios: dict[str, dict[str, Estimate]]
+    #: By function, the size at which those were timed. A ratio holds for that size alone.
+    points: dict[str, int]
 
 
 def read_history(path: PathLike) -> list[PastRun]:
@@ -45,7 +48,15 @@ def _read(path: PathLike) -> tuple[dict[str, Any], list[PastRun]]:
         if not isinstance(content["runs"], list):
             raise ValueError("its runs are no list")
         return content, [_past_run(run) for run in content["runs"]]
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: it is no history of natstats bench: {cause}") from error
 
@@ -55,12 +66,26 @@ def _past_run(stored: dict[str, Any]) -> PastRun:
         function: {label: Estimate(*map(float, each)) for label, each in by_module.items()}
         for function, by_module in stored["ratios"].items()
     }
-    return PastRun(stored["label"], stored["date"], stored["commit"], stored["machine"], ratios)
+    points = {function: int(n) for function, n in stored.get("points", {}).items()}  # since 0.5.0
+    facts = (stored[key] for key in ("label", "date", "commit", "machine"))
+    return PastRun._make([*facts, ratios, points])
 
 
-def this_run(result: Bench) -> PastRun:
+def last_run(history: Sequence[PastRun], function: str, label: str, machine: str) -> PastRun | None:
+    """The latest that timed this module's function on this machine, at a size that is known."""
+    for run in reversed(history):
+        if (
+            run.machine == machine
+            and function in run.points
+            and label in run.ratios.get(function, ())
+        ):
+            return run
+    return None
+
+
+def this_run(result: Bench, modules: Sequence[str]) -> PastRun:
     """The commit is that of the first module's folder, or else of the working one."""
-    folder, commit = os.path.dirname(next(iter(result.modules), "")) or ".", None
+    folder, commit = os.path.dirname(next(iter(modules), "")) or ".", None
     with suppress(OSError, subprocess.SubprocessError):
         command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
         commit = subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL, text=True)
@@ -70,8 +95,9 @@ def this_run(result: Bench) -> PastRun:
         }
         for name, race in result.races.items()
     }
-    label, date = " ".join(result.modules) or "fast", datetime.now(UTC).isoformat("T", "seconds")
-    return PastRun(label, date, commit and commit.strip(), result.machine, ratios)
+    points = {name: race.points for name, race in result.races.items()}
+    label, date = " ".join(modules) or "fast", datetime.now(UTC).isoformat("T", "seconds")
+    return PastRun(label, date, commit and commit.strip(), result.machine, ratios, points)
 
 
 def append_history(path: PathLike, run: PastRun) -> None:

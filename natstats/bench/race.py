@@ -12,7 +12,7 @@ from natstats.bench.contestant import Contestant
 from natstats.bench.gate import Finding, gate, is_clearly_worse
 from natstats.bench.results import Lead, Race, Result
 from natstats.bench.turns import Turn, Turns, median, ratio, shortfall, take_turns
-from natstats.implementations import LEARNERS, SEARCHES, CallFailed
+from natstats.implementations import LEARNERS, OUR_MODULES, SEARCHES, CallFailed
 from natstats.implementations.worker import Worker
 from natstats.stats import Estimate
 from natstats.stats.likelihood import CLEARLY_WORSE
@@ -47,6 +47,10 @@ class Racing:
     rng: np.random.Generator
     #: Is told what is being done.
     announce: Callable[[str], None]
+    #: The size of the table in an earlier run, with which this one is to be compared.
+    earlier_size: int | None = None
+    #: Whether the first module is a revision of the second.
+    is_against: bool = False
 
     def run(self, fail_slower: float | None) -> Race:
         race, sizes, longest = Race(), workloads.sizes(self.function), self.effort.longest
@@ -54,6 +58,7 @@ class Racing:
             sizes, longest = sizes[: self.effort.learner_sizes], _LONGEST_FIT
         self._climb([x for x in self._right() if not self.contestants[x].peer], longest, sizes)
         race.points = self._table_size()
+        race.lacking = [label for label in self.modules if label not in self.contestants]
         peers = [label for label, each in self.contestants.items() if each.peer]
         self._climb(peers, longest, [race.points] if self.function in LEARNERS else sizes)
         self.announce(f"turns on {race.points:,} rows")
@@ -66,18 +71,18 @@ class Racing:
         # Any of those calls may have been wrong, and then none of its times is given.
         turns = {label: turns[label] for label in self._right()}
         for label, each in self.contestants.items():
-            race.results[label] = Result(not each.cause, each.error, each.cause, bool(each.peer))
+            failed = Result(False, each.error, each.cause, bool(each.peer))
+            race.results[label] = failed if each.cause else details[label]
             if not each.cause:
-                race.results[label].by_input, race.results[label].hotspots = details[label]
                 self._fill_in(race.results[label], label, turns, race.points)
                 if any(found.is_worse for found in race.gate.get(label, {}).values()):
                     race.results[label].clearly_worse = True
+            elif self.is_against and label == self.modules[0]:
+                race.undecided.append(f"{label} is wrong, and so cannot be timed: {each.cause}.")
             elif not each.peer:
                 race.regressions.append(f"{label} is wrong: {each.cause}.")
         good = [label for label in turns if not race.results[label].clearly_worse]
         race.lead = _lead(turns, good)
-        if len(modules := [label for label in good if label in self.modules]) > 1:
-            race.lead_of_modules = _lead(turns, modules)
         return race
 
     def _right(self) -> list[str]:
@@ -93,6 +98,10 @@ class Racing:
         modules = [self.contestants[x] for x in self._right() if x in self.modules]
         if not modules:
             return max(self.contestants["fast"].scaling, default=sizes[0])
+        if self.earlier_size in sizes and all(
+            self.earlier_size <= 10 * max(x.scaling) for x in modules
+        ):
+            return self.earlier_size
         limit = np.inf if self.function in LEARNERS else _TURN
         return min(
             max(n for n, seconds in each.scaling.items() if seconds <= limit or n <= sizes[1])
@@ -104,18 +113,25 @@ class Racing:
         played = {label: self.contestants[label].turn(n, work) for label in labels}
         return {label: turn for label, turn in played.items() if turn}
 
+    def _renew(self, n: int, labels: Sequence[str]) -> None:
+        for label in labels:
+            self.contestants[label].process.restart()
+        # The first calls may compile, and large ones settle how memory is allocated.
+        for size in max(self.contestants[labels[0]].scaling), n:
+            self._play(size, labels)
+
     def _gate(self, race: Race, percent: float) -> None:
         first, *later = self.modules
         if first not in self._right():
             return
-        lacking = [label for label in later if label not in self.contestants]
-        race.undecided += [f"{label} does not offer {self.function}." for label in lacking]
+        race.undecided += [f"{label} does not offer {self.function}." for label in race.lacking]
         later = [label for label in later if label in self._right()]
         for n in self._gate_sizes(first, later):
             if not later:
                 break
             self.announce(f"the gate on {n:,} rows")
-            found = gate(partial(self._play, n), [first, *later], percent, self.effort.spell)
+            play, renew = partial(self._play, n), partial(self._renew, n)
+            found = gate(play, renew, [first, *later], percent, self.effort.spell)
             for label, finding in found.items():
                 race.gate.setdefault(label, {})[n] = finding
             later = [x for x in later if x in self._right() and x in found and not found[x].fails]
@@ -149,29 +165,36 @@ class Racing:
             return f"{line}, which is clearly worse."
         return f"{line}, but noise allows {low:.3f} to {high:.3f}; the limit is {CLEARLY_WORSE}."
 
-    def _details(self, label: str, n: int) -> tuple[dict[str, float], list[tuple[str, float]]]:
-        """Its time for each kind of input, which is half of the rows, and its profile."""
-        each, by_input = self.contestants[label], {}
+    def _details(self, label: str, n: int) -> Result:
+        """What takes further calls: its time for each kind of input, its memory and its profile."""
+        each = self.contestants[label]
+        result, work = (
+            Result(True, each.error, peer=bool(each.peer)),
+            partial(workloads.draw, self.function, n, self.rng),
+        )
         for k, kind in enumerate(workloads.KINDS if self.function in SEARCHES else ()):
-            draws = (workloads.draw(self.function, n, self.rng).arguments[0] for _ in range(3))
-            turns = [each.turn(n, workloads.Work((rows[k::2].copy(),))) for rows in draws]
-            by_input[kind] = min((turn.seconds for turn in turns if turn), default=np.nan)
-        if each.peer or each.cause:
-            return by_input, []
-        arguments = workloads.draw(self.function, n, self.rng).arguments
+            halves = (work().arguments[0][k::2].copy() for _ in range(3))
+            turns = [each.turn(n, workloads.Work((rows,))) for rows in halves]
+            result.by_input[kind] = min((turn.seconds for turn in turns if turn), default=np.nan)
+        if each.cause:
+            return result
         try:
-            return by_input, each.process.ask(Worker.profile, self.function, *arguments)
+            if not each.peer and each.process.name not in OUR_MODULES:
+                result.hotspots = each.process.ask(Worker.profile, self.function, *work().arguments)
+            peak = each.peak_memory(work())
+            # Neither the memory nor the processor time of its other processes is seen.
+            each.has_workers = each.process.ask(Worker.has_workers)
+            result.peak_bytes = None if each.has_workers else peak
         except CallFailed as error:
-            each.fail(arguments, str(error))
-            return by_input, []
+            each.fail(work().arguments, str(error))
+        return result
 
     def _fill_in(self, result: Result, label: str, turns: Turns, n: int) -> None:
         each, first = self.contestants[label], next(iter(self.modules), "fast")
         result.seconds = median([turn.seconds for turn in turns[label]])
         result.ratio = ratio(turns, label, first) if first in turns else None
         result.to_fast = ratio(turns, label, "fast") if "fast" in turns else None
-        result.cores = median([turn.cores for turn in turns[label]]).value
-        result.peak_bytes = max(grown for size, grown in each.memory.items() if size <= n)
+        result.cores = None if each.has_workers else median([x.cores for x in turns[label]]).value
         result.scaling = list(each.scaling.items())
         if self.function in LEARNERS:
             scores = {x: median([t.log_likelihood or 0 for t in turns[x]]) for x in turns}

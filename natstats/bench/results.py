@@ -21,7 +21,7 @@ class Result:
     #: Its time over that of the first module, or of `fast` if there is none; and over `fast`'s.
     ratio: Estimate | None = None
     to_fast: Estimate | None = None
-    #: How many cores it kept busy.
+    #: How many cores it kept busy, and the memory of a call. They are None if not truly known.
     cores: float | None = None
     peak_bytes: int | None = None
     #: For a learner, in nats a held-out patch: its score, and how far that is below the best one's.
@@ -47,13 +47,14 @@ class Race:
 
     results: dict[str, Result] = field(default_factory=dict)
     points: int = 0
-    #: Among everything in the table, and among the user's modules if there are several.
+    #: Among everything in the table.
     lead: Lead | None = None
-    lead_of_modules: Lead | None = None
     #: The gate's findings by module and size, and those that are no pass in plain lines.
     gate: dict[str, dict[int, Finding]] = field(default_factory=dict)
     regressions: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)
+    #: The user's modules that do not offer the function.
+    lacking: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -65,6 +66,9 @@ class Bench:
     absent_peers: list[str]
     machine: str
     fail_slower: float | None
+    #: The revision that the first module is of, if any, and the tolerances that the user has set.
+    against: str | None = None
+    tolerances: dict[str, float] = field(default_factory=dict)
 
     @property
     def status(self) -> int:

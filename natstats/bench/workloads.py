@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from natstats._base import Array
+from natstats._base import Array, one_blas_thread
 from natstats._fast import standby
 from natstats.harness.checks.tree_model import random_tree
 from natstats.images.high_contrast import keep_highest
@@ -38,19 +38,28 @@ def sizes(function: str) -> tuple[int, ...]:
     """The rows of the first argument, from the smallest call to the largest."""
     if function in LEARNERS:
         return tuple(DIMENSIONS)
+    if function == "high_contrast":  # its images are square, so each has ten times the pixels
+        return 100, 320, 1000
     return (100, 1000, 10_000, 100_000, *([1_000_000] if function in SEARCHES else []))
 
 
 def draw_turn(function: str, n: int, rng: np.random.Generator) -> Work:
     """The work of one timed call, with a warm-up if it is small."""
-    work = draw(function, n, rng)
-    return work._replace(warm_up=draw(function, n, rng).arguments) if n <= _SMALL else work
+    with one_blas_thread():  # ours would go on spinning through the call
+        work = draw(function, n, rng)
+        return work._replace(warm_up=draw(function, n, rng).arguments) if n <= _SMALL else work
 
 
 def draw(function: str, n: int, rng: np.random.Generator) -> Work:
     """New arguments each time, so that no memory of earlier results can help."""
     if function in SEARCHES:
         return Work((_rows(n, rng, as_patches=function == "to_sphere"),))
+    if function == "high_contrast":
+        return Work((_log_image(n, rng), rng.spawn(1)[0], 5000, KEPT_SHARE))
+    if function == "kl_divergence":
+        return Work((_rows(n, rng, as_patches=False),))
+    if function == "fit_exponent":
+        return Work((10 * rng.random(n) ** (1 / 2.4), 0.5, 7, 0.5))
     if function in LEARNERS:
         return _whitened_patches(n, rng)
     if function == "log_density":
@@ -90,6 +99,13 @@ def _rows(n: int, rng: np.random.Generator, *, as_patches: bool) -> Array:
     other = rng.standard_normal(real.shape) if as_patches else uniform_points(n // 2, rng)
     rows = np.stack([real if as_patches else standby.to_sphere(real), other], axis=1)
     return rows.reshape(n, *other.shape[1:])
+
+
+def _log_image(side: int, rng: np.random.Generator) -> Array:
+    """A photograph, repeated as often as it takes."""
+    logs = _log_photographs()[rng.integers(len(_log_photographs()))]
+    tiled = np.pad(logs, (0, side), mode="symmetric")[:side, :side]
+    return tiled + _DITHER * rng.random(tiled.shape)
 
 
 def _whitened_patches(n: int, rng: np.random.Generator) -> Work:

@@ -8,7 +8,15 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from natstats.cli.options import FORMAT_OPTION, OUTPUT_OPTIONS, Options, command, flag, option
+from natstats.cli.options import (
+    FORMAT_OPTION,
+    OUTPUT_OPTIONS,
+    TOLERANCE_OPTION,
+    Options,
+    command,
+    flag,
+    option,
+)
 
 if TYPE_CHECKING:
     from natstats.harness.validation import Plan, Validation
@@ -24,6 +32,8 @@ VALIDATE_OPTIONS: Options = {
     "--implementation": option("MODULE", f"whose functions to use: {_CODE}", default="fast"),
     "--baseline": option("FILE", "fail if a row has drifted from FILE, or cannot be compared"),
     "--update-baseline": flag("record the rows that run in the baseline"),
+    "--against": option("REV", "fail if a row has drifted from what this git revision gives"),
+    **TOLERANCE_OPTION,
     "--offline": flag("fetch nothing; use the cache or stand-ins"),
     "--require-data": flag("fail if a data set is out of reach"),
     "--full": flag("use the paper's Monte Carlo sizes, and try other protocols for what differs"),
@@ -40,9 +50,11 @@ _ROWS: Options = {
 def planned(arguments: Namespace, default_baseline: Path | None = None) -> "Plan":
     """Check the VALIDATE_OPTIONS, the paths of the outputs, and then the implementation."""
     from natstats.cli.overwriting import guard, make_absolute
+    from natstats.harness.checks import parse_tolerances
     from natstats.harness.figures import figure_names
     from natstats.harness.row import Row
-    from natstats.papers import validate
+    from natstats.papers import against
+    from natstats.papers.planning import Options as RunOptions
 
     make_absolute(arguments)
     baseline = arguments.baseline or default_baseline
@@ -55,10 +67,10 @@ def planned(arguments: Namespace, default_baseline: Path | None = None) -> "Plan
         data = [dataset.url(file) for dataset in own for file in dataset.files]  # perhaps on disk
         guard(arguments, inputs + data, figures=lambda: figure_names(rows), updated=updated)
 
-    given = {field.name: getattr(arguments, field.name) for field in fields(validate.Options)}
-    return validate.prepare(
-        validate.Options(**given), default_baseline=default_baseline, guard=guard_outputs
-    )
+    names = vars(arguments).keys() & {field.name for field in fields(RunOptions)}
+    given = {name: getattr(arguments, name) for name in names}
+    options = RunOptions(**given, tolerances=parse_tolerances(arguments.tolerance))
+    return against.planned(options, default_baseline=default_baseline, guard=guard_outputs)
 
 
 def written(result: "Validation", arguments: Namespace) -> "Validation":

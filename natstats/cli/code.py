@@ -11,24 +11,32 @@ from operator import attrgetter
 from typing import Any
 
 from natstats._base import InputError, say
-from natstats.cli.options import OUTPUT_OPTIONS, Options, command, flag, option
+from natstats.cli.options import (
+    OUTPUT_OPTIONS,
+    TOLERANCE_OPTION,
+    Options,
+    command,
+    flag,
+    option,
+    repeated,
+)
 
 _OUTPUTS = {name: settings for name, settings in OUTPUT_OPTIONS.items() if name != "--figures"}
 _MODULE = option("MODULE", "a dotted name, a .py file, fast or reference")
 
 
-def _repeated(metavar: str, help: str) -> dict[str, Any]:
-    return option(metavar, f"{help}; may be repeated", action="append", default=[])
-
-
 _CODE_OPTIONS: Options = {
-    "--function": _repeated("NAME", "only this function, such as nearest_edge"),
+    "--function": repeated("NAME", "only this function, such as nearest_edge"),
     "--timeout": option("SECONDS", "fail a call that takes longer (default: 600)", type=float),
+    **TOLERANCE_OPTION,
 }
 
 
 def _code_settings(arguments: Namespace) -> dict[str, Any]:
+    from natstats.harness.checks import parse_tolerances
+
     settings = {"functions": arguments.function, "quick": arguments.quick, "seed": arguments.seed}
+    settings["tolerances"] = parse_tolerances(arguments.tolerance)
     return settings if arguments.timeout is None else settings | {"timeout": arguments.timeout}
 
 
@@ -53,6 +61,7 @@ def check(arguments: Namespace) -> int:
         "--fail-slower": option(
             "PERCENT", "exit 1 if a later module is over PERCENT slower than the first", type=float
         ),
+        "--against": option("REV", "put this git revision of your module first"),
         "--history": option("FILE", "add this run to a file of past runs, which --html plots"),
     },
     _CODE_OPTIONS,
@@ -69,11 +78,15 @@ def bench(arguments: Namespace) -> int:
     guard(arguments, arguments.modules, updated=[arguments.history])
     history = read_history(arguments.history) if arguments.history else []
     result = bench(
-        arguments.modules, fail_slower=arguments.fail_slower, **_code_settings(arguments)
+        arguments.modules,
+        fail_slower=arguments.fail_slower,
+        against=arguments.against,
+        history=history,
+        **_code_settings(arguments),
     )
     writers = []
     if arguments.history:
-        history.append(this_run(result))
+        history.append(this_run(result, arguments.modules))
         writers.append(partial(append_history, arguments.history, history[-1]))
     show(bench_report(result, history), arguments, *writers)
     return result.status
@@ -81,8 +94,8 @@ def bench(arguments: Namespace) -> int:
 
 @command(
     {
-        "--model": _repeated("MODULE:OBJECT", "an unfitted object with fit and score_samples"),
-        "--scores": _repeated("NAME=FILE.npy", "log densities of natstats.bsds300('test')"),
+        "--model": repeated("MODULE:OBJECT", "an unfitted object with fit and score_samples"),
+        "--scores": repeated("NAME=FILE.npy", "log densities of natstats.bsds300('test')"),
         "--quick": flag("fewer patches and a smaller mixture"),
         "--patches": option(
             "N", "training patches (default: 2000000, or 200000 if quick)", type=int

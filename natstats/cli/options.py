@@ -15,6 +15,13 @@ def flag(help: str) -> dict[str, Any]:
     return {"action": "store_true", "help": help}
 
 
+def repeated(metavar: str, help: str) -> dict[str, Any]:
+    return option(metavar, f"{help}; may be repeated", action="append", default=[])
+
+
+TOLERANCE_OPTION: Options = {
+    "--tolerance": repeated("FUNCTION=VALUE", "admit this error in a function, in its own unit")
+}
 FORMAT_OPTION: Options = {
     "--format": {
         "choices": ["plain", "markdown", "latex", "csv"],

@@ -17,9 +17,9 @@ FORMAT = 1
 LARGEST = 16_000_000
 #: Real data and stand-ins have a section each.
 _SECTIONS = (Basis.REAL.value, Basis.STAND_IN.value)
-#: What a run does with a baseline: it is held to one that the user named or to a folder's default,
-#: which excuses the rows that it cannot gate, or it is recorded in one.
-Role = Literal["named", "default", "updated"]
+#: What a run does with a baseline. It is held to one that the user "named", to a folder's
+#: "default" or to what a "revision" gave; or it is recorded in one that is "updated".
+Role = Literal["named", "default", "revision", "updated"]
 
 
 class Record(NamedTuple):
@@ -29,6 +29,8 @@ class Record(NamedTuple):
     half_width: float | None
     verdict: str
     paper: str
+    #: Whether the row failed by itself, whatever it was compared with.
+    fell_short: bool
 
     @classmethod
     def of(cls, row: Row) -> "Record":
@@ -36,9 +38,13 @@ class Record(NamedTuple):
             return float(f"{number:.{digits}g}") if math.isfinite(number) else None
 
         estimate = row.measurement.overall
-        return cls(
-            kept(estimate.value, 9), kept(estimate.half_width, 3), row.verdict.value, row.paper.name
-        )
+        numbers = kept(estimate.value, 9), kept(estimate.half_width, 3)
+        return cls(*numbers, row.verdict.value, row.paper.name, bool(row.shortfall))
+
+    def written_over(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """With the keys that a user has added to the record that it replaces."""
+        entry = stored | self._asdict()
+        return {key: value for key, value in entry.items() if key != "fell_short" or value}
 
 
 def section_of(row: Row) -> str | None:
@@ -56,13 +62,22 @@ class Baseline:
     #: Every row of the run's papers, whether it was selected or not.
     planned: Sequence[Row] = ()
     role: Role = "named"
+    #: For a revision, its name, and the functions that its module offers.
+    revision: str = ""
+    offers: tuple[str, ...] = ()
 
     @classmethod
     def load(
         cls, path: PathLike, planned: Sequence[Row] = (), seed: int = 0, role: Role = "named"
     ) -> "Baseline":
         """Read a baseline of this seed. One that is to be updated need not exist yet."""
-        return cls(path, seed, _read(path, planned, seed, role == "updated")[1], planned, role)
+        stored, sections = _read(path, planned, seed, role == "updated")
+        offers = tuple(stored["offers"]) if role == "revision" else ()
+        return cls(path, seed, sections, planned, role, offers=offers)
+
+    @property
+    def label(self) -> str:
+        return self.revision or os.fspath(self.path)
 
     @property
     def dropped(self) -> list[str]:
@@ -80,8 +95,8 @@ class Baseline:
         before = self.record_of(row)
         return bool(before and before.measured is not None and Record.of(row).measured is None)
 
-    def update(self, rows: Iterable[Row]) -> None:
-        """Record these rows, delete the `dropped`, and keep all else that the file holds."""
+    def update(self, rows: Iterable[Row], **notes: object) -> None:
+        """Record these rows and notes, delete the `dropped`, and keep all else in the file."""
         with locked(self.path):
             # Another run may have written the file since this one began.
             stored, sections = _read(self.path, self.planned, self.seed, may_be_new=True)
@@ -93,14 +108,15 @@ class Baseline:
                     raise InputError(
                         f"{self.path}: its {row.name} is another paper's; rename one of the claims"
                     )
-                stored[section].setdefault(row.name, {}).update(Record.of(row)._asdict())
+                entry = Record.of(row).written_over(stored[section].get(row.name, {}))
+                stored[section][row.name] = entry
             # Only what this run found in the file, since the other's paper may be a newer one.
             dropped = set(self.dropped)
             for section in _SECTIONS:
                 kept = _in_order((x for x in stored[section] if x not in dropped), self.planned)
                 stored[section] = {name: stored[section][name] for name in kept}
             with atomic_write(self.path) as file:
-                file.write(json.dumps(stored, indent=1).encode() + b"\n")
+                file.write(json.dumps(stored | notes, indent=1).encode() + b"\n")
 
 
 def _in_order(names: Iterable[str], planned: Sequence[Row]) -> list[str]:
@@ -130,9 +146,12 @@ def _read(
         if stored["format"] != FORMAT:
             advice = "; upgrade natstats" if stored["format"] > FORMAT else ""
             raise ValueError(f"its format is {stored['format']}, not {FORMAT}{advice}")
-        papers = _papers_by_family(planned)
+        papers, expected = _papers_by_family(planned), {row.name: row.expected for row in planned}
         sections = {
-            section: {name: _record(name, entry, papers) for name, entry in stored[section].items()}
+            section: {
+                name: _record(name, entry, papers, expected)
+                for name, entry in stored[section].items()
+            }
             for section in _SECTIONS
         }
     except OSError as error:
@@ -157,16 +176,20 @@ def _papers_by_family(planned: Sequence[Row]) -> dict[str, str]:
     return {family: row.paper.name for row in planned for family in families(row)}
 
 
-def _record(name: str, entry: Any, papers: dict[str, str]) -> Record:
+def _record(name: str, entry: Any, papers: dict[str, str], expected: dict[str, Verdict]) -> Record:
     """Releases before 0.4.0 did not write a record's paper, so that is found from its name.
 
     The record a.b.c could be claim c of a paper a.b. It is taken as paper a's only if that has
-    claims below a.b too.
+    claims below a.b too. Releases before 0.5.0 did not write `fell_short`, which the verdict shows.
     """
     claim = name.partition(":")[0]
     with suppress(KeyError, TypeError, OverflowError, AttributeError):
         paper = entry.get("paper") or papers.get(claim) or papers.get(claim.rpartition(".")[0], "")
-        record = Record(entry["measured"], entry["half_width"], entry["verdict"], paper)
+        facts = entry["measured"], entry["half_width"], entry["verdict"]
+        fell_short = entry.get("fell_short") is True or (
+            name in expected and facts[2] != expected[name]
+        )
+        record = Record(*facts, paper, fell_short)
         are_numbers = (x is None or (type(x) is not bool and math.isfinite(x)) for x in record[:2])
         if all(are_numbers) and record.verdict in list(Verdict) and isinstance(paper, str):
             return record

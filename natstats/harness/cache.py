@@ -1,4 +1,4 @@
-"""Which folder of the cache holds a data set, when several versions of it share a name.
+"""Where the cache is, and which of its folders holds a version of a data set.
 
 A run reads its files long after it has verified them, so no other run may replace them with another
 version. The first version to be fetched keeps the set's own folder, and any other gets a new one.
@@ -6,11 +6,20 @@ version. The first version to be fetched keeps the set's own folder, and any oth
 
 import hashlib
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
+import pooch
+
 from natstats._base import InputError, atomic_write, locked
 from natstats.harness.dataset import Dataset
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.path.expanduser(os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats"))
+    ).absolute()
 
 
 def folder_of(cache: Path, dataset: Dataset) -> Path:

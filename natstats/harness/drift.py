@@ -19,6 +19,8 @@ class Drift:
     incomparable: list[str] = field(default_factory=list)
     #: The rows of the baseline that their paper no longer has.
     dropped: list[str] = field(default_factory=list)
+    #: The rows that fell short in the baseline and are the same now, with the shortfall of each.
+    known_shortfalls: dict[str, str] = field(default_factory=dict)
 
 
 def drift_from(baseline: Baseline, rows: Iterable[Row]) -> Drift:
@@ -27,6 +29,9 @@ def drift_from(baseline: Baseline, rows: Iterable[Row]) -> Drift:
         if before := baseline.record_of(row):
             drift.compared += 1
             cause = _change(row, before)
+            # Our own default baseline is for checking the papers, and so excuses nothing.
+            if row.shortfall and before.fell_short and not cause and baseline.role != "default":
+                drift.known_shortfalls[row.name] = row.shortfall
         else:
             (drift.unrecorded if section_of(row) else drift.incomparable).append(row.name)
             cause = _why_it_should_have_been_compared(row, baseline)
@@ -45,8 +50,9 @@ def _why_it_should_have_been_compared(row: Row, baseline: Baseline) -> str:
         names = " and ".join(sorted(dataset.name for dataset in row.unreached))
         cause = f"{names} out of reach" if names else "your own images in use"
         return f"it cannot be compared, with {cause}"
-    # A row that no baseline could hold, as one that was not run, is only listed.
-    return "the baseline lacks it; record it with --update-baseline" if section_of(row) else ""
+    # A row that no baseline could hold, as one that was not run, is only listed. So is a new one.
+    is_lacking = section_of(row) and baseline.role == "named"
+    return "the baseline lacks it; record it with --update-baseline" if is_lacking else ""
 
 
 #: By default a value may move by this share of itself, or near zero by this much. That is far more

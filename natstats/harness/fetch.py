@@ -15,7 +15,7 @@ import pooch
 from tqdm import tqdm
 
 from natstats._base import InputError, in_background, progress, removed_on_termination
-from natstats.harness.cache import claim_folder, folder_of
+from natstats.harness.cache import cache_folder, claim_folder, folder_of
 from natstats.harness.dataset import Dataset, file_under
 
 if TYPE_CHECKING:
@@ -50,8 +50,7 @@ class Fetcher:
     """Fetches data sets for one run. A failure costs only the set in which it happens."""
 
     def __init__(self, *, offline: bool = False) -> None:
-        cache = os.environ.get("NATSTATS_CACHE") or pooch.os_cache("natstats")
-        self.cache = Path(os.path.expanduser(cache)).absolute()
+        self.cache = cache_folder()
         self._offline, self._advised = offline, False
         # A host whose first connection fails is not asked again, as there may be no network.
         self._is_reachable: dict[str, bool] = {}

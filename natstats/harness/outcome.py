@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from natstats._base import counted
 from natstats.harness.baseline import Baseline
-from natstats.harness.checks import CheckedModule
+from natstats.harness.checks import CheckedModule, tolerances_in_words
 from natstats.harness.drift import Drift, drift_from
 from natstats.harness.row import Basis, Row
 from natstats.harness.verdict import Verdict
@@ -70,9 +70,7 @@ def outcome(
     undecided = [row.name for row in rows if row.unexpected and _is_excused(row, gate)]
     if gate.quick:
         lacks.append(f"--quick earns no pass, and left {counted(len(undecided), 'row')} undecided")
-    fine = "no verdict is unexpected" + (
-        ", and no row has drifted" if drift and drift.compared else ""
-    )
+    fine = _what_was_fine(baseline, drift)
     if causes:
         line = f"FAIL: {'; '.join(causes)}."
     elif lacks:
@@ -82,6 +80,15 @@ def outcome(
     status = next(iter(causes.values()), 0)
     last_line = " ".join([line, *_remarks(rows, gate)])
     return Outcome(rows, status, failures, last_line, not lacks, drift, undecided)
+
+
+def _what_was_fine(baseline: Baseline | None, drift: Drift | None) -> str:
+    if not (baseline and drift and drift.compared):
+        return "no verdict is unexpected"
+    no_drift = "no row has drifted" + (f" from {baseline.revision}" if baseline.revision else "")
+    if drift.known_shortfalls:
+        return f"{no_drift}, with {counted(len(drift.known_shortfalls), 'known shortfall')}"
+    return f"no verdict is unexpected, and {no_drift}"
 
 
 def _causes(rows: Sequence[Row], gate: Gate, drift: Drift | None, error: str) -> dict[str, int]:
@@ -96,8 +103,10 @@ def _causes(rows: Sequence[Row], gate: Gate, drift: Drift | None, error: str) ->
         causes[error] = 2
     if module and (cause := _why_it_was_not_measured(module, rows)):
         causes[cause] = 2
-    if baseline and baseline.role == "named" and drift and not drift.compared:
-        causes[f"NOTHING WAS GATED, since no row could be compared with {baseline.path}"] = 1
+    if module and baseline and (gone := set(baseline.offers) - set(module.implementation.offers)):
+        causes[f"{', '.join(sorted(gone))} of {baseline.label} is no longer offered"] = 2
+    if baseline and baseline.role != "default" and drift and not drift.compared:
+        causes[f"NOTHING WAS GATED, since no row could be compared with {baseline.label}"] = 1
     return causes
 
 
@@ -107,25 +116,21 @@ _NEVER_JUDGED = "Its test was skipped, or did not reach its end."
 def _failure(row: Row, gate: Gate, drift: Drift | None) -> str:
     """Why a row fails, if it does. A move from the baseline is always given, with both values."""
     moved = drift.moved.get(row.name, "") if drift else ""
-    if cause := _fault(row, gate):
+    if cause := _fault(row, gate, drift):
         return f"{cause}; {moved}" if moved and row.was_measured else cause
     return f"DRIFT: {moved}" if moved else ""
 
 
-def _fault(row: Row, gate: Gate) -> str:
+def _fault(row: Row, gate: Gate, drift: Drift | None) -> str:
     if gate.module and (wrong := [name for name in gate.module.faults if name in row.used]):
         return f"it called {' and '.join(wrong)}, which `natstats check` finds wrong"
     if row.error:
         return str(row.error)
     if row.unreached and gate.require_data:
         return "--require-data was given, and its data are out of reach"
-    if row.measurement.fault:
-        return row.measurement.fault
-    if row.basis == Basis.REAL and not _is_excused(row, gate):
-        if row.unexpected:
-            return f"got {row.verdict}, but EXPECTED {row.expected}"
-        if not row.control_is_sound:
-            return "the claim must be false on its CONTROL, and is not"
+    is_known = drift and row.name in drift.known_shortfalls
+    if row.shortfall and not is_known and (row.measurement.fault or not _is_excused(row, gate)):
+        return row.shortfall
     if gate.baseline and gate.baseline.role == "updated" and gate.baseline.would_spoil(row):
         return "it has no finite value, so its record was kept"
     return ""
@@ -168,6 +173,7 @@ def _remarks(rows: Sequence[Row], gate: Gate) -> list[str]:
         theirs = gate.module.implementation
         ran = sum(not row.used.isdisjoint(theirs.offers) for row in rows)
         remarks.append(f"{ran} of {every} ran the code of {theirs.name}.")
+        remarks += filter(None, [tolerances_in_words(gate.module.tolerances)])
     if own := sum(row.basis == Basis.OWN_DATA for row in rows):
         remarks.append(f"{own} of {every} ran on your own data, where no verdict is expected.")
     return remarks

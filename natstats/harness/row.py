@@ -80,6 +80,17 @@ class Row:
         return self.basis == Basis.REAL and self.verdict != self.expected
 
     @property
+    def shortfall(self) -> str:
+        """Why the row fails by itself, if it does."""
+        if self.measurement.fault:
+            return self.measurement.fault
+        if self.unexpected:
+            return f"got {self.verdict}, but EXPECTED {self.expected}"
+        if self.basis == Basis.REAL and not self.control_is_sound:
+            return "the claim must be false on its CONTROL, and is not"
+        return ""
+
+    @property
     def control_is_sound(self) -> bool:
         """Whether the claim comes out false on its control, unless the verdict says it does not."""
         control = self.measurement.control

@@ -1,10 +1,11 @@
 """A whole validation: the plan of which rows to measure, and its result."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from natstats._base import InputError, progress
+from natstats._base import InputError, tracked
+from natstats.harness.baseline import Baseline
 from natstats.harness.dataset import Dataset
 from natstats.harness.outcome import Gate, OtherTests, Outcome, outcome
 from natstats.harness.paper import Paper
@@ -39,6 +40,8 @@ class Plan:
     run: Run
     rows: list[Row]
     gate: Gate = field(default_factory=Gate)
+    #: Under --against, gives the baseline for the rows that are selected.
+    baseline_for: Callable[[Sequence[Row]], Baseline] | None = None
 
     def carry_out(self, keyword: str = "") -> "Validation":
         """Measure and judge the rows that have this text in their name or their statement."""
@@ -50,13 +53,19 @@ class Plan:
         ]
         if not selected:
             raise InputError(f"no claim has {keyword!r} in its id, data set or statement")
+        plan = self.ready_for(selected)
+        return replace(plan.conclude(selected, plan.measure(selected)), listed=bool(keyword))
+
+    def ready_for(self, selected: Sequence[Row]) -> "Plan":
+        """With these rows' data fetched, and any revision measured."""
         self.fetch(selected)
-        measured = {}
-        with RowTasks(self.run, selected) as tasks, progress("rows", len(selected), "row") as bar:
-            for row in selected:
-                measured[row.name] = tasks.wait_for(row)
-                bar.update()
-        return replace(self.conclude(selected, measured), listed=bool(keyword))
+        if self.baseline_for is None:
+            return self
+        return replace(self, gate=replace(self.gate, baseline=self.baseline_for(selected)))
+
+    def measure(self, selected: Sequence[Row]) -> dict[str, Row]:
+        with RowTasks(self.run, selected) as tasks:
+            return {row.name: tasks.wait_for(row) for row in tracked(selected, "rows", "row")}
 
     def fetch(self, rows: Sequence[Row]) -> None:
         """Fetch before measuring, so that the downloads' progress can be seen.

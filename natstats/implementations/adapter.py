@@ -17,7 +17,7 @@ from natstats._fast import standby
 from natstats.implementations import fast
 from natstats.implementations.importing import import_user_module
 from natstats.implementations.interface import FUNCTIONS, TABLES, Implementation
-from natstats.implementations.results import FORMS, as_arrays, numbers
+from natstats.implementations.results import FORMS, as_arrays, numbers, on_the_host
 from natstats.reference.numerics import built_once
 
 OUR_MODULES = {"fast": fast, "reference": reference}
@@ -81,19 +81,25 @@ _NEAR_MISS = 0.87
 
 def _refuse_near_misses(name: str, module: ModuleType) -> None:
     """A misspelt function would go unchecked, and ours would run in its place."""
-    lacking = {key.replace("_", ""): key for key in FUNCTIONS if not hasattr(module, key)}
-    for key, value in vars(module).items():
-        if callable(value) and not isinstance(value, type) and not key.startswith("_"):
+    # What it has only imported from natstats is not its own.
+    own = [
+        key
+        for key, value in vars(module).items()
+        if callable(value) and not str(getattr(value, "__module__", "")).startswith("natstats.")
+    ]
+    lacking = {key.replace("_", ""): key for key in FUNCTIONS if key not in own}
+    for key in own:
+        if not (key in FUNCTIONS or key.startswith("_") or isinstance(getattr(module, key), type)):
             for meant in get_close_matches(key.lower().replace("_", ""), lacking, 1, _NEAR_MISS):
                 raise InputError(
-                    f"{name}: it has {key}, but no {lacking[meant]}. Correct the name, or start it "
-                    "with an underscore if it is a helper"
+                    f"{name}: it has {key}, but no {lacking[meant]} of its own. Correct the name, "
+                    "or start it with an underscore if it is a helper"
                 )
 
 
 def _table(table: Any) -> Array:
     with _failing_as_a_call():
-        return np.array(table() if callable(table) else table)
+        return on_the_host(table() if callable(table) else table).copy()
 
 
 @contextmanager

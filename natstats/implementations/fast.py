@@ -4,15 +4,27 @@ import numpy as np
 
 from natstats._base import Array
 from natstats._fast import dispatch, nearest_binary, nearest_edge, to_sphere, voronoi_cell
-from natstats.reference import D, Density, Mixture, binary_classes, chow_liu, voronoi_sites
+from natstats._fast.statistics import high_contrast, kl_divergence
+from natstats.reference import (
+    D,
+    Density,
+    Mixture,
+    binary_classes,
+    chow_liu,
+    fit_exponent,
+    voronoi_sites,
+)
 
 __all__ = [
     "D",
     "binary_classes",
     "chow_liu",
+    "fit_exponent",
     "fit_ica",
     "fit_isa",
     "fit_tree",
+    "high_contrast",
+    "kl_divergence",
     "log_density",
     "nearest_binary",
     "nearest_edge",

@@ -15,7 +15,15 @@ from natstats.reference.edges import NearestEdge
 
 SEARCHES = ("to_sphere", "voronoi_cell", "nearest_edge", "nearest_binary")
 LEARNERS = ("fit_ica", "fit_isa", "fit_tree")
-FUNCTIONS = (*SEARCHES, "log_density", "chow_liu", *LEARNERS)
+FUNCTIONS = (
+    "high_contrast",
+    *SEARCHES,
+    "kl_divergence",
+    "fit_exponent",
+    "log_density",
+    "chow_liu",
+    *LEARNERS,
+)
 TABLES = ("D", "voronoi_sites", "binary_classes")
 
 _DEFAULTS = {name: getattr(fast, name) for name in FUNCTIONS + TABLES} | {"D": lambda: fast.D}
@@ -52,6 +60,11 @@ class Implementation:
         self.used.add(name)
         return self.own.get(name, _DEFAULTS[name])(*arguments)
 
+    def high_contrast(
+        self, log_image: Array, rng: np.random.Generator, drawn: int = 5000, kept: float = 0.2
+    ) -> Array:
+        return self.call("high_contrast", log_image, rng, drawn, kept)
+
     def to_sphere(self, patches: ArrayLike) -> Array:
         return self.call("to_sphere", patches)
 
@@ -63,6 +76,12 @@ class Implementation:
 
     def nearest_binary(self, points: ArrayLike) -> NearestBinary:
         return self.call("nearest_binary", points)
+
+    def kl_divergence(self, points: ArrayLike) -> float:
+        return self.call("kl_divergence", points)
+
+    def fit_exponent(self, distances: ArrayLike, low: float, high: float, width: float) -> float:
+        return self.call("fit_exponent", distances, low, high, width)
 
     def log_density(
         self, y: Array, weights: Array, variances: Array, edges: Array, beta: Array

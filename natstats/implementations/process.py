@@ -84,6 +84,12 @@ class ModuleProcess:
             self._child = _Child(self._folder)
         return self
 
+    def restart(self) -> None:
+        with holding(self._lock):
+            if self._child:
+                self._child.end(_GRACE)
+            self.start()
+
     @property
     def offers(self) -> tuple[str, ...]:
         """What the module offers, once `load` has imported it."""

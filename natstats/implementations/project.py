@@ -1,7 +1,9 @@
 """A module belongs to its project, whose own packages are imported from there and nowhere else."""
 
+import json
 import sys
 import sysconfig
+from importlib import metadata
 from pathlib import Path
 
 from natstats._base import InputError
@@ -27,30 +29,52 @@ class Origins:
 
     def __init__(self, folder: Path, working_tree: Path | None = None) -> None:
         """If the folder is in an exported revision, nothing may come from the `working_tree`."""
-        self._roots, self._working_tree = search_path(folder), working_tree
         project = project_of(folder)
-        self._home, self._names = project or folder, _top_level_names(project) if project else set()
+        self._home, self._working_tree = project or folder, working_tree
+        #: The packages and modules that must come from `_home`.
+        self.names = _top_level_names(project) if project else set()
+        if working_tree:
+            self.names |= _installed_from(working_tree)
         self._seen: set[str] = set()
 
     def check(self) -> None:
         """Raise InputError if a module has come from elsewhere since the last check."""
-        for name in sys.modules.keys() - self._seen:
+        for name in sorted(sys.modules.keys() - self._seen):
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
             top = name.partition(".")[0]
             # Every side is measured by one natstats, even if the project is natstats's own clone.
             if isinstance(file, str) and top != "natstats" and self._is_stray(top, Path(file)):
                 raise InputError(
                     f"{name} was imported from {file}, which is not the code in {self._home}. "
-                    "Remove what leads there, such as a change to sys.path or an import hook"
+                    "Keep the project's packages at its top or in src/, and remove what leads "
+                    "elsewhere, such as a change to sys.path or an import hook"
                 )
             self._seen.add(name)
 
     def _is_stray(self, top: str, file: Path) -> bool:
-        if any(map(file.is_relative_to, self._roots)) and not is_installed(file):
-            return False
-        if self._working_tree and not is_installed(file):
-            return top in self._names or file.resolve().is_relative_to(self._working_tree)
-        return top in self._names
+        if is_installed(file):
+            return top in self.names
+        if self._working_tree is None:
+            return top in self.names and not file.is_relative_to(self._home)
+        file = file.resolve()  # a committed link may lead back to the working tree
+        is_foreign = top in self.names or file.is_relative_to(self._working_tree)
+        return is_foreign and not any(map(file.is_relative_to, self._revision()))
+
+    def _revision(self) -> list[Path]:
+        """The top of the export, which may hold several projects."""
+        return [each for each in (self._home, *self._home.parents) if (each / ".git").exists()][:1]
+
+
+def _installed_from(working_tree: Path) -> set[str]:
+    """The packages that pip has copied from there, and that both sides would otherwise share."""
+    names = set()
+    for each in metadata.distributions():
+        url = json.loads(each.read_text("direct_url.json") or "{}").get("url", "")
+        if f"{url}/".startswith(f"{working_tree.as_uri()}/"):
+            names |= {
+                file.parts[0].partition(".")[0] for file in each.files or () if file.suffix == ".py"
+            }
+    return {name for name in names if not name.startswith("_")}  # those are the hooks of editables
 
 
 def is_installed(file: Path) -> bool:

@@ -23,18 +23,28 @@ PARTS = {
 def as_arrays(name: str, result: Any) -> Any:
     """A result as NumPy arrays. A lazy library does its work only now."""
     if name not in PARTS:
-        return np.asarray(result)
+        return on_the_host(result)
     is_sequence = isinstance(result, tuple | list)
     if not is_sequence or len(result) != len(PARTS[name]):
         found = type(result).__name__ + (f" of {len(result)}" if is_sequence else "")
         raise InputError(f"{name} must return the tuple ({', '.join(PARTS[name])}), not a {found}")
-    return tuple(map(np.asarray, result))
+    return tuple(map(on_the_host, result))
+
+
+def on_the_host(value: Any) -> Array:
+    """NumPy takes no tensor that is on a GPU or carries a gradient, and no array of CuPy's."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+    elif hasattr(value, "get") and not hasattr(value, "keys"):
+        value = value.get()
+    return np.asarray(value)
 
 
 def numbers(array: Array, label: str, shape: tuple[int, ...]) -> Array:
     """A copy of finite numbers."""
     if array.shape != shape:
-        raise InputError(f"{label} must have the shape {shape}, not {array.shape}")
+        hint = ", so it seems to be transposed" if array.shape == shape[::-1] else ""
+        raise InputError(f"{label} must have the shape {shape}, not {array.shape}{hint}")
     if array.dtype.kind not in "iuf":
         raise InputError(f"{label} must be real numbers, not {array.dtype}")
     if not np.isfinite(array).all():
@@ -47,6 +57,11 @@ def _indices(array: Array, label: str, shape: tuple[int, ...], count: int) -> Ar
     if len(wrong := array[(array < 0) | (array >= count) | (array % 1 != 0)]):
         raise InputError(f"{label} must be whole numbers from 0 to {count - 1}, not {wrong[0]:g}")
     return array.astype(np.int32)
+
+
+def _patches(result: Array, *arguments: Any) -> Array:
+    patches = result if result.size else np.zeros((0, 3, 3))
+    return numbers(patches, "the patches of high_contrast", (len(np.atleast_1d(patches)), 3, 3))
 
 
 def _nearest_edge(result: tuple[Array, ...], points: Array) -> NearestEdge:
@@ -109,6 +124,9 @@ def _tree(result: tuple[Array, ...], z: Array, rng: object) -> tuple[Array, Arra
 
 #: From the arrays that a function gave, and its arguments, to natstats's own form of the result.
 FORMS: dict[str, Callable[..., Any]] = {
+    "high_contrast": _patches,
+    "kl_divergence": lambda x, points: float(numbers(x, "the result of kl_divergence", ())),
+    "fit_exponent": lambda x, *_: float(numbers(x, "the result of fit_exponent", ())),
     "to_sphere": lambda x, patches: numbers(x, "the result of to_sphere", (len(patches), 8)),
     "voronoi_cell": lambda x, v: _indices(x, "the result of voronoi_cell", (len(v),), 17_520),
     "nearest_edge": _nearest_edge,

@@ -1,12 +1,15 @@
 """What one call costs: its time, the cores that it keeps busy, its memory and its profile."""
 
 import cProfile
+import ctypes
+import gc
 import os
 import pstats
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter, process_time
 from typing import Any, NamedTuple
@@ -15,7 +18,7 @@ from typing import Any, NamedTuple
 class Cost(NamedTuple):
     #: Wall time.
     seconds: float
-    #: The time of all the process's threads, and of any children that it has waited for.
+    #: The time of all the process's threads.
     processor_seconds: float
     #: By how much it raised the process's peak of resident memory.
     grown_bytes: int
@@ -23,15 +26,37 @@ class Cost(NamedTuple):
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, Cost]:
     peak = _peak_bytes()
-    worked, began = _processor_seconds(), perf_counter()
+    worked, began = process_time(), perf_counter()
     result = work(*arguments)
-    seconds, worked = perf_counter() - began, _processor_seconds() - worked
+    seconds, worked = perf_counter() - began, process_time() - worked
     return result, Cost(seconds, worked, _peak_bytes() - peak)
 
 
-def _processor_seconds() -> float:
+def children_seconds() -> float:
+    """The processor time of the child processes that have ended."""
     times = os.times()
-    return process_time() + times.children_user + times.children_system
+    return times.children_user + times.children_system
+
+
+def has_children() -> bool:
+    """Or may have had them: Windows keeps no account of those that have ended."""
+    import psutil
+
+    return sys.platform == "win32" or bool(psutil.Process().children())
+
+
+def peak_memory(call: Callable[[], tuple[Any, Cost]]) -> int | None:
+    """The most resident memory that a timed call adds. Only Linux lets its record be reset."""
+    if sys.platform != "linux":
+        return None
+    gc.collect()
+    with suppress(AttributeError):  # glibc keeps freed memory, which the call would then reuse
+        ctypes.CDLL(None).malloc_trim(0)
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return None
+    return call()[1].grown_bytes
 
 
 def _peak_bytes() -> int:
@@ -54,6 +79,7 @@ def hotspots(work: Callable[..., Any], *arguments: Any) -> list[tuple[str, float
     seconds = {
         name if file == "~" else f"{name} ({Path(file).name}:{line})": own
         for (file, line, name), (_, _, own, *_) in vars(pstats.Stats(profile))["stats"].items()
+        if Path(file).parent != Path(__file__).parent and "_lsprof" not in name  # those are ours
     }
-    shares = {name: 100 * own / sum(seconds.values()) for name, own in seconds.items()}
+    shares = {name: 100 * own / (sum(seconds.values()) or 1) for name, own in seconds.items()}
     return [(name, share) for name, share in Counter(shares).most_common(5) if share >= 1]

@@ -10,32 +10,47 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from statistics import fmean
 from types import ModuleType
 from typing import Any
 
 from natstats._base import InputError, one_blas_thread
 from natstats.implementations import stopwatch
 from natstats.implementations.adapter import OUR_MODULES, CallFailed, adapt, cause_of, copied
-from natstats.implementations.importing import SourceLoader, folder_of
+from natstats.implementations.importing import SourceLoader, folder_of, is_file
 from natstats.implementations.project import Origins, is_installed, search_path
 from natstats.implementations.stopwatch import Cost
 
 
 class Worker:
-    own: dict[str, Any]
-    origins: Origins | None = None
+    def __init__(self) -> None:
+        self.own: dict[str, Any] = {}
+        self._origins: list[Origins] = []
 
     def load(self, source: str, working_tree: Path | None) -> tuple[str, ...]:
-        """Import the module as `python` would in its folder, and say what it offers."""
+        """Import the module, and say what it offers."""
         if source not in OUR_MODULES:
-            folder = folder_of(source)
-            sys.path[:0] = map(str, search_path(folder))
-            sys.meta_path.insert(sys.meta_path.index(PathFinder), _FromSource)
-            self.origins = Origins(folder, working_tree)
+            self.enter_project(source, working_tree)
         self.own = dict(adapt(source).own)
+        self._children_at_import = stopwatch.children_seconds()
         return tuple(self.own)
+
+    def enter_project(self, source: str, working_tree: Path | None) -> None:
+        """From now on import as `python` would in this module's folder, and its project's first."""
+        folder = folder_of(source)
+        sys.path[:0] = map(str, search_path(folder))
+        if not self._origins:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), _FromSource)
+        self._origins.append(origins := Origins(folder, working_tree))
+        if working_tree and not is_file(source):  # or both sides might import one copy of it
+            origins.names.add(source.partition(".")[0])
+
+    def check_origins(self) -> None:
+        for origins in self._origins:
+            origins.check()
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self.own[name](*arguments)
@@ -49,12 +64,24 @@ class Worker:
             return stopwatch.timed(work, *arguments)
 
     def time_the_last(self, time: Callable[..., Any], *calls: tuple[Any, ...]) -> tuple[Any, Cost]:
-        """The earlier calls warm the processor's caches, and count only toward the memory."""
+        """The earlier calls warm the processor's caches, and count only if they take long."""
         results, costs = zip(*(time(self, *arguments) for arguments in calls), strict=True)
-        return results[-1], costs[-1]._replace(grown_bytes=sum(x.grown_bytes for x in costs))
+        timed = [cost for cost in costs[:-1] if cost.seconds > _LONGEST_WARM_UP] + [costs[-1]]
+        seconds, worked = fmean(x.seconds for x in timed), fmean(x.processor_seconds for x in timed)
+        return results[-1], Cost(seconds, worked, sum(cost.grown_bytes for cost in costs))
 
     def profile(self, name: str, *arguments: Any) -> list[tuple[str, float]]:
         return stopwatch.hotspots(self.own[name].work, *arguments)
+
+    def peak_memory(self, time: Callable[..., Any], *arguments: Any) -> int | None:
+        return stopwatch.peak_memory(partial(time, self, *arguments))
+
+    def has_workers(self) -> bool:
+        return stopwatch.children_seconds() > self._children_at_import or stopwatch.has_children()
+
+
+#: In seconds. Cold caches cost far less, so a longer call has stalled, or is slow anyway.
+_LONGEST_WARM_UP = 0.01
 
 
 class _FromSource:
@@ -93,8 +120,7 @@ def _answer(worker: Worker, method: Callable[..., Any], arguments: tuple[Any, ..
     except BaseException as error:
         return pickle.dumps(CallFailed(cause_of(error)))
     try:
-        if worker.origins:
-            worker.origins.check()
+        worker.check_origins()
     except InputError as error:
         return pickle.dumps(error)
     return answer

@@ -17,7 +17,7 @@ from natstats.images.batch import Batch
 from natstats.images.high_contrast import draw_high_contrast
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import Protocol, draw_patches
+from natstats.images.sampling import Protocol, contrast_of, draw_patches, generator
 from natstats.implementations import FAST, Implementation
 from natstats.papers.artefacts import blanked, holds_filler, is_saturated
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
@@ -208,8 +208,15 @@ def high_contrast_points(run: Run, dataset: Dataset) -> list[Array]:
 def image_points(
     image: Array | LinearImage, protocol: Protocol, seed: int, implementation: Implementation = FAST
 ) -> Array:
-    """The high-contrast patches of one image, on the sphere."""
-    return implementation.to_sphere(draw_high_contrast(protocol, seed, image).patches)
+    """The high-contrast patches of one image, on the sphere, from the highest contrast down."""
+    # Range patches are disjoint, which `high_contrast` does not provide for.
+    if protocol.kind == "optical" and implementation.has_own("high_contrast"):
+        logs, rng = np.log(LinearImage.of(image).whole()), generator(image, seed)
+        patches = implementation.high_contrast(logs, rng, protocol.drawn, protocol.kept)
+        patches = patches[np.argsort(-contrast_of(patches), kind="stable")]
+    else:
+        patches = draw_high_contrast(protocol, seed, image).patches
+    return implementation.to_sphere(patches)
 
 
 @shared

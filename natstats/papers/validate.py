@@ -1,134 +1,12 @@
-"""From the names of papers and the options of a run to a Validation."""
+"""`natstats.validate`, which reruns the claims from Python."""
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from natstats._base import InputError, PathLike
-from natstats.harness import Paper, Run
-from natstats.harness.baseline import Baseline, Role
-from natstats.harness.checks import checked
-from natstats.harness.fetch import Fetcher
-from natstats.harness.outcome import Gate
-from natstats.harness.row import Row
-from natstats.harness.validation import Plan, Validation, rows_of
-from natstats.images.folders import expand
-from natstats.implementations import FAST, OUR_MODULES, adapt, import_user_module, located
-from natstats.implementations.process import ModuleProcess
-from natstats.papers.datasets import BROWN, VAN_HATEREN
-
-DEFAULT = ("lpm2003", "zw2009")
-BUILT_IN = (*DEFAULT, "carlsson2008", "theis2011", "bsds300")
-PaperName = Paper | PathLike
-
-
-def load_papers(names: PaperName | Sequence[PaperName] | None) -> list[Paper]:
-    """Each name is that of a built-in paper, a module or a .py file."""
-    papers: list[Paper] = []
-    listed = [names] if isinstance(names, Paper | str | os.PathLike) else names or DEFAULT
-    for name in list(map(located, listed)):
-        if isinstance(name, Paper):
-            papers.append(name)
-            continue
-        try:
-            ours = f"natstats.papers.{name}"
-            module = import_module(ours) if name in BUILT_IN else import_user_module(name)
-        except InputError as error:
-            if isinstance(error.__cause__, ModuleNotFoundError) and error.__cause__.name == name:
-                error.args = (f"{error}. The built-in papers are {', '.join(BUILT_IN)}",)
-            raise
-        found = [value for value in vars(module).values() if isinstance(value, Paper)]
-        if not any(paper.declared for paper in found):
-            raise InputError(f"{name}: it declares no Paper with a claim")
-        papers += found
-    return list(dict.fromkeys(papers))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """What is asked of a run, by any front. `validate` explains each."""
-
-    papers: PaperName | Sequence[PaperName] | None = None
-    implementation: Any = "fast"
-    baseline: PathLike | None = None
-    update_baseline: bool = False
-    offline: bool = False
-    require_data: bool = False
-    full: bool = False
-    quick: bool = False
-    seed: int = 0
-    van_hateren: PathLike | None = None
-    brown: PathLike | None = None
-
-
-def prepare(
-    options: Options,
-    *,
-    default_baseline: Path | None = None,
-    guard: Callable[[list[Row]], None] = lambda rows: None,
-) -> Plan:
-    """Check the options, show the rows to `guard`, and then check the implementation.
-
-    Paths are resolved before a user's paper is imported, since that may change the folder.
-    `default_baseline` gates those runs that are like the one that it records.
-    """
-    run, (path, role) = _run(options), _baseline(options, default_baseline)
-    source = options.implementation
-    module = source if isinstance(source, ModuleType) else ModuleProcess(source)
-    rows = rows_of(load_papers(options.papers), run)
-    baseline = None if path is None else Baseline.load(path, rows, run.seed, role)
-    guard(rows)
-    gate = Gate(baseline, quick=options.quick, require_data=options.require_data)
-    if source in OUR_MODULES:
-        return Plan(
-            replace(run, implementation=FAST if source == "fast" else adapt(source)), rows, gate
-        )
-    theirs = checked(module, run.seed)
-    return Plan(
-        replace(run, implementation=theirs.implementation), rows, replace(gate, module=theirs)
-    )
-
-
-def _run(options: Options) -> Run:
-    if options.full and options.quick:
-        raise InputError("--full and --quick do not go together")
-    own = {}
-    if options.van_hateren is not None:
-        own[VAN_HATEREN] = _own_files(options.van_hateren, ".iml", ".imc")
-    if options.brown is not None:
-        own[BROWN] = _own_files(options.brown, ".bin")
-    fetcher = Fetcher(offline=options.offline)
-    return Run(options.seed, options.full, quick=options.quick, fetcher=fetcher, own_copies=own)
-
-
-def _baseline(options: Options, default: Path | None) -> tuple[PathLike | None, Role]:
-    path, resized = (
-        options.baseline,
-        "--full" if options.full else "--quick" if options.quick else "",
-    )
-    if path is None:
-        is_like_default = not (options.seed or resized) and options.implementation == "fast"
-        path = default if is_like_default else None
-    elif resized:
-        raise InputError(f"{path}: a baseline holds for the default sizes, not for {resized}")
-    if options.update_baseline and path is None:
-        raise InputError("--update-baseline needs --baseline FILE")
-    role: Role = "default" if options.baseline is None else "named"
-    return path and os.path.abspath(path), "updated" if options.update_baseline else role
-
-
-def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
-    """The files with the first of the suffixes that the folder has at all."""
-    if not os.path.isdir(os.path.expanduser(folder)):
-        raise InputError(f"{folder}: no such folder")
-    for suffix in suffixes:
-        if files := [path.absolute() for path in expand(folder) if path.suffix.lower() == suffix]:
-            return files
-    raise InputError(f"{folder}: it holds no {' or '.join(suffixes)} file")
+from natstats.harness.validation import Validation
+from natstats.papers.against import planned
+from natstats.papers.planning import Options, PaperName
 
 
 def validate(
@@ -144,6 +22,8 @@ def validate(
     implementation: Any = "fast",
     baseline: PathLike | None = None,
     update_baseline: bool = False,
+    against: str | None = None,
+    tolerances: Mapping[str, float] | None = None,
 ) -> Validation:
     """Rerun the claims of some papers.
 
@@ -164,12 +44,16 @@ def validate(
         `Paper` objects, or the names of built-in papers, modules or .py files. The default is
         "lpm2003" and "zw2009".
     implementation : str, path or module
-        Whose functions to use: "fast", "reference", or your own module, which must pass
-        `natstats check` first. The result's `ok` is false if no row calls it.
+        Whose functions to use: "fast", "reference", or your own module. The result's `ok` is false
+        if that fails `natstats check`, or if no row calls it.
     baseline : path, optional
         The result's `ok` is false if a row has moved from this file, or cannot be compared with it.
     update_baseline : bool
         Record the rows in that file instead.
+    against : str, optional
+        A git revision of your module or paper, whose results take the place of a baseline.
+    tolerances : mapping, optional
+        By function, the error that `natstats check` admits in your module, in place of its own.
 
     Returns
     -------
@@ -186,8 +70,10 @@ def validate(
         seed=seed,
         van_hateren=van_hateren,
         brown=brown,
+        against=against,
+        tolerances=tolerances or {},
     )
-    result = prepare(options).carry_out(keyword)
+    result = planned(options).carry_out(keyword)
     if result.outcome.status == 2:  # in Python, bad input is an exception
         for row in result.rows:
             if row.error:

@@ -7,7 +7,6 @@ import pytest
 
 from natstats._base import InputError
 from natstats.harness import Verdict
-from natstats.harness.outcome import Gate, outcome
 from natstats.harness.row import Row
 from natstats.report.rows import measured
 
@@ -24,20 +23,21 @@ class RowsOf(NamedTuple):
 
 class RowTest(pytest.Item):
     def __init__(
-        self, *, row: Row, wait_for: Callable[[Row], Row], gate: Gate, **arguments: Any
+        self, *, row: Row, judged: Callable[[Row], tuple[Row, str]], **arguments: Any
     ) -> None:
+        """`judged` waits for the row, and gives it with the reason why it fails, if it does."""
         super().__init__(**arguments)
-        self.row, self._wait_for, self._gate = row, wait_for, gate
+        self.row, self._judged = row, judged
         self.extra_keyword_matches.add(row.claim.statement)
 
     def reportinfo(self) -> tuple[str, int, str]:
         return str(self.path), 0, self.name
 
     def runtest(self) -> None:
-        row = self._wait_for(self.row)
+        row, failure = self._judged(self.row)
         if row.error and not isinstance(row.error, InputError):  # our own bug needs its traceback
             raise row.error
-        if failure := outcome([row], {row.name: row}, self._gate).failures.get(row.name):
+        if failure:
             has_value = row.was_measured and not failure.startswith("DRIFT")
             value = f" It measures {measured(row)}." if has_value else ""
             pytest.fail(f"{failure}.{value}", pytrace=False)

@@ -14,12 +14,12 @@ import pytest
 from natstats._base import InputError
 from natstats.cli.claims import planned, written
 from natstats.harness import Dataset, Run, Verdict
-from natstats.harness.outcome import OtherTests
+from natstats.harness.outcome import OtherTests, outcome
 from natstats.harness.row import Row
 from natstats.harness.row_tasks import RowTasks
 from natstats.harness.validation import Validation
 from natstats.implementations import Implementation
-from natstats.papers.validate import load_papers
+from natstats.papers.planning import load_papers
 from natstats.pytest_plugin.options import arguments_of
 from natstats.pytest_plugin.row_tests import RowsOf, RowTest
 from natstats.report import as_text
@@ -39,6 +39,8 @@ def start(config: pytest.Config, baseline: Path | None = None) -> None:
             raise InputError("the rows share one run, which uses every core already: leave out -n")
         config.pluginmanager.register(Claims(config, baseline), "natstats-claims")
     except InputError as error:
+        if arguments_of(config).against is not None:  # a gate that cannot compare, as in validate
+            pytest.exit(str(error), returncode=2)
         raise pytest.UsageError(str(error)) from None
 
 
@@ -85,9 +87,10 @@ class Claims:
     ) -> list[RowTest]:
         """`name` has {} where a row's name goes, and `place` begins the ids."""
         names = {name.format(row.name): row for row in rows}
-        shared = {"wait_for": self._judged, "gate": self.plan.gate}
         return [
-            RowTest.from_parent(parent, name=name, nodeid=f"{place}::{name}", row=row, **shared)
+            RowTest.from_parent(
+                parent, name=name, nodeid=f"{place}::{name}", row=row, judged=self._judged
+            )
             for name, row in names.items()
         ]
 
@@ -114,16 +117,16 @@ class Claims:
         rows = {item.row.name: item.row for item in session.items if isinstance(item, RowTest)}
         self.selected, self.has_begun = list(rows.values()), bool(session.items)
         try:
-            self.plan.fetch(self.selected)
+            self.plan = self.plan.ready_for(self.selected)
         except InputError as error:
             pytest.exit(str(error), returncode=2)
         with RowTasks(self.plan.run, self.selected) as self.tasks:
             return (yield)
 
-    def _judged(self, row: Row) -> Row:
+    def _judged(self, planned: Row) -> tuple[Row, str]:
         with self._uncaptured():
-            self.judged[row.name] = self.tasks.wait_for(row)
-        return self.judged[row.name]
+            row = self.judged[planned.name] = self.tasks.wait_for(planned)
+        return row, outcome([row], self.judged, self.plan.gate).failures.get(row.name, "")
 
     def _uncaptured(self) -> AbstractContextManager[None]:
         """Lets the progress of a user's slow code be seen."""

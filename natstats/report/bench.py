@@ -7,9 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from natstats._base import number, printable
-from natstats.bench.history import PastRun
+from natstats.bench.history import PastRun, last_run
 from natstats.bench.results import Bench, Lead, Race, Result
 from natstats.bench.workloads import DIMENSIONS, KINDS
+from natstats.harness.checks import tolerances_in_words
 from natstats.harness.paper import Plot
 from natstats.implementations import LEARNERS
 from natstats.papers import plots as drawing
@@ -38,6 +39,9 @@ def bench_report(result: Bench, history: Sequence[PastRun] = ()) -> Report:
             for name, race in races
         },
         "fail_slower": result.fail_slower,
+        "against": result.against,
+        "tolerances": result.tolerances,
+        "lacking": {name: race.lacking for name, race in races if race.lacking},
         "gate": {name: _gate_json(race) for name, race in races if race.gate},
         "regressions": [line for _, race in races for line in race.regressions],
         "undecided": [line for _, race in races for line in race.undecided],
@@ -47,31 +51,34 @@ def bench_report(result: Bench, history: Sequence[PastRun] = ()) -> Report:
     sizes = ", ".join(_size(name, race.points) for name, race in races)
     blocks: list[Block] = [
         *_gate_lines(result),
-        *(line for name, race in races for line in _leads(name, race)),
+        *(line for name in result.races for line in _own_code(name, result, history[:-1])),
+        *(
+            line
+            for name, race in races
+            for line in _leads(name, race)
+            if result.fail_slower is None
+        ),
         _table(result),
         "Each time is a median over repeated turns. In a turn, every module gets the same new "
         f"input ({sizes}). The error is the largest that `natstats check` found, in the unit of "
         "that function's tolerance.",
     ]
-    if "nearest_edge" in result.races:
+    has_peers = [name for name, race in races if any(x.peer for x in race.results.values())]
+    if "nearest_edge" in has_peers:
         blocks.append("For nearest_edge the peers search the paper's mesh, and so are less exact.")
     if result.races.keys() & LEARNERS:
-        blocks.append("Learners are scored in nats per held-out patch. Their peers do plain ICA.")
+        peers = " Their peers do plain ICA." if set(has_peers) & set(LEARNERS) else ""
+        blocks.append(f"Learners are scored in nats per held-out patch.{peers}")
     blocks += [f"{name} is not installed, and so takes no part." for name in result.absent_peers]
-    blocks.append(f"Machine: {result.machine}.")
-    profile = Table(["function", "module", "spends its time in", "share"], [])
+    profile = Table(["function", "module", "one call spends its time in", "share"], [])
     for name, race in races:
         for label, each in race.results.items():
-            profile.rows.extend([name, label, spot, f"{x:.0f}%"] for spot, x in each.hotspots)
-    return Report(
-        "Benchmark",
-        json,
-        blocks,
-        partial(_bench_plots, result, history),
-        width=120,
-        template="bench.html",
-        context={"profile": profile},
-    )
+            if result.against is None or label != result.modules[0]:
+                profile.rows.extend([name, label, spot, f"{x:.0f}%"] for spot, x in each.hotspots)
+    if profile.rows:
+        blocks += [profile, "Compiled code and operators count for the function that uses them."]
+    blocks.append(f"Machine: {result.machine}. {tolerances_in_words(result.tolerances)}".rstrip())
+    return Report("Benchmark", json, blocks, partial(_bench_plots, result, history), width=120)
 
 
 def _timing(result: Result) -> Json:
@@ -106,11 +113,49 @@ def _gate_lines(result: Bench) -> list[str]:
         if race.gate
     )
     first, limit = result.modules[0], result.fail_slower
-    return [f"PASS: no later module is {limit:g}% slower than {first} ({sizes})."]
+    later = ", ".join(result.modules[1:])
+    if not sizes:
+        return [f"PASS: {later} is right, and {first} has none of these functions to time."]
+    return [f"PASS: {later} is right, and not {limit:g}% slower than {first} ({sizes})."]
+
+
+def _own_code(name: str, result: Bench, earlier: Sequence[PastRun]) -> list[str]:
+    """Each of the user's modules against the first, against its last run, or else against ours."""
+    race, lines = result.races[name], []
+    for label in race.lacking:
+        is_new = result.against is not None and label == result.modules[0]
+        lines.append(
+            f"{name} is new since {result.against}."
+            if is_new
+            else f"{label} does not offer {name}."
+        )
+    for label in result.modules:
+        # The gate has the word on a module that did not pass, which another size might contradict.
+        if label not in race.results or any(
+            x.fails is not False for x in race.gate.get(label, {}).values()
+        ):
+            continue
+        each, last = race.results[label], last_run(earlier, name, label, result.machine)
+        if each.ratio and label != result.modules[0]:
+            lines.append(f"{name}: {label} takes {_as_long(each.ratio, result.modules[0])}")
+        if each.to_fast and last and last.points[name] == race.points and label != "fast":
+            (now, low, high), then = each.to_fast, last.ratios[name][label]
+            change = Estimate(now / then.value, low / then.high, high / then.low)
+            when = f"in its run of {last.date!s:.10}" + (f" ({last.commit})" if last.commit else "")
+            lines.append(f"{name}: {label} takes {_as_long(change, when)}")
+        elif each.to_fast and len(result.modules) == 1 and label != "fast":
+            lines.append(f"{name}: {label} takes {_as_long(each.to_fast, 'fast')}")
+    return lines
+
+
+def _as_long(ratio: Estimate, other: str) -> str:
+    value, low, high = (number(x, 3) for x in ratio)
+    side = "beyond" if ratio.low > _SAME_SPEED or ratio.high < 1 / _SAME_SPEED else "within"
+    return f"{value} [{low}, {high}] times as long as {other}, which is {side} noise."
 
 
 #: Two copies of one function can differ by this factor, from where they lie in memory.
-_SAME_SPEED = 1.02
+_SAME_SPEED = 1.1
 
 
 def _is_clear(lead: Lead | None) -> bool:
@@ -122,13 +167,6 @@ def _leads(name: str, race: Race) -> list[str]:
     lines = [f"{name}: {_lead(race.lead)}"] if race.lead else []
     if worse:
         lines.append(f"These are left out, since they learned a clearly worse model: {worse}.")
-    if race.lead_of_modules and race.lead_of_modules.ratio:
-        best, rival, ratio = race.lead_of_modules
-        lines.append(
-            f"Of your modules, {best} is {_times(ratio, rival)}, which is beyond noise."
-            if _is_clear(race.lead_of_modules)
-            else f"Of your modules, {best} and {rival} are equally fast within noise."
-        )
     return lines
 
 
@@ -181,7 +219,10 @@ def _bench_plots(result: Bench, history: Sequence[PastRun]) -> dict[str, Plot]:
         )
         plots[name] = Plot(partial(_draw_race, name, race), caption)
     if history:
-        caption = "Each run's times divided by that of fast, with 95% intervals. Lower is better."
+        caption = (
+            "Each run's times divided by that of fast, with 95% intervals. Lower is better. A line "
+            "joins the runs of one size on one machine."
+        )
         plots["history"] = Plot(partial(_draw_history, list(history[-30:])), caption)
     return plots
 
@@ -214,12 +255,13 @@ def _draw_history(runs: list[PastRun], figure: Figure) -> None:
     axes, lines = drawing.panels(figure, len(names), 1, 1.8 + 1.4 / len(names), sharex=True), {}
     for ax, name in zip(axes, names, strict=True):
         for k, label in enumerate(labels):
-            seen = {
-                x: run.ratios[name][label]
-                for x, run in enumerate(runs)
-                if label in run.ratios.get(name, ())
-            }
-            if seen:
+            # A line joins only runs of one size on one machine. Older runs have no size.
+            series: dict[object, dict[int, Estimate]] = {}
+            for x, run in enumerate(runs):
+                if label in run.ratios.get(name, ()):
+                    alike = (run.machine, run.points[name]) if name in run.points else x
+                    series.setdefault(alike, {})[x] = run.ratios[name][label]
+            for seen in series.values():
                 values, lows, highs = zip(*seen.values(), strict=True)
                 (lines[label],) = ax.plot(list(seen), values, **_style(k, label))
                 ax.vlines(list(seen), lows, highs, lines[label].get_color())

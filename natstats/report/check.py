@@ -1,9 +1,11 @@
 """How the result of `natstats check` is shown."""
 
+import re
+
 import numpy as np
 from numpy.random import Generator
 
-from natstats.harness.checks import Check, Example, FunctionCheck
+from natstats.harness.checks import Check, Example, FunctionCheck, tolerances_in_words
 from natstats.implementations import FUNCTIONS
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.wording import counted
@@ -16,6 +18,7 @@ def check_report(result: Check) -> Report:
         "implementation": result.implementation,
         "ok": result.ok,
         "quick": result.quick,
+        "tolerances": result.tolerances,
         "functions": {name: _function_json(found) for name, found in functions},
         "tables": {name: {"ok": not cause, "cause": cause} for name, cause in tables},
     }
@@ -40,7 +43,8 @@ def check_report(result: Check) -> Report:
         *(f"{name}: {cause}." for name, cause in tables if cause),
         "A quick check has a tenth of the random rows." if result.quick else "",
         f"Not checked, since it does not offer them: {lacking}." if lacking else "",
-        f"{result.implementation} {verdict} with the reference on {checked}.",
+        f"{result.implementation} {verdict} with the reference on {checked}. "
+        f"{tolerances_in_words(result.tolerances)}".rstrip(),
     ]
     return Report("Your implementation against the reference", json, blocks)
 
@@ -60,7 +64,7 @@ def _example(example: Example | None) -> Json | None:
     rows, *others = example.arguments
     return {
         **example._asdict(),
-        "input": rows.tolist(),
+        "input": np.ma.masked_invalid(rows).tolist(),  # with null for a missing pixel
         "arguments": [np.asarray(x).tolist() for x in others if not isinstance(x, Generator)],
         "dtype": rows.dtype.name,
         "order": "C" if rows.flags.c_contiguous else "F",
@@ -80,10 +84,15 @@ def _failures(name: str, found: FunctionCheck) -> list[str]:
 def _shown(example: Example, subject: str) -> list[str]:
     rows, row = example.arguments[0], example.row
     if len(rows) <= 1:
-        lines = [f"{subject} is {rows.tolist()}."]
+        lines = [f"{subject} is {_rounded(rows.tolist())}."]
     else:
-        which = "" if row is None else f" Row {row} is {rows[row].tolist()}."
+        which = "" if row is None else f" Row {row} is {_rounded(rows[row].tolist())}."
         lines = [f"{subject} has {counted(len(rows), 'row')}, which --json saves.{which}"]
     if row is not None:
-        lines += [f"Expected {example.expected}", f"     got {example.got}"]
+        lines += [f"Expected {_rounded(example.expected)}", f"     got {_rounded(example.got)}"]
     return lines
+
+
+def _rounded(values: object) -> str:
+    """Six digits show any error above the tolerances. The JSON has them all."""
+    return re.sub(r"\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):.6g}", str(values))

@@ -54,7 +54,7 @@ def _json(result: Validation) -> Json:
         }
         for each in result.datasets
     }
-    outcome = result.outcome
+    outcome, gate = result.outcome, result.plan.gate
     return {
         "command": "validate",
         "seed": result.seed,
@@ -65,6 +65,9 @@ def _json(result: Validation) -> Json:
         "outcome": outcome.last_line,
         "failures": outcome.failures,
         "implementation": result.run.implementation.name,
+        "tolerances": dict(gate.module.tolerances) if gate.module else {},
+        "against": (gate.baseline and gate.baseline.revision) or None,
+        "new_functions": _new_functions(result),
         "papers": {
             paper.name: {"title": paper.title, "citation": paper.citation, "topics": paper.topics}
             for paper in by_paper(result.rows)
@@ -187,6 +190,13 @@ def _some_of(names: list[str]) -> str:
     return textwrap.shorten(", ".join(names), 170, placeholder=" and others")
 
 
+def _new_functions(result: Validation) -> list[str]:
+    baseline, offers = result.plan.gate.baseline, result.run.implementation.offers
+    if not (baseline and baseline.revision and result.plan.gate.module):
+        return []
+    return [name for name in offers if name not in baseline.offers]
+
+
 def _deleted(result: Validation) -> list[str]:
     baseline = result.plan.gate.baseline
     return baseline.dropped if baseline and result.is_recorded else []
@@ -211,9 +221,12 @@ def status(result: Validation) -> list[str]:
         lines.append(f"Deleted, since their papers no longer claim them: {', '.join(deleted)}.")
     if baseline is None:
         lines.append("Drift: the rows were not compared with a baseline.")
-    if drift:
+    if baseline and (new := _new_functions(result)):
+        lines.append(f"New since {baseline.revision}: {', '.join(new)}.")
+    if baseline and drift:
         compared = f"{drift.compared} of {counted(len(result.rows), 'row')}"
-        lines.append(f"Drift: {compared} were compared with the baseline.")
+        lines.append(f"Drift: {compared} were compared with {baseline.revision or 'the baseline'}.")
+        lines += [f"Known shortfall: {name}: {x}." for name, x in drift.known_shortfalls.items()]
         for lead, names in {
             "In the baseline, but no longer claimed": drift.dropped,
             "Not compared, since the baseline lacks them": drift.unrecorded,

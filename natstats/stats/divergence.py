@@ -21,12 +21,6 @@ _CHANCES = np.vstack(
 )
 
 
-def plug_in_kl(cells: Array) -> float:
-    """Eq. 15 as printed, in bits. It reads high by about 12,600 / n."""
-    p = cells / cells.sum()
-    return float(xlogy(p, p / cell_shares()).sum() / np.log(2))
-
-
 def kl_bits(cells: Array, shares: Array | None = None) -> float:
     """The divergence of the distribution that the counts were drawn from.
 

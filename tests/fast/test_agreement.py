@@ -13,7 +13,7 @@ import natstats
 from natstats import reference
 from natstats._fast import edge_search, round_for_counting, searches, standby, training
 from natstats.harness.checks import check
-from natstats.harness.checks.module import RULES
+from natstats.harness.checks.rules import RULES
 from natstats.implementations import fast
 from natstats.reference import Density, Mixture, learning
 from natstats.reference.edges import edge_points, offset_limit

@@ -8,7 +8,7 @@ import pytest
 
 from natstats.harness import Estimate, Measurement, Paper
 from natstats.harness.validation import Plan
-from natstats.papers.validate import Options, prepare
+from natstats.papers.planning import Options, prepare
 from tests.harness.helpers import EXACTLY_ONE, ONE, baseline_of, claim
 
 

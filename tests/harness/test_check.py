@@ -102,7 +102,12 @@ def by_memory(points):
 EDGE, NEAREST = natstats.nearest_edge, natstats.nearest_binary
 FAULTS = [
     ("to_sphere", lambda x: natstats.to_sphere(x.swapaxes(1, 2)), "a coordinate is off", 1),
-    ("to_sphere", lambda x: natstats.to_sphere(x).T, r"must have the shape (1, 8), not (8, 1)", 1),
+    (
+        "to_sphere",
+        lambda x: natstats.to_sphere(x).T,
+        r"must have the shape (1, 8), not (8, 1), so it seems to be transposed",
+        1,
+    ),
     ("to_sphere", lambda x: natstats.to_sphere(x) * np.nan, "must be finite", 1),
     ("to_sphere", lambda x: sys.exit(0), "it raised SystemExit", 1),
     ("voronoi_cell", without_parity, "further than the nearest", 1),
@@ -189,7 +194,9 @@ def test_the_command(turn, status, tmp_path, capsys):
     assert {"cases", "failures", "worst"} < set(found)
     if status:
         example, printed = found["example"], capsys.readouterr().out
-        assert all(str(example[key]) in printed for key in ("input", "expected", "got"))
+        assert all(
+            f"{np.ravel(example[x])[1]:.6g}, " in printed for x in ("input", "expected", "got")
+        )
         patch = np.array(example["input"])
         assert example["expected"] == pytest.approx(natstats.to_sphere(patch)[0])
         assert example["got"] == pytest.approx(natstats.to_sphere(patch.swapaxes(1, 2))[0])

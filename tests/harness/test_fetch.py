@@ -23,7 +23,7 @@ from natstats.harness import Dataset, Run, fetch
 from natstats.harness.fetch import Fetcher
 from natstats.harness.validation import Plan, rows_of
 from natstats.papers import datasets
-from natstats.papers.validate import load_papers
+from natstats.papers.planning import load_papers
 
 NOW = 1_700_000_000
 FILES = {f"imk{k}.iml": bytes([k]) * 50_000 for k in range(3)}

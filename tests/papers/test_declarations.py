@@ -3,7 +3,7 @@
 from natstats.harness import Verdict
 from natstats.harness.baseline import Baseline
 from natstats.papers.datasets import DOWNLOADABLE
-from natstats.papers.validate import BUILT_IN
+from natstats.papers.planning import BUILT_IN
 from tests.made_up import cases
 
 

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from natstats._fast.statistics import plug_in_kl
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats import Estimate, grouped_mean, jackknife, resampled_totals
 from natstats.stats.dense_cells import half_volume
 from natstats.stats.distances import STEP, distance_histogram, share_within
-from natstats.stats.divergence import kl_bits, kl_estimate, plug_in_kl
+from natstats.stats.divergence import kl_bits, kl_estimate
 from natstats.stats.power_laws import BINARY_DENSITY, EDGE_COUNT, EDGE_DENSITY, EDGE_VOLUME
 
 

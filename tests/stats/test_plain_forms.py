@@ -5,10 +5,11 @@ import pytest
 
 import natstats
 from natstats import reference
+from natstats._fast.statistics import plug_in_kl
 from natstats.reference import statistics as plain
 from natstats.reference.sphere import normalise, uniform_points
 from natstats.stats.distances import distance_histogram, share_within
-from natstats.stats.divergence import kl_bits, plug_in_kl
+from natstats.stats.divergence import kl_bits
 from natstats.stats.histograms import cell_counts
 from natstats.stats.power_laws import BIN_WIDTHS, EDGE_COUNT
 

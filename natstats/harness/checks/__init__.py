@@ -3,6 +3,7 @@
 from natstats.harness.checks.calls import CheckedModule, NoResult, checked, fault_in
 from natstats.harness.checks.findings import Check, Example, FunctionCheck
 from natstats.harness.checks.module import check
+from natstats.harness.checks.rules import Tolerances, parse_tolerances, tolerances_in_words
 
 __all__ = [
     "Check",
@@ -10,7 +11,10 @@ __all__ = [
     "Example",
     "FunctionCheck",
     "NoResult",
+    "Tolerances",
     "check",
     "checked",
     "fault_in",
+    "parse_tolerances",
+    "tolerances_in_words",
 ]

@@ -1,6 +1,6 @@
 """What a check finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -29,6 +29,8 @@ class FunctionCheck(NamedTuple):
     #: The smallest failing input that was found, and the failure with the largest error.
     example: Example | None = None
     worst_example: Example | None = None
+    #: Another convention under which it would be right, in words.
+    convention: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -36,7 +38,10 @@ class FunctionCheck(NamedTuple):
 
     @property
     def fault(self) -> str:
-        return f"fails on {self.example.case}: {self.example.cause}" if self.example else ""
+        if self.example is None:
+            return ""
+        hint = f"; {self.convention}" if self.convention else ""
+        return f"fails on {self.example.case}: {self.example.cause}{hint}"
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Check:
     #: For each of D, voronoi_sites and binary_classes that it offers, what is wrong or None.
     tables: dict[str, str | None]
     quick: bool = False
+    #: Those that --tolerance has set, by function.
+    tolerances: dict[str, float] = field(default_factory=dict)
 
     @property
     def faults(self) -> dict[str, str]:

@@ -47,11 +47,36 @@ def _cases(learner: str, rng: np.random.Generator, many: int) -> list[Case]:
         truth = _Planted(test, held_out_score(rotation, edges, beta, z, test))
         first, *others = ((z, each) for each in rng.spawn(starts))
         cases.append(Case(f"{d} planted filters", first, truth, retries=others))
+    if learner == "fit_isa":
+        d = _FILTERS_TO_PAIR
+        y = Density(_MIXTURE, random_tree(d, rng), np.ones(d - 1)).sample(_SAMPLES, d, rng)
+        z = exactly_white(y @ orthonormalise(rng.standard_normal((d, d))))
+        first, *others = ((z, each) for each in rng.spawn(3))
+        cases.append(Case(f"{d} dependent filters", first, None, retries=others))
     return cases
 
 
-def _errors(learner: str, found: Any, truth: _Planted, z: Array, rng: object) -> Errors:
+#: ICA pairs a few filters rightly by luck, and the reference's ISA does so little more often. But
+#: among so many, ISA's pairs score 6 to 10 standard deviations above random pairs of the same
+#: filters, since it has fitted each filter to its partner. Luck gives over 4 once in 5,000 starts.
+_FILTERS_TO_PAIR, _BEYOND_LUCK = 24, 4
+
+
+def _pairing_errors(rotation: Array, z: Array) -> Errors:
+    y, d = z @ rotation.T, len(rotation)
+    pairs, gain = np.column_stack(np.triu_indices(d, 1)), np.zeros((d, d))
+    gain[*pairs.T] = dependence(y, pairs, marginal_of(y), learn_beta=False)[1]
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(d), (2000, 1)), axis=1)
+    at_random = (gain + gain.T)[orders[:, ::2], orders[:, 1::2]].sum(axis=1)
+    is_luck = gain[*isa_pairs(d).T].sum() < at_random.mean() + _BEYOND_LUCK * at_random.std()
+    cause = "its pairs are no better than random pairs of its filters, as in plain ICA"
+    return {cause: np.array([np.inf if is_luck else 0])}
+
+
+def _errors(learner: str, found: Any, truth: _Planted | None, z: Array, rng: object) -> Errors:
     """Edges and betas are judged apart from the filters, whose tolerance would hide a wrong one."""
+    if truth is None:
+        return _pairing_errors(found, z)
     rotation, edges, beta = as_tree(learner, found)
     y, held_out = z @ rotation.T, truth.test @ rotation.T
     mixture, errors = marginal_of(y), {}
@@ -78,6 +103,13 @@ def _errors(learner: str, found: Any, truth: _Planted, z: Array, rng: object) ->
 #: 0.1. One wrong edge costs a tree over 0.1 in all.
 _SHORTFALL = 0.05
 LEARNER_RULES = {
-    name: Rule(partial(_cases, name), partial(_errors, name), _SHORTFALL, "nats", by_row=False)
+    name: Rule(
+        partial(_cases, name),
+        partial(_errors, name),
+        _SHORTFALL,
+        "nats",
+        by_row=False,
+        is_random=True,
+    )
     for name in _PLANS
 }

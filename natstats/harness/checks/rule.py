@@ -59,6 +59,8 @@ class Rule:
     unit: str = ""
     #: Whether each row of the first argument has an answer of its own.
     by_row: bool = True
+    #: Whether right results differ from call to call, so that the reference's is no yardstick.
+    is_random: bool = False
 
     def count(self, case: Case) -> int:
         return max(len(case.arguments[0]), 1) if self.by_row else 1

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from natstats._base import Array
+from natstats._fast.statistics import plug_in_kl
 from natstats.harness import Alternatives, Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
@@ -23,7 +24,7 @@ from natstats.stats.dense_cells import (
     half_volume_estimate,
 )
 from natstats.stats.distances import class_counts
-from natstats.stats.divergence import kl_bits, kl_estimate, plug_in_kl
+from natstats.stats.divergence import kl_bits, kl_estimate
 from natstats.stats.histograms import cell_counts
 
 paper.topic(
@@ -176,12 +177,13 @@ def _mirrored(run: Run, dataset: Dataset) -> list[Array]:
 def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
     cells = histogram(run, dataset, "cell")
     mirrored = kl_estimate(groups(run, dataset, "cell", _mirrored))
+    as_printed = run.implementation.kl_divergence(np.vstack(data(run, dataset)))
     found = Measurement(
         kl_estimate(cells.groups),
         control=kl_estimate(cells.control),
         band=cells.paper_error(kl_bits),
         readings=[mirrored],
-        note=f"Eq. 15 as printed (biased upward) gives {plug_in_kl(cells.total):.2f} bits, and the "
+        note=f"Eq. 15 as printed (biased upward) gives {as_printed:.2f} bits, and the "
         f"mirror image of the lattice {mirrored.value:.2f}.",
         alternatives=kl_alternatives(run.on_fast, dataset),
     )

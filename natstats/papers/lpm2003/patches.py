@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array
+from natstats._fast.statistics import plug_in_kl
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.images import builtin
 from natstats.images.read import Reader
@@ -26,7 +27,7 @@ from natstats.papers.windows import top_windows
 from natstats.reference import sphere
 from natstats.reference.binary import binary_patches
 from natstats.stats import jackknife
-from natstats.stats.divergence import kl_estimate, plug_in_kl
+from natstats.stats.divergence import kl_estimate
 from natstats.stats.histograms import cell_counts
 
 #: The six directions along the axes, and the eight along the diagonals.

@@ -129,8 +129,8 @@ def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
     log-likelihood is with these signs than with any others, under the cell densities of
     van-hateren."""
     count = partial(cell_counts, implementation=run.implementation)
-    reference = np.vstack(data(run, VAN_HATEREN))
-    counts = 1 + np.sum([count(reference @ matrix) for matrix in SYMMETRIES], axis=0)
+    yardstick = np.vstack(data(run.on_fast, VAN_HATEREN))
+    counts = 1 + np.sum([cell_counts(yardstick @ matrix) for matrix in SYMMETRIES], axis=0)
     log_density = np.log2(counts / counts.sum() / cell_shares())
     # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
     signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
