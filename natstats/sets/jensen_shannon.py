@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from natstats._base import Array
-from natstats.stats.estimate import Estimate
+from natstats.stats.estimate import Estimate, jackknife_errors, jackknife_variance
 from natstats.stats.histograms import Histograms
 
 _TINY = 1e-12
@@ -108,10 +108,10 @@ def divergence(
     value = np.average(held_out, weights=shares[used])
 
     if paired:
-        shared[used], own = _jackknife_errors(rest), 0.0
+        shared[used], own = jackknife_errors(rest), 0.0
     else:
-        shared = _jackknife_errors([plug_in(p_rest, q) for _, p_rest in _splits(a, name)])
-        own = (_jackknife_errors([plug_in(p, q_rest) for _, q_rest in _splits(b, name)]) ** 2).sum()
+        shared = jackknife_errors([plug_in(p_rest, q) for _, p_rest in _splits(a, name)])
+        own = float(jackknife_variance([plug_in(p, q_rest) for _, q_rest in _splits(b, name)]))
     null = _null_variance(errors_of_difference(a, b, name, paired), p, q)
     variance = max((shared**2).sum() + own, null)
     estimate = Estimate.from_error(value, np.sqrt(variance), n)
@@ -120,7 +120,7 @@ def divergence(
     # Where bins are seldom filled, a true divergence is read low. The jackknife then reads high.
     corrected = whole + (n - 1) * (whole - np.mean(rest))
     estimate = estimate._replace(high=estimate.high + max(float(corrected - value), 0))
-    return Divergence(estimate.clip(-1, 1), shared, float(own), null, n)
+    return Divergence(estimate.clip(-1, 1), shared, own, null, n)
 
 
 #: At zero, the jackknife gives two to three times the true variance. This share of it guards the
@@ -138,11 +138,6 @@ def _lowest(value: float, variance: float, null: float, t: float) -> float:
         return float(value - t * np.sqrt(null))
     half_slope = t**2 * (variance - null) / value / 2
     return float(value + half_slope - np.sqrt(half_slope**2 + t**2 * variance))
-
-
-def _jackknife_errors(rest: list[float]) -> Array:
-    """From the statistic without each group in turn. Their squares sum to its variance."""
-    return (np.mean(rest) - np.array(rest)) * np.sqrt(1 - 1 / len(rest))
 
 
 def _null_variance(errors: Array, p: Array, q: Array) -> float:

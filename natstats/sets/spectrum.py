@@ -12,7 +12,7 @@ from natstats.images.linear import either
 from natstats.sets.scenes import sums_by_scene
 from natstats.sets.tiles import ROUNDING
 from natstats.sets.views import View
-from natstats.stats.estimate import Estimate
+from natstats.stats.estimate import Estimate, jackknife_variance
 
 OCTAVES = 4
 #: A frame is transformed in strips of at most this many rows, which bounds the memory.
@@ -84,7 +84,7 @@ def spectrum_of(a: Array, b: Array, scenes_a: Array, scenes_b: Array, *, paired:
     else:
         jackknives = [_ratio(rest_a, candidate), _ratio(reference, rest_b)]
     scenes = min(map(len, jackknives))
-    variance = np.sum([(len(ratios) - 1) * ratios.var(axis=0) for ratios in jackknives], axis=0)
+    variance = np.sum([jackknife_variance(ratios) for ratios in jackknives], axis=0)
 
     def estimate(*place: int) -> Estimate | None:
         if reference[place] <= ROUNDING**2:

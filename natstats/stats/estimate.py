@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
     @classmethod
     def from_jackknife(cls, value: float, rest: Sequence[float] | Array) -> "Estimate":
         """From a statistic of all the groups, and of all but one for each group in turn."""
-        return cls.from_error(value, np.sqrt((len(rest) - 1) * np.var(rest)), len(rest))
+        return cls.from_error(value, float(np.sqrt(jackknife_variance(rest))), len(rest))
 
     @classmethod
     def from_resamples(cls, values: Sequence[float], tail: float = 0.025) -> "Estimate":
@@ -54,6 +54,15 @@ class Estimate(NamedTuple):
 
     def clip(self, low: float, high: float) -> "Estimate":
         return Estimate(*(min(max(x, low), high) for x in self))
+
+
+def jackknife_errors(rest: Sequence[float] | Array) -> Array:
+    """What each group adds to a statistic's error, from its values without each group in turn."""
+    return (np.mean(rest, axis=0) - np.asarray(rest)) * np.sqrt(1 - 1 / len(rest))
+
+
+def jackknife_variance(rest: Sequence[float] | Array) -> Array:
+    return np.square(jackknife_errors(rest)).sum(axis=0)
 
 
 def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
