@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple
 from natstats._base import InputError, without_numbers
 
 #: How an image's light was found: through a curve, by a declaration that needs none, or by taking
-#: it as linear for want of one. Summaries before format 3 do not tell the last two apart.
+#: it as linear for want of one. It is "unknown" where a summary does not tell those two apart.
 EncodingKind = Literal["curve", "declared", "undeclared", "unknown"]
 COPY = "it is an identical copy of another image of the set, and is not counted again"
 _NAMES_SHOWN = 5
 #: How each reason starts that goes on to quote the user's data, and what is stored in its place.
-#: These must go on matching the reasons in summaries of earlier releases.
 _QUOTING = {
     r"it holds several arrays": "it holds several arrays; name one with --variable",
     r"it has no image named": "it has no image of the name that --variable gives",

@@ -52,7 +52,7 @@ def assumptions(assumed: Mapping[str, int]) -> list[str]:
 
 def missing_pixels(percent: float | None) -> str:
     if percent is None:
-        return "A summary before format 3 does not record how many pixels were missing."
+        return "The summary does not record how many pixels were missing."
     return f"{percent:.2f}% of the pixels are missing."
 
 

@@ -115,7 +115,7 @@ def frequencies_of(summary: Summary, kind: str) -> Histograms:
         raise InputError(f"cannot rank {kind} data against {summary.kind} data; see --kind")
     if "contrast" not in summary.counts:
         raise InputError(
-            "a summary in format 1 has no histogram of contrast, so it cannot be the reference; "
+            "this summary has no histogram of contrast, so it cannot be the reference; "
             "give its images, or summarise them again with this release"
         )
     counts = {k: x for k, x in summary.counts.items() if k in ("cell", "contrast", "missing")}

@@ -128,8 +128,8 @@ def _exchangeable_rows(a: _Side, b: _Side, paired: bool) -> tuple[Rows, Rows, st
     )
     if min(groups) < 2 <= min(images):
         note = (
-            f"A summary in format 1 keeps only sums once it has over {GROUPS} images, and the "
-            "other set is too small to be pooled likewise; summarise those images again."
+            "A summary holds only sums over groups of its images, and the other set is too small "
+            "to be pooled likewise; summarise those images again."
         )
         return first, second, note
     return first, second, f"The test pools the images in groups of about {pool:,}."
@@ -202,7 +202,7 @@ def _count_only_losses(a: Rows, b: Rows) -> str:
     if not missing_b > missing_a:
         a.features[:, MISSING], b.features[:, MISSING] = 0, 0
     if np.isnan(missing_a + missing_b):
-        return "A summary before format 3 has no count of missing pixels, so none was compared."
+        return "A summary has no count of missing pixels, so none was compared."
     return ""
 
 

@@ -18,7 +18,7 @@ _SHARES = [("edge", 10), ("edge", 26), ("binary", 10), ("binary", 30)]
 #: Saved summaries hold them in this order.
 FEATURES = [f"within_{degrees}_of_{name}" for name, degrees in _SHARES]
 FEATURES += [f"{moment}_e{k}" for moment in ("energy", "mean") for k in range(1, 9)]
-#: After the classes comes the share of missing pixels, which is NaN before format 3.
+#: After the classes comes the share of missing pixels, which is NaN if it was not recorded.
 MISSING = len(FEATURES) + 50
 
 

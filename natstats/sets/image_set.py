@@ -152,7 +152,7 @@ def check_encodings(a: ReadLog, b: ReadLog, name_a: str, name_b: str) -> str:
         if "unknown" in linear.encodings:
             return (
                 f"{first} was decoded from sRGB or a like curve, and {second} was taken as linear. "
-                "A summary before format 3 cannot tell whether it was declared to be"
+                "Its summary cannot tell whether it was declared to be"
             )
     return ""
 

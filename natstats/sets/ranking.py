@@ -112,7 +112,7 @@ class Ranking(ReadLog):
     #: Nearest to the reference first.
     candidates: list[Candidate]
     kind: str
-    #: Of the reference, as `assumed` is. A summary before format 3 has None for `missing`.
+    #: Of the reference, as `assumed` is. `missing` is None if a summary does not record it.
     images: int
     patches: int
     missing: float | None

@@ -1,23 +1,24 @@
-"""A Summary: the histograms of a set of images, how they add up, and their file."""
+"""A Summary: the histograms of a set of images, and how they add up."""
 
 import bisect
 import hashlib
-import json
-import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from natstats._base import Array, InputError, PathLike, atomic_write
-from natstats.images import EncodingKind, ReadLog, Remark
-from natstats.images.arrays import SUMMARY_KEY
-from natstats.images.sampling import (
-    Protocol,
+from natstats._base import Array, InputError, PathLike
+from natstats.images import ReadLog
+from natstats.images.sampling import Protocol
+from natstats.sets.features import each_group, features, group_features
+from natstats.sets.summary_file import (
+    Additions,
+    Contents,
+    Sampled,
+    read_summary,
+    sample_features,
+    write_summary,
 )
-from natstats.sets.features import MISSING, each_group, features, group_features
 from natstats.stats.estimate import Estimate
 from natstats.stats.histograms import (
     COLUMNS,
@@ -32,23 +33,13 @@ from natstats.stats.histograms import (
 )
 from natstats.stats.summary_statistics import STATISTICS
 
-FORMAT = 4
-#: The most that a file may inflate to. The histograms take 24 MB, and the rest is the log.
-MAX_BYTES = 500_000_000
-#: At most this many images keep their own features, for `compare`.
+#: At most this many images keep their own features, for `compare`. The sample keeps those with
+#: the lowest keys, and so merges in any order.
 SAMPLE = 1000
-#: One of those: a hash of its histograms, and its features as little-endian float32. The sample
-#: keeps the lowest hashes, and so merges in any order.
-Sampled = tuple[int, bytes]
 #: A summary keeps the end of each image's digest, which is a hash of its stored values. Two sets
 #: of a million images then share one by chance once in 18 million times.
 HASH_BYTES = 8
-#: What a loaded summary gives as the path of a file that was skipped or looked wrong.
-UNNAMED = "(name not stored)"
-#: More remarks than this mean a damaged file.
-_MOST_REMARKS = 10**7
-
-#: The histograms that an image's hash is taken of.
+#: The histograms that an image's key is taken of.
 _KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
 
 
@@ -64,7 +55,7 @@ class Summary(Histograms, ReadLog):
     images, patches : int
         How many were used.
     missing : float or None
-        The mean percentage of missing pixels. Files in formats 1 and 2 do not hold it.
+        The mean percentage of missing pixels, if it was recorded.
     assumed, skipped, doubts
         What was assumed in reading them, the files left out, and those that look wrong.
         A saved summary keeps the reasons and their counts, and no names.
@@ -72,10 +63,11 @@ class Summary(Histograms, ReadLog):
 
     protocol: Protocol
     seeds: list[int] = field(default_factory=list)
-    #: In order of hash. It is None once any part is of format 1 and has more images than groups.
+    #: In order of key. It is None once any part lacks one.
     sample: list[Sampled] | None = None
-    #: The distinct hashes of its images, in order. Parts in formats 1 to 3 add none.
+    #: The distinct hashes of its images, in order, as far as they were recorded.
     hashes: Array = field(default_factory=lambda: np.empty(0, "<u8"))
+    additions: Additions = field(default_factory=lambda: Additions({}, {}))
 
     @property
     def kind(self) -> str:
@@ -98,7 +90,7 @@ class Summary(Histograms, ReadLog):
         """The features of each image, or of a random SAMPLE of them, if any were kept."""
         if self.images <= GROUPS:
             return group_features(self)
-        return None if self.sample is None else _stacked(self.sample).astype(float)
+        return None if self.sample is None else sample_features(self.sample).astype(float)
 
     def __repr__(self) -> str:
         return f"Summary(kind={self.kind!r}, images={self.images})"
@@ -119,84 +111,23 @@ class Summary(Histograms, ReadLog):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
-        facts = {name: getattr(self, name) for name in ("images", "assumed", "seeds")}
-        facts["skipped"] = Counter(remark.without_names() for remark in self.skipped)
-        facts["doubts"] = Counter(remark.without_names() for remark in self.doubts)
-        facts["encodings"] = sorted(self.encodings)
-        header = json.dumps({"format": FORMAT, "protocol": self.protocol._asdict(), **facts})
-        arrays = {name: counts.astype(np.uint32) for name, counts in self.counts.items()}
-        arrays["hashes"] = self.hashes
-        if self.sample is not None and self.images > GROUPS:  # or the groups are the sample
-            arrays["sample_keys"] = np.array([key for key, _ in self.sample], np.uint64)
-            arrays["sample_features"] = _stacked(self.sample)
-        with atomic_write(path) as file:
-            np.savez_compressed(file, **{SUMMARY_KEY: header}, **arrays)  # type: ignore[arg-type]
+        sample = self.sample if self.images > GROUPS else None  # or the groups are the sample
+        facts = self.protocol, self.seeds, sample, self.hashes, self.additions
+        write_summary(path, Contents(self, self, *facts))
 
     @classmethod
     def load(cls, path: PathLike) -> "Summary":
         """Read what `save` wrote, in this release or in an earlier one."""
-        try:
-            with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
-                if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it inflates to over the limit of {MAX_BYTES // 10**6} MB")
-                return _from_arrays(stored)
-        except (MemoryError, ImportError):
-            raise
-        except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
-            raise InputError(f"{path}: not a readable summary: {error}") from error
-
-
-def _from_arrays(stored: Mapping[str, Array]) -> Summary:
-    header = json.loads(str(stored[SUMMARY_KEY]))
-    if header["format"] not in range(1, FORMAT + 1):
-        raise ValueError(f"its format {header['format']} needs a newer natstats")
-    sizes = group_sizes(header["images"])
-    counts = {
-        name: stored[name].astype(np.uint32, casting="safe").view("i4").reshape(len(sizes), *shape)
-        for name, shape in SHAPES.items()
-        if name in OF_POINTS or name in stored
-    }
-    if not counts["cell"].any(axis=1).all():
-        raise ValueError("one of its groups has no patches")
-    summary = Summary(
-        counts,
-        sizes,
-        Protocol(**header["protocol"]),
-        header["seeds"],
-        assumed=Counter(header["assumed"]),
-        skipped=_remarks(header["skipped"], header["format"]),
-        doubts=_remarks(header["doubts"], header["format"]),
-        encodings=set(header.get("encodings") or _encodings_in(header["assumed"])),
-    )
-    if header["format"] >= 4:
-        summary.hashes = np.unique(stored["hashes"].astype("<u8", casting="safe"))
-    if summary.images <= GROUPS:
-        summary.sample = sorted(
-            (_key(np.hstack([x["edge"], x["binary"], x["patch"]])), _packed(x))
-            for x in each_group(summary)
-        )
-    elif "sample_keys" in stored:
-        values = stored["sample_features"].astype("<f4").reshape(min(summary.images, SAMPLE), -1)
-        lacking = MISSING + 1 - values.shape[1]
-        values = np.pad(values, [(0, 0), (0, lacking)], constant_values=np.nan)
-        keys = stored["sample_keys"].tolist()
-        summary.sample = [(key, row.tobytes()) for key, row in zip(keys, values, strict=True)]
-    return summary
-
-
-def _remarks(stored: Any, format: int) -> list[Remark]:
-    """Formats 1 to 3 list paths with their reasons. Later ones count each reason."""
-    if format < 4:
-        return [Remark(*remark) for remark in stored]
-    if sum(map(abs, stored.values())) > _MOST_REMARKS:
-        raise ValueError(f"it counts over {_MOST_REMARKS:,} files that were skipped or look wrong")
-    return [remark for reason, n in stored.items() for remark in [Remark(UNNAMED, reason)] * n]
-
-
-def _encodings_in(assumed: Iterable[str]) -> set[EncodingKind]:
-    """Before format 3, only these sentences said how the images were decoded."""
-    found = (re.match(r"\S+ values (taken|decoded) ", text) for text in assumed)
-    return {"curve" if match[1] == "decoded" else "unknown" for match in found if match}
+        histograms, log, protocol, seeds, sample, hashes, additions = read_summary(path)
+        if histograms.images <= GROUPS:
+            sample = sorted(
+                (_key(np.hstack([x["edge"], x["binary"], x["patch"]])), _packed(x))
+                for x in each_group(histograms)
+            )
+        counts, sizes = histograms.counts, histograms.sizes
+        summary = cls(counts, sizes, protocol, seeds, sample, hashes, additions)
+        summary.extend(log)
+        return summary
 
 
 def merged(parts: Sequence[Summary]) -> Summary:
@@ -213,6 +144,8 @@ def merged(parts: Sequence[Summary]) -> Summary:
                 counts[name][k % GROUPS] += histograms[name]
         done += part.images
         total.extend(part)
+        total.additions.keys.update(part.additions.keys)
+        total.additions.members.update(part.additions.members)
     total.hashes = np.unique(np.concatenate([part.hashes for part in parts]))
     if repeated := _repeated(parts):
         raise InputError(
@@ -228,7 +161,7 @@ def _repeated(parts: Sequence[Summary]) -> int:
     """How many images are known to be in more than one of the parts."""
     marks = [part.hashes for part in parts]
     if any(len(part.hashes) < part.images for part in parts):
-        # Formats 1 to 3 know an image only by its histograms, which depend on the seed.
+        # An image without a hash is known only by its histograms, which depend on the seed.
         keys = [np.unique(np.array([key for key, _ in p.sample or ()], "<u8")) for p in parts]
         return max(_excess(marks), _excess(keys))
     return _excess(marks)
@@ -271,7 +204,3 @@ def _key(distances: Array) -> int:
 
 def _packed(histograms: Mapping[str, Array]) -> bytes:
     return features(histograms).astype("<f4").tobytes()
-
-
-def _stacked(sample: list[Sampled]) -> Array:
-    return np.frombuffer(b"".join(values for _, values in sample), "<f4").reshape(len(sample), -1)

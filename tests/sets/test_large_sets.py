@@ -76,7 +76,7 @@ def test_format_1_decides_where_pooling_leaves_enough(population, tmp_path, larg
 
 
 @pytest.mark.parametrize(
-    "name", ["summary", "format-2", "format-2-of-240", "format-3", "format-3-of-240"]
+    "name", ["summary", *(f"format-{k}{size}" for k in (2, 3, 4) for size in ("", "-of-240"))]
 )
 def test_a_released_summary_opens_whole(tmp_path, name):
     path = Path(__file__).with_name(f"released-{name}.npz")
@@ -90,9 +90,36 @@ def test_a_released_summary_opens_whole(tmp_path, name):
             assert set(loaded.counts) == {key for key in stored if key in summaries.SHAPES}
             for key, counts in loaded.counts.items():
                 np.testing.assert_array_equal(counts, stored[key])
+            np.testing.assert_array_equal(loaded.hashes, stored.get("hashes", []))
             if "sample_features" in stored:
                 sample = loaded.single_features()[:, : stored["sample_features"].shape[1]]
                 np.testing.assert_array_equal(sample, stored["sample_features"])
+
+
+def rewritten(path, header, **arrays):
+    with np.load(path) as stored:
+        header = json.loads(str(stored["natstats_summary"])) | header
+        arrays = dict(stored) | arrays | {"natstats_summary": json.dumps(header)}
+    np.savez(path, **arrays)
+    return Summary.load(path)
+
+
+def test_saving_an_old_summary_again_removes_its_names(tmp_path, scenes):
+    summarize(scenes[0]).save(path := tmp_path / "a.npz")
+    skipped = [["private.npz", "it holds several arrays (private, b); name one with --variable"]]
+    rewritten(path, {"format": 3, "skipped": skipped, "doubts": []}).save(path)
+    (remark,) = Summary.load(path).skipped
+    assert "private" not in str(remark)
+
+
+def test_a_summary_that_grows_keeps_what_a_user_added_to_it(tmp_path, scenes):
+    summarize(scenes[0]).save(path := tmp_path / "a.npz")
+    rewritten(path, {"comment": "agreed in review"}, labels=np.array([{"cat": 1}]))
+    summarize([path, scenes[1]]).save(path)
+    with np.load(path, allow_pickle=True) as stored:
+        header = json.loads(str(stored["natstats_summary"]))
+        assert (header["images"], header["comment"]) == (2, "agreed in review")
+        assert stored["labels"].tolist() == [{"cat": 1}]
 
 
 def test_the_contrast_of_every_drawn_patch_is_kept(tmp_path):

@@ -228,7 +228,7 @@ def test_a_summary_may_be_the_reference(scenes):
     for given, candidate, options, cause in [
         (summary, scenes, {"paired": True}, "no names to pair by"),
         (summary, scenes, {"kind": "range"}, "see --kind"),
-        (old, scenes, {"kind": natstats.Summary.load(old).kind}, "format 1"),
+        (old, scenes, {"kind": natstats.Summary.load(old).kind}, "no histogram of contrast"),
         (scenes, summary, {}, "x: a summary keeps no single images"),
     ]:
         with pytest.raises(ValueError, match=cause):

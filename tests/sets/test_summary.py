@@ -189,7 +189,7 @@ def test_newer_and_damaged_summaries_are_named(tmp_path):
 
 def test_a_summary_that_inflates_past_the_limit_is_refused(tmp_path, scenes, monkeypatch):
     summarize(scenes).save(tmp_path / "a.npz")
-    monkeypatch.setattr("natstats.sets.summary.MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("natstats.sets.summary_file.MAX_BYTES", 1_000_000)
     with pytest.raises(ValueError, match=r"a\.npz.*limit of 1 MB"):
         Summary.load(tmp_path / "a.npz")
 
