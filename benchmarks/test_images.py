@@ -1,6 +1,7 @@
 """Work on files, reading included: `rank` and `compare` against SSIM, and `analyze`."""
 
 import os
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -34,7 +35,7 @@ def mean_ssim(originals, copies):
 
 
 @pytest.mark.benchmark(group="40 pairs of files")
-@pytest.mark.parametrize("measure", ["rank", "compare", "SSIM"])
+@pytest.mark.parametrize("measure", ["rank", "compare", "unchanged", "SSIM"])
 def test_rank(measure, benchmark, small, tmp_path):
     pairs = 6 if small else 40
     originals, copies = write_pairs(tmp_path, pairs)
@@ -42,9 +43,12 @@ def test_rank(measure, benchmark, small, tmp_path):
     if measure == "SSIM":
         assert 0.9 < timed(mean_ssim, (originals, copies)) < 1
     elif measure == "compare":
-        assert (
-            len(timed(natstats.compare, (originals, copies), {"paired": True}).frames) > pairs / 2
-        )
+        options = {"paired": True, "picture_tolerance": 10}
+        assert len(timed(natstats.compare, (originals, copies), options).frames) > pairs / 2
+    elif measure == "unchanged":
+        same = shutil.copytree(originals, tmp_path / "same")
+        result = timed(natstats.compare, (originals, same), {"paired": True})
+        assert (result.different, result.pairs) == (False, pairs)
     else:
         (found,) = timed(natstats.rank, (originals, {"JPEG": copies}), {"paired": True}).candidates
         assert found.images == pairs

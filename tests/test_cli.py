@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from filelock import FileLock, Timeout
 from scipy.io import loadmat
 from scipy.ndimage import gaussian_filter
 
@@ -71,7 +72,7 @@ def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tm
         ("analyze scenes --save out.json", "would overwrite"),
         ("analyze ~nobody-at-all/x", "No such file"),
         ("compare scenes absent --paired", "absent: No such file"),
-        ("compare scenes/00.npy scenes/01.npy --paired", "none can be paired"),
+        ("compare scenes/00.npy scenes/01.np? --paired", "none can be paired"),
         ("likelihood scenes/00.npy", "one image is too few"),
         ("likelihood scenes --patch-size 4 --components 16", "components"),
         ("validate -k nonesuch", "no claim"),
@@ -100,8 +101,43 @@ def test_points_may_be_saved_beside_their_images(run, folder, name):
     assert second[0] == 0
 
 
+@pytest.mark.parametrize(("option", "name"), [("--save", "s.npz"), ("--points", "p.npy")])
+def test_a_file_that_appears_during_the_run_is_kept(run, folder, monkeypatch, option, name):
+    from natstats.sets import summarizing
+
+    path, gather = folder.parent / name, summarizing.gather
+
+    def meddle(*arguments):
+        path.write_text("mine")
+        return gather(*arguments)
+
+    monkeypatch.setattr(summarizing, "gather", meddle)
+    status, content, printed = run("analyze", folder, option, path)
+    assert (status, content["images"], path.read_text()) == (2, 12, "mine")
+    assert f"{option} would overwrite" in printed.err
+
+
+def test_a_summary_is_locked_from_its_reading_to_its_writing(run, folder, monkeypatch):
+    path, found = folder.parent / "all.npz", []
+
+    def watched(function):
+        def call(*arguments):
+            with pytest.raises(Timeout):
+                FileLock(path.with_name(".all.npz.lock")).acquire(blocking=False)
+            found.append(function.__name__)
+            return function(*arguments)
+
+        return call
+
+    assert run("analyze", folder / "00.npy", "--save", path)[0] == 0
+    for name in ("load", "save"):
+        monkeypatch.setattr(natstats.Summary, name, watched(getattr(natstats.Summary, name)))
+    status, content, _ = run("analyze", path, folder / "01.npy", "--save", path)
+    assert (status, content["images"], found) == (0, 2, ["load", "save"])
+
+
 def test_a_crash_is_not_taken_for_a_failed_gate(run, folder, monkeypatch):
-    monkeypatch.setattr("natstats.sets.comparison.summary_of", None)
+    monkeypatch.setattr("natstats.sets.comparison.if_unchanged", None)
     assert run("compare", folder, folder)[0] == 3
 
 

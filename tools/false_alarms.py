@@ -1,10 +1,11 @@
-"""How often `compare` calls two samples of one population different. It rewrites docs/ci.md.
+"""How often `compare` calls two samples of one population different.
 
     python -m tools.false_alarms [--trials 400] [--only sets|scenes]
 
 The population is every 96x96 tile of the `van-hateren` images, as 8-bit sRGB. For sets of distinct
 images, each tile is summarised once, and a trial merges the summaries of two disjoint random
-samples. For bursts and for pairs of renders, a trial compares the images themselves.
+samples. For bursts and for pairs of renders, a trial compares the images themselves, at a
+picture tolerance of 10. The tables go into docs/image-gates.md.
 """
 
 import argparse
@@ -29,7 +30,7 @@ from tools.rank_check import as_codes
 
 SIZES = [(12, 12), (400, 12), (2000, 12), (1000, 50), (4000, 200), (1200, 300)]
 SIDE = 96
-PAGE = DOCS / "ci.md"
+PAGE = DOCS / "image-gates.md"
 
 
 def tiles_of(path: Path) -> list[np.ndarray]:
@@ -72,7 +73,7 @@ def bursts(scenes: int, shots: tuple[int, int], tiles: list[np.ndarray], rng: np
 
     chosen = rng.permutation(len(tiles))[: 2 * scenes].reshape(2, -1)
     a, b = ([shot for k in side for shot in burst(tiles[k])] for side in chosen)
-    return natstats.compare(a, b)
+    return natstats.compare(a, b, picture_tolerance=10)
 
 
 def renders(levels: float, smoothing: float, tiles: list[np.ndarray], rng: np.random.Generator):
@@ -81,7 +82,8 @@ def renders(levels: float, smoothing: float, tiles: list[np.ndarray], rng: np.ra
     noise = gaussian_filter(
         rng.normal(size=(2, *scenes.shape)), smoothing, mode="wrap", axes=(2, 3)
     )
-    return natstats.compare(*as_codes(scenes + levels * noise / noise.std()), paired=True)
+    a, b = as_codes(scenes + levels * noise / noise.std())
+    return natstats.compare(a, b, paired=True, picture_tolerance=10)
 
 
 DESIGNS = {

@@ -1,4 +1,4 @@
-"""What the tests of single pairs find. With --write, the table in docs/ci.md is replaced.
+"""What a picture tolerance of 10 still finds. --write puts the table in docs/image-gates.md.
 
 Each pair is tested by itself, at a level that depends only on the number of pairs. So damaging all
 40 frames of a set, and counting those that are named, gives 40 trials of one damaged frame in 40.
@@ -18,6 +18,7 @@ from natstats.papers import BSDS300
 from tools.pages import DOCS, replace_part
 from tools.rank_check import as_codes, blur, crops, jpeg, noise
 
+PAGE = DOCS / "image-gates.md"
 FRAMES = 40
 SIDES = (256, 128, 96, 64)
 
@@ -64,7 +65,7 @@ def share_found(photographs, side, change, rng):
     for start in range(0, len(photographs), FRAMES):
         originals = [crop(photograph, side, rng) for photograph in photographs[start:][:FRAMES]]
         copies = [change(original, rng) for original in originals]
-        found += len(natstats.compare(originals, copies, paired=True).frames)
+        found += len(natstats.compare(originals, copies, paired=True, picture_tolerance=10).frames)
     return found / len(photographs)
 
 
@@ -75,7 +76,7 @@ def crop(photograph, side, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="update docs/ci.md")
+    parser.add_argument("--write", action="store_true", help="update docs/image-gates.md")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # some crops look like noise
     colour = [imagecodecs.imread(path) for path in sorted(Run().files(BSDS300))[: 5 * FRAMES]]
@@ -87,7 +88,7 @@ def main():
         rows.append([name, *(f"{share:.1%}" for share in shares)])
         print(*rows[-1], flush=True)
     if options.write:
-        replace_part(DOCS / "ci.md", "found", tabulate(rows, ["Damage", *columns], "github"))
+        replace_part(PAGE, "found", tabulate(rows, ["Damage", *columns], "github"))
 
 
 if __name__ == "__main__":

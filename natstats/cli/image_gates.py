@@ -4,7 +4,8 @@ import os
 
 from natstats._base import InputError, PathLike, say
 from natstats.images.folders import expand
-from natstats.report.wording import cell, counted
+from natstats.report.comparison import ALLOWING_NOISE
+from natstats.report.wording import cell, counted, what_statistics_see
 from natstats.sets.comparison import Comparison
 from natstats.sets.failed_frames import FailedFrame
 from natstats.sets.ranking import LEAST_PATCHES, LEAST_SCENES, Candidate, Ranking
@@ -29,7 +30,8 @@ def status_of_comparison(result: Comparison) -> int:
     if not result.decidable:
         raise InputError(f"with so few scenes this gate could never fail. {result.note}")
     if result.frames:
-        say(f"the sets differ: {_failed(result.frames)}")
+        advice = "" if result.picture_tolerance else f". A pair must be equal. {ALLOWING_NOISE}"
+        say(f"the sets differ: {_failed(result.frames)}{advice}")
     elif result.different:
         say(f"the sets differ: p = {result.p_value:.4f}")
     return int(result.different)
@@ -37,21 +39,23 @@ def status_of_comparison(result: Comparison) -> int:
 
 def status_of_ranking(result: Ranking, limit: float) -> int:
     """A sure failure of one candidate comes before a doubt about another."""
-    failures = {c.name: why for c in result.candidates if (why := _why_above(c, limit))}
+    in_words = f"{limit:g} bits from the reference in {what_statistics_see(result.kind)}"
+    failures = {c.name: why for c in result.candidates if (why := _why_above(c, limit, in_words))}
     for name, why in failures.items():
         say(f"{name}: {why}")
     if failures:
         return 1
     if doubts := [f"{c.name}: {why}" for c in result.candidates if (why := _why_unsure(c, limit))]:
         raise InputError("\n  ".join(doubts))
+    say(f"every candidate is at most {in_words}")
     return 0
 
 
-def _why_above(candidate: Candidate, limit: float) -> str:
+def _why_above(candidate: Candidate, limit: float, in_words: str) -> str:
     if candidate.frames:
         return _failed(candidate.frames)
     if candidate.decidable and max(candidate.distance.low, candidate.contrast.low) > limit:
-        return f"it is more than {limit:g} bits from the reference"
+        return f"it is more than {in_words}"
     return ""
 
 

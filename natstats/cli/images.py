@@ -2,15 +2,15 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from natstats._base import Array, InputError, check_seed
+from natstats._base import Array, InputError, check_seed, is_stream, locked
 from natstats.cli.cluster import WorkerWatch, connected
 from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
@@ -19,14 +19,19 @@ if TYPE_CHECKING:
 
 
 _SET = "a file, folder, quoted glob or summary"
-_PAIRED: Options = {
-    "--paired": flag("match the files by name"),
-    "--picture-tolerance": option(
-        "PERCENT",
-        "how far a copy's tiles may be from its original's, in percent of white (default: 10)",
-        type=float,
-    ),
-}
+
+
+def _pair_options(tolerance: float) -> Options:
+    return {
+        "--paired": flag("match the files by name"),
+        "--picture-tolerance": option(
+            "PERCENT",
+            "allow for noise: how far a copy's tiles may be from its original's, in percent of "
+            f"white. At 0, a pair must be equal (default: {tolerance:g})",
+            type=float,
+            default=tolerance,
+        ),
+    }
 
 
 @command(
@@ -41,21 +46,31 @@ _PAIRED: Options = {
 def analyze(arguments: Namespace) -> int:
     """Hold your images against the published statistics."""
     from natstats.cli.outputs import show
-    from natstats.cli.overwriting import guard
-    from natstats.images.arrays import save_points
+    from natstats.cli.overwriting import check_replaceable, guard
+    from natstats.images.arrays import is_saved_summary, save_points
     from natstats.report.summary import set_figures, summary_report
     from natstats.sets.summarizing import gather
 
     guard(arguments, arguments.paths, figures=set_figures)
     if arguments.points and Path(arguments.points).suffix.lower() not in (".npy", ".mat"):
         raise InputError(f"{arguments.points}: --points writes .npy or .mat")
+
+    def write(option: str, writer: Callable[[str], None]) -> None:
+        if not is_stream(name := getattr(arguments, option)):
+            check_replaceable(name, option)  # a file may have appeared during the run
+        writer(name)
+
     points: list[Array] = []
-    with _batches(arguments) as (batch,):
-        on_points = points.append if arguments.points else None
-        summary = gather(arguments.paths, batch, arguments.seed, on_points)
-    writers = [partial(summary.save, arguments.save)] if arguments.save else []
-    writers += [partial(save_points, points, arguments.points)] if arguments.points else []
-    show(summary_report(summary), arguments, *writers)
+    # Another run may be adding to the same summary, between our reading and our writing.
+    may_grow = arguments.save and is_saved_summary(arguments.save)
+    with locked(arguments.save) if may_grow else nullcontext():
+        with _batches(arguments) as (batch,):
+            on_points = points.append if arguments.points else None
+            summary = gather(arguments.paths, batch, arguments.seed, on_points)
+        writers = [partial(write, "save", summary.save)] if arguments.save else []
+        if arguments.points:
+            writers.append(partial(write, "points", partial(save_points, points)))
+        show(summary_report(summary), arguments, *writers)
     return 0
 
 
@@ -63,7 +78,7 @@ def analyze(arguments: Namespace) -> int:
     READ_OPTIONS,
     OUTPUT_OPTIONS,
     {side.lower(): option(side, _SET) for side in "AB"},
-    _PAIRED,
+    _pair_options(tolerance=0),
     {
         "--fail-if-different": flag("exit with 1 if they differ"),
         "-v --verbose": flag("list every feature, and not only those that differ"),
@@ -88,7 +103,7 @@ def compare(arguments: Namespace) -> int:
             both,
             paired=arguments.paired,
             seed=arguments.seed,
-            tolerance=_tolerance(arguments),
+            tolerance=arguments.picture_tolerance,
         )
     show(comparison_report(result, arguments.verbose), arguments)
     return status_of_comparison(result) if arguments.fail_if_different else 0
@@ -97,7 +112,7 @@ def compare(arguments: Namespace) -> int:
 @command(
     READ_OPTIONS,
     OUTPUT_OPTIONS,
-    _PAIRED,
+    _pair_options(tolerance=10),
     {
         "reference": option("REFERENCE", _SET),
         "candidates": option("CANDIDATE", "a file, folder or quoted glob", nargs="+"),
@@ -130,7 +145,7 @@ def rank(arguments: Namespace) -> int:
     if limit is not None:
         for name in candidates:
             check_other_files(arguments.reference, name)
-    options = ranking.Options(arguments.paired, arguments.ssim, _tolerance(arguments), limit)
+    options = ranking.Options(arguments.paired, arguments.ssim, arguments.picture_tolerance, limit)
     with (
         _batches(arguments, 1 + len(candidates), is_gate=limit is not None) as readers,
         closing(Spool()) as spool,
@@ -165,12 +180,6 @@ def likelihood(arguments: Namespace) -> int:
         )
     show(likelihood_report(result), arguments)
     return 0
-
-
-def _tolerance(arguments: Namespace) -> float:
-    from natstats.sets.picture_test import TOLERANCE  # which --help must not wait for
-
-    return TOLERANCE if arguments.picture_tolerance is None else arguments.picture_tolerance
 
 
 @contextmanager

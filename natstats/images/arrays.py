@@ -265,8 +265,8 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
 
     headers = OpenEXR.File(str(path), header_only=True)
     for part in headers.parts:
-        low, high = part.header["dataWindow"]
-        check_size(tuple((high - low + 1).tolist())[::-1])
+        for name in ("dataWindow", "displayWindow"):
+            check_size(_window(part.header, name).shape)
     file = OpenEXR.File(str(path))
     if len(file.parts) != len(headers.parts):  # the library drops a part that it cannot read
         raise InputError("it is truncated or corrupt")
@@ -285,7 +285,34 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
     primaries = part.header.get("chromaticities") if pixels.ndim == 3 else None
     encoding = LINEAR if primaries is None else of_chromaticities(tuple(primaries))
     is_lossy = part.compression().name.startswith(("B44", "DWA"))
-    return Stored(pixels, encoding=encoding, lossy=is_lossy)
+    stored = Stored(pixels, encoding=encoding, was_premultiplied=True, lossy=is_lossy)
+    data, display = _window(part.header, "dataWindow"), _window(part.header, "displayWindow")
+    if data != display:
+        stored.pixels, stored.data_window = _placed(pixels, data, display), pixels
+        stored.log.assume("the picture is the display window, and is 0 outside the data window")
+    return stored
+
+
+class _Window(NamedTuple):
+    """Rows come first in both."""
+
+    corner: tuple[int, ...]
+    shape: tuple[int, ...]
+
+
+def _window(header: Mapping[str, Any], name: str) -> _Window:
+    low, high = np.array(header[name], np.int64)[:, ::-1]
+    return _Window(tuple(low.tolist()), tuple((high - low + 1).tolist()))
+
+
+def _placed(pixels: Array, data: _Window, display: _Window) -> Array:
+    if pixels.shape[:2] != data.shape:
+        raise InputError("its channel is subsampled; save it at the full resolution")
+    offset = np.subtract(data.corner, display.corner)
+    start, stop = np.clip([offset, offset + data.shape], 0, display.shape)
+    placed = np.zeros((*display.shape, *pixels.shape[2:]), pixels.dtype)
+    placed[*map(slice, start, stop)] = pixels[*map(slice, start - offset, stop - offset)]
+    return placed
 
 
 _GAP = rb"(?:\s|#[^\r\n]*+)++"

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from natstats._base import Array, InputError, thread_count, tracked
+from natstats.images.frame import Frame
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.read_log import ReadLog, Remark
@@ -31,8 +32,8 @@ class Work(NamedTuple):
     #: The first step for (n, rows, columns) tiny images at once, given with their stored values.
     #: None leaves an image to `single`.
     stacked: Callable[[Array, Array], list[Any]] | None = None
-    #: The first step for an image with no patch to measure, from its shape. None refuses it.
-    blank: Callable[[tuple[int, int]], Any] | None = None
+    #: The first step for an image with no patch to measure, from its frame. None refuses it.
+    blank: Callable[[Frame], Any] | None = None
 
 
 #: An image counts as small if its file or its array is no larger than this, or by its pixels.
@@ -55,7 +56,7 @@ def _task(reader: Reader, work: Work, run: list[Source]) -> list[tuple[str, Outc
             return work.single(reader.read(source, log)), log
         except InputError as error:
             if work.blank and isinstance(error, Blank):
-                return work.blank(reader.frame(source).shape), log
+                return work.blank(reader.frame(source)), log
             return str(error)
 
     # A JPEG file may be small though its picture is large, and then threads do help.
@@ -209,7 +210,9 @@ class Batch:
                 else:
                     log.skipped.append(Remark(name, done))
 
-    def each_frame(self, tasks: Iterable[Callable[[], T]], total: int, pixels: int) -> Iterator[T]:
+    def each_frame(
+        self, tasks: Iterable[Callable[[], T]], total: int, pixels: int
+    ) -> Generator[T, None, None]:
         """As `each`, with a progress bar, for tasks on images of at most so many pixels."""
         tasks, length = iter(tasks), _FILE_RUN if pixels <= _SMALL_PIXELS else 1
         runs = iter(lambda: list(islice(tasks, length)), [])

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from natstats._base import Array
 from natstats.images.linear import Conversion, central_box
 
@@ -18,22 +20,46 @@ class Frame(NamedTuple):
     #: (rows, columns) opacity, and the stored value of an opaque pixel.
     alpha: Array | None
     opaque: float
+    #: Whether the file says that the colour under an alpha of 0 is never shown.
+    alpha_hides: bool
     #: The pixels that the file or the user declares to be missing.
     masked: Array | None
+    #: (rows, columns, channels) that are neither colour nor alpha.
+    other_channels: Array | None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.codes.shape[0], self.codes.shape[1]
 
-    def centre(self, rows: int, columns: int) -> "Frame":
-        box = central_box(self.shape, rows, columns)
+    @property
+    def greatest(self) -> float:
+        """Its greatest finite stored value, or 0."""
+        return float(self.codes.max(where=np.isfinite(self.codes), initial=0))
+
+    def part(self, box: slice | tuple[slice, slice]) -> "Frame":
+        def cut(plane: Array | None) -> Array | None:
+            return None if plane is None else plane[box]
+
         return self._replace(
             codes=self.codes[box],
-            alpha=None if self.alpha is None else self.alpha[box],
-            masked=None if self.masked is None else self.masked[box],
+            alpha=cut(self.alpha),
+            masked=cut(self.masked),
+            other_channels=cut(self.other_channels),
         )
 
+    def centre(self, rows: int, columns: int) -> "Frame":
+        return self.part(central_box(self.shape, rows, columns))
 
-def common_centre(first: Frame, second: Frame) -> tuple[Frame, Frame]:
-    rows, columns = map(min, first.shape, second.shape)
-    return first.centre(rows, columns), second.centre(rows, columns)
+    def blackened(self, pixels: Array | None) -> "Frame":
+        if pixels is None or not pixels.any():
+            return self
+        codes = self.codes.copy()
+        codes[pixels] = np.array(self.conversion.black).astype(codes.dtype)
+        masked = None if self.masked is None else self.masked & ~pixels
+        return self._replace(codes=codes, masked=masked)
+
+
+def hidden_in(*frames: Frame) -> Array | None:
+    """The pixels that none of these frames shows. The frames have one shape."""
+    hidden = [frame.alpha == 0 for frame in frames if frame.alpha_hides and frame.alpha is not None]
+    return np.logical_and.reduce(hidden) if len(hidden) == len(frames) else None

@@ -38,8 +38,10 @@ class LinearImage:
     missing: Array | None
     #: From (..., channels) stored values to a new array of (...) linear ones.
     to_linear: Callable[[Array], Array] = _first_channel
-    #: The values as they were read, where `stored` holds them converted.
+    #: The values as they were read, where `stored` holds them converted or placed in a window.
     codes: Array | None = None
+    #: Whatever else decides what the picture shows, such as its alpha.
+    also_shown: tuple[Array, ...] = ()
 
     @classmethod
     def of(cls, image: "Array | LinearImage") -> "LinearImage":

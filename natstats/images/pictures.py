@@ -364,9 +364,7 @@ def _interpret(samples: Array, page: Any) -> Stored:
     if "GDAL_NODATA" in page.tags:  # it refers to the samples, before a palette or an inversion
         stored.masked = (stored.pixels == float(page.tags.valueof("GDAL_NODATA"))).all(axis=2)
     if unnamed:
-        stored.log.assume(
-            "channels that a TIFF file declares as neither colour nor alpha were ignored"
-        )
+        stored.other_channels = np.delete(samples, [*range(bands), *alphas], axis=2)
     if model == "PALETTE":
         colours = page.colormap.T  # the standard asks for 16 bits, and some writers give 8
         table = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
@@ -379,5 +377,6 @@ def _interpret(samples: Array, page: Any) -> Stored:
         alpha = samples[..., alphas[0], None]
         if meanings[alphas[0] - bands] == tifffile.EXTRASAMPLE.ASSOCALPHA:
             stored.pixels = unmultiplied(stored.pixels, alpha, stored.white)
+            stored.was_premultiplied = True
         stored.pixels = np.dstack([stored.pixels, alpha])
     return stored

@@ -89,8 +89,10 @@ class Reader:
             is_plain &= (pixels[..., 0] != pixels[..., 1]).any(axis=(1, 2))
             is_plain &= is_float or ~maps_near(pixels).any(axis=1)
         places = np.flatnonzero(is_plain)
+        conversion = self._conversion(images[0], pixels[is_plain.argmax()], log)
+        _note_what_is_dropped(images[0], conversion, log, in_colour=in_colour)
         with np.errstate(all="ignore"):
-            values = self._conversion(images[0], pixels[is_plain.argmax()], log)(pixels[places])
+            values = conversion(pixels[places])
         least = values.min(axis=(1, 2))
         is_lit = (least > 0) & (least < values.max(axis=(1, 2)))
         return places[is_lit], values[is_lit], pixels[places[is_lit]]
@@ -102,26 +104,34 @@ class Reader:
         is_usual = channels in (1, 3) and (
             image.pixels.dtype.kind == "f" or image.pixels.dtype == "u1"
         )
-        has_remarks = (
-            image.masked is not None or image.holds_depth or image.log.assumed or image.log.doubts
-        )
+        has_more = image.masked is not None or image.other_channels is not None
+        has_remarks = has_more or image.holds_depth or image.log.assumed or image.log.doubts
         has_options = self.kind != "optical" or self.missing is not None or self.transfer == "log"
         return is_tiny and is_usual and not (has_remarks or has_options)
 
-    def frame(self, source: Source) -> Frame:
+    def frame(self, source: Source, log: ReadLog | None = None) -> Frame:
         """All that a single image stores and declares, with no guess from its pixels."""
-        stored, log = self.stored(source), ReadLog()
-        codes, _ = _split_alpha(stored, log)
+        stored, log = self.stored(source), log or ReadLog()
+        log.extend(stored.log)
+        codes, _ = _split_alpha(stored, ReadLog())
         conversion = self._conversion(stored, codes, log)
-        has_white = log.encodings == {"curve"} or bool(self.value_range or stored.black)
+        has_curve = conversion.encoding.transfer in ("srgb", "curve")
+        has_white = has_curve or bool(self.value_range or stored.black)
         is_log = conversion.encoding.transfer == "log"
         full_scale = 1 if has_white else None if is_log else stored.white or white_of_type(codes)
-        pixels, masked = np.atleast_3d(stored.pixels), stored.masked
+        masked = stored.masked
         if self.missing is not None:
             masked = either(masked, (codes == float(self.missing)).all(axis=2))
-        alpha = pixels[..., -1] if pixels.shape[2] % 2 == 0 else None
-        opaque = 1 if alpha is None else stored.white or white_of_type(alpha) or usual_white(alpha)
-        return Frame(codes, conversion, full_scale, has_white, alpha, opaque, masked)
+        return Frame(
+            codes,
+            conversion,
+            full_scale,
+            has_white,
+            *_alpha_and_opaque(stored),
+            alpha_hides=stored.names_its_channels and not stored.was_premultiplied,
+            masked=masked,
+            other_channels=stored.other_channels,
+        )
 
     def stored(self, source: Source | PathLike) -> Stored:
         content = source.content if isinstance(source, Source) else Path(source)
@@ -138,7 +148,13 @@ class Reader:
         if self.kind != "optical":
             missing = self._missing_depths(pixels[..., 0], missing, stored.from_file, log)
         conversion = self._conversion(stored, pixels, log)
+        _note_what_is_dropped(stored, conversion, log, in_colour=pixels.shape[2] == 3)
         image = linear_image(pixels, conversion, missing, self.kind)
+        alpha, opaque = _alpha_and_opaque(stored)
+        if stored.data_window is not None:
+            image = replace(image, codes=_colours(stored.data_window), also_shown=(stored.pixels,))
+        elif alpha is not None and alpha.min() < opaque:
+            image = replace(image, also_shown=(alpha,))
         is_optical = self.kind == "optical"
         for doubt in (
             self._optical_doubts(stored, pixels, image) if is_optical else _depth_doubts(stored)
@@ -189,9 +205,6 @@ class Reader:
         value_type = "float" if pixels.dtype.kind == "f" else f"{bits}-bit"
         scale = "" if white is None else f", with white at {white:g}"
         log.assume(f"{value_type} values {chosen.description}{scale}")
-        if pixels.shape[2] == 3:
-            whose = "the Rec. 709" if chosen.weights == REC_709 else "the declared"
-            log.assume(f"colour reduced to luminance with {whose} weights")
         return Conversion(chosen, black, 1 if white is None else white)
 
     def _white(self, stored: Stored, pixels: Array, log: ReadLog) -> int:
@@ -224,6 +237,16 @@ class Reader:
         if stored.holds_depth:
             doubts.append("its format is one for range images; use --kind range")
         return doubts
+
+
+def _note_what_is_dropped(
+    stored: Stored, conversion: Conversion, log: ReadLog, *, in_colour: bool
+) -> None:
+    if in_colour:
+        whose = "the Rec. 709" if conversion.encoding.weights == REC_709 else "the declared"
+        log.assume(f"colour reduced to luminance with {whose} weights")
+    if stored.other_channels is not None:
+        log.assume("channels that a TIFF file declares as neither colour nor alpha were ignored")
 
 
 #: Overshoot seldom passes the range by this share of its width, and then in few pixels.
@@ -266,7 +289,7 @@ def _split_alpha(stored: Stored, log: ReadLog) -> tuple[Array, Array | None]:
     if channels == 2 and pixels.dtype.kind == "f" and not stored.names_its_channels:
         raise InputError("it has two channels of floats, like a flow field; give one")
     if channels % 2 == 0:
-        pixels, alpha = pixels[..., :-1], pixels[..., -1]
+        alpha = pixels[..., -1]
         if not stored.names_its_channels and (alpha != alpha[0, 0]).any():
             raise InputError(
                 f"its channel {channels} varies, and an array does not say whether that is alpha "
@@ -275,8 +298,22 @@ def _split_alpha(stored: Stored, log: ReadLog) -> tuple[Array, Array | None]:
         if not alpha.all():
             missing = either(missing, alpha == 0)
             log.assume("pixels whose alpha is zero count as missing")
-    is_grey = channels > 2 and _is_grey(pixels[:1]) and _is_grey(pixels)
-    return pixels[..., :1] if is_grey else pixels, missing
+    return _colours(pixels), missing
+
+
+def _colours(pixels: Array) -> Array:
+    pixels = np.atleast_3d(pixels)
+    is_grey = pixels.shape[2] < 3 or (_is_grey(pixels[:1]) and _is_grey(pixels))
+    return pixels[..., : 1 if is_grey else 3]
+
+
+def _alpha_and_opaque(stored: Stored) -> tuple[Array | None, float]:
+    """Its alpha channel, if any, and the stored value of an opaque pixel."""
+    pixels = np.atleast_3d(stored.pixels)
+    if pixels.shape[2] % 2:
+        return None, 1
+    alpha = pixels[..., -1]
+    return alpha, stored.white or white_of_type(alpha) or usual_white(alpha)
 
 
 def _is_grey(rgb: Array) -> bool:

@@ -25,6 +25,12 @@ class Stored:
     masked: Array | None = None
     #: False for a bare array, in which a second or fourth channel could be anything.
     names_its_channels: bool = True
+    #: Such a colour is added to its background, and so shows even under an alpha of 0.
+    was_premultiplied: bool = False
+    #: Channels that the file declares to be neither colour nor alpha.
+    other_channels: Array | None = None
+    #: What the file stores, if `pixels` holds that as it lies in a display window of another size.
+    data_window: Array | None = None
     lossy: bool = False
     holds_depth: bool = False
     log: ReadLog = field(default_factory=ReadLog)
@@ -32,6 +38,9 @@ class Stored:
 
 class Blank(InputError):
     """The image was read, and has no patch to measure. It can still be held against a partner."""
+
+
+_NOT_KEPT = InputError("its pixels were not kept")
 
 
 class Source(NamedTuple):
@@ -43,6 +52,13 @@ class Source(NamedTuple):
     #: The file that it came from, if it was given as a path, and its place in that file's batch.
     path: Path | None = None
     frame: int | None = None
+
+    @property
+    def bytes_held(self) -> int:
+        return self.content.pixels.nbytes if isinstance(self.content, Stored) else 0
+
+    def without_pixels(self) -> "Source":
+        return self._replace(content=_NOT_KEPT) if self.bytes_held else self
 
 
 #: More than any camera gives, and few enough for a worker's memory.

@@ -19,13 +19,19 @@ from natstats.report.summary import (
     statistics_table,
     summary_json,
 )
-from natstats.report.wording import cell, counted, remarks
+from natstats.report.wording import assumptions, cell, counted, remarks, what_statistics_see
 from natstats.sets.comparison import LEVEL, Comparison
 from natstats.sets.permutation import Difference
+from natstats.sets.picture_test import TOLERANCE
 from natstats.sets.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+ALLOWING_NOISE = (
+    f"If the frames hold noise, give --picture-tolerance {TOLERANCE:g}, which was the default "
+    "before release 0.5.0"
+)
 
 
 def comparison_report(result: Comparison, verbose: bool = False) -> Report:
@@ -34,7 +40,7 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
     for summary in sides.values():
         log.extend(summary)
     found = {label: summary.statistics() for label, summary in sides.items()}
-    patterns = dict(zip(map(as_text, class_patches()), result.classes, strict=True))
+    patterns = dict(zip(map(as_text, class_patches()), result.classes, strict=False))
     clearest = sorted(patterns.items(), key=lambda item: (item[1].p_value, -abs(item[1].value)))
     json = {
         "command": "compare",
@@ -43,6 +49,9 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
         "decidable": result.decidable,
         "paired": result.paired,
         "shared_scenes": result.shared_scenes,
+        "pairs": result.pairs,
+        "picture_tolerance": result.picture_tolerance,
+        "verdict": _outcome(result),
         "note": result.note,
         "frames": frames_json(result.frames),
         "statistics": {name: _difference_json(d) for name, d in result.statistics.items()},
@@ -54,8 +63,8 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
             key: {
                 **summary_json(side, found[name]),
                 "name": name,
-                "scenes": result.scenes[k],
-                "effective_scenes": result.effective_scenes[k],
+                "scenes": result.scenes and result.scenes[k],
+                "effective_scenes": result.effective_scenes and result.effective_scenes[k],
             }
             for k, (key, (name, side)) in enumerate(zip("ab", sides.items(), strict=True))
         },
@@ -69,22 +78,25 @@ def comparison_report(result: Comparison, verbose: bool = False) -> Report:
     )
     differing: list[Block] = [_differences(shown | moved, *result.names), legend]
     blocks: list[Block] = [
-        _outcome(result),
+        f"{_outcome(result)} {result.note}".rstrip(),
         *frame_sentences(result.frames),
         *(differing if shown | moved else []),
-        statistics_table(result.a.kind, found),
-        *(f"{k}: {line}" for k, side in sides.items() for line in description(side, found[k])),
-        *remarks(log),
     ]
+    if result.statistics:
+        blocks.append(statistics_table(result.a.kind, found))
+    for name, side in sides.items():
+        lines = description(side, found[name]) if result.statistics else assumptions(side.assumed)
+        blocks += [f"{name}: {line}" for line in lines]
+    digests = {label: side.digest() for label, side in sides.items()}
     return Report(
         "Two sets of images, compared",
         json,
-        blocks,
+        [*blocks, *remarks(log)],
         partial(_comparison_plots, result),
         # Programs read these columns, so their names stay the same from run to run.
         spreadsheet=_differences(result.statistics, "A", "B"),
         warnings=log.warnings(),
-        provenance=provenance({label: side.digest() for label, side in sides.items()}),
+        provenance=provenance(digests) if result.statistics else [],
     )
 
 
@@ -105,22 +117,43 @@ def _sides(result: Comparison) -> dict[str, Summary]:
 
 
 def _outcome(result: Comparison) -> str:
-    if result.paired:
-        sizes = f"{counted(result.a.images, 'pair')} of {_scenes(result, 0)}"
-    else:
-        a, b = (counted(side.images, "image") for side in (result.a, result.b))
-        sizes = f"{a} of {_scenes(result, 0)} and {b} of {_scenes(result, 1)}"
+    """The verdict, and what it rests on."""
     sets = " and ".join(result.names)
     if not result.decidable:
-        return f"Too few scenes to decide whether {sets} differ, with {sizes}. {result.note}"
+        return f"Too few scenes to decide whether {sets} differ, with {_sizes(result)}."
     verdict = (
         f"The sets {sets} differ" if result.different else f"No difference was found between {sets}"
     )
-    return f"{verdict}: p = {result.p_value:.4f}, from {sizes}. {result.note}".rstrip()
+    if result.pairs and not result.picture_tolerance:
+        if result.frames:
+            unequal = _pairs_are(len(result.frames))
+            return f"{verdict}: {unequal} not equal, out of {result.pairs:,}. {ALLOWING_NOISE}."
+        if result.paired:
+            equal = _pairs_are(result.pairs)
+            return f"{verdict}: {equal} equal in every channel of every pixel that is shown."
+    if result.pairs and result.paired:
+        verdict += f" beyond the noise that --picture-tolerance {result.picture_tolerance:g} allows"
+        verdict += "" if result.different else ", which can hide a small change such as a word"
+    elif not result.frames:
+        verdict += f" in {what_statistics_see(result.a.kind)}"
+    return f"{verdict}: p = {result.p_value:.4f}, from {_sizes(result)}."
 
 
-def _scenes(result: Comparison, side: int) -> str:
-    scenes, effective = result.scenes[side], result.effective_scenes[side]
+def _pairs_are(count: int) -> str:
+    return f"{counted(count, 'pair')} {'is' if count == 1 else 'are'}"
+
+
+def _sizes(result: Comparison) -> str:
+    if not (result.scenes and result.effective_scenes):
+        return counted(result.pairs, "pair")
+    first, second = map(_scenes, result.scenes, result.effective_scenes)
+    if result.paired:
+        return f"{counted(result.a.images, 'pair')} of {first}"
+    a, b = (counted(side.images, "image") for side in (result.a, result.b))
+    return f"{a} of {first} and {b} of {second}"
+
+
+def _scenes(scenes: int, effective: float) -> str:
     text = counted(scenes, "scene")
     return (
         text if round(effective) == scenes else f"{text} (worth {effective:,.1f} of equal weight)"
@@ -133,6 +166,8 @@ def _change(result: Comparison) -> str:
 
 
 def _comparison_plots(result: Comparison) -> dict[str, Plot]:
+    if not result.statistics:
+        return frame_plots(result.previews)
     of_sets = plots_of_sets(_sides(result))
     return {
         **frame_plots(result.previews),

@@ -16,7 +16,14 @@ from natstats.report.content import Block, Json, Report, Table
 from natstats.report.frames import frame_plots, frame_sentences, frames_json, short
 from natstats.report.json_output import estimate_of, remarks_of
 from natstats.report.spectrum import spectrum_json, spectrum_sentence
-from natstats.report.wording import assumptions, cell, counted, missing_pixels, remarks
+from natstats.report.wording import (
+    assumptions,
+    cell,
+    counted,
+    missing_pixels,
+    remarks,
+    what_statistics_see,
+)
 from natstats.sets.maps import BLUE, FULL_COLOUR, RED, painted
 from natstats.sets.patterns import Pattern
 from natstats.sets.ranking import LEAST_PATCHES, LEAST_SCENES, Candidate, Ranking
@@ -80,6 +87,7 @@ def _json(result: Ranking) -> Json:
                 "shared_scenes": c.shared_scenes,
                 "psnr": None if c.psnr == math.inf else c.psnr,
                 "ssim": c.ssim,
+                "peak": c.peak,
                 "too_many": described(_excess(c)),
                 "too_few": described(_deficit(c)),
                 "scores": [score._asdict() for score in c.scores],
@@ -99,7 +107,8 @@ def report(result: Ranking) -> Report:
         ranks,
         "The distance compares the shapes of high-contrast 3x3 patches, and the contrast compares "
         "the strength of all patches. Tied candidates cannot be told apart by distance. Both "
-        "measure local statistics, and neither is a model of perceived quality.",
+        f"compare {what_statistics_see(result.kind)}, and neither is a model of perceived quality.",
+        *_peaks(result),
         *(line for c in result.candidates for line in _findings(c)),
         *_cautions(result),
         departures,
@@ -117,6 +126,12 @@ def report(result: Ranking) -> Report:
         spreadsheet=Table(ranks.headers + departures.headers[1:], rows),
         warnings=result.warnings(),
     )
+
+
+def _peaks(result: Ranking) -> list[str]:
+    peaks = sorted({c.peak for c in result.candidates if c.peak})
+    shown = " or ".join(f"{peak:g}" for peak in peaks)
+    return [f"PSNR and SSIM take {shown} as the peak of the stored values."] if peaks else []
 
 
 def _findings(candidate: Candidate) -> list[str]:

@@ -60,7 +60,7 @@ def summary_json(result: Summary, found: Mapping[str, Estimate | None]) -> Json:
         "images": result.images,
         "patches": result.patches,
         "missing_percent": result.missing,
-        "data": {"sha256": result.digest()},
+        "data": {"sha256": result.digest() if result.patches else None},
         "statistics": {
             name: {
                 **estimate_of(estimate),

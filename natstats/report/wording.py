@@ -56,6 +56,16 @@ def missing_pixels(percent: float | None) -> str:
     return f"{percent:.2f}% of the pixels are missing."
 
 
+def what_statistics_see(kind: str) -> str:
+    """For a verdict that rests on the sets' statistics, and not on their pixels."""
+    if kind == "optical":
+        return (
+            "the statistics of 3x3 patches of luminance, which ignore colour, brightness and "
+            "which way is up"
+        )
+    return "the statistics of 3x3 patches of depth, which ignore its unit and which way is up"
+
+
 def remarks(log: ReadLog) -> list[str]:
     """The files that were left out, and those that look wrong."""
     lines = []

@@ -1,6 +1,5 @@
 """Histograms of every patch of each image, where a Summary draws a sample."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import partial
 from itertools import accumulate, pairwise
@@ -14,6 +13,7 @@ from natstats.images.high_contrast import keep_highest, none_kept
 from natstats.images.linear import LinearImage
 from natstats.images.sampling import KEPT_SHARE, contrast_in_stack
 from natstats.reference.numerics import in_chunks
+from natstats.sets.digests import digest_of, hash_of, hashes_of
 from natstats.sets.image_set import Member
 from natstats.sets.spool import Spool
 from natstats.sets.summary import Summary
@@ -48,10 +48,10 @@ def _count_all(kind: str, image: LinearImage) -> Counted:
     _, bins, _, cells, weights = survey(image, kind)
     if len(cells) > CELLS:
         cells, weights = np.arange(CELLS), np.bincount(cells, weights, CELLS)
-    return _counted(bins, cells, weights, image.missing_share)
+    return _counted(bins, cells, weights, image.missing_share, hashes_of(image))
 
 
-def _count_stack(images: Array, _codes: Array) -> list[Counted | None]:
+def _count_stack(images: Array, codes: Array) -> list[Counted | None]:
     """The same for tiny images that lack no pixel."""
     logs = np.log(images)
     contrast, (_, rows, columns) = contrast_in_stack(logs), logs.shape
@@ -62,17 +62,17 @@ def _count_stack(images: Array, _codes: Array) -> list[Counted | None]:
     counts = np.bincount(image, minlength=len(logs))
     ends = pairwise(accumulate(counts.tolist(), initial=0))
     return [
-        _counted(np.bincount(bins, minlength=BINS), cells[i:j], weights[i:j], 0.0)
+        _counted(np.bincount(bins, minlength=BINS), cells[i:j], weights[i:j], 0.0, hash_of(x))
         if j > i
         else None
-        for bins, (i, j) in zip(contrast_bins(contrast), ends, strict=True)
+        for bins, (i, j), x in zip(contrast_bins(contrast), ends, codes, strict=True)
     ]
 
 
-def _counted(bins: Array, cells: Array, weights: Array, missing: float) -> Counted:
+def _counted(bins: Array, cells: Array, weights: Array, missing: float, hashes: bytes) -> Counted:
     columns = np.concatenate([np.arange(BINS), BINS + cells], dtype=np.int16, casting="unsafe")
     amounts = np.concatenate([bins, weights])
-    digest = hashlib.sha256(columns.tobytes() + amounts.tobytes()).digest()[:16]
+    digest = digest_of(columns.tobytes() + amounts.tobytes(), hashes)
     return Counted(columns, amounts, missing, digest)
 
 

@@ -1,10 +1,22 @@
-"""Whether two sets of images differ, as wholes or in any one pair."""
+"""Whether two sets of images differ, as wholes or in any one pair.
+
+By default a pair must be equal, and if all the images are pairs, nothing else decides. Under a
+tolerance, the texture test of the pairs and the test of the whole sets each get half of LEVEL.
+
+The test of the whole sets permutes scenes, and looks at 71 features of each. It is valid only if
+the units that it permutes are alike: all single images, or all groups of one size. A summary keeps
+the features of up to SAMPLE images, chosen at random, beside its sums for GROUPS groups. The test
+uses groups only if both sets are summaries, one has over SAMPLE images, and both can be pooled into
+_AMPLE_GROUPS of one size, or else if a summary has no sample. The other set is then pooled into
+groups of the same size, which makes the test less sensitive and may leave too few to decide.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -19,13 +31,14 @@ from natstats.images.sources import Images, listed
 from natstats.sets.failed_frames import FailedFrame, Preview, Tested, check_pairs
 from natstats.sets.features import FEATURES, MISSING, group_features
 from natstats.sets.image_set import ImageSet, Member, check_encodings
-from natstats.sets.pairing import pairs_of
+from natstats.sets.pairing import check_sizes, pairs_of
 from natstats.sets.permutation import Difference, Rows, differences, least_p_value
-from natstats.sets.picture_test import TOLERANCE, check_tolerance
+from natstats.sets.picture_test import check_tolerance
 from natstats.sets.scenes import effective_number, scenes_of, sums_by_scene
 from natstats.sets.spool import Spool
-from natstats.sets.summarizing import drawing, gather, is_summary
-from natstats.sets.summary import SAMPLE, Summary, features_of, summary_of
+from natstats.sets.summarizing import check_is_whole, drawing, gather, is_summary
+from natstats.sets.summary import SAMPLE, Summary, features_of, summary_of, without_patches
+from natstats.sets.unchanged import if_unchanged
 from natstats.stats.histograms import GROUPS
 
 #: The customary rate of false alarms. Where pairs are tested, they and the whole get half each.
@@ -34,11 +47,21 @@ LEVEL = 0.05
 LEAST_SCENES = 4
 #: With this many groups on each side, pools of all the images beat a sample of single ones.
 _AMPLE_GROUPS = 30
+_RECOGNISED = "Both sets show the same scenes, so they were treated as pairs."
+_NO_PIXELS = (
+    "A summary has no pixels, so none of its images could be tested as a pair, and each counts "
+    "as a scene."
+)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` returns."""
+    """What `compare` returns.
+
+    Pairs that are all equal at a tolerance of 0 need no statistics, and pairs without patches
+    have none. `statistics` and `classes` are then empty, the numbers of scenes are None, and the
+    summaries hold only the count of the images and the log of reading them.
+    """
 
     #: It allows for every test that was made, and is 0 if a pair fails the picture test.
     p_value: float
@@ -53,8 +76,8 @@ class Comparison:
     #: The pairs that failed a test of their own.
     frames: list[FailedFrame]
     #: How many scenes each set shows, and how many of equal weight they are worth.
-    scenes: tuple[int, int]
-    effective_scenes: tuple[float, float]
+    scenes: tuple[int, int] | None
+    effective_scenes: tuple[float, float] | None
     #: The paths that were given, or else "first set" and "second set".
     names: tuple[str, str]
     #: The shares of the 50 binary classes, which are what a codec changes most.
@@ -63,9 +86,12 @@ class Comparison:
     doubts: list[Remark] = field(repr=False)
     #: What the test rests on, where that is not plain.
     note: str = field(repr=False)
-    #: How many images were recognised in both sets, if they were not given as pairs.
-    shared_scenes: int
     previews: list[Preview] = field(repr=False)
+    picture_tolerance: float
+    #: How many pairs were each tested by themselves.
+    pairs: int = 0
+    #: How many images were recognised in both sets, if they were not given as pairs.
+    shared_scenes: int = 0
 
     @property
     def different(self) -> bool:
@@ -142,8 +168,8 @@ def _decide(
     *,
     paired: bool,
     seed: int,
+    tolerance: float,
     tested: Tested | None = None,
-    shared_scenes: int = 0,
 ) -> Comparison:
     """Test the sets as wholes, and join that with what the tests of their pairs found."""
     if a.summary.protocol != b.summary.protocol:
@@ -164,15 +190,10 @@ def _decide(
     ]
     p_value, decidable = min(each.p_value for each in found), has_scenes
     if tested:
-        is_ruined = any(frame.test == "picture" for frame in tested.frames)
-        p_value = 0.0 if is_ruined else min(p_value, tests * tested.p_value)
+        p_value = min(p_value, _p_value_of(tested))
         decidable = has_scenes or bool(tested.frames) or (paired and not tested.too_small)
-        if small := tested.too_small:
-            notes.append(
-                f"Too few tiles for the texture test, which cannot see a blur or noise in "
-                f"{len(small):,} of the frames, such as {small[0]}."
-            )
-    if not has_scenes:
+        notes.append(_note_on_small_frames(tested))
+    if not has_scenes and (tolerance or not decidable):
         needed = (
             f"{5 + tests} scenes" if paired else f"{LEAST_SCENES - 1 + tests} scenes on each side"
         )
@@ -191,8 +212,22 @@ def _decide(
         classes=found[len(FEATURES) : MISSING],
         doubts=[Remark(f"{a.name} and {b.name}", reason)] if reason else [],
         note=" ".join(filter(None, notes)),
-        shared_scenes=shared_scenes,
         previews=tested.previews if tested else [],
+        picture_tolerance=tolerance,
+    )
+
+
+def _p_value_of(tested: Tested) -> float:
+    is_ruined = any(frame.test == "picture" for frame in tested.frames)
+    return 0.0 if is_ruined else min(2 * tested.p_value, 1.0)
+
+
+def _note_on_small_frames(tested: Tested) -> str:
+    if not (small := tested.too_small):
+        return ""
+    return (
+        f"Too few tiles for the texture test, which cannot see a blur or noise in "
+        f"{len(small):,} of the frames, such as {small[0]}."
     )
 
 
@@ -207,21 +242,23 @@ def _count_only_losses(a: Rows, b: Rows) -> str:
 
 
 def run_comparison(
-    a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int, tolerance: float = TOLERANCE
+    a: Any, b: Any, both: list[Batch], *, paired: bool, seed: int, tolerance: float
 ) -> Comparison:
     check_seed(seed)
     check_tolerance(tolerance)
-    names = _names(a, b)
-    no_pixels = (
-        "A summary has no pixels, so none of its images could be tested as a pair, and each counts "
-        "as a scene."
-    )
+    names, protocol = _names(a, b), Protocol.of_paper(both[0].reader.kind)
+    of_summaries = partial(_decide, notes=[_NO_PIXELS], seed=seed, tolerance=tolerance)
     if isinstance(a, Summary) and isinstance(b, Summary) and not (paired and a.skipped + b.skipped):
-        return _decide(
-            _Side(names[0], a), _Side(names[1], b), [no_pixels], paired=paired, seed=seed
-        )
+        for name, summary, batch in zip(names, (a, b), both, strict=True):
+            summary.check_has_patches()
+            check_is_whole(summary, name, strict=batch.strict)
+        return of_summaries(_Side(names[0], a), _Side(names[1], b), paired=paired)
     (items_a, is_summary_a), (items_b, is_summary_b) = _peeked(a), _peeked(b)
-    counting = drawing(Protocol.of_paper(both[0].reader.kind), seed)
+    has_summary, counting = is_summary_a or is_summary_b, drawing(protocol, seed)
+    of_pairs = partial(_of_pairs_alone, names, protocol, seed, tolerance, are_named=paired)
+    may_be_equal = not (tolerance or has_summary)
+    if may_be_equal and (equal := if_unchanged((a, b), (items_a, items_b), both, paired=paired)):
+        return of_pairs(equal.logs, equal.pairs, Tested([], [], 1, [], []))
     with closing(Spool()) as spool:
 
         def whole(name: str, images: ImageSet) -> _Side:
@@ -232,37 +269,70 @@ def run_comparison(
                 return _Side(name, gather(items, batch, seed))
             return whole(name, ImageSet(given, items, batch, counting, spool))
 
-        if (is_summary_a or is_summary_b) and not paired:
+        if has_summary and not paired:
             side_a = read(names[0], a, items_a, both[0], is_summary_a)
             side_b = read(names[1], b, items_b, both[1], is_summary_b)
-            return _decide(side_a, side_b, [no_pixels], paired=False, seed=seed)
-        first = ImageSet(a, items_a, both[0], counting, spool, keeps_blanks=True)
-        second = ImageSet(b, items_b, both[1], counting, spool, keeps_blanks=True)
+            return of_summaries(side_a, side_b, paired=False)
+        first, second = (
+            ImageSet(*side, counting, spool, keeps_blanks=True, needs_patches=not paired)
+            for side in ((a, items_a, both[0]), (b, items_b, both[1]))
+        )
         check_encodings(first, second, *names)
         pairs, shared, is_complete = pairs_of(first, second, first, paired=paired)
+        if tolerance:
+            check_sizes(pairs, second)
         tested = check_pairs(first, second, pairs, tolerance, LEVEL / 2) if pairs else None
+        if tested and is_complete and not (shared and (tolerance or tested.frames)):
+            return of_pairs((first, second), len(pairs), tested)
         if is_complete:
             originals, copies = zip(*shared, strict=True)
             scenes = scenes_of(originals)
             side_a = _side_of(names[0], first, originals, scenes, seed)
             side_b = _side_of(names[1], second, copies, scenes, seed)
-            notes = (
-                [] if paired else ["Both sets show the same scenes, so they were treated as pairs."]
-            )
+            notes = [] if paired else [_RECOGNISED]
         else:
             side_a, side_b = whole(names[0], first), whole(names[1], second)
             notes = (
                 [f"The sets share {len(pairs):,} images, each tested as a pair."] if pairs else []
             )
-    recognised = 0 if paired else len(shared)
-    return _decide(
-        side_a,
-        side_b,
-        notes,
-        paired=is_complete,
-        seed=seed,
-        tested=tested,
-        shared_scenes=recognised,
+    result = _decide(
+        side_a, side_b, notes, paired=is_complete, seed=seed, tolerance=tolerance, tested=tested
+    )
+    return replace(result, pairs=len(pairs), shared_scenes=0 if paired else len(shared))
+
+
+def _of_pairs_alone(
+    names: tuple[str, str],
+    protocol: Protocol,
+    seed: int,
+    tolerance: float,
+    logs: Sequence[ReadLog],
+    pairs: int,
+    tested: Tested,
+    *,
+    are_named: bool,
+) -> Comparison:
+    """For pairs that are all equal, and so need no statistics, or have no patches to give any."""
+    a, b = (without_patches(pairs, protocol, seed, log) for log in logs)
+    notes = ["" if are_named else _RECOGNISED, _note_on_small_frames(tested)]
+    return Comparison(
+        p_value=_p_value_of(tested),
+        decidable=bool(tested.frames) or not tested.too_small,
+        paired=True,
+        statistics={},
+        a=a,
+        b=b,
+        frames=tested.frames,
+        scenes=None,
+        effective_scenes=None,
+        names=names,
+        classes=[],
+        doubts=[],
+        note=" ".join(filter(None, notes)),
+        previews=tested.previews,
+        picture_tolerance=tolerance,
+        pairs=pairs,
+        shared_scenes=0 if are_named else pairs,
     )
 
 
@@ -286,7 +356,7 @@ def compare(
     b: Images | Summary,
     *,
     paired: bool = False,
-    picture_tolerance: float = TOLERANCE,
+    picture_tolerance: float = 0,
     seed: int = 0,
     executor: Executor | None = None,
     strict: bool = False,
@@ -303,10 +373,12 @@ def compare(
     ----------
     a, b : Summary, or anything that `summarize` takes
     paired : bool
-        Match files by name, less the extension. Arrays, and the images of two Summary
-        objects, are matched by their order. Without it, images are paired by their scenes.
+        Match files by name, less the extension. Arrays, two single files, and the images of two
+        Summary objects are matched by their order. Without it, images are paired by their scenes.
     picture_tolerance : float
-        How far the mean of a copy's tile may be from its original's, in percent of white.
+        At 0, a pair passes only if it is equal. A higher value is your word that the frames hold
+        noise. It says how far the mean of a copy's tile may be from its original's, in percent
+        of white, and 10 suits most renders. A small change, such as a word, may then pass.
     transfer : str, or one for each set
     seed, executor, strict, kind, missing, variable, channel_axis, value_range
         As for `summarize`.

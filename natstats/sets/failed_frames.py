@@ -7,13 +7,15 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.sets import picture_test
+from natstats.sets.equality import are_equal, inequality_of
 from natstats.sets.image_set import ImageSet, Pair, map_views
 from natstats.sets.out_of_step import out_of_step
+from natstats.sets.pairing import is_resized
 from natstats.sets.picture_test import Finding
 from natstats.sets.spectrum import powers_of
 from natstats.sets.texture_test import Texture, texture_of
 from natstats.sets.tiles import TILE, measure
-from natstats.sets.views import View
+from natstats.sets.views import View, aligned
 
 #: A result keeps pictures of this many of the worst frames, with at most this many pixels a side.
 _SHOWN, _SHOWN_SIDE = 4, 512
@@ -52,40 +54,63 @@ class Tested(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    picture: Finding | None
-    texture: Texture | None
+    is_equal: bool
     powers: Array | None
+    picture: Finding | None = None
+    texture: Texture | None = None
+    #: At a tolerance of 0: how the frames differ, and the tolerance at which `picture` was tested.
+    inequality: Finding | None = None
+    needed: float = 0
 
 
 def _test(tolerance: float, texture: bool, original: View, copy: View) -> _Outcome:
+    frames, is_depth = (original.frame, copy.frame), original.is_depth
+    inequality = None if tolerance else inequality_of(*frames, is_depth)
+    is_equal = are_equal(*frames, is_depth) if tolerance else not inequality
+    original, copy = aligned(original, copy)
+    powers = None if texture else powers_of(original, copy)
+    if is_equal:
+        return _Outcome(True, powers)
     tiles = measure(original, copy, texture=texture)
-    if original.is_depth:
-        picture = picture_test.of_depth(tiles, tolerance)
+    if is_depth:
+        picture = partial(picture_test.of_depth, tiles)
     else:
-        picture = picture_test.of_photograph(tiles, original.frame.shape, tolerance)
-    if texture:
-        return _Outcome(picture, texture_of(tiles, original.is_depth), None)
-    return _Outcome(picture, None, powers_of(original, copy))
+        picture = partial(picture_test.of_photograph, tiles, original.frame.shape)
+    needed = tolerance or picture_test.least_tolerance(picture)
+    found = texture_of(tiles, is_depth) if texture else None
+    return _Outcome(False, powers, picture(needed), found, inequality, needed)
 
 
 def check_pairs(
     a: ImageSet, b: ImageSet, pairs: list[Pair], tolerance: float, level: float | None = None
 ) -> Tested:
-    """The picture test, and the texture test too if there is a `level` for its false alarms."""
+    """The picture test, and the texture test too if there is a `level` for its false alarms.
+
+    At a tolerance of 0, the picture test fails every pair that is not equal. The tests that allow
+    for noise then only say which tolerance would admit it.
+    """
     test = partial(_test, tolerance, level is not None)
     failed: dict[int, tuple[str, Finding]] = {}
     late, p_value, too_small, powers = out_of_step(pairs), 1.0, [], []
-    for k, (picture, texture, power) in enumerate(map_views(a, b, test, pairs)):
-        if texture and level:
+    for k, found in enumerate(map_views(a, b, test, pairs)):
+        if found.powers is not None:
+            powers.append(found.powers)
+        if found.is_equal:
+            continue
+        is_too_small = False
+        if (texture := found.texture) and level:
             p_value = min(p_value, len(pairs) * texture.p_value)
+            is_too_small = len(pairs) * texture.least_p_value > level
             if len(pairs) * texture.p_value <= level:
                 failed[k] = "texture", texture.finding._replace(tiles=None)
-            if len(pairs) * texture.least_p_value > level:
-                too_small.append(pairs[k].copy.name)
-        if picture := late.get(k) or picture or _if_blank(pairs[k]):
+        if picture := late.get(k) or found.picture or _if_blank(pairs[k]):
             failed[k] = "picture", picture._replace(tiles=None)
-        if power is not None:
-            powers.append(power)
+        if found.inequality:
+            obstacle = failed[k][1].cause if k in failed else ""
+            advice = _advice(pairs[k], found.needed, obstacle, is_too_small)
+            failed[k] = "picture", Finding(f"{found.inequality.cause}. {advice}", found.needed)
+        elif is_too_small:
+            too_small.append(pairs[k].copy.name)
     frames = {
         k: FailedFrame(pairs[k].copy.name, name, finding.cause, pairs[k].original.name)
         for k, (name, finding) in failed.items()
@@ -99,6 +124,15 @@ def check_pairs(
     return Tested(list(frames.values()), previews, p_value, too_small, powers)
 
 
+def _advice(pair: Pair, needed: float, obstacle: str, is_too_small: bool) -> str:
+    if is_resized(pair):
+        return "No --picture-tolerance would admit it"
+    if obstacle:
+        return f"No --picture-tolerance would admit it, since {obstacle}"
+    caveat = ", though it is too small to decide a gate by itself" if is_too_small else ""
+    return f"Giving --picture-tolerance {needed:g} would admit it{caveat}"
+
+
 def _if_blank(pair: Pair) -> Finding | None:
     """Such a copy adds nothing to its set's statistics, so it must not pass unremarked."""
     if pair.copy.is_blank and not pair.original.is_blank:
@@ -107,9 +141,13 @@ def _if_blank(pair: Pair) -> Finding | None:
 
 
 def _preview(frame: FailedFrame, tolerance: float, original: View, copy: View) -> Preview:
-    picture, texture, _ = _test(tolerance, True, original, copy)
-    finding = texture.finding if texture and frame.test == "texture" else picture
-    step = -(-max(original.frame.shape) // _SHOWN_SIDE)
+    found = _test(tolerance, True, original, copy)
+    finding = found.inequality or found.picture
+    if found.texture and frame.test == "texture":
+        finding = found.texture.finding
+    if tolerance or original.frame.shape == copy.frame.shape:  # or the sizes are what is to be seen
+        original, copy = aligned(original, copy)
+    step = -(-max(*original.frame.shape, *copy.frame.shape) // _SHOWN_SIDE)
     first, second = _as_picture(original, step), _as_picture(copy, step)
     return Preview(frame, first, second, finding.tiles if finding else None, TILE / step)
 

@@ -1,14 +1,14 @@
-"""PSNR and SSIM of a set of pairs, on the stored values with white at 1."""
+"""PSNR and SSIM of a set of pairs, on the stored values of what they show."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from natstats._base import Array, InputError, naming
-from natstats.images.frame import Frame, common_centre
-from natstats.images.read import Reader
-from natstats.images.stored import Source
-from natstats.sets.image_set import ImageSet, Pair, map_pairs
+from natstats._base import Array, InputError
+from natstats.images.frame import Frame
+from natstats.sets.image_set import ImageSet, Pair, map_members, map_views
+from natstats.sets.views import View, aligned
 
 #: The side of scikit-image's window.
 _WINDOW = 7
@@ -16,44 +16,56 @@ _WINDOW = 7
 _STRIP_PIXELS = 2**19
 
 
-def psnr_and_ssim(a: ImageSet, b: ImageSet, pairs: list[Pair]) -> tuple[float, float]:
-    """The PSNR of the mean squared error over the whole set, and the mean of the pairs' SSIM."""
-    # Linear values have no white of their own, so the greatest of the set stands in if above 1.
-    white = 1 if a.encodings == {"curve"} else max(1, *map_pairs(a, b, _greatest, pairs))
-    errors, pixels, ssim = np.transpose(list(map_pairs(a, b, partial(_of_pair, white), pairs)))
+class Fidelity(NamedTuple):
+    #: Of the mean squared error over the whole set.
+    psnr: float
+    #: The mean over the pairs.
+    ssim: float
+    #: The span of stored values that both take as the peak. Originals with less are scaled to it.
+    peak: float
+
+
+def fidelity_of(a: ImageSet, b: ImageSet, pairs: list[Pair]) -> Fidelity:
+    """The peak is the white that a file or its type declares.
+
+    Linear floats have none, so theirs is 1, or the greatest value of the reference if that is more.
+    """
+    greatest = 1 if a.encodings == {"curve"} else max(1, *map_members(a, _greatest))
+    found = list(map_views(a, b, partial(_of_pair, greatest), pairs))
+    errors, pixels, ssim, peaks = np.transpose(found)
     with np.errstate(divide="ignore"):
-        return float(10 * np.log10(white**2 * pixels.sum() / errors.sum())), float(ssim.mean())
+        psnr = 10 * np.log10(pixels.sum() / errors.sum())
+    return Fidelity(float(psnr), float(ssim.mean()), float(peaks.max()))
 
 
-def _greatest(reader: Reader, first: Source, *_: object) -> float:
-    with naming(first.name):
-        frame = reader.frame(first)
-    greatest = frame.codes.max(where=np.isfinite(frame.codes), initial=0)
-    return 1 if frame.has_white else float(greatest)
+def _greatest(view: View) -> float:
+    return 1 if view.frame.full_scale else view.frame.greatest
 
 
-def _of_pair(
-    white: float, reader_a: Reader, first: Source, reader_b: Reader, second: Source
-) -> tuple[float, int, float]:
-    """The sum over pixels of the channels' mean squared error, the pixels, and the SSIM."""
+def _of_pair(greatest: float, original: View, copy: View) -> tuple[float, int, float, float]:
+    """The channels' mean of the summed squared error, the pixels, the SSIM and the peak."""
     from skimage.metrics import structural_similarity
 
-    with naming(second.name):
-        frames = common_centre(reader_a.frame(first), reader_b.frame(second))
-        height, width = frames[0].shape
-        if min(height, width) < _WINDOW:
-            raise InputError(f"--ssim needs {_WINDOW} pixels a side")
-        if len({frame.conversion.encoding.transfer for frame in frames}) > 1:
-            raise InputError(f"--ssim needs it to have the encoding of {first.name}")
-    channels, windows = max(frame.codes.shape[2] for frame in frames), height - _WINDOW + 1
+    original, copy = aligned(original, copy)
+    first, second = original.frame, copy.frame
+    height, width = first.shape
+    if min(height, width) < _WINDOW:
+        raise InputError(f"{copy.name}: --ssim needs {_WINDOW} pixels a side")
+    if first.conversion.encoding.transfer != second.conversion.encoding.transfer:
+        raise InputError(f"{copy.name}: --ssim needs it to have the encoding of {original.name}")
+    white = first.full_scale or greatest
+    channels, windows = max(first.codes.shape[2], second.codes.shape[2]), height - _WINDOW + 1
     error, ssim, step = 0.0, 0.0, max(_STRIP_PIXELS // width, 1)
     for top in range(0, windows, step):
         rows = min(step, windows - top)
+        strip = slice(top, top + rows + _WINDOW - 1)
         for channel in range(channels):
-            x, y = (_values(f, slice(top, top + rows + _WINDOW - 1), channel) for f in frames)
-            ssim += rows * structural_similarity(x, y, data_range=white)
+            x = _values(first, strip, channel) / white
+            y = _values(second, strip, channel) / (white * (copy.white / original.white))
+            ssim += rows * structural_similarity(x, y, data_range=1)
             error += np.square(y - x)[_WINDOW - 1 if top else 0 :].sum()  # strips overlap
-    return error / channels, height * width, ssim / (channels * windows)
+    peak = white * (first.conversion.white - first.conversion.black)
+    return error / channels, height * width, ssim / (channels * windows), peak
 
 
 def _values(frame: Frame, rows: slice, channel: int) -> Array:

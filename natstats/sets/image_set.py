@@ -11,12 +11,13 @@ import numpy as np
 from natstats._base import Array, InputError
 from natstats.images import ReadLog
 from natstats.images.batch import Batch, Work
+from natstats.images.frame import Frame
 from natstats.images.linear import LinearImage
-from natstats.images.stored import Source, Stored
+from natstats.images.stored import Source
 from natstats.sets.spool import Spool
-from natstats.sets.summarizing import COUNTED_BYTES, is_summary
+from natstats.sets.summarizing import is_summary
 from natstats.sets.thumbnails import SIDE, sampled_places, thumbnails_of
-from natstats.sets.views import Levels, Side, View, view_of, views_of
+from natstats.sets.views import Levels, Side, View, as_shown, view_of
 from natstats.stats.histograms import Counted
 
 T = TypeVar("T")
@@ -49,10 +50,18 @@ class _Read(NamedTuple):
     level: float
 
 
+class Listing(NamedTuple):
+    """What the user has given, and every image of it in turn, readable or not, without pixels."""
+
+    given: Any
+    sources: list[Source]
+
+
 class ImageSet(ReadLog):
     """Reads the `items` that were listed from what the user has `given`.
 
     A set that goes to `pairs_of` `keeps_blanks`, since each may be held against a partner.
+    If it `needs_patches`, they may not all be blank.
     """
 
     def __init__(
@@ -63,21 +72,20 @@ class ImageSet(ReadLog):
         counting: Work,
         spool: Spool,
         keeps_blanks: bool = False,
+        needs_patches: bool = True,
     ) -> None:
         super().__init__()
         batch = batch.with_one_white(items)
-        self.given, self.batch, self.counting, self.spool = given, batch, counting, spool
-        #: Every image in turn, readable or not, without its pixels.
-        self.sources: list[Source] = []
-        #: The readable ones, by their places among those.
+        self.batch, self.counting, self.spool = batch, counting, spool
+        self.listing = Listing(given, [])
+        #: The readable images, by their places in the listing.
         self.members: dict[int, Member] = {}
-        kept, emptied = [], InputError("its pixels were not kept")
+        kept = []
 
         def remembered() -> Iterator[Source]:
             for source in batch.sources(map(_no_summary, items)):
-                size = source.content.pixels.nbytes if isinstance(source.content, Stored) else 0
-                kept.append(spool.put(source, size))
-                self.sources.append(source._replace(content=emptied) if size else source)
+                kept.append(spool.put(source, source.bytes_held))
+                self.listing.sources.append(source.without_pixels())
                 yield source
 
         work = Work(
@@ -90,17 +98,18 @@ class ImageSet(ReadLog):
             place = len(self.members) + len(self.skipped)
             facts: tuple[int, bytes, float] = -1, b"", 1
             if counted:
-                facts = self.keep(counted), counted.digest[:COUNTED_BYTES], counted.missing
+                facts = self.keep(counted), counted.digest, counted.missing
             self.members[place] = Member(name, kept[place], *facts, *looks)
         #: Those that have patches.
         self.usable = [member for member in self.members.values() if not member.is_blank]
-        if self.members and not self.usable:
+        if not self.members:
+            raise self.nothing_usable()
+        if needs_patches and not self.usable:
             raise InputError(
                 f"{name}: like every image of its set, it is constant or full of holes"
             )
-        if not self.usable:
-            raise self.nothing_usable()
-        self.level = float(np.median([member.level for member in self.usable])) or 1.0
+        levels = [member.level for member in self.usable or self.members.values() if member.level]
+        self.level = float(np.median(levels)) if levels else 1.0
 
     def keep(self, counted: Counted) -> int:
         return self.spool.put(counted, counted.columns.nbytes + counted.amounts.nbytes)
@@ -127,8 +136,10 @@ def _stack_with_scenes(counting: Work, images: Array, codes: Array) -> list[_Rea
     return [x and _Read(x, shape, *looks) for x, looks in zip(results, thumbnails, strict=True)]
 
 
-def _blank(shape: tuple[int, int]) -> _Read:
-    return _Read(None, shape, np.full((SIDE, SIDE), np.nan, np.float32), 0)
+def _blank(frame: Frame) -> _Read:
+    with np.errstate(all="ignore"):
+        level = np.nan_to_num(frame.conversion.of_codes(np.array(frame.greatest)), posinf=0)
+    return _Read(None, frame.shape, np.full((SIDE, SIDE), np.nan, np.float32), max(float(level), 0))
 
 
 def _finish(counting: Work, found: list[_Read]) -> list[_Read]:
@@ -181,7 +192,7 @@ def map_pairs(
 def map_views(
     a: ImageSet, b: ImageSet, work: Callable[[View, View], T], pairs: Sequence[Pair]
 ) -> Iterator[T]:
-    """`work(original, copy)` for the views of each pair."""
+    """`work(original, copy)` for the whole views of each pair."""
 
     def task(pair: Pair) -> Callable[[], T]:
         return partial(_on_views, work, a.side(pair.original), b.side(pair.copy))
@@ -199,11 +210,11 @@ def map_members(images: ImageSet, work: Callable[[View], T]) -> Iterator[T]:
 
 
 def _on_views(work: Callable[[View, View], T], first: Side, second: Side) -> T:
-    return work(*views_of(first, second))
+    return work(view_of(*first), view_of(*second))
 
 
 def _on_view(work: Callable[[View], T], side: Side) -> T:
-    return work(view_of(*side))
+    return work(as_shown(view_of(*side)))
 
 
 def _on_workers(

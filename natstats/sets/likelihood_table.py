@@ -18,6 +18,7 @@ from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import Windows, draw_patches, generator
 from natstats.images.sources import Images, listed
+from natstats.sets.digests import digest_of, hashes_of
 from natstats.stats.density_check import Normalisation
 from natstats.stats.estimate import Estimate
 from natstats.stats.likelihood import DensityModel, default_models, whiten
@@ -53,6 +54,7 @@ class _Drawn(NamedTuple):
     #: The image's place in the order that is split, which depends on its pixels alone.
     place: float
     missing: float
+    hashes: bytes
 
 
 def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Drawn:
@@ -63,7 +65,10 @@ def _draw(size: int, most: int, seed: int, sign: int, image: LinearImage) -> _Dr
     varied = logs[np.ptp(logs, axis=1) > 0]
     centred = varied - varied.mean(axis=1, keepdims=True)
     place = generator(image, seed).random()
-    return _Drawn(centred.astype(np.float32), len(logs) - len(varied), place, image.missing_share)
+    constant = len(logs) - len(varied)
+    return _Drawn(
+        centred.astype(np.float32), constant, place, image.missing_share, hashes_of(image)
+    )
 
 
 def _draw_from_each(
@@ -78,7 +83,7 @@ def _draw_from_each(
     for name, drawn in batch.named_map(Work(work), sources, table):
         if not len(drawn.values):
             table.doubts.append(Remark(name, "every patch that was drawn from it is constant"))
-        digest = hashlib.sha256(drawn.values.tobytes() or name.encode(errors="replace")).digest()
+        digest = digest_of(drawn.values.tobytes(), drawn.hashes)
         if digest in by_digest:
             table.assume(COPY)
         by_digest[digest] = drawn

@@ -38,7 +38,9 @@ def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> Pairing
         pairs, is_complete = as_named(a, b, log), True
         _check_order(pairs, a)
     else:
-        originals, copies = ([x.members[k] for k in in_natural_order(x, x.members)] for x in (a, b))
+        originals, copies = (
+            [x.members[k] for k in in_natural_order(x.listing, x.members)] for x in (a, b)
+        )
         pairs, are_copies = by_scene(
             *([m for m in x if not m.is_blank] for x in (originals, copies))
         )
@@ -52,10 +54,7 @@ def pairs_of(a: ImageSet, b: ImageSet, log: ReadLog, *, paired: bool) -> Pairing
         if not are_copies:
             return Pairing([], pairs, False)
         is_complete = _check_none_is_alone(pairs, a, b)
-    _check_sizes(pairs)
     shared = [pair for pair in pairs if pair.has_patches]
-    if not shared:
-        raise InputError("in every pair one image is constant, or has no patch without a hole")
     return Pairing(pairs, without_holes(a, b, shared) if is_complete else shared, is_complete)
 
 
@@ -78,15 +77,29 @@ def _check_none_is_alone(pairs: list[Pair], a: ImageSet, b: ImageSet) -> bool:
     return not alone
 
 
-def _check_sizes(pairs: list[Pair]) -> None:
-    for original, copy in pairs:
-        sides = zip(original.shape, copy.shape, strict=True)
-        if any(abs(x - y) > min(_BORDER, _BORDER_SHARE * x) for x, y in sides):
-            sizes = ["{} x {}".format(*member.shape) for member in (copy, original)]
+def is_resized(pair: Pair) -> bool:
+    """Whether the sizes differ by more than a cropped border."""
+    sides = zip(pair.original.shape, pair.copy.shape, strict=True)
+    return any(abs(x - y) > min(_BORDER, _BORDER_SHARE * x) for x, y in sides)
+
+
+def check_sizes(pairs: list[Pair], log: ReadLog) -> None:
+    """For tests that take the common centre of a pair: refuse it, or say what they leave out."""
+    for pair in pairs:
+        original, copy = pair
+        if original.shape == copy.shape:
+            continue
+        ours, theirs = ("{} x {}".format(*member.shape) for member in (copy, original))
+        if is_resized(pair):
             raise InputError(
-                f"{copy.name} is {sizes[0]} pixels, and its partner {original.name} is {sizes[1]}. "
+                f"{copy.name} is {ours} pixels, and its partner {original.name} is {theirs}. "
                 "Resizing changes the statistics, so give partners of one size"
             )
+        log.doubt(
+            f"it is {ours} pixels, and its partner is {theirs}, so only their common centre was "
+            "tested as a pair",
+            copy.name,
+        )
 
 
 def _check_order(pairs: list[Pair], a: ImageSet) -> None:

@@ -10,17 +10,20 @@ from typing import Any
 from natstats._base import InputError
 from natstats.images import ReadLog, Remark
 from natstats.images.formats import is_readable
-from natstats.sets.image_set import ImageSet, Pair
+from natstats.sets.image_set import ImageSet, Listing, Pair
 
 
-def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
-    """Pair files by name, less the extension, and arrays by their order."""
+def places_by_key(a: Listing, b: Listing) -> tuple[dict[Any, int], dict[Any, int]]:
+    """The places of each set's images, under keys that partners share.
+
+    Files go by name, less the extension. Arrays go by their order, as does one file against one.
+    """
     # A file that is no image, such as a raw file beside its JPEG, is nobody's partner.
     places = [
         [k for k, s in enumerate(side.sources) if not s.path or is_readable(s.path)]
         for side in (a, b)
     ]
-    if _has_names(a) and _has_names(b):
+    if _has_names(a) and _has_names(b) and not (_is_one_file(a) and _is_one_file(b)):
         first, second = map(_by_name, (a, b), places)
     elif len(places[0]) == len(places[1]):
         first, second = map(_in_order, (a, b), places)
@@ -30,6 +33,11 @@ def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
         raise InputError(
             f"no file in {a.given} has the name of one in {b.given}, so none can be paired"
         )
+    return first, second
+
+
+def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
+    first, second = places_by_key(a.listing, b.listing)
     pairs = []
     for key in sorted(first.keys() | second.keys(), key=lambda key: (_natural(key[0]), key)):
         x, y = a.members.get(first.get(key, -1)), b.members.get(second.get(key, -1))
@@ -46,7 +54,15 @@ def as_named(a: ImageSet, b: ImageSet, log: ReadLog) -> list[Pair]:
     return pairs
 
 
-def _has_names(side: ImageSet) -> bool:
+def _is_one_file(side: Listing) -> bool:
+    """Whether it was given by itself, and is not all that a folder or a pattern happens to hold."""
+    is_path = isinstance(side.given, str | os.PathLike)
+    return len(side.sources) == 1 and (
+        not is_path or os.path.isfile(os.path.expanduser(side.given))
+    )
+
+
+def _has_names(side: Listing) -> bool:
     """Whether these are files. The images of a single batch file have only their order."""
     paths = [source.path for source in side.sources]
     return all(paths) and not (len(paths) > 1 and len(set(paths)) == 1)
@@ -57,18 +73,18 @@ def _natural(name: str) -> list[Any]:
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def in_natural_order(side: ImageSet, places: Iterable[int]) -> list[int]:
+def in_natural_order(side: Listing, places: Iterable[int]) -> list[int]:
     """A list keeps its own order. The files of a folder or a pattern go by their names."""
     if isinstance(side.given, str | os.PathLike):
         return sorted(places, key=lambda place: _natural(side.sources[place].name))
     return list(places)
 
 
-def _in_order(side: ImageSet, places: list[int]) -> dict[Any, int]:
+def _in_order(side: Listing, places: list[int]) -> dict[Any, int]:
     return {("", k): place for k, place in enumerate(in_natural_order(side, places))}
 
 
-def _by_name(side: ImageSet, places: list[int]) -> dict[Any, int]:
+def _by_name(side: Listing, places: list[int]) -> dict[Any, int]:
     """Files by their path below the given folder, or the one they share, less the extension."""
     paths = {k: Path(side.sources[k].path or "").absolute() for k in places}
     is_folder = isinstance(side.given, str | os.PathLike) and os.path.isdir(side.given)

@@ -21,36 +21,32 @@ _ROUNDING = 1e-6
 def by_scene(originals: list[Member], copies: list[Member]) -> tuple[list[Pair], bool]:
     """The images that show one scene, and whether so many do that they are copies.
 
-    Both lists are in their natural order. Identical images of a set share their partners.
+    Both lists are in their natural order. No image gets two partners, not even identical ones.
     """
-    first, second = _by_digest(originals), _by_digest(copies)
-    known, sought = (gradients([x[0].thumbnail for x in side.values()]) for side in (first, second))
+    # This order depends on the pixels alone.
+    first, second = (sorted(side, key=lambda member: member.digest) for side in (originals, copies))
+    known, sought = (gradients([member.thumbnail for member in side]) for side in (first, second))
     nearest, likeness = most_alike(sought, known)
-    place_of = {digest: j for j, digest in enumerate(first)}
-    for k, digest in enumerate(second):
-        if digest in place_of:
-            nearest[k], likeness[k] = place_of[digest], _IDENTICAL
-    fewer, more = sorted([len(first), len(second)])
-    are_copies = bool(np.count_nonzero(likeness > likeness_needed(more)) >= _COMMON * fewer)
+    places: dict[bytes, list[int]] = {}
+    for j, original in enumerate(first):
+        places.setdefault(original.digest, []).append(j)
+    in_turn = {digest: cycle(identical) for digest, identical in places.items()}
+    for k, copy in enumerate(second):
+        if copy.digest in in_turn:
+            nearest[k], likeness[k] = next(in_turn[copy.digest]), _IDENTICAL
+    best = {copy.digest: x for copy, x in zip(second, likeness.tolist(), strict=True)}
+    fewer, more = sorted([len(places), len(best)])
+    are_copies = sum(x > likeness_needed(more) for x in best.values()) >= _COMMON * fewer
     if len(originals) == len(copies):
         in_order = list(map(Pair, originals, copies))
-        if _fits(in_order, dict(zip(second, likeness, strict=True))):
+        if _fits(in_order, best):
             return in_order, True
     partners = _best_first(nearest, likeness, SAME_SCENE if are_copies else PLAINLY_SAME)
     if are_copies:
         _match_the_rest(partners, known, sought)
-    groups = list(first.values()), list(second.values())
-    pairs = [pair for j, k in partners.items() for pair in _in_turn(groups[0][j], groups[1][k])]
+    pairs = [Pair(first[j], second[k]) for j, k in partners.items()]
     order = {member.source: place for place, member in enumerate(originals)}
     return sorted(pairs, key=lambda pair: order[pair.original.source]), are_copies
-
-
-def _by_digest(members: list[Member]) -> dict[bytes, list[Member]]:
-    """Identical images together, in an order that depends on the pixels alone."""
-    groups: dict[bytes, list[Member]] = {}
-    for member in sorted(members, key=lambda member: member.digest):
-        groups.setdefault(member.digest, []).append(member)
-    return groups
 
 
 def own_likeness(pairs: list[Pair]) -> Array:
@@ -92,9 +88,3 @@ def _match_the_rest(partners: dict[int, int], known: Array, sought: Array) -> No
             for row, column in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
                 if likeness[row, column]:
                     partners[int(originals[columns[column]])] = int(copies[rows[row]])
-
-
-def _in_turn(originals: list[Member], copies: list[Member]) -> list[Pair]:
-    if len(originals) < len(copies):
-        return list(map(Pair, cycle(originals), copies))
-    return list(map(Pair, originals, cycle(copies)))

@@ -1,6 +1,17 @@
-"""The picture test: does a copy show what its original shows?"""
+"""The picture test under a tolerance: does a copy show what its original shows, but for noise?
 
-from collections.abc import Iterator
+A pair of photographs fails if the mean of a tile, in any channel, differs by more than the
+tolerance, in percent of white, or if a pixel has lost its finite value. `views` gives the scale.
+
+A pair of depth maps fails if a tile has lost more than the tolerance of its known depths, or if the
+tiles' mean log depths correlate at less than 1 minus the tolerance, so the unit does not matter.
+Pixels without a depth in the original are ignored. If the widest gap in depth is a factor of 2 or
+more, the tiles on each side of it must also correlate by themselves. That takes 12 tiles clear of
+its edge, whose spread is over 1% of their depth and less than the gap.
+"""
+
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +20,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from natstats._base import Array, InputError
 from natstats.sets.tiles import ROUNDING, TILE, Tiles
 
-#: In percent of white. JPEG of quality 10 moves a tile's mean by up to 5, and a flip by 14 or more.
+#: What suits most noisy or processed frames, in percent of white. JPEG of quality 10 moves a tile's
+#: mean by up to 5, and a flip by 14 or more.
 TOLERANCE = 10.0
 
 
@@ -17,7 +29,7 @@ class Finding(NamedTuple):
     """Why a pair fails a test."""
 
     cause: str
-    #: How badly, for choosing the frames to show. It is comparable within one test.
+    #: How badly, for choosing the frames to show. For a picture, it is the tolerance it needs.
     severity: float
     #: The tiles concerned, as a (rows, columns) mask.
     tiles: Array | None = None
@@ -31,6 +43,14 @@ def check_tolerance(tolerance: float) -> None:
 def channel_names(channels: int) -> list[str]:
     colours = ["red", "green", "blue"] if channels >= 3 else ["grey"]
     return [*colours, "alpha"][:channels]
+
+
+def least_tolerance(test: Callable[[float], Finding | None]) -> float:
+    """The least, in steps of 0.1, at which this test passes, or else 100."""
+    tolerance = 0.1
+    while tolerance < 100 and (found := test(tolerance)):
+        tolerance = min(math.floor(10 * found.severity + 1) / 10, 100)
+    return tolerance
 
 
 def of_photograph(tiles: Tiles, shape: tuple[int, int], tolerance: float) -> Finding | None:
@@ -97,7 +117,7 @@ def _centred(tiles: Tiles, part: Array) -> list[Array]:
 
 
 def _spreads(tiles: Tiles, part: Array) -> Array:
-    return np.sqrt([_mean(tiles, part, x**2) for x in _centred(tiles, part)]) + ROUNDING
+    return np.sqrt([_mean(tiles, part, x**2) for x in _centred(tiles, part)]).clip(ROUNDING)
 
 
 def _is_flat(tiles: Tiles, part: Array) -> bool:
@@ -111,7 +131,7 @@ def _is_flat(tiles: Tiles, part: Array) -> bool:
 def _uncorrelated(tiles: Tiles, part: Array, tolerance: float) -> Finding | None:
     first, second = np.array(_centred(tiles, part)) / _spreads(tiles, part)[:, None, None]
     correlation = _mean(tiles, part, first * second)
-    if 100 * (1 - correlation) <= tolerance + _ROUNDING_OF_CORRELATION:
+    if 100 * (1 - correlation) <= tolerance:
         return None
     errors = abs(second - first) * part
     what = (
@@ -135,8 +155,6 @@ _SHALLOW = 0.01
 _WIDE_GAP = np.log(2)
 #: A correlation over fewer tiles than this is too unsteady to judge a part of a frame by.
 _LEAST_TILES = 12
-#: In percent. It lets equal depths pass a tolerance of 0.
-_ROUNDING_OF_CORRELATION = 1e-3
 
 
 def _beyond(errors: Array, tolerance: float) -> Finding | None:

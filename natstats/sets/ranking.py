@@ -21,7 +21,7 @@ from natstats.images.sources import Images, listed
 from natstats.images.stored import Source, Stored
 from natstats.sets import census
 from natstats.sets.failed_frames import FailedFrame, Preview, Tested, check_pairs
-from natstats.sets.fidelity import psnr_and_ssim
+from natstats.sets.fidelity import fidelity_of
 from natstats.sets.folds import Reference, as_pairs, as_sets, powers_of_set, read_reference
 from natstats.sets.image_set import ImageSet, Member, check_encodings
 from natstats.sets.jensen_shannon import (
@@ -32,7 +32,7 @@ from natstats.sets.jensen_shannon import (
 )
 from natstats.sets.maps import LogRatios, as_png, log_ratio, map_folders, map_paths, mean_of_map
 from natstats.sets.own_distance import is_too_small, surely_above
-from natstats.sets.pairing import Pairing, pairs_of
+from natstats.sets.pairing import Pairing, check_sizes, pairs_of
 from natstats.sets.patterns import Pattern, changed_patterns
 from natstats.sets.picture_test import TOLERANCE, check_tolerance
 from natstats.sets.scenes import effective_number, scenes_of
@@ -93,6 +93,8 @@ class Candidate:
     #: Over all the pairs, if they were asked for.
     psnr: float | None = None
     ssim: float | None = None
+    #: The peak of both, in the reference's stored values.
+    peak: float | None = None
     #: Under a limit, the copies that are too small to have a distance of their own.
     too_small: list[str] = field(default_factory=list, repr=False)
     #: From 1, by distance, except that those with a ruined frame come last.
@@ -163,6 +165,9 @@ def _judge(
     pairing, tested, spectrum = Pairing([], [], False), Tested([], [], 1, [], []), None
     if isinstance(known, ImageSet):
         pairing = pairs_of(known, images, images, paired=options.paired)
+        check_sizes(pairing.tested, images)
+        if pairing.tested and not pairing.shared:
+            raise InputError("in every pair one image is constant, or has no patch without a hole")
         tested = check_pairs(known, images, pairing.tested, options.tolerance)
     pairs, are_pairs = pairing.shared, pairing.is_complete
     if options.ssim and not are_pairs:
@@ -214,7 +219,7 @@ def _judge(
         previews=tested.previews,
     )
     if isinstance(known, ImageSet) and options.ssim:
-        candidate.psnr, candidate.ssim = psnr_and_ssim(known, images, pairing.tested)
+        candidate.psnr, candidate.ssim, candidate.peak = fidelity_of(known, images, pairing.tested)
     if isinstance(known, ImageSet) and options.limit is not None and pairing.tested:
         ruined = {frame.name for frame in tested.frames}
         others = [pair for pair in pairs if pair.copy.name not in ruined]
@@ -325,6 +330,7 @@ def rank(
         are paired by their scenes.
     picture_tolerance : float
         How far the mean of a copy's tile may be from its original's, in percent of white.
+        At 0, a pair must be equal.
     ssim : bool
         Also give the PSNR and the mean SSIM of each candidate's pairs.
     maps : str or path, optional

@@ -1,6 +1,5 @@
 """From images to a Summary: drawing their patches, counting them, and merging in saved parts."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -16,7 +15,7 @@ from natstats.images import COPY, ReadLog
 from natstats.images.arrays import is_saved_summary
 from natstats.images.batch import Batch, Work
 from natstats.images.high_contrast import Drawn, draw_high_contrast, keep_highest
-from natstats.images.linear import LinearImage, strips
+from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
 from natstats.images.sampling import (
     Protocol,
@@ -24,7 +23,8 @@ from natstats.images.sampling import (
 )
 from natstats.images.sources import Images, listed
 from natstats.implementations import FAST
-from natstats.sets.summary import HASH_BYTES, Summary, merged, summary_of
+from natstats.sets.digests import digest_of, hash_of, hashes_of
+from natstats.sets.summary import Summary, merged, summary_of
 from natstats.stats.histograms import (
     COLUMNS,
     WIDTH,
@@ -34,37 +34,15 @@ from natstats.stats.histograms import (
 )
 
 _CONTRAST = np.arange(WIDTH, dtype=np.uint16)[COLUMNS["contrast"]]
-#: An image's digest starts with this many bytes for what was counted, and ends with its `_hash`.
-#: Copies are known by the start alone, which is the same however their pixels are stored.
-COUNTED_BYTES = 16
-#: `_hash` sums 64-bit words in lines of this many. A prime seldom lines up with an image's rows.
-_WORDS = 251
 
 
 class _Image(NamedTuple):
     drawn: Drawn
-    hash: bytes
-
-
-def _hash(codes: Array) -> bytes:
-    """A short hash of all the stored values, which no seed and no encoding changes.
-
-    It takes the sums along and across the lines of words, which is far quicker than taking each.
-    """
-    found, portable = hashlib.sha256(str(codes.shape).encode()), codes.dtype.newbyteorder("<")
-    for rows in strips(codes.shape):
-        data = np.ascontiguousarray(codes[rows], portable).reshape(-1).view("u1")
-        end = len(data) - len(data) % (8 * _WORDS)
-        lines = data[:end].view("<u8").reshape(-1, _WORDS)
-        for axis in (0, 1):
-            found.update(lines.sum(axis).astype("<u8").data)
-        found.update(data[end:].data)
-    return found.digest()[:HASH_BYTES]
+    hashes: bytes
 
 
 def _draw(protocol: Protocol, seed: int, image: LinearImage) -> _Image:
-    codes = image.stored if image.codes is None else image.codes
-    return _Image(draw_high_contrast(protocol, seed, image), _hash(codes))
+    return _Image(draw_high_contrast(protocol, seed, image), hashes_of(image))
 
 
 def _draw_stack(protocol: Protocol, images: Array, codes: Array) -> list[_Image | None]:
@@ -82,7 +60,7 @@ def _draw_stack(protocol: Protocol, images: Array, codes: Array) -> list[_Image 
     windows = sliding_window_view(logs, (3, 3), axis=(1, 2))
     patches = np.split(windows[image, *np.divmod(corner, logs.shape[2] - 2)], counts.cumsum()[:-1])
     return [
-        _Image(Drawn(kept, of_all, 0.0), _hash(pixels)) if clear else None
+        _Image(Drawn(kept, of_all, 0.0), hash_of(pixels)) if clear else None
         for pixels, kept, of_all, clear in zip(codes, patches, contrast, is_clear, strict=True)
     ]
 
@@ -97,13 +75,12 @@ def _count(images: list[_Image]) -> list[Counted]:
     patches, contrasts, _ = zip(*(image.drawn for image in images), strict=True)
     of_points = _together(lambda some: columns_of(FAST.to_sphere(some)).astype(np.uint16), patches)
     of_contrast, counted = _together(contrast_bins, contrasts), []
-    for (image, of_pixels), columns, bins in zip(images, of_points, of_contrast, strict=True):
+    for (image, hashes), columns, bins in zip(images, of_points, of_contrast, strict=True):
         amounts = np.ones(len(_CONTRAST) + columns.size, np.uint16)
         amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
         # Sorted, since the order of the patches depends on how they were drawn.
         parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
-        of_counts = hashlib.sha256(b"".join(map(np.ndarray.tobytes, parts))).digest()
-        digest = of_counts[:COUNTED_BYTES] + of_pixels
+        digest = digest_of(b"".join(map(np.ndarray.tobytes, parts)), hashes)
         counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
     return counted
 
@@ -127,6 +104,16 @@ def is_summary(item: Any) -> bool:
     return isinstance(item, Summary)
 
 
+def check_is_whole(summary: Summary, name: str, *, strict: bool) -> None:
+    """What would stop at an unusable image also stops at a summary that left one out."""
+    if strict and summary.skipped:
+        raise InputError(
+            f"{name}: it lacks {len(summary.skipped):,} of its set's images, which could not be "
+            f"used ({summary.skipped[0].reason}). Mend them and summarise the set again, or give "
+            "--no-strict to leave them out"
+        )
+
+
 def gather(
     images: Any, batch: Batch, seed: int, on_points: Callable[[Array], None] | None = None
 ) -> Summary:
@@ -141,10 +128,10 @@ def gather(
     def each_image(run: Iterable[Any], log: ReadLog) -> Iterator[Counted]:
         for _, found in batch.named_map(work, run, log):
             counted = found[0] if on_points else found
-            if (digest := counted.digest[:COUNTED_BYTES]) in seen:
+            if counted.digest in seen:
                 log.assume(COPY)
                 continue
-            seen.add(digest)
+            seen.add(counted.digest)
             if on_points:
                 on_points(found[1])
             yield counted
@@ -160,14 +147,17 @@ def gather(
                 name = str(item) if isinstance(item, Path) else "a Summary"
                 if on_points:
                     raise InputError(f"{name}: a summary keeps no points; give its images")
-                yield name, Summary.load(item) if isinstance(item, Path) else item
+                part = Summary.load(item) if isinstance(item, Path) else item
+                check_is_whole(part, name, strict=batch.strict)
+                yield name, part
 
     total, digests = None, set()
     for name, part in each_part():
-        if total is not None and part.images and part.digest() in digests:
+        digest = part.digest(), part.hashes.tobytes()
+        if total is not None and part.images and digest in digests:
             total.assumed[COPY] += part.images
             continue
-        digests.add(part.digest())
+        digests.add(digest)
         with naming(name):
             total = merged([part] if total is None else [total, part])
     if total is None or not total.images:

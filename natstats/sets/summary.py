@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike
-from natstats.images import ReadLog
+from natstats.images import ReadLog, Remark
 from natstats.images.sampling import Protocol
+from natstats.sets.digests import HASH_BYTES
 from natstats.sets.features import each_group, features, group_features
 from natstats.sets.summary_file import (
     Additions,
@@ -36,11 +37,13 @@ from natstats.stats.summary_statistics import STATISTICS
 #: At most this many images keep their own features, for `compare`. The sample keeps those with
 #: the lowest keys, and so merges in any order.
 SAMPLE = 1000
-#: A summary keeps the end of each image's digest, which is a hash of its stored values. Two sets
-#: of a million images then share one by chance once in 18 million times.
-HASH_BYTES = 8
 #: The histograms that an image's key is taken of.
 _KEYED = slice(COLUMNS["edge"].start, COLUMNS["patch"].stop)
+_MAY_OVERLAP = (
+    "an overlap could not be ruled out, since a summary that has no hashes of its images was "
+    "added to. An image that it already held would count twice; summarise all the images again "
+    "to be sure"
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -81,6 +84,13 @@ class Summary(Histograms, ReadLog):
         """Each statistic as (value, low, high), or None if there are too few patches for it."""
         return {name: s.estimate(self.counts[s.histogram]) for name, s in STATISTICS.items()}
 
+    def check_has_patches(self) -> None:
+        if self.images and not self.counts["patch"].any():
+            raise InputError(
+                "this summary has no patches, since its comparison was decided by the pairs "
+                "alone; call summarize on the images"
+            )
+
     def digest(self) -> str:
         """Identifies the data by what was drawn from them."""
         totals = (self.total(name).astype("<u8").tobytes() for name in OF_POINTS)
@@ -111,6 +121,7 @@ class Summary(Histograms, ReadLog):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned .npz file, under exactly this name."""
+        self.check_has_patches()
         sample = self.sample if self.images > GROUPS else None  # or the groups are the sample
         facts = self.protocol, self.seeds, sample, self.hashes, self.additions
         write_summary(path, Contents(self, self, *facts))
@@ -137,6 +148,7 @@ def merged(parts: Sequence[Summary]) -> Summary:
     counts = {name: np.zeros((len(sizes), *SHAPES[name]), np.int32) for name in names}
     total = Summary(counts, sizes, protocol, sorted({s for part in parts for s in part.seeds}))
     for part in parts:
+        part.check_has_patches()
         if part.protocol != protocol:
             raise InputError(f"cannot merge {part.kind} data with {total.kind} data; see --kind")
         for k, histograms in enumerate(each_group(part), done):
@@ -147,7 +159,15 @@ def merged(parts: Sequence[Summary]) -> Summary:
         total.additions.keys.update(part.additions.keys)
         total.additions.members.update(part.additions.members)
     total.hashes = np.unique(np.concatenate([part.hashes for part in parts]))
-    if repeated := _repeated(parts):
+    filled = [part for part in parts if part.images]
+    repeated = _repeated([part.hashes for part in parts])
+    if len(filled) > 1 and any(len(part.hashes) < part.images for part in filled):
+        # An image without a hash is known only by its histograms, which depend on the seed.
+        keys = [np.array([key for key, _ in part.sample or ()], "<u8") for part in filled]
+        repeated = max(repeated, _repeated(keys))
+        if _MAY_OVERLAP not in (reason for _, reason in total.doubts):
+            total.doubts.append(Remark("the images", _MAY_OVERLAP))
+    if repeated:
         raise InputError(
             f"{repeated:,} of the images would be counted twice, since a summary holds them "
             "already. Add only the new images to it, or summarise all the images again"
@@ -157,18 +177,9 @@ def merged(parts: Sequence[Summary]) -> Summary:
     return total
 
 
-def _repeated(parts: Sequence[Summary]) -> int:
-    """How many images are known to be in more than one of the parts."""
-    marks = [part.hashes for part in parts]
-    if any(len(part.hashes) < part.images for part in parts):
-        # An image without a hash is known only by its histograms, which depend on the seed.
-        keys = [np.unique(np.array([key for key, _ in p.sample or ()], "<u8")) for p in parts]
-        return max(_excess(marks), _excess(keys))
-    return _excess(marks)
-
-
-def _excess(sets: Sequence[Array]) -> int:
-    return sum(map(len, sets)) - len(np.unique(np.concatenate(sets)))
+def _repeated(marks: Sequence[Array]) -> int:
+    """How many images are in more than one part, by the hashes or the keys of each part."""
+    return sum(len(np.unique(x)) for x in marks) - len(np.unique(np.concatenate(marks)))
 
 
 def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summary:
@@ -186,6 +197,15 @@ def summary_of(images: Iterable[Counted], protocol: Protocol, seed: int) -> Summ
     found = Histograms.of_rows(rows[:count].copy(), group_sizes(count), SHAPES)
     distinct = np.unique(np.frombuffer(hashes, "<u8"))
     return Summary(found.counts, found.sizes, protocol, [int(seed)], sample, distinct)
+
+
+def without_patches(images: int, protocol: Protocol, seed: int, log: ReadLog) -> Summary:
+    """Of images that were read, and from which nothing was drawn."""
+    sizes = group_sizes(images)
+    counts = {name: np.zeros((len(sizes), *SHAPES[name]), np.int32) for name in OF_POINTS}
+    summary = Summary(counts, sizes, protocol, [int(seed)])
+    summary.extend(log)
+    return summary
 
 
 def features_of(image: Counted) -> Array:

@@ -3,6 +3,10 @@
 For each tile, d is the copy's feature less the original's. If the two frames could as well be
 exchanged in each tile, the signs of d are tosses of a coin. With t = sum(d) / sqrt(sum(d^2)),
 p is then at most 2 exp(-t^2 / 2), whatever the law of the noise (Hoeffding, 1963).
+
+The features are each channel's mean, the energy of each of the eight DCT coordinates, and the count
+of pixels without a value. To correct for multiple tests, p is multiplied by their number here, and
+by the number of pairs in `check_pairs`.
 """
 
 from typing import NamedTuple
@@ -17,7 +21,7 @@ from natstats.sets.tiles import ROUNDING, TILE, Tiles
 class Texture(NamedTuple):
     #: The bound on p, allowing for the number of features but not yet for that of the frames.
     p_value: float
-    #: The least that it could have been with so many tiles, or 0 if the frames are equal.
+    #: The least that it could have been with so many tiles.
     least_p_value: float
     #: What the clearest feature says, whether or not it is clear enough.
     finding: Finding
@@ -50,8 +54,7 @@ def texture_of(tiles: Tiles, is_depth: bool) -> Texture:
     cause = f"{words[t > 0]} in {np.count_nonzero(moved):,} of its {moved.size:,} tiles"
     has_moved = np.any([changes != 0 for changes in features.values()], axis=0)
     useful = np.count_nonzero(has_moved | (tiles.amplitudes > ROUNDING).any(axis=(0, 1)))
-    is_equal = tiles.is_equal.all() and not has_moved.any()
-    least = 0 if is_equal else len(features) * bound(np.sqrt(useful))
+    least = len(features) * bound(np.sqrt(useful))
     return Texture(len(features) * bound(t), least, Finding(cause, abs(t), moved))
 
 

@@ -33,8 +33,6 @@ class Tiles(NamedTuple):
     ends: Array
     #: (2, 8, ...) Each frame's root mean square of each coordinate, over the tile's own patches.
     amplitudes: Array
-    #: Whether the tile's strip is the same in both frames, but for rounding or a depth's unit.
-    is_equal: Array
 
 
 def has_alpha(original: View, copy: View) -> bool:
@@ -42,7 +40,7 @@ def has_alpha(original: View, copy: View) -> bool:
 
 
 def measure(original: View, copy: View, *, texture: bool) -> Tiles:
-    """Tiles at the borders may be smaller. The last two fields are measured only for `texture`."""
+    """Tiles at the borders may be smaller. The amplitudes are measured only for `texture`."""
     parts = [_measure(original, copy, rows, texture) for rows in _strips(*original.frame.shape)]
     return Tiles(*(np.concatenate(field, axis=-2) for field in zip(*parts, strict=True)))
 
@@ -74,21 +72,16 @@ def _measure(original: View, copy: View, rows: slice, texture: bool) -> Tiles:
         known = known - in_either
         lost = in_either - (0 if missing_x is None else _sums(missing_x))
         gained = in_either - (0 if missing_y is None else _sums(missing_y))
-    difference = y - x
-    changes, sums = _sums(difference), np.empty((0, *known.shape))
+    changes, sums = _sums(y - x), np.empty((0, *known.shape))
     ends = sums
     if original.is_depth:
         first, second = x[0].astype(float), y[0].astype(float)
         sums = np.array([_sums(first), _sums(second), _sums(first**2)])
         ends = _ends(x[0] if missing is None else np.where(missing, np.nan, x[0]))
-    amplitudes, is_equal = np.empty((2, 0, *known.shape)), False
+    amplitudes = np.empty((2, 0, *known.shape))
     if texture:
-        present = difference if missing is None else difference[:, ~missing]
-        unit = present.flat[0] if original.is_depth and present.size else 0
-        is_equal = abs(present - unit).max(initial=0) < ROUNDING
         amplitudes = np.array([_amplitudes(values, missing) for values in (x, y)])
-    are_equal = np.full(known.shape, is_equal)
-    return Tiles(known, lost, gained, changes, sums, ends, amplitudes, are_equal)
+    return Tiles(known, lost, gained, changes, sums, ends, amplitudes)
 
 
 def _by_tile_row(values: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from natstats._base import Array, naming
-from natstats.images.frame import Frame, common_centre
+from natstats.images.frame import Frame, hidden_in
 from natstats.images.linear import Conversion, either, usual_white, white_of_type
 from natstats.images.read import Reader
 from natstats.images.stored import Source
@@ -27,10 +27,14 @@ class Levels(NamedTuple):
 
 
 class View(NamedTuple):
+    name: str
     frame: Frame
     #: The light or depth that counts as 1.
     white: float
     is_depth: bool
+    levels: Levels
+    #: What its values are multiplied by, if its set leaves the top bits of its type unused.
+    gain: float = 1
 
     def read(self, rows: slice) -> tuple[Array, Array | None]:
         """(1 or 3, rows, columns) float32, and the pixels that have no value, which are 0."""
@@ -40,6 +44,8 @@ class View(NamedTuple):
         scale = frame.conversion, self.white, self.is_depth
         has_table = white_of_type(codes) and frame.conversion.encoding.transfer != "srgb"
         values = _table(*scale, codes.itemsize).take(codes) if has_table else _scaled(*scale, codes)
+        if self.gain != 1:
+            values *= self.gain
         if not np.isfinite(values).all():
             missing = either(missing, np.asarray(~np.isfinite(values).all(axis=0)))
         if self.is_depth and frame.alpha is not None:
@@ -102,7 +108,7 @@ def view_of(reader: Reader, source: Source, levels: Levels) -> View:
     with naming(source.name):
         frame = reader.frame(source)
     is_depth = reader.kind != "optical"
-    return View(frame, _white(frame, levels, is_depth), is_depth)
+    return View(source.name, frame, _white(frame, levels, is_depth), is_depth, levels)
 
 
 class Side(NamedTuple):
@@ -113,16 +119,36 @@ class Side(NamedTuple):
     levels: Levels
 
 
-def views_of(first: Side, second: Side) -> tuple[View, View]:
-    """The common centre of a pair. Photographs both get the original's white."""
-    original, copy = view_of(*first), view_of(*second)
-    frames = common_centre(original.frame, copy.frame)
-    white = copy.white
+def as_shown(view: View) -> View:
+    return view._replace(frame=view.frame.blackened(hidden_in(view.frame)))
+
+
+def aligned(original: View, copy: View) -> tuple[View, View]:
+    """The common centre of a pair, as it is shown. Photographs both get the original's white."""
+    rows, columns = map(min, original.frame.shape, copy.frame.shape)
+    first, second = original.frame.centre(rows, columns), copy.frame.centre(rows, columns)
+    hidden, white, gain = hidden_in(first, second), copy.white, 1.0
     if not original.is_depth:
-        scale_a = _full_scale(original.frame, copy.frame, first.levels)
-        scale_b = _full_scale(copy.frame, original.frame, second.levels)
-        white = original.white * scale_b / scale_a
-    return original._replace(frame=frames[0]), copy._replace(frame=frames[1], white=white)
+        scale_a = _full_scale(first, second, original.levels)
+        scale_b = _full_scale(second, first, copy.levels)
+        white, gain = original.white * scale_b / scale_a, _gain(original)
+    return (
+        original._replace(frame=first.blackened(hidden), gain=gain),
+        copy._replace(frame=second.blackened(hidden), white=white, gain=gain),
+    )
+
+
+def _gain(view: View) -> float:
+    """Sixteen bits often hold 8, 10, 12 or 14, and a tolerance is a share of the white of those.
+
+    They are taken to hold the fewest that the bright areas of the set fit in.
+    """
+    conversion = view.frame.conversion
+    if conversion.white != 2**16 - 1:
+        return 1
+    whites = conversion.of_codes(2.0 ** np.arange(8, 15, 2))
+    enough = whites[whites > view.levels.of_set]
+    return 1 / float(_as_srgb(enough)[0]) if enough.size else 1
 
 
 def _full_scale(frame: Frame, partner: Frame, levels: Levels) -> float:

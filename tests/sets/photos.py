@@ -1,13 +1,14 @@
 """Small photographs, and ways to damage them."""
 
 import io
+from functools import partial
 
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import data
 
-from natstats import rank
+from natstats import compare, rank
 
 PHOTOS = [
     photo[top : top + 96, left : left + 96].clip(1)
@@ -15,6 +16,7 @@ PHOTOS = [
     for top in (30, 170)
     for left in (90, 280)
 ]
+compare_with_noise = partial(compare, picture_tolerance=10)
 
 
 def as_codes(values):
@@ -38,6 +40,15 @@ def soft(photo, pixels=1):
 
 def with_one(images, change, place=1):
     return [change(image) if k == place else image for k, image in enumerate(images)]
+
+
+def painted(place, value):
+    def paint(image):
+        image = image.copy()
+        image[place] = value
+        return image
+
+    return paint
 
 
 def found(reference, images, **options):

@@ -7,6 +7,7 @@ from sklearn.mixture import GaussianMixture
 from natstats import compare, likelihood_table, summarize, table
 from natstats.sets import features
 from natstats.sets.permutation import Rows, differences
+from tests.sets.photos import compare_with_noise
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_false_alarms_are_one_in_twenty(rng, paired):
     [(1, False, False), (3, False, False), (4, False, True), (1, True, True), (5, True, True)],
 )
 def test_too_few_images_decide_nothing(scenes, blurred, n, paired, decidable):
-    result = compare(scenes[:n], blurred[:n] if paired else blurred[-n:], paired=paired)
+    result = compare_with_noise(scenes[:n], blurred[:n] if paired else blurred[-n:], paired=paired)
     assert result.decidable == result.different == decidable
     assert ("Too few scenes" in table(result)) != decidable
 
@@ -143,6 +144,14 @@ def gains(images):
 def test_likelihoods_depend_on_the_images_and_not_on_their_order(scenes):
     assert gains(scenes).models == gains(scenes[::-1]).models
     assert gains([*scenes, scenes[0]]).models == gains(scenes).models
+
+
+def test_images_that_give_the_same_patches_are_not_taken_for_copies(scenes):
+    # The odd pixel is in no patch, since each that holds it also holds a missing one.
+    first, second = (np.pad(scenes[0], 2) for _ in range(2))
+    second[0, 0] = 1
+    protocol = gains([first, second, *scenes[1:3]]).protocol
+    assert protocol["train_images"] + protocol["test_images"] == 4
 
 
 def test_constant_patches_are_left_out_and_their_share_is_given(rng):

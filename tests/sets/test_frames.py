@@ -1,4 +1,4 @@
-"""Every pair is tested by itself, and a failure names its frames."""
+"""Under a tolerance, every pair is tested by itself, and a failure names its frames."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,17 @@ import natstats
 from natstats import compare, rank
 from natstats.cli import main
 from natstats.sets.texture_test import bound, t_of
-from tests.sets.photos import PHOTOS, as_codes, found, jpeg, noisy, soft, with_one
+from tests.sets.photos import (
+    PHOTOS,
+    as_codes,
+    compare_with_noise,
+    found,
+    jpeg,
+    noisy,
+    painted,
+    soft,
+    with_one,
+)
 
 FEW = PHOTOS[:3]
 LIGHT = [(photo / 255).astype("f4") ** 2.2 + 0.01 for photo in FEW]
@@ -21,19 +31,10 @@ LIGHT = [(photo / 255).astype("f4") ** 2.2 + 0.01 for photo in FEW]
 
 def failures(a, b, **options):
     """The place, the test and the cause of each failed frame. The verdict must agree with them."""
-    result = compare(a, b, **{"paired": True} | options)
+    result = compare_with_noise(a, b, **{"paired": True} | options)
     assert result.decidable
     assert result.different == bool(result.frames)
     return [(int(x.name.split()[1]), x.test, x.cause) for x in result.frames]
-
-
-def painted(place, value):
-    def paint(image):
-        image = image.copy()
-        image[place] = value
-        return image
-
-    return paint
 
 
 def half_transparent(photo):
@@ -105,8 +106,32 @@ def test_the_same_light_passes_in_any_encoding_and_with_a_cropped_border():
     assert failures(FEW, codes, transfer="srgb") == []
     assert failures(FEW, light, transfer=("auto", "linear")) == []
     assert failures(deep, [x / 65535 for x in deep]) == failures(deep, np.float32(deep)) == []
-    assert failures(FEW, [photo[2:-2, 3:-3] for photo in FEW]) == []
+    with pytest.warns(UserWarning, match="92 x 90 pixels, and its partner is 96 x 96, so only"):
+        assert failures(FEW, [photo[2:-2, 3:-3] for photo in FEW]) == []
     assert failures(*[with_one(FEW, np.zeros_like)] * 2) == []
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_unused_bits_neither_hide_a_flip_nor_magnify_noise(bits, dtype, rng):
+    def widened(photos):
+        return [(photo.astype(int) << bits - 8).astype(dtype) for photo in photos]
+
+    copies = widened(with_one(noisy(FEW, 4, rng), np.flipud))
+    tested = failures(widened(noisy(FEW, 4, rng)), copies, transfer="srgb")
+    assert [x[:2] for x in tested] == [(1, "picture")]
+
+
+def test_rank_says_that_it_cropped_a_pair():
+    with pytest.warns(UserWarning, match="only their common centre"):
+        assert found(FEW, [photo[2:-2] for photo in FEW], paired=True).frames == []
+
+
+@pytest.mark.parametrize("white", [255, 1e-6])
+def test_pairs_without_patches_are_still_tested(white):
+    pictures = [white * (photo[..., 1] > np.median(photo[..., 1])) for photo in FEW]
+    assert failures(pictures, pictures) == []
+    assert [x[:2] for x in failures(pictures, with_one(pictures, np.flipud))] == [(1, "picture")]
 
 
 def test_the_tolerance_is_the_user_s():
@@ -119,7 +144,7 @@ def test_the_tolerance_is_the_user_s():
 
 def test_frames_too_small_for_the_texture_test_pass_only_if_equal():
     tiny = [photo[:32, :32] for photo in FEW]
-    result = compare(tiny, with_one(tiny, soft), paired=True)
+    result = compare_with_noise(tiny, with_one(tiny, soft), paired=True)
     assert (result.decidable, "Too few tiles" in result.note) == (False, True)
     assert failures(tiny, tiny) == []
 
@@ -136,7 +161,7 @@ def test_pairs_that_were_recognised_get_the_same_checks():
     assert [x[:2] for x in failures(FEW, with_one(FEW, soft), paired=False)] == [(1, "texture")]
     assert len(failures(FEW, [half_transparent(x) for x in FEW[::-1]], paired=False)) == 3
     with pytest.raises(ValueError, match="48 x 48 pixels"):
-        compare(FEW, [np.asarray(Image.fromarray(photo).reduce(2)) for photo in FEW])
+        compare_with_noise(FEW, [np.asarray(Image.fromarray(photo).reduce(2)) for photo in FEW])
 
 
 @pytest.mark.parametrize(
@@ -160,7 +185,7 @@ def test_a_flat_wall_is_neither_left_out_nor_judged_by_its_noise(scenes, rng, tm
     for name, wall in (("a", 5000), ("b", rng.uniform(4000, 6000, (96, 96)))):
         (tmp_path / name).mkdir()
         np.save(tmp_path / name / "0.npy", np.hstack([scenes[0], np.broadcast_to(wall, (96, 96))]))
-    result = compare(tmp_path / "a", tmp_path / "b", paired=True, kind="range")
+    result = compare_with_noise(tmp_path / "a", tmp_path / "b", paired=True, kind="range")
     assert [frame.test for frame in result.frames] == ["texture"]
     assert failures(*rng.lognormal(1, 0.01, (2, 1, 96, 96)), kind="range") == []
 
@@ -186,7 +211,7 @@ def test_the_gates_name_the_frame_and_the_sets(save, capsys, rng):
     save("speckled", with_one(PHOTOS, lambda x: x * (rng.random((96, 96, 1)) > 0.04), 7))
     for command, test in [
         ("rank ref speckled --fail-above 0.05", "distance"),
-        ("compare ref _$new$ --fail-if-different", "texture"),
+        ("compare ref _$new$ --fail-if-different --picture-tolerance 10", "texture"),
         ("rank ref _$new$ --fail-above 0.1", "distance"),
         ("rank ref flipped --fail-above 1", "picture"),
     ]:
@@ -196,7 +221,7 @@ def test_the_gates_name_the_frame_and_the_sets(save, capsys, rng):
         assert (Path(frame["name"]).name, frame["test"]) == ("7.png", test)
         assert f"7.png fails the {test} test: {frame['cause']}." in printed.out
         assert "1 frame failed" in printed.err
-    result = compare("ref", "_$new$")
+    result = compare_with_noise("ref", "_$new$")
     assert "The sets ref and _$new$ differ" in natstats.table(result)
     (legend,) = (
         x for x in natstats.figure(result, "edge_tube").findobj() if hasattr(x, "legend_handles")
@@ -205,7 +230,7 @@ def test_the_gates_name_the_frame_and_the_sets(save, capsys, rng):
 
 
 def test_the_figure_shows_the_worst_frame_with_its_tiles():
-    result = compare(FEW, with_one(FEW, painted(np.s_[32:48, 64:80], 255)), paired=True)
+    result = compare_with_noise(FEW, with_one(FEW, painted(np.s_[32:48, 64:80], 255)), paired=True)
     original, copy = natstats.figure(result, "frames").axes
     np.testing.assert_array_equal(original.images[0].get_array(), FEW[1])
     corners = {

@@ -1,6 +1,7 @@
 """The same pixels get the same answer, and what a candidate loses counts against it."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from natstats import Summary, compare, rank, summarize, table
 from natstats.cli import main
-from tests.sets.photos import PHOTOS, found, jpeg
+from tests.sets.photos import PHOTOS, compare_with_noise, found, jpeg, noisy
 
 
 def blackened(photos):
@@ -72,7 +73,7 @@ def test_what_the_truth_lacks_is_left_out_of_a_dense_prediction(scenes, rng, pai
     truth = [np.where(gaussian_filter(rng.normal(size=x.shape), 2) > 0.2, 0, x) for x in scenes]
     exact = found(truth, scenes, kind="range", paired=paired)
     assert (exact.distance, exact.contrast, exact.missing) == ((0, 0, 0), (0, 0, 0), 0)
-    assert compare(truth, scenes, kind="range", paired=paired).p_value == 1
+    assert compare_with_noise(truth, scenes, kind="range", paired=paired).p_value == 1
     assert found(scenes, truth, kind="range", paired=paired).lost > 5
 
 
@@ -91,14 +92,14 @@ def test_the_same_scenes_are_pairs_under_any_names(save):
     sets = save("ref", PHOTOS), save("coded", jpeg(PHOTOS, 60)), save("other", jpeg(PHOTOS, 60), 3)
     assert found(sets[0], sets[2]).distance == found(*sets[:2], paired=True).distance
     assert found(sets[0], save("copy", PHOTOS, 3)).distance == (0, 0, 0)
-    result = compare(sets[0], sets[2])
-    assert result.p_value == compare(*sets[:2], paired=True).p_value < 0.05
+    result = compare_with_noise(sets[0], sets[2])
+    assert result.p_value == compare_with_noise(*sets[:2], paired=True).p_value < 0.05
     assert "treated as pairs" in table(result)
     assert "treated as pairs" in table(rank(sets[0], {"x": sets[2]}))
 
 
 def test_shared_scenes_keep_a_comparison_its_power_and_stay_in_their_folds():
-    result = compare(PHOTOS[:11], jpeg(PHOTOS, 60)[1:])
+    result = compare_with_noise(PHOTOS[:11], jpeg(PHOTOS, 60)[1:])
     assert (result.different, result.paired, result.shared_scenes) == (True, False, 10)
     assert abs(found(PHOTOS[:11], PHOTOS[:0:-1]).distance.value) < 0.02
 
@@ -112,7 +113,7 @@ def test_the_frames_of_a_still_video_find_their_own_copies(rng):
         found(frames, frames[1:] + frames[:1], paired=True)
 
 
-@pytest.mark.parametrize("measure", [compare, found])
+@pytest.mark.parametrize("measure", [compare_with_noise, found])
 def test_wrong_partners_are_named(save, measure):
     save("ref", PHOTOS)
     with pytest.raises(ValueError, match=r"mixed.0\.png is paired .* a copy of ref.5\.png"):
@@ -135,11 +136,47 @@ def test_a_summary_takes_its_scenes_in_their_order_and_refuses_another():
     assert found(summary, others).distance == found(summary, others[::-1]).distance
 
 
-def test_identical_images_share_their_partner_and_are_each_tested():
-    twice = found(PHOTOS, 2 * PHOTOS)
-    assert (twice.paired, twice.images, twice.scenes) == (True, 24, 12)
-    veiled = np.dstack([PHOTOS[0], np.full((96, 96), 99, np.uint8)])
-    assert [frame.name for frame in found(PHOTOS, [*PHOTOS, veiled]).frames] == ["array 12"]
+@pytest.mark.parametrize("gate", GATES)
+def test_identical_frames_each_need_a_partner_of_their_own(save, gate, capsys):
+    save("once", PHOTOS)
+    save("held", [photo for photo in PHOTOS for _ in range(3)])
+    save("shuffled", 3 * PHOTOS[::-1])
+    for sets in ("held once", "once held"):
+        assert run(gate.format(sets)) == 2
+        assert "it has no partner" in capsys.readouterr().err
+    assert run(gate.format("held shuffled")) == 0
+
+
+def test_the_noisy_copies_of_a_held_frame_each_find_one_of_its_repeats(rng):
+    held = 2 * PHOTOS[:6]
+    result = found(held, noisy(held[::-1], 1, rng))
+    assert (result.paired, result.images, result.scenes) == (True, 12, 6)
+
+
+#: A summary of a dozen small images gives wide intervals.
+SUMMARY_GATES = [GATES[0], "rank {} --fail-above 0.5"]
+
+
+@pytest.mark.parametrize("gate", SUMMARY_GATES)
+def test_a_gate_stops_at_a_summary_that_left_frames_out(save, tmp_path, gate, capsys):
+    save("ref", PHOTOS)
+    (tmp_path / save("new", PHOTOS) / "12.png").write_text("cut off")
+    assert run("analyze new --save new.npz") == 0
+    for sets in ["new.npz ref", "ref new.npz"][: 1 + gate.startswith("compare")]:
+        assert run(gate.format(sets)) == 2
+        assert "new.npz: it lacks 1 of its set's images" in capsys.readouterr().err
+        assert run(gate.format(f"{sets} --no-strict")) == 0
+    with pytest.raises(ValueError, match="second set: it lacks 1"):
+        compare(summarize(PHOTOS), Summary.load("new.npz"), strict=True)
+
+
+@pytest.mark.parametrize("gate", SUMMARY_GATES)
+def test_a_verdict_on_statistics_says_what_they_ignore(save, gate, capsys):
+    summarize(PHOTOS).save("ref.npz")
+    assert run(gate.format(f"ref.npz {save('new', PHOTOS, 2)}")) == 0
+    printed = capsys.readouterr()
+    verdict = printed.err if "rank" in gate else printed.out.splitlines()[0]
+    assert "luminance, which ignore colour, brightness and which way is up" in verdict
 
 
 @pytest.mark.parametrize("measure", [compare, found])
@@ -174,6 +211,28 @@ def test_ssim_and_psnr_are_scikit_image_s(monkeypatch):
     assert result.ssim == pytest.approx(expected)
     with pytest.raises(ValueError, match="needs pairs"):
         found(PHOTOS[:6], PHOTOS[6:], ssim=True)
+
+
+@pytest.mark.parametrize(("suffix", "peak"), [("pgm", 1023), ("pgm", 4095), ("npy", 65535)])
+def test_the_peak_of_psnr_is_the_declared_one_and_is_printed(save, suffix, peak, capsys):
+    for name, offset in (("ref", 0), ("new", 16)):
+        Path(name).mkdir()
+        for k, photo in enumerate(PHOTOS[:2]):
+            codes = (photo[..., 1].astype(int) + offset).astype(">u2")
+            if suffix == "npy":
+                np.save(f"{name}/{k}", codes)
+            else:
+                Path(f"{name}/{k}.pgm").write_bytes(b"P5 96 96 %d\n" % peak + codes.tobytes())
+    assert run("rank ref new --paired --ssim --json out.json") == 0
+    (candidate,) = json.loads(Path("out.json").read_text())["candidates"]
+    assert (candidate["psnr"], candidate["peak"]) == pytest.approx((20 * np.log10(peak / 16), peak))
+    assert f"take {peak} as the peak" in capsys.readouterr().out
+
+
+def test_floats_have_a_peak_of_1_or_their_greatest_value():
+    light = [photo / 256 for photo in PHOTOS[:2]]
+    assert found(light, light, ssim=True).peak == 1
+    assert found(*[[300 * x for x in light]] * 2, ssim=True).peak == 300 * np.max(light)
 
 
 def test_what_does_not_fit_in_memory_waits_on_disk(monkeypatch, tmp_path):

@@ -279,6 +279,19 @@ def test_maps_and_figures_overwrite_only_their_own(scenes, folder, tmp_path, cap
     assert run(folder, soft, "--json", soft / "00.npy") == 2
 
 
+def test_a_file_that_appears_among_the_maps_during_the_run_is_kept(folder, tmp_path, monkeypatch):
+    path, judge = tmp_path / "maps" / "scenes" / "03.png", ranking._judge
+
+    def meddle(*arguments):
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+        return judge(*arguments)
+
+    monkeypatch.setattr(ranking, "_judge", meddle)
+    assert run(folder, folder, "--maps", tmp_path / "maps") == 2
+    assert path.read_text() == "mine"
+
+
 def test_each_map_has_a_name_of_its_own_inside_the_folder():
     images = {"../x": ["d/a.png", "d/A.jpg", "d/e/a.png"], "x": ["b.npy[0]", "b.npy[1]"]}
     folders = zip(maps.map_folders("m", images), images.values(), strict=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from natstats import Summary, read_image, summarize, to_sphere, voronoi_cell
+from natstats import Summary, read_image, summarize, table, to_sphere, voronoi_cell
 from natstats.stats.histograms import GROUPS, cell_counts, columns_of
 
 
@@ -167,7 +167,34 @@ def test_an_image_without_a_hash_is_known_by_its_histograms(scenes):
     old = replace(summarize(scenes[:3]), hashes=np.empty(0, "<u8"))  # as formats 1 to 3 load
     with pytest.raises(ValueError, match="2 of the images would be counted twice"):
         old + summarize(scenes[1:5])
-    assert (old + summarize(scenes[3:5])).images == 5
+    total = old + summarize(scenes[3:5]) + summarize(scenes[5])
+    assert total.images == 6
+    assert table(total).count("an overlap could not be ruled out") == 1
+    assert summarize(old).doubts == (summarize(scenes[0]) + summarize(scenes[1])).doubts == []
+    with pytest.warns(UserWarning, match="an overlap could not be ruled out"):
+        summarize([old, scenes[0]], seed=1)
+
+
+@pytest.mark.parametrize(
+    ("side", "expected"), [(20, 18303624170305508374), (150, 2477518860601508168)]
+)
+@pytest.mark.filterwarnings("ignore:.*like noise")
+def test_the_hashes_are_those_that_saved_summaries_hold(side, expected):
+    codes = np.add.outer(7 * np.arange(side), np.arange(side) ** 2) % 251 + 1
+    assert summarize(codes.astype("u1")).hashes.tolist() == [expected]
+
+
+def test_frames_are_no_copies_merely_because_their_drawn_patches_agree(scenes):
+    frames = np.array([np.pad(scenes[0], 2)] * 4)
+    frames[:, 0, 0] = 1, 2, 3, 4  # each patch that holds this pixel also holds a missing one
+    assert summarize(frames).images == summarize(list(map(summarize, frames))).images == 4
+    assert summarize([*frames, frames[1]]).images == 4
+
+
+def test_frames_that_differ_in_alpha_alone_are_no_copies(scenes):
+    codes = np.uint8(2.5 * scenes[0])
+    fading = [np.dstack([codes, np.full_like(codes, alpha)]) for alpha in (255, 128, 64)]
+    assert summarize(fading).images == 3
 
 
 def test_a_summary_of_format_1_opens():
