@@ -53,7 +53,9 @@ def test_the_commands_of_the_readme_run(monkeypatch):
 
 @pytest.mark.usefixtures("folders")
 @pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("page", ["your-images", "ranking", "ci", "zoran-weiss", "findings"])
+@pytest.mark.parametrize(
+    "page", ["your-images", "image-gates", "ranking", "ci", "zoran-weiss", "findings"]
+)
 def test_the_examples_run(page):
     """Those of the other pages are run beside the tests of what they show."""
     examples = re.findall(r"```(sh|python)\n(.*?)```", read(f"docs/{page}.md"), re.DOTALL)

@@ -4,8 +4,8 @@
 
 The population is every 96x96 tile of the `van-hateren` images, as 8-bit sRGB. For sets of distinct
 images, each tile is summarised once, and a trial merges the summaries of two disjoint random
-samples. For bursts and for pairs of renders, a trial compares the images themselves, at a
-picture tolerance of 10. The tables go into docs/image-gates.md.
+samples. For bursts and for pairs of renders, a trial compares the images themselves, and
+the renders get a picture tolerance of 10. The tables go into docs/image-gates.md.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def bursts(scenes: int, shots: tuple[int, int], tiles: list[np.ndarray], rng: np
 
     chosen = rng.permutation(len(tiles))[: 2 * scenes].reshape(2, -1)
     a, b = ([shot for k in side for shot in burst(tiles[k])] for side in chosen)
-    return natstats.compare(a, b, picture_tolerance=10)
+    return natstats.compare(a, b)
 
 
 def renders(levels: float, smoothing: float, tiles: list[np.ndarray], rng: np.random.Generator):

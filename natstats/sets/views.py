@@ -1,6 +1,8 @@
 """The channels of frames on one scale, whatever their encodings.
 
 For a photograph that is the scale of sRGB, with white at 1. For depth it is the logarithm.
+Linear values have no white, so the median over the first set of each image's bright level counts
+as white. For a dark frame, white is at most _DARKEST times that frame's own bright level.
 """
 
 from functools import lru_cache
