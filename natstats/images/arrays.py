@@ -285,7 +285,7 @@ def decode_exr(path: Path, variable: str | None) -> Stored:
     primaries = part.header.get("chromaticities") if pixels.ndim == 3 else None
     encoding = LINEAR if primaries is None else of_chromaticities(tuple(primaries))
     is_lossy = part.compression().name.startswith(("B44", "DWA"))
-    stored = Stored(pixels, encoding=encoding, was_premultiplied=True, lossy=is_lossy)
+    stored = Stored(pixels, encoding=encoding, alpha_hides=False, lossy=is_lossy)
     data, display = _window(part.header, "dataWindow"), _window(part.header, "displayWindow")
     if data != display:
         stored.pixels, stored.data_window = _placed(pixels, data, display), pixels

@@ -22,6 +22,8 @@ class Frame(NamedTuple):
     opaque: float
     #: Whether the file says that the colour under an alpha of 0 is never shown.
     alpha_hides: bool
+    #: The stored colours, if `codes` holds them with alpha divided out, and perhaps clipped.
+    premultiplied: Array | None
     #: The pixels that the file or the user declares to be missing.
     masked: Array | None
     #: (rows, columns, channels) that are neither colour nor alpha.
@@ -43,6 +45,7 @@ class Frame(NamedTuple):
         return self._replace(
             codes=self.codes[box],
             alpha=cut(self.alpha),
+            premultiplied=cut(self.premultiplied),
             masked=cut(self.masked),
             other_channels=cut(self.other_channels),
         )

@@ -376,7 +376,7 @@ def _interpret(samples: Array, page: Any) -> Stored:
     if alphas:
         alpha = samples[..., alphas[0], None]
         if meanings[alphas[0] - bands] == tifffile.EXTRASAMPLE.ASSOCALPHA:
+            stored.premultiplied, stored.alpha_hides = stored.pixels, False
             stored.pixels = unmultiplied(stored.pixels, alpha, stored.white)
-            stored.was_premultiplied = True
         stored.pixels = np.dstack([stored.pixels, alpha])
     return stored

@@ -128,7 +128,8 @@ class Reader:
             full_scale,
             has_white,
             *_alpha_and_opaque(stored),
-            alpha_hides=stored.names_its_channels and not stored.was_premultiplied,
+            alpha_hides=stored.names_its_channels and stored.alpha_hides,
+            premultiplied=stored.premultiplied,
             masked=masked,
             other_channels=stored.other_channels,
         )

@@ -25,8 +25,10 @@ class Stored:
     masked: Array | None = None
     #: False for a bare array, in which a second or fourth channel could be anything.
     names_its_channels: bool = True
-    #: Such a colour is added to its background, and so shows even under an alpha of 0.
-    was_premultiplied: bool = False
+    #: False for a premultiplied colour, which adds to its background even under an alpha of 0.
+    alpha_hides: bool = True
+    #: The colours before alpha was divided out, where that may have clipped or rounded them.
+    premultiplied: Array | None = None
     #: Channels that the file declares to be neither colour nor alpha.
     other_channels: Array | None = None
     #: What the file stores, if `pixels` holds that as it lies in a display window of another size.

@@ -1,9 +1,9 @@
 """Whether a pair is equal: the picture test at a tolerance of 0.
 
 Equal frames have one size, and the same decoded value in every channel of every pixel that either
-shows, to within the rounding of float32. Integers that are decoded alike must match exactly.
-A pixel without a value equals only another without one. In a depth map, 0, NaN and infinity all
-mean that. Nothing here depends on the other frames of a set.
+shows, to within the rounding of float32. Integers of up to 32 bits that are decoded alike must match
+exactly. A pixel without a value equals only another without one. In a depth map, 0, NaN and
+infinity all mean that. Nothing here depends on the other frames of a set.
 """
 
 from collections.abc import Iterator
@@ -99,7 +99,8 @@ def _unequal_strips(original: Frame, copy: Frame, unit: float, is_depth: bool) -
 
 
 def _stored(frame: Frame) -> tuple[Any, ...]:
-    return frame.codes, frame.alpha, frame.opaque, frame.masked, frame.other_channels
+    beside = frame.premultiplied, frame.masked, frame.other_channels
+    return frame.codes, frame.alpha, frame.opaque, *beside
 
 
 def _channels(
@@ -114,7 +115,7 @@ def _channels(
     planes = [(x, y, slack)]
 
     def add(name: str, ours: Array, theirs: Array, slack: Array | None = None) -> None:
-        ours, theirs = np.atleast_3d(ours, theirs)
+        ours, theirs = np.broadcast_arrays(*np.atleast_3d(ours, theirs))
         planes.append((ours, theirs, 2 * _ROUNDING * abs(ours) if slack is None else slack))
         names.extend([name] * ours.shape[2])
 
@@ -123,6 +124,9 @@ def _channels(
         add("luminance by its primaries", x @ weights[0], y @ weights[1], slack.max(2)[..., None])
     if first.alpha is not None or second.alpha is not None:
         add("alpha", _opacity(first), _opacity(second))
+    if first.premultiplied is not None and second.premultiplied is not None:
+        ours, theirs = first.premultiplied.astype(float), second.premultiplied.astype(float)
+        add("premultiplied colour", ours / first.opaque, theirs / second.opaque)
     if first.other_channels is not None and second.other_channels is not None:
         add("extra channel", first.other_channels.astype(float), second.other_channels)
     x, y, slack = map(np.dstack, zip(*planes, strict=True))

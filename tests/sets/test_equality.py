@@ -189,6 +189,14 @@ def test_colour_counts_under_an_alpha_of_0_that_does_not_hide_it(tmp_path):
     assert len(causes(*padded)) == 1
 
 
+def test_a_premultiplied_colour_counts_where_it_exceeds_its_alpha(tmp_path):
+    paths, opaque = [tmp_path / "a.tif", tmp_path / "b.tif"], np.full((96, 96), 255, "u1")
+    for path, glow in zip(paths, (100, 200), strict=True):
+        pixels = painted(np.s_[:9], (glow, glow, glow, 10))(np.dstack([FEW[0], opaque]))
+        tifffile.imwrite(path, pixels, extrasamples=["assocalpha"])
+    assert "its premultiplied colour" in causes(paths[:1], paths[1:])[0]
+
+
 @pytest.mark.parametrize("tolerance", [0, 10])
 def test_an_exr_shows_its_data_window_within_its_display_window(tmp_path, tolerance):
     whole, shape = np.pad(LIGHT[0], [(40, 8), (10, 38), (0, 0)]), (144, 144)
