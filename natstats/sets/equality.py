@@ -1,9 +1,9 @@
 """Whether a pair is equal: the picture test at a tolerance of 0.
 
 Equal frames have one size, and the same decoded value in every channel of every pixel that either
-shows, to within the rounding of float32. Integers of up to 32 bits that are decoded alike must match
-exactly. A pixel without a value equals only another without one. In a depth map, 0, NaN and
-infinity all mean that. Nothing here depends on the other frames of a set.
+shows, to within the rounding of float32. Integers of up to 32 bits that are decoded alike must
+match exactly. A pixel without a value equals only another without one. In a depth map, 0, NaN and
+infinity all mean that.
 """
 
 from collections.abc import Iterator
