@@ -43,7 +43,7 @@ def as_recorded(root):
     """The two papers' validation, with the baseline's numbers in place of measured ones."""
     recorded, rows = Baseline.load(root / "validation" / "baseline.json").sections["real"], {}
     for name, case in cases().items():
-        value, half_width, verdict, _ = recorded[name]
+        value, half_width, verdict, *_ = recorded[name]
         measurement = Measurement(Estimate.exact(value).widen(half_width))
         read = frozenset(filter(None, [case.dataset]))
         rows[name] = replace(

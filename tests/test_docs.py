@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from natstats.bench.race import Effort
 from natstats.cli import main
 from natstats.harness.baseline import Baseline
 from natstats.papers.planning import BUILT_IN
+from tests.harness.test_against import change, commit_all, git
 from tests.made_up import cases
 from tests.papers.test_bsds300 import photographs, tiny  # noqa: F401
 from tools.results import IN_THE_README
@@ -48,7 +50,25 @@ def test_the_commands_of_the_readme_run(monkeypatch):
     commands = ["".join(each) for each in found]
     assert len(commands) >= 6
     for command in map(shlex.split, commands):
-        assert main(command + shorter.get(command[0], [])) == 0, command
+        if "--against" not in command:  # the job's test runs those
+            assert main(command + shorter.get(command[0], [])) == 0, command
+
+
+@pytest.mark.needs("git")
+def test_the_job_passes_the_example_package_and_fails_a_regression(tmp_path, monkeypatch):
+    monkeypatch.setattr(benchmark, "QUICK", Effort(0, 0, 1))
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "lab", tmp_path / "lab"))
+    git("init")
+    commit_all()
+    job = re.findall(r"run: natstats (.*) \| tee", read("docs/ci.md").replace("$BASE", "HEAD"))
+    validate, bench = map(shlex.split, job)
+    validate += ["-k", "lpm.binary.edge_distance.42"]
+    # No real time can pass this limit, so the status does not depend on the machine.
+    bench += ["--quick", "--function=nearest_binary", "--fail-slower=1e9"]
+    assert (main(validate), main(bench)) == (0, 0)
+    change("src/lab/geometry.py", "2 * np.arcsin(", "2 * (")
+    assert (main(validate), main(bench)) == (1, 1)
+    assert len(read("examples/lab/adapter.py").splitlines()) < 30
 
 
 @pytest.mark.usefixtures("folders")
@@ -100,7 +120,7 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
     rows = [row for row in table_rows(read("docs/results.md")) if row and row[0] in every]
     assert [row[0] for row in rows] == list(every)
     for name, _, _, _, shown, verdict in rows:
-        printed, (value, _, judged, _) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
+        printed, (value, _, judged, *_) = Decimal(shown.split()[0].replace(",", "")), recorded[name]
         allowed = (
             every[name].claim.drift or max(1e-3 * abs(value), 1e-6)
         ) + 10.0 ** printed.as_tuple().exponent / 2

@@ -2,10 +2,10 @@
 
 import os
 
-from natstats._base import InputError, PathLike, say
+from natstats._base import InputError, PathLike, counted, say
 from natstats.images.folders import expand
 from natstats.report.comparison import ALLOWING_NOISE
-from natstats.report.wording import cell, counted, what_statistics_see
+from natstats.report.wording import cell, what_statistics_see
 from natstats.sets.comparison import Comparison
 from natstats.sets.failed_frames import FailedFrame
 from natstats.sets.ranking import LEAST_PATCHES, LEAST_SCENES, Candidate, Ranking

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from natstats._base import Array, InputError
 from natstats._fast import contrast_everywhere
+from natstats._fast.statistics import complete_patches
 from natstats.images.linear import LinearImage, strips
 
 #: The share of each image's patches that counts as high in contrast (Sec. 2 of the 2003 paper).
@@ -43,20 +43,13 @@ def draw_patches(image: LinearImage, most: int, seed: int, *, size: int, step: i
     if min(image.shape) < size:
         return np.empty((0, size, size))
     rows, columns = ((side - size) // step + 1 for side in image.shape)
-    complete = None if image.missing is None else _complete(image.missing, size, step)
+    complete = None if image.missing is None else complete_patches(image.missing, size, step)
     count = rows * columns if complete is None else int(np.count_nonzero(complete))
     places = generator(image, seed).choice(count, min(count, most), replace=False)
     if complete is not None:
         places = _nth_true(complete, places)
     row = places // columns
     return image.patches(step * row, step * (places - row * columns), size)
-
-
-def _complete(missing: Array, size: int, step: int = 1) -> Array:
-    """Whether the patch at each place of the grid has all its pixels."""
-    rows, columns = (max(side - size + 1, 0) for side in missing.shape)
-    down = reduce(np.logical_or, (missing[k : k + rows : step] for k in range(size)))
-    return ~reduce(np.logical_or, (down[:, k : k + columns : step] for k in range(size)))
 
 
 def _nth_true(mask: Array, ranks: Array) -> Array:
@@ -126,7 +119,7 @@ def draw_windows(
         One for each count, in random order. Each image gives a fixed share of each set, in
         proportion to its usable area, from places drawn uniformly. Patches may overlap.
     """
-    complete = [_complete(~np.isfinite(image), size) for image in images]
+    complete = [complete_patches(~np.isfinite(image), size) for image in images]
     usable = np.array([np.count_nonzero(places) for places in complete], int)
     total, wanted = usable.sum(), sum(counts)
     if total < wanted:

@@ -130,14 +130,13 @@ def _own_code(name: str, result: Bench, earlier: Sequence[PastRun]) -> list[str]
             else f"{label} does not offer {name}."
         )
     for label in result.modules:
-        # The gate has the word on a module that did not pass, which another size might contradict.
-        if label not in race.results or any(
-            x.fails is not False for x in race.gate.get(label, {}).values()
-        ):
-            continue
+        gate = race.gate.get(label, {})
+        if label not in race.results or any(x.fails is not False for x in gate.values()):
+            continue  # the lines of the gate have said it, and another size might contradict them
         each, last = race.results[label], last_run(earlier, name, label, result.machine)
-        if each.ratio and label != result.modules[0]:
-            lines.append(f"{name}: {label} takes {_as_long(each.ratio, result.modules[0])}")
+        ratio = gate.get(race.points, gate[max(gate)]).ratio if gate else each.ratio
+        if ratio and label != result.modules[0]:
+            lines.append(f"{name}: {label} takes {_as_long(ratio, result.modules[0])}")
         if each.to_fast and last and last.points[name] == race.points and label != "fast":
             (now, low, high), then = each.to_fast, last.ratios[name][label]
             change = Estimate(now / then.value, low / then.high, high / then.low)

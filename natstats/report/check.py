@@ -5,10 +5,10 @@ import re
 import numpy as np
 from numpy.random import Generator
 
+from natstats._base import counted
 from natstats.harness.checks import Check, Example, FunctionCheck, tolerances_in_words
 from natstats.implementations import FUNCTIONS
 from natstats.report.content import Block, Json, Report, Table
-from natstats.report.wording import counted
 
 
 def check_report(result: Check) -> Report:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from natstats._base import counted
 from natstats.harness.paper import Plot
 from natstats.images import ReadLog
 from natstats.papers import plots as drawing
@@ -19,7 +20,7 @@ from natstats.report.summary import (
     statistics_table,
     summary_json,
 )
-from natstats.report.wording import assumptions, cell, counted, remarks, what_statistics_see
+from natstats.report.wording import assumptions, cell, remarks, what_statistics_see
 from natstats.sets.comparison import LEVEL, Comparison
 from natstats.sets.permutation import Difference
 from natstats.sets.picture_test import TOLERANCE

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natstats._base import Array, InputError
+from natstats._base import Array, InputError, counted
 from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.reference.binary import as_text, class_patches
@@ -19,7 +19,6 @@ from natstats.report.spectrum import spectrum_json, spectrum_sentence
 from natstats.report.wording import (
     assumptions,
     cell,
-    counted,
     missing_pixels,
     remarks,
     what_statistics_see,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from natstats._base import counted
 from natstats.harness.paper import Plot
 from natstats.papers import plots as drawing
 from natstats.papers.lpm2003.drawing import SUMMARY_FIGURES, published, summary_plots
@@ -13,7 +14,6 @@ from natstats.report.json_output import estimate_of, remarks_of
 from natstats.report.wording import (
     assumptions,
     cell,
-    counted,
     missing_pixels,
     remarks,
 )

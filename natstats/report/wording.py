@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from natstats._base import number
+from natstats._base import counted, number
 from natstats.images import ReadLog, in_brief
 from natstats.report.content import Table
 from natstats.report.json_output import interval_of
@@ -40,10 +40,6 @@ def _with_interval(value: float, low: float | None, high: float | None) -> str:
     places = min(max(math.ceil(-math.log10((high - low) / 6)), int(abs(value) < 1000)), 4)
     shown, low_text, high_text = (f"{x:z.{places}f}" for x in (value, low, high))
     return f"{shown} [{low_text}, {high_text}]"
-
-
-def counted(n: int, noun: str) -> str:
-    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 def assumptions(assumed: Mapping[str, int]) -> list[str]:

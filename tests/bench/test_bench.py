@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ def run(tmp_path, monkeypatch):
 
 
 def test_only_work_that_was_done_and_was_right_is_timed(run, capsys):
-    modules = ["base.py", *(f"{name}.py" for name in BODIES), "other.py"]
+    modules = ["base.py", *(f"{name}.py" for name in BODIES)]
     status, content = run(*modules, "--fail-slower=10", "--function=to_sphere")
     results = content["functions"]["to_sphere"]
     assert (status, content["ok"], content["points"]) == (1, False, {"to_sphere": 1000})
@@ -79,8 +80,27 @@ def test_only_work_that_was_done_and_was_right_is_timed(run, capsys):
         assert f"{name} is wrong: to_sphere fails on a timed call" in " ".join(
             content["regressions"]
         )
-    assert content["undecided"] == ["other.py does not offer to_sphere."]
     assert capsys.readouterr().out.startswith("FAIL: lazy.py takes 3.00 times as long as base.py")
+
+
+def test_a_module_that_lacks_a_function_of_the_first_is_no_pass(run):
+    ticking = "\ndef chow_liu(*x):\n    CLOCK[0] += 1\n    return reference.chow_liu(*x)"
+    Path("both.py").write_text(Path("base.py").read_text() + ticking)
+    status, content = run("both.py", "base.py", "--fail-slower=10")
+    assert (status, content["undecided"]) == (2, ["base.py does not offer chow_liu."])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset its record of the peak")
+def test_the_report_has_the_memory_and_the_profile_of_the_users_own_call(run, capsys):
+    own = "\ndef hungry():\n    sum(k * k for k in range(9999))\n    return np.ones(5_000_000)[0]"
+    Path("mine.py").write_text(MODULE.format("work(patches) * hungry()") + own)
+    results = run("mine.py")[1]["functions"]["to_sphere"]
+    assert results["mine.py"]["peak_bytes"] == pytest.approx(40e6, rel=0.2)
+    spots = " ".join(spot["function"] for spot in results["mine.py"]["hotspots"])
+    assert ("mine.py" in spots, "thread" in spots, results["fast"]["hotspots"]) == (True, False, [])
+    text = capsys.readouterr().out
+    assert text.startswith("to_sphere: mine.py takes")
+    assert "one call spends its time in" in text
 
 
 def test_bench_and_check_agree_on_errors_and_on_tables(run):
@@ -111,6 +131,7 @@ def test_the_history_grows_and_the_page_shows_names_as_text(run):
         ("base.py --timeout=0", "seconds above 0"),
         ("base.py --function=nearest_edge", "on offer are to_sphere"),
         ("other.py base.py --fail-slower=10 --function=to_sphere", "none of the functions"),
+        ("base.py other.py --function=to_sphere", "other.py: it offers none"),
         ("base.py --html=base.py", "base.py"),
         ("base.py --history=out.json", "out.json"),
     ],

@@ -1,6 +1,7 @@
 """The rules of a race, on times that are given and not measured."""
 
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from natstats.bench.gate import finding, gate
 from natstats.bench.race import Effort, Racing
 from natstats.bench.results import Bench
 from natstats.bench.turns import Turn, median
+from natstats.implementations.worker import Worker
 from natstats.report import as_text
 from natstats.report.bench import bench_report
 
@@ -31,8 +33,34 @@ def test_the_gate_decides_once_noise_allows(factor, expected, rng):
 
 def test_an_undecided_gate_takes_more_turns():
     later = iter([1.5] * 2 + [1.0] * 100)
-    found = gate(lambda _: {"a": Turn(1), "b": Turn(next(later))}, ["a", "b"], 10, 0)
-    assert (found["b"].fails, len(list(later))) == (False, 102 - 15)
+    found = gate(lambda _: {"a": Turn(1), "b": Turn(next(later))}, len, ["a", "b"], 15, 0)
+    assert (found["b"].fails, len(list(later))) == (False, 102 - 20)
+
+
+@pytest.mark.parametrize("first_stall", range(10))
+def test_a_stall_in_every_tenth_call_does_not_pass(first_stall, rng):
+    calls = count()
+
+    def play(_):
+        stall = 0.3 if next(calls) % 10 == first_stall else 0
+        return {x: Turn(rng.lognormal(-4, 0.1) + y) for x, y in [("old", 0), ("new", stall)]}
+
+    assert gate(play, len, ["old", "new"], 50, 0)["new"].fails is not False
+
+
+def test_stalls_that_hold_up_both_sides_do_not_fail_unchanged_code(rng):
+    def verdict():
+        play = lambda names: {name: noisy(rng, 0.005) for name in names}  # noqa: E731
+        return gate(play, len, ["old", "new"], 25, 0.01)["new"].fails
+
+    assert [verdict() for _ in range(20)].count(False) >= 19
+
+
+@pytest.mark.parametrize(("costs", "fails"), [([1.15, 1, 1], False), ([1.15] * 3, True)])
+def test_one_unlucky_process_fails_no_module(costs, fails):
+    costs = costs.copy()
+    play = lambda _: {"old": Turn(1), "new": Turn(costs[0])}  # noqa: E731
+    assert gate(play, lambda _: costs.pop(0), ["old", "new"], 10, 0)["new"].fails is fails
 
 
 @pytest.mark.parametrize("n", [8, 30])
@@ -42,8 +70,13 @@ def test_the_interval_holds_the_median_95_times_in_100(n, rng):
 
 
 class NoProcess:
-    def ask(self, *_):
-        return []
+    name = "recorded"
+
+    def restart(self):
+        pass
+
+    def ask(self, method, *_):
+        return [] if method is Worker.profile else None
 
 
 @dataclass
@@ -91,15 +124,15 @@ def test_a_pass_names_its_sizes_and_the_fastest_is_that_of_the_table(race):
     result, text = race("nearest_binary", old=linear(2e-6), new=linear(1e-6), fast=linear(1e-7))
     assert result.status == 0
     assert "than old (nearest_binary at 1,000, 10,000, 100,000 rows)" in text
-    assert "fast is fastest, at 10 [10, 10] times as fast as new" in text
-    assert "Of your modules, new is 2 [2, 2] times as fast as old" in text
+    assert result.races["nearest_binary"].lead[:2] == ("fast", "new")
+    assert "nearest_binary: new takes 0.5 [0.5, 0.5] times as long as old" in text
 
 
 @pytest.mark.parametrize(("score", "status", "fastest"), [(-1.1, 1, "old"), (-1.005, 0, "new")])
 def test_a_faster_learner_must_not_be_clearly_worse(score, status, fastest, race):
     old, fast = (linear(cost) | {"score": -1.0} for cost in (2e-6, 4e-6))
     result, text = race("fit_ica", old=old, new=linear(1e-6) | {"score": score}, fast=fast)
-    assert (result.status, f"{fastest} is fastest" in text) == (status, True)
+    assert (result.status, result.races["fit_ica"].lead[0]) == (status, fastest)
     assert ("new scores 0.100 nats a dimension below old" in text) == (status == 1)
     assert result.races["fit_ica"].results["new"].log_likelihood.value == pytest.approx(32 * score)
 

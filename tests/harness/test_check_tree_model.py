@@ -59,6 +59,7 @@ def star(edges):
         ("fit_ica", lambda z, rng: by_fast_ica(z, rng).T, "a filter scores below"),
         ("fit_isa", lambda z, rng: np.eye(z.shape[1]), "a filter scores below"),
         ("fit_isa", lambda z, rng: fast.fit_isa(z, rng)[[0, 2, 1, 3]], "a filter scores below"),
+        ("fit_isa", fast.fit_ica, ""),
         ("fit_tree", tree_with(rotation=lambda r: np.eye(len(r))), "a filter scores below"),
         ("fit_tree", tree_with(edges=lambda e: np.vstack([e[:-1], e[0, ::-1]])), "a cycle"),
         ("fit_tree", tree_with(edges=lambda e: np.vstack([e[:-1], [1, 1]])), "a cycle"),

@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 
@@ -317,6 +318,12 @@ def test_folders_and_patterns_hold_images_only(tmp_path):
         path.touch()
     assert expand(tmp_path) == expand(tmp_path / "*") == expand(tmp_path / "**") == wanted
     assert expand(wanted[0]) == wanted[:1]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_linked_folder_is_followed_and_a_loop_is_not(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub" / "b.tif").touch()
     (links := tmp_path / "links").mkdir()
     (links / "loop").symlink_to(links)
     (links / "real").symlink_to(tmp_path / "sub")
