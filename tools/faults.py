@@ -21,7 +21,8 @@ def copy_of_project(number):
     """The folder is reused, since numba's cache belongs to a path."""
     folder = ROOT / "build" / "faults" / str(number)
     folder.mkdir(parents=True, exist_ok=True)
-    for name in ("natstats", "tests", "validation", "tools", "benchmarks", "docs", "datasets"):
+    code = "natstats", "tests", "validation", "tools", "benchmarks", "examples"
+    for name in (*code, "docs", "datasets"):
         shutil.rmtree(folder / name, ignore_errors=True)
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
@@ -42,9 +43,10 @@ def failures(folder, *arguments, offline):
         capture_output=True,
         text=True,
     )
-    if done.returncode not in (0, 1):  # a run that cannot start has caught nothing
+    failed = dict(re.findall(r"^FAILED \S+::(\S+)(.*)", done.stdout, re.MULTILINE))
+    if done.returncode and not failed:  # a run that cannot start has caught nothing
         raise SystemExit(f"pytest {' '.join(arguments)} failed:\n{done.stdout}{done.stderr}")
-    return dict(re.findall(r"^FAILED \S+::(\S+)(.*)", done.stdout, re.MULTILINE))
+    return failed
 
 
 class Catch(NamedTuple):
