@@ -17,6 +17,10 @@ T = TypeVar("T")
 #: A terminal gets a bar after so many seconds. A log, which keeps all that it is given, gets its
 #: first line later, and then few more.
 _BAR_DELAY, _LOG_DELAY, _LOG_INTERVAL = 2, 5, 15
+_TICK = 1.0
+#: Steps of these units take about equally long, so a fifth of them foretell the rest. Rows, models
+#: and files differ a hundredfold.
+_EVEN_UNITS = "point", "image", "frame"
 
 
 class _Log:
@@ -24,27 +28,30 @@ class _Log:
 
     def write(self, text: str) -> None:
         if text.strip():
-            say(text.strip().replace(", ? left", ""))  # unknown until a step is done
+            say(text.strip())
 
 
 @contextmanager
 def progress(description: str, total: int | None = None, unit: str = "step") -> Iterator["tqdm"]:
-    """Call `update` on the result. It shows the time left, and ticks through a long step."""
+    """Call `update` on the result. It ticks through a long step, and may show the time left."""
     from tqdm import tqdm
 
+    counts = "{n:,} of {total:,} after {elapsed}" if total else "{elapsed}"
     style: dict[str, Any] = {"delay": _BAR_DELAY}
     if not (sys.stderr and sys.stderr.isatty()):
-        counts = "{n:,} of {total:,} after {elapsed}, {remaining} left" if total else "{elapsed}"
-        style = {"delay": _LOG_DELAY, "mininterval": _LOG_INTERVAL, "file": _Log()}
-        style |= {"bar_format": "{desc}: " + counts + "{postfix}", "position": 0}
+        style = {"delay": _LOG_DELAY, "mininterval": _LOG_INTERVAL, "file": _Log(), "position": 0}
+    elif total:
+        counts = "|{bar:20}| " + counts
     done = threading.Event()
 
     def tick() -> None:
-        while not done.wait(1):
+        while not done.wait(_TICK):
+            if total and unit in _EVEN_UNITS and bar.n >= total / 5:
+                bar.bar_format = "{desc}: " + counts + ", {remaining} left"
             bar.update(0)
 
-    options: dict[str, Any] = {"leave": False, "miniters": 0, "smoothing": 0, **style}
-    with tqdm(desc=description, total=total, unit=unit, **options) as bar:
+    style |= {"bar_format": "{desc}: " + counts + "{postfix}", "leave": False, "miniters": 0}
+    with tqdm(desc=description, total=total, unit=unit, smoothing=0, **style) as bar:
         (ticker := threading.Thread(target=tick, daemon=True)).start()
         try:
             yield bar
