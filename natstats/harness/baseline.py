@@ -62,7 +62,7 @@ class Baseline:
     #: Every row of the run's papers, whether it was selected or not.
     planned: Sequence[Row] = ()
     role: Role = "named"
-    #: For a revision, its name, and the functions that its module offers.
+    #: For a revision, its name, and all that it has: its module's functions and its papers' rows.
     revision: str = ""
     offers: tuple[str, ...] = ()
 

@@ -18,7 +18,10 @@ def measure(run: Run, row: Row) -> Row:
     """The row with its measurement and its verdict, or with the reason why it has none."""
     run = run.afresh()
     try:
-        row = _judged(run, row)
+        judged = _judged(run, row)
+        for origins in run.origins:
+            origins.check()
+        row = judged
     except (NotRun, NoResult) as error:
         row = row.not_run(str(error))
     except KeyboardInterrupt:

@@ -103,11 +103,18 @@ def _causes(rows: Sequence[Row], gate: Gate, drift: Drift | None, error: str) ->
         causes[error] = 2
     if module and (cause := _why_it_was_not_measured(module, rows)):
         causes[cause] = 2
-    if module and baseline and (gone := set(baseline.offers) - set(module.implementation.offers)):
-        causes[f"{', '.join(sorted(gone))} of {baseline.label} is no longer offered"] = 2
+    if baseline and (gone := _no_longer_offered(baseline, module)):
+        causes[f"{', '.join(gone)} of {baseline.label} is no longer offered"] = 2
     if baseline and baseline.role != "default" and drift and not drift.compared:
         causes[f"NOTHING WAS GATED, since no row could be compared with {baseline.label}"] = 1
     return causes
+
+
+def _no_longer_offered(revision: Baseline, module: CheckedModule | None) -> list[str]:
+    now = {row.name for row in revision.planned}.union(
+        module.implementation.offers if module else ()
+    )
+    return [name for name in revision.offers if name not in now]
 
 
 _NEVER_JUDGED = "Its test was skipped, or did not reach its end."

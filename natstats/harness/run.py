@@ -3,7 +3,7 @@
 import inspect
 import threading
 import zlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import wraps
@@ -17,6 +17,7 @@ from natstats.harness.dataset import Dataset
 from natstats.harness.fetch import Fetcher
 from natstats.harness.paper import Function
 from natstats.implementations import FAST, Implementation
+from natstats.implementations.project import Origins
 
 
 class NotRun(Exception):
@@ -45,6 +46,8 @@ class Run:
     fetcher: Fetcher = field(default_factory=Fetcher, repr=False)
     #: The user's own files that take the place of a data set's.
     own_copies: Mapping[Dataset, list[Path]] = field(default_factory=dict, repr=False)
+    #: Of the papers that are held against a revision, and so must run their project's own code.
+    origins: Sequence[Origins] = field(default=(), repr=False)
     #: Every data set that was asked for, so that no row can use a stand-in unnoticed.
     read: set[Dataset] = field(default_factory=set, repr=False)
     _shared: dict[Hashable, "_SharedWork"] = field(default_factory=dict, repr=False)

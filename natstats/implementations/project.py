@@ -3,7 +3,9 @@
 import json
 import sys
 import sysconfig
+import tomllib
 from importlib import metadata
+from importlib.machinery import all_suffixes
 from pathlib import Path
 
 from natstats._base import InputError
@@ -34,7 +36,7 @@ class Origins:
         #: The packages and modules that must come from `_home`.
         self.names = _top_level_names(project) if project else set()
         if working_tree:
-            self.names |= _installed_from(working_tree)
+            self.names |= _installed_copies(self._home, working_tree)
         self._seen: set[str] = set()
 
     def check(self) -> None:
@@ -46,8 +48,8 @@ class Origins:
             if isinstance(file, str) and top != "natstats" and self._is_stray(top, Path(file)):
                 raise InputError(
                     f"{name} was imported from {file}, which is not the code in {self._home}. "
-                    "Keep the project's packages at its top or in src/, and remove what leads "
-                    "elsewhere, such as a change to sys.path or an import hook"
+                    "Keep the project's packages at its top or in src/, import them at the top of "
+                    "a paper, and remove what leads elsewhere, such as a change to sys.path"
                 )
             self._seen.add(name)
 
@@ -65,16 +67,23 @@ class Origins:
         return [each for each in (self._home, *self._home.parents) if (each / ".git").exists()][:1]
 
 
-def _installed_from(working_tree: Path) -> set[str]:
-    """The packages that pip has copied from there, and that both sides would otherwise share."""
-    names = set()
+def _installed_copies(project: Path, working_tree: Path) -> set[str]:
+    """What both sides would share: installs of the working tree, or under the project's name."""
+    names, ours = set(), list(metadata.distributions(name=name)) if (name := _name(project)) else []
     for each in metadata.distributions():
         url = json.loads(each.read_text("direct_url.json") or "{}").get("url", "")
-        if f"{url}/".startswith(f"{working_tree.as_uri()}/"):
-            names |= {
-                file.parts[0].partition(".")[0] for file in each.files or () if file.suffix == ".py"
-            }
-    return {name for name in names if not name.startswith("_")}  # those are the hooks of editables
+        ours += [each] if f"{url}/".startswith(f"{working_tree.as_uri()}/") else []
+    for file in (file for each in ours for file in each.files or ()):
+        if file.name.endswith(tuple(all_suffixes())):
+            names.add(file.parts[0].partition(".")[0])
+    return names - sys.modules.keys()  # Python imports the hooks of editable installs as it starts
+
+
+def _name(project: Path) -> str:
+    try:
+        return tomllib.loads((project / "pyproject.toml").read_text("utf-8"))["project"]["name"]
+    except (OSError, ValueError, KeyError):
+        return ""
 
 
 def is_installed(file: Path) -> bool:

@@ -21,6 +21,7 @@ from natstats.harness.validation import Plan
 from natstats.implementations import OUR_MODULES, located
 from natstats.implementations.importing import folder_of, is_file
 from natstats.implementations.process import ModuleProcess
+from natstats.implementations.project import Origins
 from natstats.implementations.worker import Worker
 from natstats.papers.planning import BUILT_IN, Options, paper_names, prepare
 
@@ -47,7 +48,9 @@ def planned(
     old = _as_of(revision, options)
     cached = revision.folder.with_name(f"{revision.commit}-{_key(old, revision)}.json")
     plan = prepare(options, guard=guard)
-    return replace(plan, baseline_for=partial(_baseline, revision, old, cached, plan.rows))
+    papers = [paper for paper in paper_names(options.papers) if not _is_ours(paper)]
+    run = replace(plan.run, origins=[Origins(folder_of(paper)) for paper in papers])
+    return replace(plan, run=run, baseline_for=partial(_baseline, revision, old, cached, plan.rows))
 
 
 def _is_ours(source: object) -> bool:
@@ -108,4 +111,5 @@ def _record_revision(worker: Worker, options: Options, names: set[str], cached: 
         if row.error or (not row.was_measured and row.used & faults.keys()):
             raise InputError(f"{row.name} cannot be measured there: {row.error or row.note}")
     baseline = Baseline.load(cached, plan.rows, options.seed, "updated")
-    baseline.update(rows, offers=plan.run.implementation.offers if plan.gate.module else ())
+    offers = plan.run.implementation.offers if plan.gate.module else ()
+    baseline.update(rows, offers=[*offers, *(row.name for row in plan.rows)])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import py_compile
 import subprocess
 from pathlib import Path
 
@@ -123,6 +124,39 @@ def test_a_function_that_is_no_longer_offered_is_no_pass(run):
     change("ci/adapter.py", "from natstats import to_sphere", "")
     status, text = run(f"{VALIDATE} HEAD")
     assert (status, "to_sphere of HEAD is no longer offered" in text) == (2, True)
+
+
+def test_a_renamed_claim_is_no_pass(run):
+    write("ci/paper.py", PAPER + PAPER[PAPER.index("@paper") :].replace("axis", "other"))
+    commit_all()
+    change("ci/paper.py", '"other"', '"renamed"')
+    status, text = run("validate --paper ci/paper.py --against HEAD")
+    assert (status, "mine.other of HEAD is no longer offered" in text) == (2, True)
+
+
+def test_a_paper_that_gets_an_installed_copy_of_its_package_is_refused(run, tmp_path, monkeypatch):
+    change("ci/paper.py", "    return", "    import late\n    return")
+    for folder in Path("src"), tmp_path / "site-packages":
+        write(folder / "late.py", "")
+    commit_all()
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    status, text = run("validate --paper ci/paper.py --against HEAD")
+    assert (status, str(Path("site-packages", "late.py")) in text) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["ours", "built-from-here"])
+def test_both_sides_may_not_share_what_was_installed(name, run, tmp_path, monkeypatch):
+    write("pyproject.toml", '[project]\nname = "ours"')
+    change("ci/adapter.py", "from theirs", "import _core\nfrom theirs")
+    commit_all()
+    info = tmp_path / "site-packages" / f"{name}-1.dist-info"
+    write(info / "RECORD", "_core.pyc,,")
+    if name != "ours":
+        write(info / "direct_url.json", json.dumps({"url": Path.cwd().as_uri()}))
+    py_compile.compile("ci/paper.py", info.with_name("_core.pyc"))
+    monkeypatch.syspath_prepend(info.parent)
+    status, text = run(f"{BENCH} HEAD")
+    assert (status, "_core was imported from" in text) == (2, True)
 
 
 @pytest.mark.parametrize("command", [BENCH, VALIDATE])

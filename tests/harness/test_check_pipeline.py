@@ -45,6 +45,7 @@ def with_one_repeated(*arguments):
         ("high_contrast", lambda x, rng, n, kept: SELECT(x, rng, 2 * n, kept / 2), ""),
         ("high_contrast", lambda x, *rest: SELECT(np.where(np.isfinite(x), x, 0), *rest), ""),
         ("kl_divergence", lambda x: reference.kl_divergence(x[: 2000 // 2]), "divergence is off"),
+        ("fit_exponent", lambda x, *bins: reference.fit_exponent(x[x < bins[1]], *bins), "is off"),
         ("fit_exponent", lambda x, *bins: reference.fit_exponent(x, *bins[:2], 0.5), "is off"),
     ],
 )

@@ -34,6 +34,9 @@ def _exponent_cases(rng: np.random.Generator, many: int) -> list[Case]:
     falling = 0.3 * rng.random(many) ** (-1 / 1.5)
     return [
         *(case(f"bins of {width} degrees", rising, 0.5, 7, width) for width in (0.5, 0.2, 1.0)),
+        case("a range that ends in the first half of a bin", rising, 1.1, 7.2, 0.5),
+        case("a range that ends in the second half of a bin", rising, 1.4, 7.4, 0.5),
+        case("wide bins", rising, 0.5, 7, 2.0),
         case("a falling count", falling, 0.6, 10, 0.5),
         case("a range that starts further out", rising, 5, 15, 0.5),
         case("empty bins", falling[:FEW], 0.6, 10, 0.2),
