@@ -13,13 +13,21 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from natstats._base import Array, InputError, PathLike
-from natstats.images.encodings import SRGB, Encoding, of_code_points, of_gamma, of_profile
+from natstats.images.encodings import (
+    SRGB,
+    Encoding,
+    of_chromaticities,
+    of_code_points,
+    of_gamma,
+    of_profile,
+)
 from natstats.images.read_log import ReadLog
 from natstats.images.stored import Stored, check_single, check_size, unmultiplied, upright
 
@@ -150,7 +158,16 @@ def _png_encoding(chunks: dict[bytes, bytes]) -> Encoding | None:
             return Encoding("unknown", "a colour profile that is damaged")
     if b"sRGB" in chunks:
         return SRGB
-    return of_gamma(int.from_bytes(chunks[b"gAMA"]) / 1e5) if b"gAMA" in chunks else None
+    curve = of_gamma(int.from_bytes(chunks[b"gAMA"]) / 1e5) if b"gAMA" in chunks else None
+    if len(chunks.get(b"cHRM", b"")) != 32 or not chunks[b"IHDR"][9] & 2:  # or it is grey
+        return curve
+    white_first = np.frombuffer(chunks[b"cHRM"], ">u4") / 1e5
+    weights = of_chromaticities(tuple(np.roll(white_first, -2))).weights
+    if weights == SRGB.weights:
+        return curve
+    return replace(
+        curve or Encoding("unknown", "primaries of its own, but no curve"), weights=weights
+    )
 
 
 def decode_webp(data: bytes) -> Stored:
@@ -304,6 +321,10 @@ def decode_tiff(file: Path | io.BytesIO) -> Stored:
         if page.axes.startswith("S"):
             samples = np.moveaxis(samples, 0, -1)
         stored = _interpret(upright(samples, page.tags.valueof("Orientation")), page)
+        for mask in (each.aspage() for each in tiff.pages):
+            if mask.is_mask and mask.shape == samples.shape[:2]:  # its 0 means transparent
+                hidden = upright(mask.asarray() == 0, page.tags.valueof("Orientation"))
+                stored.masked = hidden if stored.masked is None else stored.masked | hidden
         if _MAY_BE_LOSSY.search(compression):
             tiff.filehandle.seek(page.dataoffsets[0])
             stored.lossy = not _is_lossless(tiff.filehandle.read(1024), samples.dtype)

@@ -17,8 +17,9 @@ from natstats.images.linear import strips
 from natstats.sets.picture_test import Finding, channel_names
 from natstats.sets.tiles import TILE
 
-#: The share of a stored value by which it may be off: two steps of float32.
-_ROUNDING = 2.0**-22
+#: The share of a stored value by which it may be off. That is a step of float32, or two steps if it
+#: may have been converted from another encoding.
+_ROUNDING = 2.0**-23
 
 
 class _Strip(NamedTuple):
@@ -32,23 +33,17 @@ class _Strip(NamedTuple):
     channels: list[str]
 
 
-def are_equal(original: Frame, copy: Frame, is_depth: bool) -> bool:
-    return not _other_form(original, copy) and any(
-        next(_unequal_strips(original, copy, unit, is_depth), None) is None
-        for unit in _units(original, copy, is_depth)
-    )
+def are_equal(original: Frame, copy: Frame, unit: float, is_depth: bool) -> bool:
+    """`unit` turns the copy's light into the original's units."""
+    unequal = _unequal_strips(original, copy, unit, is_depth)
+    return not _other_form(original, copy) and next(unequal, None) is None
 
 
-def inequality_of(original: Frame, copy: Frame, is_depth: bool) -> Finding | None:
+def inequality_of(original: Frame, copy: Frame, unit: float, is_depth: bool) -> Finding | None:
     """How many pixels differ, where and by how much."""
     if cause := _other_form(original, copy):
         return Finding(cause, np.inf)
-    findings = []
-    for unit in _units(original, copy, is_depth):
-        if not (found := _described(_unequal_strips(original, copy, unit, is_depth), copy.shape)):
-            return None
-        findings.append(found)
-    return min(findings, key=lambda found: found.severity)
+    return _described(_unequal_strips(original, copy, unit, is_depth), copy.shape)
 
 
 def _other_form(original: Frame, copy: Frame) -> str:
@@ -65,15 +60,12 @@ def _other_form(original: Frame, copy: Frame) -> str:
     return ""
 
 
-def _units(original: Frame, copy: Frame, is_depth: bool) -> list[float]:
-    """What turns the copy's light into the original's units.
-
-    Linear floats declare no white, so beside integers they may have their unit, or run to 1.
-    """
+def declared_unit(original: Frame, copy: Frame, is_depth: bool) -> float | None:
+    """None for linear floats beside integers, since those may have their unit, or run to 1."""
     if is_depth:
-        return [1]
+        return 1
     unit = (original.full_scale or 1) / (copy.full_scale or 1)
-    return [unit] if unit == 1 or (original.full_scale and copy.full_scale) else [1, unit]
+    return unit if unit == 1 or (original.full_scale and copy.full_scale) else None
 
 
 def _decoding(frame: Frame) -> tuple[object, ...]:
@@ -140,7 +132,7 @@ def _colours(frame: Frame, as_stored: bool, is_depth: bool) -> tuple[Array, Arra
         values[frame.masked] = np.nan
     if is_depth:
         values[(values == conversion.black) | np.isinf(values)] = np.nan
-    step = _ROUNDING * (abs(values) + abs(conversion.black))
+    step = (1 if as_stored else 2) * _ROUNDING * (abs(values) + abs(conversion.black))
     if as_stored:
         return values, step if frame.codes.dtype.kind == "f" else np.zeros_like(step)
     light = conversion.of_codes(values)

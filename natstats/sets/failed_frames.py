@@ -7,7 +7,7 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.sets import picture_test
-from natstats.sets.equality import are_equal, inequality_of
+from natstats.sets.equality import are_equal, declared_unit, inequality_of
 from natstats.sets.image_set import ImageSet, Pair, map_views
 from natstats.sets.out_of_step import out_of_step
 from natstats.sets.pairing import is_resized
@@ -15,7 +15,7 @@ from natstats.sets.picture_test import Finding
 from natstats.sets.spectrum import powers_of
 from natstats.sets.texture_test import Texture, texture_of
 from natstats.sets.tiles import TILE, measure
-from natstats.sets.views import View, aligned
+from natstats.sets.views import View, aligned, unit_of_sets
 
 #: A result keeps pictures of this many of the worst frames, with at most this many pixels a side.
 _SHOWN, _SHOWN_SIDE = 4, 512
@@ -65,8 +65,9 @@ class _Outcome(NamedTuple):
 
 def _test(tolerance: float, texture: bool, original: View, copy: View) -> _Outcome:
     frames, is_depth = (original.frame, copy.frame), original.is_depth
-    inequality = None if tolerance else inequality_of(*frames, is_depth)
-    is_equal = are_equal(*frames, is_depth) if tolerance else not inequality
+    unit = declared_unit(*frames, is_depth) or unit_of_sets(original, copy)
+    inequality = None if tolerance else inequality_of(*frames, unit, is_depth)
+    is_equal = are_equal(*frames, unit, is_depth) if tolerance else not inequality
     original, copy = aligned(original, copy)
     powers = None if texture else powers_of(original, copy)
     if is_equal:
@@ -130,6 +131,8 @@ def _advice(pair: Pair, needed: float, obstacle: str, is_too_small: bool) -> str
     if obstacle:
         return f"No --picture-tolerance would admit it, since {obstacle}"
     caveat = ", though it is too small to decide a gate by itself" if is_too_small else ""
+    if pair.original.shape != pair.copy.shape:
+        caveat += ", but would test only the centre that they have in common"
     return f"Giving --picture-tolerance {needed:g} would admit it{caveat}"
 
 

@@ -13,7 +13,7 @@ from natstats.images import ReadLog
 from natstats.images.batch import Batch
 from natstats.images.read import Reader
 from natstats.images.stored import Source
-from natstats.sets.equality import are_equal
+from natstats.sets.equality import are_equal, declared_unit
 from natstats.sets.image_set import Listing
 from natstats.sets.pairs_by_name import places_by_key
 
@@ -79,7 +79,8 @@ def _if_equal(readers: list[Reader], sources: Sequence[Source | None]) -> _Equal
         copy = readers[1].frame(second, logs[1])
     except (InputError, OSError):
         return None
-    is_equal = are_equal(original, copy, readers[0].kind != "optical")
+    unit = declared_unit(original, copy, is_depth := readers[0].kind != "optical")
+    is_equal = unit and are_equal(original, copy, unit, is_depth)
     return _Equal(names, logs, math.prod(original.shape)) if is_equal else None
 
 

@@ -131,9 +131,7 @@ def aligned(original: View, copy: View) -> tuple[View, View]:
     first, second = original.frame.centre(rows, columns), copy.frame.centre(rows, columns)
     hidden, white, gain = hidden_in(first, second), copy.white, 1.0
     if not original.is_depth:
-        scale_a = _full_scale(first, second, original.levels)
-        scale_b = _full_scale(second, first, copy.levels)
-        white, gain = original.white * scale_b / scale_a, _gain(original)
+        white, gain = original.white / unit_of_sets(original, copy), _gain(original)
     return (
         original._replace(frame=first.blackened(hidden), gain=gain),
         copy._replace(frame=second.blackened(hidden), white=white, gain=gain),
@@ -151,6 +149,12 @@ def _gain(view: View) -> float:
     whites = conversion.of_codes(2.0 ** np.arange(8, 15, 2))
     enough = whites[whites > view.levels.of_set]
     return 1 / float(_as_srgb(enough)[0]) if enough.size else 1
+
+
+def unit_of_sets(original: View, copy: View) -> float:
+    """What turns the copy's light into the original's units. No single frame has a say in it."""
+    ours = _full_scale(original.frame, copy.frame, original.levels)
+    return ours / _full_scale(copy.frame, original.frame, copy.levels)
 
 
 def _full_scale(frame: Frame, partner: Frame, levels: Levels) -> float:

@@ -138,6 +138,40 @@ def test_equal_depths_pass_at_every_tolerance(tolerance):
     assert causes(shallow, shallow, kind="range", picture_tolerance=tolerance) == []
 
 
+@pytest.mark.parametrize("tolerance", [0, 10])
+def test_one_frame_cannot_have_a_unit_of_its_own(tolerance):
+    deep = [np.uint16(65535 * x) for x in LIGHT]
+    copies = [deep[0] / 65535, deep[1].astype(float), deep[2] / 65535]
+    assert len(causes(deep, copies, picture_tolerance=tolerance)) == 1
+
+
+def test_a_large_offset_hides_no_more_than_the_rounding_of_float32(scenes):
+    depth = [6_378_137 + scenes[0]]
+    assert causes(depth, [depth[0] + 2], kind="range")
+    assert not causes(depth, [np.float32(depth[0])], kind="range")
+
+
+def test_a_pngs_primaries_and_a_tiffs_mask_count(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    primaries = {"709": [640, 330, 300, 600, 150, 60], "2020": [708, 292, 170, 797, 131, 46]}
+    for name, thousandths in primaries.items():
+        (info := PngImagePlugin.PngInfo()).add(b"gAMA", (45455).to_bytes(4))
+        info.add(
+            b"cHRM", np.array([31270, 32900, *(100 * x for x in thousandths)], ">u4").tobytes()
+        )
+        Image.fromarray(FEW[0]).save(f"{name}.png", pnginfo=info)
+    for name, shown in {"whole": 96, "half": 48}.items():
+        with tifffile.TiffWriter(f"{name}.tif") as tiff:
+            tiff.write(FEW[0])
+            tiff.write(np.indices((96, 96))[0] < shown, photometric="mask", subfiletype=4)
+    tifffile.imwrite("plain.tif", FEW[0])
+    assert [gate(x) for x in ("709.png 2020.png", "whole.tif half.tif", "whole.tif plain.tif")] == [
+        1,
+        1,
+        0,
+    ]
+
+
 def test_depth_in_another_unit_needs_a_tolerance(scenes):
     copies = with_one(scenes[:2], lambda x: 10 * x)
     (cause,) = causes(scenes[:2], copies, kind="range")
