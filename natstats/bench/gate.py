@@ -22,8 +22,8 @@ CONFIDENCE = 0.99
 #: An undecided gate takes more turns, in at most so many spells.
 SPELLS = 40
 #: Where its memory happens to lie can slow a process by a tenth for all its life. So the first
-#: spells each have new processes, and no failure is final before them.
-PROCESSES = 3
+#: spells each have new processes, and until then a failure is final only by over this factor.
+PROCESSES, _BEYOND_LUCK = 3, 1.5
 
 
 class Finding(NamedTuple):
@@ -76,14 +76,19 @@ def gate(
     seconds: float,
 ) -> dict[str, Finding]:
     """Hold each later contestant against the first, in spells of so many seconds until decided."""
+
+    def is_final(found: Finding, spell: int) -> bool:
+        may_be_luck = spell < PROCESSES and found.ratio.low < _BEYOND_LUCK * (1 + percent / 100)
+        return found.fails is not None and not (found.is_slower and may_be_luck)
+
     first, *later = names
     turns, findings = Turns(), dict[str, Finding]()
     for spell in range(1, SPELLS + 1):
         take_turns(play, [first, *later], seconds, turns, LEAST_TURNS * min(spell, PROCESSES))
         later = [name for name in later if {name, first} <= turns.keys()]
         findings |= {name: finding(turns, name, first, percent) for name in later}
-        final = (False,) if spell < PROCESSES else (False, True)
-        if not (later := [name for name in later if findings[name].fails not in final]):
+        later = [name for name in later if not is_final(findings[name], spell)]
+        if not later:
             break
         if spell < PROCESSES:
             renew([first, *later])
