@@ -118,6 +118,9 @@ def test_a_quadrature_pair_is_a_complex_cell_and_one_filter_is_not():
     assert filters.FREQUENCIES[cells.frequency[0].argmax()] == 0.25
     assert cells.selectivity().min() > 0.9
     assert cells.leakage().max() < 0.01
+    quadrature, single = np.transpose(list(filters.ac_over_dc(cells.phase).values()))
+    np.testing.assert_allclose(quadrature, 0, atol=2e-3)
+    np.testing.assert_allclose(single, [2, np.pi / 2, 1, np.pi / 4], atol=2e-3)
 
 
 def test_continuity_tells_stripes_from_noise():

@@ -10,11 +10,13 @@ import numpy as np
 from natstats._base import Array
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
+from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import TREE, Model, fitted, paper, patches
 from natstats.papers.zw2009.gabor import Gabor, fit_gabors, spectra
 from natstats.reference.tree import chow_liu
+from natstats.stats import Z95
 
 paper.topic(
     "The learned filters are edge filters",
@@ -345,6 +347,54 @@ def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
     steady = np.mean(of_pairs(run).modulation() < 0.5)
     note = f"It is under 0.5 for {steady:.0%} of the pairs."
     return replace(over_pairs(run, Tuning.modulation, "edges"), note=note)
+
+
+def ac_over_dc(energy: Array) -> dict[str, Array]:
+    """Each pair's AC/DC ratio by the usual definitions, from its energy at each phase.
+
+    The first comes first because it is the energy's own, and puts a single filter above 1.
+    """
+    return {
+        f"the {ac} of the {name}": part * np.ptp(response, axis=1) / response.mean(axis=1)
+        for ac, part in (("range", 1), ("amplitude", 1 / 2))
+        for name, response in (("energy", energy), ("energy's square root", np.sqrt(energy)))
+    }
+
+
+@paper.claim(
+    "complex_cells.share",
+    "60",
+    where="NIPS paper, Sec. 3.5",
+    unit="%",
+    rounding=2.5,
+    data=[HELSINKI],
+    control=SHUFFLED,
+    expected=Verdict.INCONCLUSIVE,
+    drift=20,
+)
+def complex_share(run: Run, dataset: Dataset) -> Measurement:
+    """The share of the edges whose pair has an AC/DC ratio under 1, as a complex cell has.
+
+    The text that we have does not define the ratio, and the share depends on the definition. If AC
+    is the amplitude, any two filters count as a complex cell unless they are exactly in phase.
+    """
+
+    def shares(shuffled: str) -> dict[str, Estimate]:
+        ratios = ac_over_dc(of_pairs(run, shuffled).phase)
+        return {name: common.mean_of(100 * (x < 1)).clip(0, 100) for name, x in ratios.items()}
+
+    found, (control, *_) = shares("nothing"), shares("edges").values()
+    first, *others = found.values()
+    each = ", ".join(f"{share.value:.0f}% for {name}" for name, share in found.items())
+    # The paper's tree has as many edges as ours.
+    error = Z95 * np.sqrt(60 * 40 / max(len(fitted(run).edges), 1))
+    return Measurement(
+        first,
+        control,
+        band={"paper's sampling error": error},
+        readings=others,
+        note=f"By what is taken as AC, the share is {each}.",
+    )
 
 
 @paper.figure("complex_cells")
