@@ -56,9 +56,13 @@ def edge_like(run: Run, model: Model) -> Array:
 def edge_filters(run: Run, dataset: Dataset) -> Measurement:
     """The filters are localised, oriented and band-pass. We measure the share that a Gabor function
     of that kind fits well."""
+
+    def share(model: Model) -> Estimate:
+        return common.mean_of(100 * edge_like(run, model)).clip(0, 100)
+
     return Measurement(
-        common.mean_of(100 * edge_like(run, TREE)).clip(0, 100),
-        common.mean_of(100 * edge_like(run, common.PCA)).clip(0, 100),
+        common.over_starts(run, share),
+        share(common.PCA),
         note=f"The median fit explains {np.median(gabors(run, TREE).explained):.0%} of its filter.",
     )
 
