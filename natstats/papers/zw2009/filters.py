@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from natstats._base import Array
+from natstats._base import Array, side_by_side
 from natstats.harness import Dataset, Estimate, Measurement, Run, Verdict, shared
 from natstats.papers import plots
 from natstats.papers.datasets import HELSINKI
@@ -45,24 +45,33 @@ def edge_like(run: Run, model: Model) -> Array:
     return (fit.explained >= _WELL_FITTED) & localised & band_pass
 
 
+# Over the seeds 0 to 9 the interval's lower end runs from 73.5 to 79.8, hence the margin.
 @common.in_words(
     "edge_filters",
     "> 75",
     where="Slides: learned edge features",
     unit="%",
     control="the principal components",
+    expected=Verdict.INCONCLUSIVE,
     drift=18,
+    seed_margin=7,
 )
 def edge_filters(run: Run, dataset: Dataset) -> Measurement:
     """The filters are localised, oriented and band-pass. We measure the share that a Gabor function
-    of that kind fits well."""
+    of that kind fits well.
+
+    Most filters are of that kind, but the share is too near to our threshold. It depends on the
+    optimum that the fit ends in, and the interval clears the threshold at some seeds only.
+    """
 
     def share(model: Model) -> Estimate:
         return common.mean_of(100 * edge_like(run, model)).clip(0, 100)
 
+    judged, *other_starts = side_by_side(share, common.TREES)
     return Measurement(
-        common.over_starts(run, share),
+        judged,
         share(common.PCA),
+        readings=other_starts,
         note=f"The median fit explains {np.median(gabors(run, TREE).explained):.0%} of its filter.",
     )
 
@@ -356,7 +365,7 @@ def phase_invariance(run: Run, dataset: Dataset) -> Measurement:
 def ac_over_dc(energy: Array) -> dict[str, Array]:
     """Each pair's AC/DC ratio by the usual definitions, from its energy at each phase.
 
-    The first comes first because it is the energy's own, and puts a single filter above 1.
+    The first gives the row's value: it is the energy's own, and puts a single filter above 1.
     """
     return {
         f"the {ac} of the {name}": part * np.ptp(response, axis=1) / response.mean(axis=1)
