@@ -78,6 +78,7 @@ def _checked(row: Row, measurement: Measurement) -> Measurement:
         control=None if measurement.control is None else plain(measurement.control),
         gaussian=None if measurement.gaussian is None else plain(measurement.gaussian),
         readings=[plain(reading) for reading in measurement.readings],
+        uncorrected=[plain(reading) for reading in measurement.uncorrected],
         beside={name: plain(other) for name, other in measurement.beside.items()},
         band={name: float(part) for name, part in measurement.band.items()},
     )

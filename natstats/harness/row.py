@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from natstats._base import number
 from natstats.harness.dataset import Dataset
 from natstats.harness.paper import Paper
 from natstats.harness.verdict import Claim, Measurement, Verdict
@@ -46,6 +47,8 @@ class Row:
     used: frozenset[str] = frozenset()
     #: What its claim raised.
     error: Exception | None = None
+    #: Whether its claim also runs on the user's copy of the paper's whole collection.
+    is_superseded: bool = False
 
     def not_run(self, why: str) -> "Row":
         return replace(self, measurement=replace(self.measurement, not_run=why))
@@ -61,7 +64,8 @@ class Row:
 
     @property
     def headline(self) -> bool:
-        return self.claim.headline and (self._on_first_data or bool(self.own_files))
+        is_nearest = self._on_first_data or bool(self.own_files)
+        return self.claim.headline and is_nearest and not self.is_superseded
 
     @property
     def _on_first_data(self) -> bool:
@@ -105,7 +109,8 @@ class Row:
             return None
         if self._a_control_passes or self.claim.holds(self.measurement):
             return "control passes"
-        is_open = self.measurement.readings or self.claim.seed_margin
+        found = self.measurement
+        is_open = found.readings or found.uncorrected or self.claim.seed_margin
         return "unspecified" if is_open and not self._decides(math.inf) else "imprecise"
 
     @property
@@ -143,8 +148,9 @@ class Row:
             root = math.sqrt(factor)
             return Estimate(value, value - (value - low) / root, value + (high - value) / root)
 
-        first, *others = map(shrunk, (self.measurement.estimate, *self.measurement.readings))
-        larger = replace(self.measurement, estimate=first, readings=others)
+        found = self.measurement
+        first, *others = map(shrunk, (found.estimate, *found.readings, *found.uncorrected))
+        larger = replace(found, estimate=first, readings=others, uncorrected=())
         return self.claim.holds(larger) is not None
 
     @property
@@ -163,12 +169,40 @@ class Row:
         if self.verdict in (Verdict.REPRODUCED, Verdict.STAND_IN):
             return ""
         proof = self.measurement.proof if self.verdict == Verdict.ERRATUM else ""
-        return re.split(r"(?<=\.)\s+(?=[A-Z])", proof or self.explanation or self.note)[0]
+        return _first_sentence(proof or self.explanation or self.note)
 
     @property
-    def caveat(self) -> bool:
+    def caveat(self) -> str:
+        """What must be said wherever its verdict is shown."""
+        if self.verdict in (Verdict.STAND_IN, Verdict.NOT_RUN):
+            return ""
+        explained = _first_sentence(self.explanation) if self.verdict == Verdict.REPRODUCED else ""
+        return " ".join(filter(None, [self._what_helped(), self.measurement.caveat, explained]))
+
+    def _what_helped(self) -> str:
+        """A wider interval meets the band more easily, so a pass says if part of it misses."""
+        if self.verdict != Verdict.REPRODUCED:
+            return ""
+
+        def misses(first: Estimate, *others: Estimate) -> bool:
+            return self.claim.test(first.envelope(others), self.tolerance) is False
+
+        found = self.measurement
+        choices = [found.estimate, *found.readings]
+        if found.uncorrected and (misses(*found.uncorrected) or misses(*choices)):
+            size = number(abs(found.estimate.value - found.uncorrected[0].value), 1)
+            amount = f"{size} {self.claim.unit}".replace(" %", "%").strip()
+            how = "without" if misses(*choices) else "with"
+            return f"It passes only {how} a correction of {amount}."
+        if any(map(misses, choices)):
+            return "It passes under only some of the choices that the paper leaves open."
+        return ""
+
+    @property
+    def note_matters(self) -> bool:
         """Whether the note must be read even if the claim reproduced."""
-        return bool(self.explanation or self.unexpected or self.measurement.alternatives)
+        has_words = self.caveat or self.explanation
+        return bool(has_words or self.unexpected or self.measurement.alternatives)
 
     @property
     def note(self) -> str:
@@ -181,7 +215,9 @@ class Row:
             self._why_inconclusive(),
             measurement.not_run,
             measurement.proof if self.verdict == Verdict.ERRATUM else "",
+            self._what_helped(),
             self.explanation,
+            measurement.caveat,
             measurement.note,
         ]
         if measurement.gaussian:
@@ -216,6 +252,10 @@ def by_paper(rows: Sequence[Row], *, headlines: bool = False) -> dict[Paper, lis
     if headlines:
         return {paper: [x for x in mine if x.headline] or mine for paper, mine in found.items()}
     return found
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.)\s+(?=[A-Z])", text)[0]
 
 
 def _rounded_up(count: float) -> int:

@@ -78,6 +78,11 @@ class Run:
         """Whether the user's own files take the place of the data set's."""
         return dataset in self.own_copies
 
+    def has_whole_copy(self, dataset: Dataset) -> bool:
+        """Whether the user's own files are as many as the collection has."""
+        size = dataset.whole_size
+        return size is not None and len(self.own_copies.get(dataset, ())) >= size
+
     @property
     def has_own_code(self) -> bool:
         """Whether the implementation is a user's."""

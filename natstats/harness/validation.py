@@ -12,12 +12,18 @@ from natstats.harness.paper import Paper
 from natstats.harness.row import Row
 from natstats.harness.row_tasks import RowTasks
 from natstats.harness.run import Run
+from natstats.harness.verdict import Claim
 
 
 def rows_of(papers: Sequence[Paper], run: Run) -> list[Row]:
     """Every claim with each of its data sets."""
+
+    def is_superseded(claim: Claim, dataset: Dataset | None) -> bool:
+        whole = [each for each in claim.data if run.has_whole_copy(each)]
+        return bool(whole) and dataset not in whole
+
     rows = [
-        Row(paper, claim, dataset)
+        Row(paper, claim, dataset, is_superseded=is_superseded(claim, dataset))
         for paper in papers
         for claim in paper.declared.values()
         for dataset in claim.data or (None,)

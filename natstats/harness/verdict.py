@@ -67,6 +67,10 @@ class Measurement:
         Why these data cannot answer, if they cannot.
     fault : str
         What is wrong with the implementation under test. The row then fails, whatever its verdict.
+    caveat : str
+        A short sentence without which the verdict would mislead. The scorecard shows it too.
+    uncorrected : sequence of Estimate
+        The estimate and its readings before a correction for bias. The row's interval holds them.
     """
 
     estimate: Estimate
@@ -80,11 +84,13 @@ class Measurement:
     not_run: str = ""
     beside: Mapping[str, Estimate] = field(default_factory=dict)
     fault: str = ""
+    caveat: str = ""
+    uncorrected: Sequence[Estimate] = ()
 
     @property
     def overall(self) -> Estimate:
-        """The estimate, widened to hold every reading."""
-        return self.estimate.envelope(self.readings)
+        """The estimate, widened to hold every reading, corrected or not."""
+        return self.estimate.envelope([*self.readings, *self.uncorrected])
 
 
 #: An interval whose half-width is over this share of the published value would meet almost any
@@ -122,7 +128,7 @@ class Claim:
         A row fails if it gets another.
     explanation : str, or a mapping from data sets to texts
         Shown when the first data set, or the one that it is given for, has the expected verdict.
-        Its first sentence stands in the scorecard, so keep that short.
+        Its first sentence stands in the scorecard, so keep that short. On a pass it is a caveat.
     drift : float, optional
         How far the value may move from a baseline. The default is 0.1% of it.
     """

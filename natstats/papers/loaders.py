@@ -232,7 +232,7 @@ REPEATS = 8
 
 
 @shared
-def _uncropped(run: Run) -> Array:
+def uncropped(run: Run) -> Array:
     """van-hateren-4x4 as (images, 24, 4, 4) logarithms, with NaN where an image has fewer.
 
     The first half of each image's patches is from the first file.
@@ -274,7 +274,7 @@ def van_hateren_patches(run: Run) -> tuple[PatchFile, PatchFile]:
         image, place = np.nonzero(np.isfinite(half[..., 0, 0]))
         return PatchFile(half[image, place], image)
 
-    first, second = np.split(_uncropped(run.on_fast), 2, axis=1)
+    first, second = np.split(uncropped(run.on_fast), 2, axis=1)
     return present(first), present(second)
 
 
@@ -284,7 +284,7 @@ def _without_filler(run: Run) -> Array:
 
     The paper crops those constant columns, which would make perfect edges.
     """
-    patches = _uncropped(run)
+    patches = uncropped(run)
     return blanked(patches, holds_filler(patches))
 
 

@@ -11,11 +11,12 @@ from natstats.harness.row import Row, by_paper
 from natstats.harness.verdict import Verdict
 from natstats.papers import plots
 from natstats.papers.plots import Axes, Figure
-from natstats.report.rows import measured
+from natstats.report.rows import is_marked, measured
 
 _HOW = (
     "The black line is the published value or the threshold, the band is what would agree with it, "
-    "and the bar is the 95% interval. Each row has its own scale."
+    "and the bar is the 95% interval. Each row has its own scale. An asterisk marks a pass with a "
+    "caveat."
 )
 #: Shapes say all that the colours do.
 _STYLES = {
@@ -71,7 +72,7 @@ def _column(ax: Axes, lines: list[Line], length: int, repeated: set[str], size: 
         write(-6.55, y, name, "left", color=colour)
         write(-1.1, y, line.claim.printed, "right", color=colour)
         judged = line.verdict not in (Verdict.STAND_IN, Verdict.NOT_RUN)
-        value = measured(line).partition(" [")[0]
+        value = measured(line).partition(" [")[0] + ("*" if is_marked(line) else "")
         write(1.1, y, value if judged else line.verdict, "left", color=colour)
     ys, verdicts = np.array(list(claims)), np.array([row.verdict for row in claims.values()])
     value, low, high, start, stop = np.transpose([scaled(row) for row in claims.values()])
@@ -107,6 +108,8 @@ def _chart(lines: list[Line], size: float, spacing: float, figure: Figure) -> No
         if verdict in verdicts
     ]
     handles = [*keys, Patch(color=_BAND, label="what would agree")]
+    if any(map(is_marked, claims)):
+        handles.append(Patch(color="none", label="* with a caveat"))
     across = 3 if columns == 1 else 7
     figure.legend(handles=handles, loc="outside lower center", ncols=across, **plots.LEGEND)
 

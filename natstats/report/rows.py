@@ -4,7 +4,7 @@ import math
 
 from natstats._base import number
 from natstats.harness.row import Row
-from natstats.harness.verdict import Alternatives
+from natstats.harness.verdict import Alternatives, Verdict
 from natstats.report.content import Table
 from natstats.report.wording import Measured, cell
 
@@ -31,8 +31,14 @@ def agreeing(row: Row) -> str:
     return ends if claim.value and len(ends) <= 16 else f"within {number(tolerance, 2)}"
 
 
+def is_marked(row: Row) -> bool:
+    """Whether it is a pass with a caveat."""
+    return row.verdict == Verdict.REPRODUCED and bool(row.caveat)
+
+
 def verdict(row: Row) -> str:
-    return f"{row.verdict}: {row.reason}" if row.reason else row.verdict.value
+    remark = "with a caveat" if is_marked(row) else row.reason
+    return f"{row.verdict}: {remark}" if remark else row.verdict.value
 
 
 def alternatives(tried: Alternatives) -> Table:

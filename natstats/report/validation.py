@@ -16,7 +16,7 @@ from natstats.harness.verdict import Kind, Verdict
 from natstats.report.content import Block, Json, Report, Table
 from natstats.report.json_output import estimate_of, interval_of
 from natstats.report.overview import overviews
-from natstats.report.rows import agreeing, alternatives, measured, published, verdict
+from natstats.report.rows import agreeing, alternatives, is_marked, measured, published, verdict
 from natstats.report.wording import cell
 
 _KINDS = {
@@ -28,7 +28,7 @@ _KINDS = {
 
 def report(result: Validation, *, page: str | None = None, remarks: Sequence[str] = ()) -> Report:
     """The text names the `page` that was written, and has a front's `remarks` near its end."""
-    wording = agreeing, alternatives, by_paper, measured, published
+    wording = agreeing, alternatives, by_paper, is_marked, measured, published
     view = {f.__name__: f for f in (*wording, counts, repeats, status)}
     return Report(
         "Do the published results hold?",
@@ -107,7 +107,8 @@ def _row_json(row: Row) -> Json:
         "control": control,
         **{key: getattr(row, key) for key in ("verdict", "expected", "basis")},
         **{key: getattr(row, key) for key in ("reason", "needs", "note")},
-        "caveat": row.caveat,
+        "caveat": row.note_matters,
+        "caveat_text": row.caveat or None,
         "alternatives": alternatives,
         "beside": {name: estimate_of(other) for name, other in measurement.beside.items()},
         "code": claim.code,
@@ -117,6 +118,8 @@ def _row_json(row: Row) -> Json:
 def _blocks(result: Validation, page: str | None, remarks: Sequence[str]) -> list[Block]:
     shown = by_paper(result.rows, headlines=not result.listed)
     found: list[Block] = [_table(paper, rows, result.listed) for paper, rows in shown.items()]
+    if not result.listed:  # or each row's note has its caveat
+        found += [f"{x.name}: {x.caveat}" for rows in shown.values() for x in rows if x.caveat]
     found.append(counts(result.rows))
     if result.listed:
         found += [*filter(None, [repeats(result.rows)]), "", *map(_description, result.rows), ""]
@@ -135,9 +138,9 @@ def _blocks(result: Validation, page: str | None, remarks: Sequence[str]) -> lis
 def _table(paper: Paper, rows: list[Row], listed: bool) -> Table:
     lines = []
     for row in rows:
-        judged = row.verdict if listed else verdict(row)
+        judged = row.verdict if listed and row.reason else verdict(row)
         lines.append([row.name, published(row), agreeing(row), measured(row), judged])
-        for name, other in row.measurement.beside.items():
+        for name, other in row.measurement.beside.items() if listed else ():
             lines.append([f"({name})", "", "", cell(other), "no verdict"])
     return Table([paper.title, "paper", "would agree", "measured [95%]", "verdict"], lines)
 
@@ -155,8 +158,8 @@ def _spreadsheet(rows: list[Row]) -> Table:
         claim, dataset = row.claim, row.dataset.name if row.dataset else ""
         words = [claim.id, dataset, claim.kind, claim.statement, claim.unit, claim.relation]
         numbers = [claim.published, measured(row), f"{row.tolerance:.6g}"]
-        lines.append([*words, *numbers, row.verdict.value, row.reason or ""])
-    return Table([*headers, "tolerance", "verdict", "reason"], lines)
+        lines.append([*words, *numbers, row.verdict.value, row.reason or "", row.caveat])
+    return Table([*headers, "tolerance", "verdict", "reason", "caveat"], lines)
 
 
 def counts(rows: list[Row]) -> Table:

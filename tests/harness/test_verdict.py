@@ -117,8 +117,36 @@ def test_an_imprecise_row_says_how_much_data_would_decide_it():
 
 def test_a_line_break_in_a_note_means_nothing():
     plain = row(Measurement(around(10, 0.1), FAR, note="One.\nTwo."))
-    assert (plain.caveat, plain.note) == (False, "One.\nTwo.")
-    assert row(plain.measurement, expected=Verdict.DIFFERS).caveat
+    assert (plain.note_matters, plain.note) == (False, "One.\nTwo.")
+    assert row(plain.measurement, expected=Verdict.DIFFERS).note_matters
+
+
+INSIDE, OUTSIDE = around(10.4, 0.05), around(10.7, 0.05)  # of the band, which ends at 10.5
+
+
+@pytest.mark.parametrize(
+    ("measurement", "words"),
+    [
+        (Measurement(INSIDE, FAR, readings=[INSIDE], uncorrected=[INSIDE]), ""),
+        (Measurement(OUTSIDE, FAR, readings=[INSIDE]), "only some of the choices"),
+        (Measurement(INSIDE, FAR, readings=[OUTSIDE]), "only some of the choices"),
+        (Measurement(INSIDE, FAR, uncorrected=[OUTSIDE]), "only with a correction of 0.3."),
+        (Measurement(OUTSIDE, FAR, uncorrected=[INSIDE]), "only without a correction of 0.3."),
+        (Measurement(INSIDE, FAR, caveat="Others disagree."), "Others disagree."),
+    ],
+)
+def test_a_pass_says_what_it_rests_on(measurement, words):
+    passed = row(measurement)
+    assert passed.verdict == Verdict.REPRODUCED
+    assert bool(passed.caveat) == passed.note_matters == bool(words)
+    assert words in passed.caveat
+    assert words in passed.note
+
+
+def test_the_explanation_of_a_pass_is_its_caveat():
+    words = {"explanation": "Only just. Here is why."}
+    assert row(Measurement(INSIDE, FAR), None, **words).caveat == "Only just."
+    assert not row(Measurement(OUTSIDE, FAR), None, expected=Verdict.DIFFERS, **words).caveat
 
 
 def test_claims_share_settings_and_take_their_words_from_the_docstring():

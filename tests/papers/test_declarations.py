@@ -1,9 +1,15 @@
 """What holds for every built-in paper."""
 
-from natstats.harness import Verdict
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from natstats.harness import Run, Verdict
 from natstats.harness.baseline import Baseline
-from natstats.papers.datasets import DOWNLOADABLE
-from natstats.papers.planning import BUILT_IN
+from natstats.harness.validation import rows_of
+from natstats.papers.datasets import DOWNLOADABLE, VAN_HATEREN
+from natstats.papers.planning import BUILT_IN, load_papers
 from tests.made_up import cases
 
 
@@ -16,6 +22,20 @@ def test_claims_on_data_have_controls_and_those_that_differ_say_why():
             assert claim.explanation, name
         if row.headline and claim.expected_on(dataset) != Verdict.REPRODUCED:
             assert claim.explanation, name
+
+
+@pytest.mark.parametrize(
+    ("files", "leading"),
+    [(4166, {"van-hateren-4x4", "van-hateren"}), (4167, {"van-hateren"})],
+)
+def test_the_users_whole_collection_alone_gives_the_headlines(files, leading):
+    run = Run(own_copies={VAN_HATEREN: [Path("image.iml")] * files})
+    rows = [
+        replace(row, own_files=files if row.dataset is VAN_HATEREN else 0)
+        for row in rows_of(load_papers("lpm2003"), run)
+    ]
+    found = {row.dataset.name for row in rows if row.headline and row.dataset}
+    assert found == leading | {"lpm-range"}
 
 
 def test_our_baseline_lacks_no_row(pytestconfig):

@@ -10,7 +10,7 @@ from natstats.harness.row import Row
 from natstats.implementations import Implementation
 from natstats.papers import LPM_OPTICAL, VAN_HATEREN_4X4, gaussian_like, high_contrast_points
 from natstats.papers.artefacts import holds_filler, is_saturated
-from natstats.papers.loaders import _uncropped, _without_filler, loader, van_hateren_patches
+from natstats.papers.loaders import _without_filler, loader, uncropped, van_hateren_patches
 from natstats.papers.lpm2003 import cells, common, manifold, near_edges, paper, samples
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
@@ -164,7 +164,7 @@ def test_a_patch_is_saturated_if_its_largest_value_is_high_and_repeats():
 def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
     patches = rng.random((2, 24, 4, 4))
     patches[0, :5, :, :2] = 8  # a perfect vertical edge, of the highest contrast
-    run = given(patches, _uncropped)
+    run = given(patches, uncropped)
     cropped, whole = high_contrast_points(run, VAN_HATEREN_4X4)
     assert (len(cropped), len(whole)) == (15, 19)  # a fifth of the windows that remain
     assert natstats.nearest_edge(cropped).distance.min() > 5
@@ -174,7 +174,7 @@ def test_filler_is_left_out_of_the_points_and_kept_in_the_patches(rng):
 def test_saturated_patches_are_left_out_of_the_figure_beside_the_slopes_alone(rng):
     patches = rng.random((2, 24, 4, 4))
     patches[0, :5, :, :2] = 9  # the same edge, but too bright for filler
-    run = given(patches, _uncropped)
+    run = given(patches, uncropped)
     assert near_edges._distances(run, VAN_HATEREN_4X4)[0].min() < 5
     assert near_edges._distances_of_variants(run, VAN_HATEREN_4X4)["saturated patches"][0].min() > 5
 

@@ -15,7 +15,7 @@ GAUSSIAN_BITS = np.log2(2 * np.pi * np.e) / 2
 
 
 def run_on(patches):
-    return given(patches, loaders._uncropped)
+    return given(patches, loaders.uncropped)
 
 
 def smooth_patches(rng, images=400):

@@ -72,6 +72,8 @@ def test_it_opens_with_the_headlines_and_sums_no_kinds(pages, judged):
         assert all(part in opening for part in line) == row.headline, row.name
     assert not re.search(r"\d+ of \d+ (claims |rows )?reproduced", words(pages["validate"]))
     assert "Stand-in data" not in opening
+    assert "only if the paper rounded its 26 degrees down" in opening
+    assert "reproduced with a caveat" in opening
 
 
 def test_it_ends_with_credits_hashes_versions_and_seed(pages):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import natstats
+from natstats.harness import Estimate
 from natstats.report import Table, cell, render
 from tests.made_up import as_recorded
 
@@ -17,13 +18,28 @@ def result(pytestconfig):
 
 
 def test_the_default_table_fits_a_screen_and_the_full_one_has_every_row(result):
+    beside = {"another method, whose name is long enough to widen the table": Estimate(1, 0, 2)}
+    rows = {
+        row.name: replace(row, measurement=replace(row.measurement, beside=beside))
+        for row in result.rows
+    }
+    result = replace(result, measured=rows)
     brief = natstats.table(result).splitlines()
-    assert len(brief) <= 37  # four figures stand beside the real rows, and pytest adds four lines
+    assert len(brief) <= 39  # the real rows have three more caveats, and pytest adds four lines
     full = natstats.table(replace(result, listed=True))
+    assert full.count("no verdict\n") == len(rows)
     assert max(map(len, brief)) <= 120
     for row in result.rows:
         assert row.name in full.split()
         assert (row.name in " ".join(brief).split()) == row.headline
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize("format", ["plain", "markdown", "latex", "csv"])
+def test_a_pass_shows_its_caveat_in_every_format(result, format, listed):
+    text = natstats.table(replace(result, listed=listed), format=format)
+    assert "only if the paper rounded its 26 degrees down" in " ".join(text.split())
+    assert format == "csv" or "reproduced: with a caveat" in text
 
 
 def test_counts_are_given_by_kind(result):

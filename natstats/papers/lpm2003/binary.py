@@ -111,11 +111,12 @@ def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
         nearest = places[np.arange(len(places)), abs(places - degrees).argmin(axis=1)]
         return Estimate.from_resamples(nearest.clip(max=90), _TAIL).widen(width / 2)  # 90 if none
 
-    def over_widths(run: Run, points_of: PointSet) -> Estimate:
-        wide, narrow = (in_bins(_peaks(run, dataset, points_of, x), x) for x in (1.0, 0.5))
-        return wide.envelope([narrow])
+    def by_width(run: Run, points_of: PointSet) -> list[Estimate]:
+        return [in_bins(_peaks(run, dataset, points_of, x), x) for x in (1.0, 0.5)]
 
-    return Measurement(over_widths(run, data), control=over_widths(run.on_fast, gaussian))
+    wide, narrow = by_width(run, data)
+    control, *other_controls = by_width(run.on_fast, gaussian)
+    return Measurement(wide, control.envelope(other_controls), readings=[narrow])
 
 
 for degrees in _PEAKS:
@@ -162,15 +163,14 @@ paper.topic(
 
 @ranged("range.density_slope", "-6.4", where="Fig. 19, Eq. 35", headline=True)
 def density_slope(run: Run, dataset: Dataset) -> Measurement:
-    """The exponent of the range density near binary patches, over 0.6 to 10 degrees.
-
-    The maximum-likelihood exponent shown beside this row weights every patch equally, whereas the
-    paper's method weights every bin equally. The two differ because the density is not an exact
-    power law.
-    """
+    """The exponent of the range density near binary patches, over 0.6 to 10 degrees."""
     distances = [found.distance for found in searched(run, dataset, "nearest_binary")]
     found = common.binned_slope(histogram(run, dataset, "binary"), BINARY_DENSITY)
-    return common.with_unbinned(found, BINARY_DENSITY, distances)
+    note = (
+        "The maximum-likelihood exponent weights every patch equally, and the paper's method every "
+        "bin, so they differ unless the density is an exact power law."
+    )
+    return common.with_unbinned(common.noted(found, note), BINARY_DENSITY, distances)
 
 
 @ranged("range.within_30", "80", where="Sec. 6.1, Fig. 20", unit="%", headline=True, rounding=2.5)

@@ -1,6 +1,7 @@
 """The E8 cells, and how the data fill them (Sec. 4)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -199,15 +200,16 @@ def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
     headline=True,
     expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
     explanation={
-        LPM_OPTICAL: "This file is more concentrated than the paper's whole collection, on which "
-        "the figure holds. So the difference comes from the file and not from the paper. "
-        "Its cause is not known; "
-        "--full lists what was tried."
+        LPM_OPTICAL: "This file is a fair sample of a set of the paper's size, and that set is "
+        "more concentrated than our sample of the paper's images. We do not know why, or whether "
+        "it is the paper's own set; --full lists what was tried."
     },
 )
 def optical_kl(run: Run, dataset: Dataset) -> Measurement:
     """The KL divergence of optical patches from uniform."""
-    return kl_divergence(run, dataset)
+    # The data card of lpm-optical has the evidence, and a headline test holds it to that row.
+    caveat = "Two samples of a set of the paper's size give about 1.72 bits."
+    return replace(kl_divergence(run, dataset), caveat=caveat)
 
 
 @ranged(
@@ -216,10 +218,9 @@ def optical_kl(run: Run, dataset: Dataset) -> Measurement:
 def range_kl(run: Run, dataset: Dataset) -> Measurement:
     """The KL divergence of range patches from uniform.
 
-    The difference may come from this file and not from the paper. The file has no description, and
-    lpm-optical, from the same source, differs from the paper's whole collection. So this is only
-    weak evidence against the paper. The scans themselves are not available; --full lists what was
-    tried. The paper's conclusion, that the data are far from uniform, stands.
+    The one public sample may be unlike the paper's. It has no description, so it is only weak
+    evidence against the paper. The scans themselves are not available; --full lists what was tried.
+    The paper's conclusion, that the data are far from uniform, stands.
     """
     return kl_divergence(run, dataset)
 

@@ -58,11 +58,16 @@ def corrected(found: Measurement, bias: Estimate | None) -> Measurement:
         return Estimate(value, value - below, value + above)
 
     raw = found.estimate
-    readings = [raw, *found.readings, *map(shifted, found.readings)]
     note = f"Without the correction for the sampling of 4x4 patches it is {raw.value:.4g}."
     if found.note:
         note += f" The figures that follow are uncorrected too. {found.note}"
-    return replace(found, estimate=shifted(raw), readings=readings, note=note)
+    return replace(
+        found,
+        estimate=shifted(raw),
+        readings=list(map(shifted, found.readings)),
+        uncorrected=[raw, *found.readings],
+        note=note,
+    )
 
 
 def share(distances: Histogram, degrees: int, *readings: Estimate) -> Measurement:

@@ -130,7 +130,8 @@ def largest_jump(run: Run) -> Measurement:
 def triangle_count(run: Run) -> Measurement:
     """The number of triangles in the mesh, once all sides are under 8 degrees.
 
-    The paper does not give its rule of refinement, so the count cannot be checked.
+    This row cannot pass, whatever is measured. A count must be exact, and the paper does not give
+    its rule of refinement, so the row spans rules that give different counts.
     """
     readings = [Estimate.exact(len(paper_mesh(rule).corners)) for rule in REFINEMENTS]
     counts = ", ".join(f"{reading.value:,.0f}" for reading in readings)
@@ -215,9 +216,8 @@ def _mode(histogram: Array, reach: int) -> float:
 def volume_mode(run: Run) -> Measurement:
     """The distance from the manifold at which there is most volume."""
 
-    def estimate(counts: Array) -> Estimate:
-        first, *others = (jackknife(partial(_mode, reach=reach), counts) for reach in (4, 2, 6))
-        return first.envelope(others)
+    def by_reach(counts: Array) -> list[Estimate]:
+        return [jackknife(partial(_mode, reach=reach), counts) for reach in (4, 2, 6)]
 
     note = (
         "The peak is broad, so the interval includes the maxima of parabolas fitted over 2, 4 and "
@@ -225,7 +225,8 @@ def volume_mode(run: Run) -> Measurement:
     )
     volume = volume_histogram(run, "edge")
     band = volume.paper_error(partial(_mode, reach=4))
-    return Measurement(estimate(volume.groups), estimate(volume.control), band, note)
+    (first, *others), (control, *other_controls) = map(by_reach, (volume.groups, volume.control))
+    return Measurement(first, control.envelope(other_controls), band, note, readings=others)
 
 
 def _climb(run: Run, centre: Array, rng: np.random.Generator) -> tuple[Array, float]:
@@ -268,6 +269,6 @@ def farthest_point(run: Run) -> Measurement:
 def tube_volume(run: Run) -> Measurement:
     """The share of the sphere within 26 degrees of an edge.
 
-    The share reaches 9% only if we allow for the paper having rounded the 26 degrees.
+    The share reaches 9% only if the paper rounded its 26 degrees down.
     """
     return common.share(volume_histogram(run, "edge"), common.OUTER_TUBE)

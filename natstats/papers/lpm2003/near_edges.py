@@ -113,8 +113,8 @@ def within_26(run: Run, dataset: Dataset) -> Measurement:
     rounding=100 * (1.35 / 4.15 - 1.25 / 4.25) / 2,
     expected={LPM_OPTICAL: Verdict.DIFFERS, VAN_HATEREN: Verdict.INCONCLUSIVE},
     explanation={
-        LPM_OPTICAL: "This file is more concentrated than the paper's whole collection, on which "
-        "the figure holds. The mesh explains little of the gap."
+        LPM_OPTICAL: "The set that this file samples is more concentrated than our sample of the "
+        "paper's images, on which the figure holds. The mesh explains little of the gap."
     },
 )
 def within_20(run: Run, dataset: Dataset) -> Measurement:
@@ -153,10 +153,10 @@ exponent = partial(optical, headline=True, expected=Verdict.INCONCLUSIVE, drift=
 def count_slope(run: Run, dataset: Dataset) -> Measurement:
     """The exponent of the optical count near edges, over 0.5 to 7 degrees.
 
-    The fit depends on the width of the bins, which the paper does not give. Few patches lie this
-    near to an edge, so different widths give different exponents, and the published figure lies
-    among them. To decide it we would need the authors' bins and mesh, and enough patches to fill
-    those bins. The paper's conclusion, that the density has no bound at the edges, stands.
+    No amount of data can decide it, since the fit depends on bins that the paper does not give.
+    Different widths give exponents that are too far apart for a pass, even with no sampling error,
+    and the published figure lies among them. Only the authors' bins and mesh would settle it. The
+    paper's conclusion, that the density has no bound at the edges, stands.
     """
     return edge_slope(run, dataset, EDGE_COUNT)
 

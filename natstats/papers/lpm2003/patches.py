@@ -237,13 +237,12 @@ paper.topic(
 def _count(run: Run, dataset: Dataset, collection: Dataset) -> Measurement:
     found, drawn = high_contrast_points(run, dataset), loader(dataset).protocol(run).drawn
     scale = Protocol.of_paper(loader(dataset).kind).drawn / drawn
-    is_whole = run.has_own_copy(dataset) and len(found) >= (collection.whole_size or 0)
     lack = f"It needs all {collection.whole_size:,} images, given with --{collection.name} DIR."
     source = f"The paper's protocol gives this count from {len(found)} images."
     return Measurement(
         Estimate.exact(scale * sum(map(len, found))),
         note=source if loader(dataset).has_images(run) else "",
-        not_run="" if is_whole else lack,
+        not_run="" if run.has_whole_copy(dataset) else lack,
     )
 
 
