@@ -11,7 +11,14 @@ import pytest
 
 import natstats
 from natstats import reference
-from natstats.papers import HELSINKI, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4, high_contrast_points
+from natstats.papers import (
+    HELSINKI,
+    LPM_OPTICAL,
+    LPM_RANGE,
+    VAN_HATEREN,
+    VAN_HATEREN_4X4,
+    high_contrast_points,
+)
 from natstats.papers.zw2009 import common as zw
 from natstats.reference import volume_within
 from natstats.reference.edges import mesh_distance
@@ -68,10 +75,19 @@ def test_from_pixels_to_the_divergence(code, run_with, measured):
 
 
 def test_optical_patches_are_1_62_bits_from_uniform(code, optical, measured):
-    """Sec. 4, Eq. 15. It holds."""
+    """Sec. 4, Eq. 15. It holds on our sample of the paper's images, but see the next test."""
     bits, row = corrected_kl(code, optical), measured("lpm.optical.kl:van-hateren-4x4")
     assert bits == pytest.approx(1.62, abs=0.005 + row.measurement.estimate.half_width)
     assert bits == as_in(row)
+
+
+def test_a_sample_of_a_set_of_the_papers_size_gives_1_72_bits(code, run_with, measured):
+    """The evidence on 1.62 is mixed, and the headline's caveat must give this figure."""
+    points = np.vstack(high_contrast_points(run_with(LPM_OPTICAL), LPM_OPTICAL))
+    bits, row = corrected_kl(code, points), measured("lpm.optical.kl:lpm-optical")
+    assert bits > 1.62 + 0.005 + row.measurement.estimate.half_width
+    assert bits == as_in(row)
+    assert f"{row.measurement.estimate.value:.2f} bits" in row.measurement.caveat
 
 
 def test_range_patches_are_further_from_uniform_than_2_59_bits(code, ranges, measured):
@@ -178,3 +194,15 @@ def test_the_likelihood_table(name, published, ours_is, run_with, measured):
     assert nats == pytest.approx(
         row.measurement.estimate.value, rel=1e-4
     )  # same patches, so float32's
+
+
+def test_icas_filters_beat_ica_when_they_are_paired_at_random(run_with, measured):
+    """So the best ISA, which is such pairs at beta = 1, cannot score below ICA as published."""
+    row, run = measured("zw.order.ica_over_isa:helsinki"), run_with(HELSINKI).on_fast
+    rotation, (mixture, no_edges, no_beta) = zw.fitted(run, zw.ICA)
+    y, pairs = zw.patches(run).test @ rotation.T, np.random.default_rng(0).permutation(128)
+    paired = reference.log_density(y, *mixture, pairs.reshape(64, 2), np.ones(64))
+    gain = (paired - reference.log_density(y, *mixture, no_edges, no_beta)).mean()
+    beside = row.measurement.beside["ICA's filters, paired at random, less ICA"]
+    assert gain == pytest.approx(4.5, abs=1)  # nats, whichever pairs are drawn
+    assert gain == pytest.approx(beside.value, abs=beside.half_width)

@@ -1,7 +1,5 @@
 """The statistics behind the zw claims, on input whose answer is known, and every row end to end."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -12,10 +10,9 @@ from natstats.harness.measuring import measure
 from natstats.implementations import Implementation
 from natstats.models import TreeComponents
 from natstats.papers.zw2009 import common, dependence, filters, table, variants
-from natstats.papers.zw2009.common import GAUSSIAN, ICA, PCA, TREE, fitted, patches, scores
+from natstats.papers.zw2009.common import GAUSSIAN, ICA, ISA, PCA, TREE, fitted, patches, scores
 from natstats.papers.zw2009.gabor import Gabor
 from natstats.papers.zw2009.table import on_these_images
-from natstats.reference.learning import orthonormalise
 from natstats.report.page import draw
 from tests.made_up import cases, small_zw_run
 
@@ -138,22 +135,13 @@ def test_magnitude():
     assert common.magnitude(Estimate(-2, -3, -1)) == (2, 1, 3)
 
 
-@pytest.mark.parametrize("d", [1, 2])
-def test_the_fixed_density_is_normalised_with_unit_variance(d):
-    axis, step = np.linspace(-12, 12, 1200, retstep=True)
-    y = np.reshape(np.meshgrid(*[axis] * d), (d, -1))
-    mass = np.exp(variants.fixed_log_density(y)[0]) * step**d
-    np.testing.assert_allclose([mass.sum(), mass @ y[0] ** 2], 1, atol=1e-3)
-
-
-def test_the_fixed_isa_climbs_back_to_planted_pairs(rng):
-    lengths, angles = rng.gamma(2, 3**-0.5, (20_000, 2)), rng.uniform(0, 2 * np.pi, (20_000, 2))
-    planted = np.stack([lengths * np.cos(angles), lengths * np.sin(angles)], axis=2)
-    train, test = np.split(planted.reshape(-1, 4), 2)
-    start = orthonormalise(np.eye(4) + 0.2 * np.eye(4, k=2) - 0.2 * np.eye(4, k=-2))
-    best, before = (variants.fixed_log_density(w @ test.T)[0].mean() for w in (np.eye(4), start))
-    isa, data = SimpleNamespace(rotation=start), SimpleNamespace(train=train, test=test)
-    assert best - variants.fixed_isa_scores(isa, data).mean() < (best - before) / 4
+def test_pairs_come_and_go_as_in_the_isa_model(run):
+    isa, test = fitted(run, ISA), patches(run).test  # of 9 filters, so one stands alone
+    unpaired = variants.without_pairs(isa)
+    assert not len(unpaired.edges)
+    np.testing.assert_allclose(
+        variants.in_pairs(unpaired, np.arange(9)).scores(test), isa.scores(test), rtol=1e-5
+    )
 
 
 def test_the_variants_stand_beside_their_rows(run, rows):
@@ -162,11 +150,11 @@ def test_the_variants_stand_beside_their_rows(run, rows):
         return [estimate.value for estimate in found.values()]
 
     ica = scores(run, ICA).mean()
-    assert beside("order.ica_over_isa") == [pytest.approx(ica - beside("loglik.isa")[0])]
+    assert beside("order.ica_over_isa") == 2 * [pytest.approx(beside("loglik.isa")[0] - ica)]
     assert beside("loglik.tree")[0] > ica
 
 
-def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatch):
+def test_a_variants_line_of_the_protocols_changes_its_own_models_alone(monkeypatch):
     run, default = small_zw_run(), table.estimator
 
     def brief(name, seed, **options):
@@ -175,12 +163,8 @@ def test_a_variants_line_of_the_protocols_changes_its_own_model_alone(monkeypatc
 
     monkeypatch.setattr(table, "estimator", brief)
     lines = table.scores_by_protocol(run)
-    for line, base, column in [
-        ("fixed-density ISA", "as judged", 3),
-        ("tree on ICA's filters", "as judged", 4),
-        ("log images, marginal refitted, fixed-density ISA", "log images, marginal refitted", 3),
-    ]:
-        assert np.flatnonzero(np.subtract(lines[line], lines[base])).tolist() == [column]
+    for line, columns in {table.OTHER_WAY: [1, 2, 3], "tree on ICA's filters": [4]}.items():
+        assert np.flatnonzero(np.subtract(lines[line], lines["as judged"])).tolist() == columns
 
 
 def test_a_users_learner_fits_the_rows_and_must_reach_ours(rows):

@@ -14,12 +14,13 @@ from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common, variants
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches, scores
-from natstats.papers.zw2009.learning import Fitted, cut_short, estimator
+from natstats.papers.zw2009.learning import cut_short, estimator
 from natstats.reference.mixture import Mixture
 from natstats.stats import grouped_mean, jackknife
 from natstats.stats.likelihood import CLEARLY_WORSE, HeldOut
 
 SPHERICAL = "one spherical scale mixture, with no filters"
+OTHER_WAY = "PCA and ICA in pairs, ISA without (found after looking)"
 SCALINGS: dict[str, Callable[[Array], Array]] = {
     "each image standardised": lambda image: image / np.nanstd(image),
     "log images": lambda image: np.log(image + np.nanmax(image) / 255),
@@ -38,8 +39,14 @@ def spherical(run: Run) -> Array:
 
 
 @shared
-def fixed_isa(run: Run) -> Array:
-    return variants.fixed_isa_scores(fitted(run, ISA), patches(run))
+def scored_the_other_way(run: Run, model: Model) -> Array:
+    """Test scores of PCA's neighbouring or ICA's random pairs, or of ISA's filters unpaired."""
+    fit, test = fitted(run, model), patches(run).test
+    if model == ISA:
+        return variants.without_pairs(fit).scores(test)
+    d = len(fit.rotation)
+    order = run.rng("zw.pairs").permutation(d) if model == ICA else np.arange(d)
+    return variants.in_pairs(fit, order).scores(test)
 
 
 @shared
@@ -51,17 +58,13 @@ def tree_on_ica(run: Run) -> Array:
 def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     """The score of each of MODELS, as the choices depart from the judged protocol."""
 
-    def fit_all(data: HeldOut, **options: Any) -> dict[Model, Fitted]:
-        def fit(model: Model) -> Fitted:
-            return cut_short(
-                estimator(model.name, common.seed_of_models(run), **options), data.train
-            )
+    def tested(data: HeldOut, **options: Any) -> dict[Model, Array]:
+        def score(model: Model) -> Array:
+            unfitted = estimator(model.name, common.seed_of_models(run), **options)
+            return cut_short(unfitted, data.train).scores(data.test)
 
         slowest_first = common.MODELS[::-1]  # so that the threads finish together
-        return dict(zip(slowest_first, side_by_side(fit, slowest_first), strict=True))
-
-    def tested(data: HeldOut, **options: Any) -> dict[Model, Array]:
-        return {model: fit.scores(data.test) for model, fit in fit_all(data, **options).items()}
+        return dict(zip(slowest_first, side_by_side(score, slowest_first), strict=True))
 
     images, raw, rng = common.experiment(run), patches(run), run.rng("zw.folds")
     half = rng.permutation(len(images.images)) % 2 == 0
@@ -69,7 +72,7 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     judged = {model: scores(run, model) for model in common.MODELS}
     lines = {
         "as judged": judged,
-        "fixed-density ISA": judged | {ISA: fixed_isa(run)},
+        OTHER_WAY: judged | {model: scored_the_other_way(run, model) for model in (PCA, ICA, ISA)},
         "tree on ICA's filters": judged | {TREE: tree_on_ica(run)},
         "marginal refitted": tested(raw, refit_marginal=True),
         # Each image is tested once.
@@ -78,12 +81,8 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
     for label, scale in SCALINGS.items():
         scaled = images._replace(images=[scale(image) for image in images.images])
         data = scaled.draw(run.rng("zw.patches"))
-        fits = fit_all(data, refit_marginal=True)
-        refitted = {model: fit.scores(data.test) for model, fit in fits.items()}
-        fixed = variants.fixed_isa_scores(fits[ISA], data)
         lines[label] = tested(data)
-        lines[f"{label}, marginal refitted"] = refitted
-        lines[f"{label}, marginal refitted, fixed-density ISA"] = refitted | {ISA: fixed}
+        lines[f"{label}, marginal refitted"] = tested(data, refit_marginal=True)
     for solver, lengths in (("fast", (1, 3)), ("paper", (10, 50, 500))):
         for rounds in lengths:
             lines[f"{solver} solver, round {rounds}"] = tested(raw, solver=solver, max_iter=rounds)
@@ -93,13 +92,13 @@ def scores_by_protocol(run: Run) -> dict[str, list[float]]:
 
 
 def alternatives(run: Run, models: tuple[Model, ...], conclusion: str) -> Alternatives | None:
-    """Under --full, these models' scores by protocol. PCA has no solver or variant."""
+    """Under --full, these models' scores by protocol. PCA has no solver, and no tree on top."""
     if not run.full:
         return None
     rows = {
         label: [means[common.MODELS.index(model)] for model in models]
         for label, means in scores_by_protocol(run.on_fast).items()
-        if models != (PCA,) or not any(word in label for word in ("solver", "ISA", "ICA"))
+        if models != (PCA,) or not any(word in label for word in ("solver", "tree"))
     }
     headers = ["protocol", *(f"{model.label} (nats)" for model in models)]
     return Alternatives(headers, rows, conclusion if run.reaches(HELSINKI) else "", decimals=1)
@@ -116,7 +115,7 @@ scored = partial(in_table, headline=True, precision=1, control=NOISE)
 _CONCLUSIONS = {
     PCA: "The paper's conclusion survives, since PCA stays the worst of the four models.",
     ICA: "The paper's conclusion survives, since ICA still leads PCA and trails the tree.",
-    ISA: "The paper's conclusion, that the tree is best, survives under either density.",
+    ISA: "The paper's conclusion, that the tree is best, survives.",
 }
 
 
@@ -195,12 +194,11 @@ def ica_likelihood(run: Run, dataset: Dataset) -> Measurement:
 def isa_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of ISA with pairs.
 
-    The paper may have used another density. Ours learns its marginal, and the fixed density of the
-    standard ISA algorithm scores within two nats of the published figure. The paper does not say
-    which it used, and stopping the solver early would also lower the score. The paper's conclusion,
-    that the tree is best, survives either way.
+    Ours scores above the published figure, and so do ICA's filters when they are merely paired. We
+    use the paper's definition, which is the tree model with fixed pairs at beta = 1. Stopping the
+    solver early would lower the score. The paper's conclusion, that the tree is best, survives.
     """
-    return likelihood(run, ISA, {variants.FIXED_ISA: fixed_isa(run.on_fast)})
+    return likelihood(run, ISA, {variants.PAIRED_ICA: scored_the_other_way(run.on_fast, ICA)})
 
 
 @scored("loglik.tree", "-144.8", drift=0.5)
@@ -250,15 +248,19 @@ def ica_over_pca(run: Run, dataset: Dataset) -> Measurement:
 def ica_over_isa(run: Run, dataset: Dataset) -> Measurement:
     """Marginal ICA leads ISA.
 
-    The order depends on ISA's density. ISA leads when it has the same learned marginal as ICA. With
-    the fixed density of the standard algorithm it scores below ICA, as published, though by less
-    than the sampling error. We do not know which density the paper used. Its conclusion, that the
-    tree is best, survives either way.
+    The published order cannot come from the stated protocol, fitted well. The paper defines ISA as
+    the tree model with fixed pairs at beta = 1. Any two outputs share their patch's contrast, so
+    pairs gain without any training, and fitting can only add to that. The paper's conclusion, that
+    the tree is best, survives.
     """
-    tried = alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA])
-    over_fixed = patches(run).mean(scores(run.on_fast, ICA) - fixed_isa(run.on_fast))
-    beside = {f"its lead over {variants.FIXED_ISA}": over_fixed}
-    return replace(lead(run, ICA, ISA), alternatives=tried, beside=beside)
+    gains = scored_the_other_way(run.on_fast, ICA) - scores(run.on_fast, ICA)
+    gain, name = on_these_images(run, gains), f"{variants.PAIRED_ICA}, less ICA"
+    return replace(
+        lead(run, ICA, ISA),
+        alternatives=alternatives(run, (ICA, ISA), _CONCLUSIONS[ISA]),
+        beside={name: gain, f"{name}, if the images are resampled": patches(run).mean(gains)},
+        caveat=f"ICA's own filters, paired at random, score {gain.value:.1f} nats above ICA.",
+    )
 
 
 def published_likelihoods() -> dict[str, float]:
