@@ -134,6 +134,15 @@ def test_the_results_and_the_readme_agree_with_the_baseline():
     assert shown == [[words, *in_results[name]] for name, (words, _) in IN_THE_README.items()]
 
 
+@pytest.mark.parametrize("page", ["findings", "zoran-weiss"])
+def test_no_interval_is_typed_by_hand(page):
+    text, interval = read(f"docs/{page}.md"), r"\d \[-?\d[\d.]*, -?\d"
+    written = re.findall(r"<!-- [\w ]+ -->\n(.*?)<!-- end -->", text, re.DOTALL)
+    assert written
+    assert all(part.startswith("| ") for part in written)
+    assert re.findall(interval, text) == re.findall(interval, "".join(written))
+
+
 def test_links_and_claim_ids_lead_somewhere():
     ids = {case.claim.id for case in cases().values()}
     for page in [ROOT / "README.md", *ROOT.glob("d*/*.md")]:

@@ -1,4 +1,4 @@
-"""Write docs/results.md, the README's scorecard and their pictures, all from one real run."""
+"""Write docs/results.md, its pictures and the measured tables of other pages, from one real run."""
 
 import io
 import platform
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
+from tabulate import tabulate
 
 import natstats
 from natstats._base import atomic_write
@@ -21,6 +22,8 @@ from natstats.report import Table, cell, render
 from natstats.report import validation as view
 from natstats.report.json_output import versions
 from natstats.stats.dense_cells import densest_cells
+from tools.doc_tables import tables
+from tools.pages import DOCS, replace_part
 
 ROOT = Path(__file__).parents[1]
 MARK = "<!-- scorecard -->"
@@ -38,11 +41,11 @@ IN_THE_README = {
     "lpm.edge.tube_volume": (
         "The share of the sphere that is within 26 degrees of an edge, where half of the "
         "photographs' patches lie",
-        "The rounding of the 26 degrees covers the gap",
+        "",
     ),
     "lpm.optical.count_slope:van-hateren-4x4": (
         "The power by which the number of patches grows with their distance from an edge",
-        "It depends on bins that the paper does not give",
+        "No amount of data can decide it, since it depends on bins that the paper does not give",
     ),
     "lpm.optical.density_slope:van-hateren-4x4": (
         "The power by which their density falls with that distance",
@@ -64,14 +67,19 @@ IN_THE_README = {
         "The same for ICA, whose filters are independent",
         "PCA and ISA differ too, but the tree is still the best of the four",
     ),
+    "zw.order.ica_over_isa:helsinki": ("How far ICA scores above ISA", ""),
 }
 #: Under --full these rows give the tables of what was ruled out.
 WITH_ALTERNATIVES = ("kl:lpm-", "zw.loglik.tree")
 
 
+def unpadded(text):
+    """So that one changed number is one changed line."""
+    return re.sub(r" +\|", " |", re.sub("-{4,}", "---", text))
+
+
 def markdown(*blocks):
-    """Without the padding, so that one changed number is one changed line."""
-    return re.sub(r" +\|", " |", re.sub("-{4,}", "---", render(list(blocks), "markdown")))
+    return unpadded(render(list(blocks), "markdown"))
 
 
 def lines_of(row, *before, verdict):
@@ -85,7 +93,7 @@ def scorecard(rows):
     by_name, lines = {row.name: row for row in rows}, []
     for name, (words, remark) in IN_THE_README.items():
         row = by_name[name]
-        verdict = f"{row.verdict}. {remark}" if remark else row.verdict
+        verdict = ". ".join(filter(None, [row.verdict, row.caveat.removesuffix("."), remark]))
         lines.append([words, view.published(row), view.measured(row), verdict])
     return markdown(Table(["What is measured", "Published", "Measured [95%]", "Verdict"], lines))
 
@@ -94,8 +102,8 @@ def topic_section(title, rows):
     lines, notes = [], []
     for row in rows:
         lines += lines_of(row, row.name, row.claim.statement, verdict=view.verdict(row))
-        matters = row.verdict != Verdict.REPRODUCED or row.caveat or row.dataset is VAN_HATEREN_4X4
-        if matters and row.note:
+        is_plain_pass = row.verdict == Verdict.REPRODUCED and not row.note_matters
+        if row.note and (not is_plain_pass or row.dataset is VAN_HATEREN_4X4):
             notes.append(f"- `{row.name}`: {markdown(row.note)}")
     return [f"### {title}", markdown(Table(["Row", "Claim", *COLUMNS], lines)), "\n".join(notes)]
 
@@ -109,6 +117,11 @@ def ruled_out():
     return parts
 
 
+def caveats_of_the_chart(rows):
+    marked = [row for row in rows if row.headline and view.is_marked(row)]
+    return "\n".join(f"- `{row.name}`: {markdown(row.caveat)}" for row in marked)
+
+
 def results_page(result):
     used = ", ".join(map(" ".join, versions().items()))
     parts = [
@@ -118,6 +131,7 @@ def results_page(result):
         "that train a model move a little from one processor to another.",
         markdown(view.counts(result.rows), view.repeats(result.rows)),
         "![The headline rows, published against measured](scorecard.png)",
+        caveats_of_the_chart(result.rows),
     ]
     for paper, rows in view.by_paper(result.rows).items():
         parts.append(f"## {paper.title}")
@@ -162,6 +176,10 @@ def main():
     for path, text in (("docs/results.md", results_page(result)), ("README.md", readme)):
         with atomic_write(ROOT / path) as file:
             file.write(text.encode())
+    for page, by_mark in tables(result).items():
+        for mark, table in by_mark.items():  # their cells are Markdown already
+            text = tabulate(table.rows, table.headers, "github", disable_numparse=True)
+            replace_part(DOCS / page, mark, unpadded(text))
     save_picture(natstats.figure(result, "scorecard"), "scorecard.png")
     save_picture(subject_picture(result.run), "papers.png")
 

@@ -170,7 +170,7 @@ def _weakness_of_learner(run: Run, model: Model) -> str:
 def pca_likelihood(run: Run, dataset: Dataset) -> Measurement:
     """The held-out log-likelihood of marginal PCA.
 
-    The paper's data or preparation must differ from ours. This model has no solver that could be at
+    The paper's data or protocol must differ from ours. This model has no solver that could be at
     fault. The gap remains if we standardise the images, take their logarithms, test on other
     images, or fit a separate marginal to each component. The paper's conclusion survives, since PCA
     stays the worst of the four models.
