@@ -45,7 +45,7 @@ def edge_like(run: Run, model: Model) -> Array:
     return (fit.explained >= _WELL_FITTED) & localised & band_pass
 
 
-# Over the seeds 0 to 9 the interval's lower end runs from 73.5 to 79.8, hence the margin.
+# Over the seeds 0 to 9 the interval's lower end runs from about 73 to 80, hence the margin.
 @common.in_words(
     "edge_filters",
     "> 75",
@@ -377,7 +377,7 @@ def ac_over_dc(energy: Array) -> dict[str, Array]:
 @paper.claim(
     "complex_cells.share",
     "60",
-    where="NIPS paper, Sec. 3.5",
+    where="NIPS Sec. 3.5",
     unit="%",
     rounding=2.5,
     data=[HELSINKI],
