@@ -87,7 +87,8 @@ def test_a_sample_of_a_set_of_the_papers_size_gives_1_72_bits(code, run_with, me
     bits, row = corrected_kl(code, points), measured("lpm.optical.kl:lpm-optical")
     assert bits > 1.62 + 0.005 + row.measurement.estimate.half_width
     assert bits == as_in(row)
-    assert f"{row.measurement.estimate.value:.2f} bits" in row.measurement.caveat
+    assert row.measurement.estimate.value == pytest.approx(1.72, abs=0.01)
+    assert "1.72 bits" in row.caveat
 
 
 def test_range_patches_are_further_from_uniform_than_2_59_bits(code, ranges, measured):

@@ -194,7 +194,7 @@ class Row:
             amount = f"{size} {self.claim.unit}".replace(" %", "%").strip()
             how = "without" if misses(*choices) else "with"
             return f"It passes only {how} a correction of {amount}."
-        if any(map(misses, choices)):
+        if found.readings and any(map(misses, choices)):
             return "It passes under only some of the choices that the paper leaves open."
         return ""
 

@@ -25,7 +25,7 @@ def test_the_default_table_fits_a_screen_and_the_full_one_has_every_row(result):
     }
     result = replace(result, measured=rows)
     brief = natstats.table(result).splitlines()
-    assert len(brief) <= 39  # the real rows have three more caveats, and pytest adds four lines
+    assert len(brief) <= 38  # the real caveats take four more lines, and so does pytest
     full = natstats.table(replace(result, listed=True))
     assert full.count("no verdict\n") == len(rows)
     assert max(map(len, brief)) <= 120
