@@ -4,7 +4,7 @@ import numpy as np
 
 from natstats.papers import VAN_HATEREN, VAN_HATEREN_4X4, loaders
 from natstats.papers.artefacts import blanked, holds_filler, is_saturated
-from natstats.papers.lpm2003.samples import groups, pooled, search_groups
+from natstats.papers.lpm2003.samples import group_histograms, pooled, search_groups
 from natstats.papers.windows import top_windows
 from natstats.papers.zw2009 import common as zw
 from natstats.papers.zw2009 import table as zw_table
@@ -59,7 +59,7 @@ def artefacts(run):
 def bins(run):
     lines = []
     for dataset in (VAN_HATEREN_4X4, VAN_HATEREN):
-        counts = groups(run, dataset, "edge")
+        counts = group_histograms(run, dataset, "edge")
         exponents = (cell(EDGE_COUNT.estimate(counts, width)) for width in BIN_WIDTHS)
         lines.append([f"`{dataset.name}`", f"{counts.sum():,}", *exponents])
     return Table(["Data", "Patches", *(f"Bins of {width:g}°" for width in BIN_WIDTHS)], lines)

@@ -9,7 +9,7 @@ from natstats.harness import Run
 from natstats.images.sampling import Protocol
 from natstats.papers import LPM_RANGE, VAN_HATEREN
 from natstats.papers.loaders import image_points
-from natstats.papers.lpm2003.samples import groups
+from natstats.papers.lpm2003.samples import group_histograms
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
 from natstats.stats.dense_cells import half_volume
@@ -67,7 +67,7 @@ def main():
         image_points(natstats.read_image(f), dense, 0) for f in files
     )
     photos = {name: photographs.counts[name] for name in HISTOGRAMS}
-    ranges = {name: groups(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS}
+    ranges = {name: group_histograms(run, LPM_RANGE, name).sum(axis=0)[None] for name in HISTOGRAMS}
     cases = {
         "synthetic, 50,000 independent patches": (synthetic(rng), 20, 2500),
         "lpm-range, 20,000 patches": (ranges, 20, 1000),

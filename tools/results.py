@@ -14,7 +14,7 @@ import natstats
 from natstats._base import atomic_write
 from natstats.harness import Verdict
 from natstats.papers import LPM_OPTICAL, LPM_RANGE, VAN_HATEREN_4X4, plots
-from natstats.papers.lpm2003.samples import groups
+from natstats.papers.lpm2003.samples import group_histograms
 from natstats.papers.planning import BUILT_IN
 from natstats.papers.zw2009.common import fitted, pixel_patches
 from natstats.reference.sphere import to_patches
@@ -145,7 +145,7 @@ def subject_picture(run):
     figure = Figure(layout="constrained")
     optical, ranges, edges, filters = plots.panels(figure, 1, 4, 2.3)
     for ax, dataset, kind in ((optical, LPM_OPTICAL, "optical"), (ranges, LPM_RANGE, "range")):
-        top = densest_cells(groups(run, dataset, "cell").sum(axis=0))
+        top = densest_cells(group_histograms(run, dataset, "cell").sum(axis=0))
         plots.mosaic(
             ax, plots.stretched(to_patches(natstats.voronoi_sites()[top]), signed=False), 5
         )

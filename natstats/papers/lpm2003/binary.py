@@ -14,9 +14,9 @@ from natstats.papers.lpm2003.common import paper, range_in_words, ranged
 from natstats.papers.lpm2003.drawing import Sample, summary_figure
 from natstats.papers.lpm2003.samples import (
     PointSet,
-    data,
     gaussian,
-    groups,
+    group_histograms,
+    group_points,
     histogram,
     search_groups,
     searched,
@@ -96,7 +96,7 @@ def _peaks(run: Run, dataset: Dataset, points_of: PointSet, width: float) -> Arr
     """
     from scipy.signal import find_peaks
 
-    counts = groups(run, dataset, "edge", points_of)
+    counts = group_histograms(run, dataset, "edge", points_of)
     counts = counts.reshape(len(counts), -1, round(width / STEP)).sum(axis=2)
     totals = np.pad(resampled_totals(counts, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
     places = np.full(totals.shape, np.inf)
@@ -176,7 +176,7 @@ def density_slope(run: Run, dataset: Dataset) -> Measurement:
 @ranged("range.within_30", "80", where="Sec. 6.1, Fig. 20", unit="%", headline=True, rounding=2.5)
 def within_30(run: Run, dataset: Dataset) -> Measurement:
     """The share of range patches within 30 degrees of a binary patch."""
-    close = share_within(groups(run, dataset, "binary").sum(axis=0), 10)
+    close = share_within(group_histograms(run, dataset, "binary").sum(axis=0), 10)
     caps = f"The caps of 10 degrees take {100 * 510 * cap_share(10):.3f}% of the sphere"
     return common.noted(
         common.share(histogram(run, dataset, "binary"), 30),
@@ -259,13 +259,13 @@ def _index(patch: list[list[int]]) -> int:
     return int((binary_patches() == patch).all(axis=(1, 2)).argmax())
 
 
-def _classes(run: Run, dataset: Dataset, points_of: PointSet = data) -> Array:
-    return class_counts(groups(run, dataset, "patch", points_of))
+def _classes(run: Run, dataset: Dataset, points_of: PointSet = group_points) -> Array:
+    return class_counts(group_histograms(run, dataset, "patch", points_of))
 
 
 def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Array:
     """The same, with each patch that is equally near to two classes given to either at random."""
-    shaken = [p + 1e-8 * rng.standard_normal(p.shape) for p in data(run, dataset)]
+    shaken = [p + 1e-8 * rng.standard_normal(p.shape) for p in group_points(run, dataset)]
     found = search_groups(run, "nearest_binary", shaken)
     return np.array([np.bincount(group.symmetry_class, minlength=50) for group in found])
 
@@ -299,7 +299,7 @@ def commonest_class(run: Run, dataset: Dataset) -> Measurement:
     next."""
     patch = _index(_LEVEL_EDGE)
     first = binary_classes()[patch]
-    patches = groups(run, dataset, "patch").sum(axis=0)
+    patches = group_histograms(run, dataset, "patch").sum(axis=0)
     halves = orbits()[:, patch].reshape(2, 8)  # without and with the transposition
     level, upright = (100 * patches[np.unique(half)].sum() / patches.sum() for half in halves)
 
@@ -360,7 +360,7 @@ def flatter_classes(run: Run, dataset: Dataset) -> Measurement:
     The rarer classes clearly have flatter densities, but the difference is close to our threshold.
     """
     common = np.argsort(-_classes(run, dataset).sum(axis=0), kind="stable")[:7]
-    by_class = groups(run, dataset, "class_binary")
+    by_class = group_histograms(run, dataset, "class_binary")
     everything, first = by_class.sum(axis=1), by_class[:, common].sum(axis=1)
 
     def flattening(first: Array) -> Estimate:

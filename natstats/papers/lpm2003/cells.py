@@ -14,7 +14,12 @@ from natstats.papers.datasets import LPM_OPTICAL, VAN_HATEREN
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import corrected, optical, paper, ranged
 from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
-from natstats.papers.lpm2003.samples import data, groups, histogram, monte_carlo_size
+from natstats.papers.lpm2003.samples import (
+    group_histograms,
+    group_points,
+    histogram,
+    monte_carlo_size,
+)
 from natstats.papers.plots import Figure
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
@@ -117,7 +122,7 @@ def kl_alternatives(run: Run, dataset: Dataset) -> Alternatives | None:
     def bits(moved: Array) -> float:
         return kl_bits(cell_counts(moved, run.implementation))
 
-    points = np.vstack(data(run, dataset))
+    points = np.vstack(group_points(run, dataset))
     rng, cells = run.rng("kl alternatives"), cell_counts(points, run.implementation)
     printed = np.array(_PRINTED_VOLUMES, float)[site_types()]
     permuted = [bits(points[:, rng.permutation(8)] * rng.choice([1, -1], 8)) for _ in range(20)]
@@ -172,14 +177,14 @@ def _mirrored(run: Run, dataset: Dataset) -> list[Array]:
 
     Some symmetries of a patch swap the two, and the files do not say which way up they are.
     """
-    return [points * [-1, 1, 1, 1, 1, 1, 1, 1] for points in data(run, dataset)]
+    return [points * [-1, 1, 1, 1, 1, 1, 1, 1] for points in group_points(run, dataset)]
 
 
-def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
+def uncorrected_kl(run: Run, dataset: Dataset) -> Measurement:
     cells = histogram(run, dataset, "cell")
-    mirrored = kl_estimate(groups(run, dataset, "cell", _mirrored))
-    as_printed = run.implementation.kl_divergence(np.vstack(data(run, dataset)))
-    found = Measurement(
+    mirrored = kl_estimate(group_histograms(run, dataset, "cell", _mirrored))
+    as_printed = run.implementation.kl_divergence(np.vstack(group_points(run, dataset)))
+    return Measurement(
         kl_estimate(cells.groups),
         control=kl_estimate(cells.control),
         band=cells.paper_error(kl_bits),
@@ -188,8 +193,6 @@ def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
         f"mirror image of the lattice {mirrored.value:.2f}.",
         alternatives=kl_alternatives(run.on_fast, dataset),
     )
-    # van-hateren-4x4 reads too low, by as much as whole images do when they are sampled alike.
-    return corrected(found, cells.bias(kl_bits))
 
 
 @optical(
@@ -207,9 +210,12 @@ def kl_divergence(run: Run, dataset: Dataset) -> Measurement:
 )
 def optical_kl(run: Run, dataset: Dataset) -> Measurement:
     """The KL divergence of optical patches from uniform."""
+    # van-hateren-4x4 reads too low, by as much as the whole images of van-hateren do when they are
+    # sampled in its way. The other data sets have no such bias.
+    bias = histogram(run, dataset, "cell").bias(kl_bits)
     # The data card of lpm-optical has the evidence, and a headline test holds it to that row.
     caveat = "Two samples of a set of the paper's size give about 1.72 bits."
-    return replace(kl_divergence(run, dataset), caveat=caveat)
+    return replace(corrected(uncorrected_kl(run, dataset), bias), caveat=caveat)
 
 
 @ranged(
@@ -222,7 +228,7 @@ def range_kl(run: Run, dataset: Dataset) -> Measurement:
     evidence against the paper. The scans themselves are not available; --full lists what was tried.
     The paper's conclusion, that the data are far from uniform, stands.
     """
-    return kl_divergence(run, dataset)
+    return uncorrected_kl(run, dataset)
 
 
 def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
@@ -231,7 +237,7 @@ def volume_of_half(run: Run, dataset: Dataset) -> Measurement:
     found = Measurement(
         half_volume_estimate(cells.groups),
         control=half_volume_estimate(cells.control),
-        readings=[half_volume_estimate(groups(run, dataset, "cell", _mirrored))],
+        readings=[half_volume_estimate(group_histograms(run, dataset, "cell", _mirrored))],
         note=f"Each patch is left out when its cell is ranked, or the share would be {naive:.2f}%.",
     )
     return corrected(found, cells.bias(half_volume))
@@ -301,7 +307,7 @@ def top_cells_of_named_classes(run: Run, dataset: Dataset) -> Measurement:
 def top_cells_of_common_classes(run: Run, dataset: Dataset) -> Measurement:
     """Most of the 25 densest range cells are within 20 degrees of a patch of the five commonest
     classes."""
-    shares = class_counts(groups(run, dataset, "patch").sum(axis=0))
+    shares = class_counts(group_histograms(run, dataset, "patch").sum(axis=0))
     nearest = run.implementation.nearest_binary(voronoi_sites())
     resembles = np.isin(nearest.symmetry_class, np.argsort(-shares)[:5]) & (nearest.distance < 20)
     return _of_top_cells(run, dataset, lambda top: resembles[top].sum())

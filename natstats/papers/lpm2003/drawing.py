@@ -13,7 +13,7 @@ from natstats.harness.verdict import Claim
 from natstats.papers import plots
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN
 from natstats.papers.lpm2003.common import paper
-from natstats.papers.lpm2003.samples import draw_uniform, groups, uniform
+from natstats.papers.lpm2003.samples import draw_uniform, group_histograms, uniform
 from natstats.papers.plots import Axes, Figure
 from natstats.stats.distances import STEP
 from natstats.stats.histograms import Histograms
@@ -84,7 +84,7 @@ def _sample(run: Run, dataset: Dataset) -> Sample:
     stand_in, colour = not run.reaches(dataset), _COLOURS.get(dataset, plots.BLUE)
     return Sample(
         label(dataset, stand_in),
-        lambda name: groups(run, dataset, name).sum(axis=0),
+        lambda name: group_histograms(run, dataset, name).sum(axis=0),
         colour,
         lambda name: uniform(run.on_fast, name).sum(axis=0),
         stand_in,

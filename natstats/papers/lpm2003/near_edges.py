@@ -21,7 +21,14 @@ from natstats.papers.lpm2003.common import (
 )
 from natstats.papers.lpm2003.drawing import EDGE_DISTANCE, Sample, claim, summary_figure
 from natstats.papers.lpm2003.manifold import mesh_distance
-from natstats.papers.lpm2003.samples import data, groups, histogram, pooled, search_groups, searched
+from natstats.papers.lpm2003.samples import (
+    group_histograms,
+    group_points,
+    histogram,
+    pooled,
+    search_groups,
+    searched,
+)
 from natstats.papers.plots import Figure
 from natstats.reference import edges
 from natstats.stats import jackknife
@@ -69,13 +76,16 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
 
     It lies between the true distance and that to any few of the centres.
     """
-    points, distance = np.vstack(data(run, dataset)), np.concatenate(_distances(run, dataset))
+    points, distance = (
+        np.vstack(group_points(run, dataset)),
+        np.concatenate(_distances(run, dataset)),
+    )
     near = np.flatnonzero(distance < OUTER_TUBE)
     least, most = distance[near], mesh_distance(points[near], every=_ROUGH_STRIDE)
     next_wall = np.where(least < INNER_TUBE, INNER_TUBE, OUTER_TUBE)
     near = near[(least < _FITTED) | (most > next_wall - _WALL_MARGIN)]
     distance[near] = mesh_distance(points[near])
-    return np.split(distance, np.cumsum([len(group) for group in data(run, dataset)])[:-1])
+    return np.split(distance, np.cumsum([len(group) for group in group_points(run, dataset)])[:-1])
 
 
 @shared
@@ -121,7 +131,7 @@ def within_20(run: Run, dataset: Dataset) -> Measurement:
     """1.3 million of the 4.2 million patches lie within 20 degrees of the manifold."""
     distances, within = histogram(run, dataset, "edge"), partial(share_within, degrees=INNER_TUBE)
     meshed = share_estimate(_meshed(run, dataset), INNER_TUBE)
-    shown = groups(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
+    shown = group_histograms(run, dataset, "position")[:, edges.bin_metric() > _LEAST_METRIC].sum()
     found = Measurement(
         share_estimate(distances.groups, INNER_TUBE),
         control=share_estimate(distances.control, INNER_TUBE),
@@ -258,7 +268,7 @@ def _rotated(run: Run, dataset: Dataset) -> list[Array]:
     from scipy.stats import ortho_group
 
     rotation = ortho_group.rvs(8, random_state=run.rng("rotation"))
-    return [points @ rotation for points in data(run, dataset)]
+    return [points @ rotation for points in group_points(run, dataset)]
 
 
 @optical_in_words(
@@ -280,7 +290,9 @@ def orientation_peaks(run: Run, dataset: Dataset) -> Measurement:
     positions = histogram(run, dataset, "position")
     found = Measurement(
         jackknife(_cardinal_peaks, positions.groups),
-        control=jackknife(_cardinal_peaks, groups(run.on_fast, dataset, "position", _rotated)),
+        control=jackknife(
+            _cardinal_peaks, group_histograms(run.on_fast, dataset, "position", _rotated)
+        ),
         gaussian=jackknife(_cardinal_peaks, positions.control),
     )
     return corrected(found, positions.bias(_cardinal_peaks))

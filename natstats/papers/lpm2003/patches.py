@@ -21,7 +21,7 @@ from natstats.papers.loaders import PixelCount, dead_leaves, high_contrast_point
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import paper
 from natstats.papers.lpm2003.drawing import label
-from natstats.papers.lpm2003.samples import data, gaussian
+from natstats.papers.lpm2003.samples import gaussian, group_points
 from natstats.papers.plots import Figure
 from natstats.papers.windows import top_windows
 from natstats.reference import sphere
@@ -186,7 +186,7 @@ def _cusp_share(groups: list[Array]) -> Estimate:
 def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
     """Range data have stronger cusps than optical data. We measure how much larger their share
     within 10 degrees of a cusp is than that of lpm-optical."""
-    of_light = _cusp_share(data(run, LPM_OPTICAL))
+    of_light = _cusp_share(group_points(run, LPM_OPTICAL))
 
     def lead(points: list[Array]) -> Estimate:
         found = _cusp_share(points)
@@ -194,7 +194,7 @@ def cusps_in_range_data(run: Run, dataset: Dataset) -> Measurement:
         return Estimate.exact(found.value - of_light.value).widen(margin)
 
     return Measurement(
-        lead(data(run, dataset)),
+        lead(group_points(run, dataset)),
         lead(gaussian(run.on_fast, dataset)),
         note=f"Optical patches have {of_light.value:.1f}%. Both figures are for the 2x2 block of "
         "highest contrast in each 3x3 patch.",

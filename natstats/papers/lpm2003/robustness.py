@@ -14,7 +14,7 @@ from natstats.papers.gaussian import gaussian_like
 from natstats.papers.loaders import PixelCount, image_points, loader, resampled
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import corrected, optical_in_words, paper
-from natstats.papers.lpm2003.samples import data, monte_carlo_size, pooled
+from natstats.papers.lpm2003.samples import group_points, monte_carlo_size, pooled
 from natstats.papers.windows import top_places
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
@@ -105,11 +105,11 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
         return Estimate.from_jackknife(value, rest)
 
     def on_whole_images(run: Run, whole: Dataset) -> list[float]:
-        samples = np.vstack(data(run, whole)), *resampled(run, whole)
+        samples = np.vstack(group_points(run, whole)), *resampled(run, whole)
         return [fall(run, [points]).value for points in samples]
 
     parts = pooled(
-        data(run, dataset), 50
+        group_points(run, dataset), 50
     )  # few groups are enough here, and each costs two estimates
     brighter_on_top = [np.where(points[:, :1] < 0, -points, points) for points in parts]
     found = Measurement(fall(run, parts), control=fall(run.on_fast, brighter_on_top))
@@ -129,12 +129,12 @@ def signs_of_the_file(run: Run, dataset: Dataset) -> Measurement:
     log-likelihood is with these signs than with any others, under the cell densities of
     van-hateren."""
     count = partial(cell_counts, implementation=run.implementation)
-    yardstick = np.vstack(data(run.on_fast, VAN_HATEREN))
+    yardstick = np.vstack(group_points(run.on_fast, VAN_HATEREN))
     counts = 1 + np.sum([cell_counts(yardstick @ matrix) for matrix in SYMMETRIES], axis=0)
     log_density = np.log2(counts / counts.sum() / cell_shares())
     # The symmetries change the signs of e1, e2 and e3 at will, and no distance depends on those.
     signs = np.array([(1, 1, 1, *rest) for rest in product((1, -1), repeat=5)])
-    parts = pooled(data(run, dataset), 20)
+    parts = pooled(group_points(run, dataset), 20)
     scores = np.array([[*(count(p * s) @ log_density for s in signs), len(p)] for p in parts])
 
     def lead(k: int) -> Estimate:

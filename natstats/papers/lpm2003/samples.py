@@ -56,12 +56,17 @@ def histogram(run: Run, dataset: Dataset, name: str) -> Histogram:
 
     def bias(statistic: Statistic) -> Estimate | None:
         def on_whole_images(run: Run, whole: Dataset) -> list[float]:
-            by_protocol = groups(run, whole, name).sum(axis=0)
-            return [statistic(x) for x in (by_protocol, *groups(run, whole, name, resampled))]
+            by_protocol = group_histograms(run, whole, name).sum(axis=0)
+            return [
+                statistic(x) for x in (by_protocol, *group_histograms(run, whole, name, resampled))
+            ]
 
         return loader(dataset).bias(run, on_whole_images)
 
-    real, control = groups(run, dataset, name), groups(run.on_fast, dataset, name, gaussian)
+    real, control = (
+        group_histograms(run, dataset, name),
+        group_histograms(run.on_fast, dataset, name, gaussian),
+    )
     return Histogram(real, control, _PAPER_SIZES[loader(dataset).kind], bias)
 
 
@@ -81,25 +86,32 @@ def pooled(groups: list[Array], most: int) -> list[Array]:
 
 
 @shared
-def data(run: Run, dataset: Dataset) -> list[Array]:
+def group_points(run: Run, dataset: Dataset) -> list[Array]:
     return pooled(high_contrast_points(run, dataset), GROUPS)
 
 
 @shared
 def gaussian(run: Run, dataset: Dataset) -> list[Array]:
-    points, n = np.vstack(data(run, dataset)), monte_carlo_size(run, loader(dataset).control_size)
+    points, n = (
+        np.vstack(group_points(run, dataset)),
+        monte_carlo_size(run, loader(dataset).control_size),
+    )
     return np.array_split(gaussian_like(points, n, run.rng("gaussian " + dataset.name)), 20)
 
 
 @shared
-def groups(run: Run, dataset: Dataset, name: str, points_of: PointSet = data) -> Array:
+def group_histograms(
+    run: Run, dataset: Dataset, name: str, points_of: PointSet = group_points
+) -> Array:
     """One histogram, for each group of points."""
     found = searched(run, dataset, SEARCH_FOR[name], points_of)
     return np.array([histogram_of(name, each) for each in found])
 
 
 @shared
-def searched(run: Run, dataset: Dataset, search: str, points_of: PointSet = data) -> list[Any]:
+def searched(
+    run: Run, dataset: Dataset, search: str, points_of: PointSet = group_points
+) -> list[Any]:
     """What a search, such as `nearest_edge`, finds for each group of points."""
     return search_groups(run, search, [round_for_counting(x) for x in points_of(run, dataset)])
 

@@ -92,6 +92,7 @@ def learn(
     found = implementation.call(learner, exactly_white(train @ start.T), rng)
     turn, edges, beta = as_tree(learner, found)
     rotation = turn @ start
+    # A learner returns no marginal. MarginalPCA rotates nothing, so it fits just that.
     marginal = Fitted.of(estimator("pca").fit(train @ rotation.T if refit_marginal else train))
     return Fitted(rotation, Density(marginal.density.mixture, edges, beta))
 
