@@ -72,6 +72,17 @@ jobs:
           PYTEST_ADDOPTS: --require-data
       - run: pytest tests/ -q -n auto --dist loadfile
 
+  reference:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make validate ARGS="--implementation reference --require-data"
+
   speed:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest

@@ -114,7 +114,7 @@ def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:
     def by_width(run: Run, points_of: PointSet) -> list[Estimate]:
         return [in_bins(_peaks(run, dataset, points_of, x), x) for x in (1.0, 0.5)]
 
-    wide, narrow = by_width(run, data)
+    wide, narrow = by_width(run, group_points)
     control, *other_controls = by_width(run.on_fast, gaussian)
     return Measurement(wide, control.envelope(other_controls), readings=[narrow])
 
