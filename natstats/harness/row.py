@@ -47,7 +47,7 @@ class Row:
     used: frozenset[str] = frozenset()
     #: What its claim raised.
     error: Exception | None = None
-    #: Whether its claim also runs on the user's copy of the paper's whole collection.
+    #: Whether its claim also runs on the user's own copy of the paper's images.
     is_superseded: bool = False
 
     def not_run(self, why: str) -> "Row":

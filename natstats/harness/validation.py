@@ -19,8 +19,8 @@ def rows_of(papers: Sequence[Paper], run: Run) -> list[Row]:
     """Every claim with each of its data sets."""
 
     def is_superseded(claim: Claim, dataset: Dataset | None) -> bool:
-        whole = [each for each in claim.data if run.has_whole_copy(each)]
-        return bool(whole) and dataset not in whole
+        own = [each for each in claim.data if run.has_own_copy(each)]
+        return bool(own) and dataset not in own
 
     rows = [
         Row(paper, claim, dataset, is_superseded=is_superseded(claim, dataset))

@@ -1,14 +1,17 @@
 """From the names of papers and the options of a run to a Plan."""
 
+import filecmp
 import os
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from natstats._base import InputError, PathLike
+from natstats._base import InputError, PathLike, counted, say
 from natstats.harness import Paper, Run
 from natstats.harness.baseline import Baseline, Role
 from natstats.harness.checks import Tolerances, checked
@@ -140,5 +143,21 @@ def _own_files(folder: PathLike, *suffixes: str) -> list[Path]:
         raise InputError(f"{folder}: no such folder")
     for suffix in suffixes:
         if files := [path.absolute() for path in expand(folder) if path.suffix.lower() == suffix]:
-            return files
+            return _distinct(files)
     raise InputError(f"{folder}: it holds no {' or '.join(suffixes)} file")
+
+
+def _distinct(files: list[Path]) -> list[Path]:
+    """Copies would count as independent images, and so would narrow every interval."""
+    by_size_and_middle, kept = dict[tuple[int, int], list[Path]](), []
+    for path in files:
+        with suppress(OSError), path.open("rb") as file:  # reading it will give the cause
+            file.seek((size := path.stat().st_size) // 2)
+            alike = by_size_and_middle.setdefault((size, zlib.crc32(file.read(4096))), [])
+            if any(filecmp.cmp(path, other, shallow=False) for other in alike):
+                continue
+            alike.append(path)
+        kept.append(path)
+    if copies := len(files) - len(kept):
+        say(f"leaving out {counted(copies, 'file')} whose content is that of another file")
+    return kept

@@ -1,15 +1,11 @@
 """What holds for every built-in paper."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import pytest
-
-from natstats.harness import Run, Verdict
+from natstats.harness import Verdict
 from natstats.harness.baseline import Baseline
-from natstats.harness.validation import rows_of
 from natstats.papers.datasets import DOWNLOADABLE, VAN_HATEREN
-from natstats.papers.planning import BUILT_IN, load_papers
+from natstats.papers.planning import BUILT_IN, Options, prepare
 from tests.made_up import cases
 
 
@@ -24,18 +20,14 @@ def test_claims_on_data_have_controls_and_those_that_differ_say_why():
             assert claim.explanation, name
 
 
-@pytest.mark.parametrize(
-    ("files", "leading"),
-    [(4166, {"van-hateren-4x4", "van-hateren"}), (4167, {"van-hateren"})],
-)
-def test_the_users_whole_collection_alone_gives_the_headlines(files, leading):
-    run = Run(own_copies={VAN_HATEREN: [Path("image.iml")] * files})
-    rows = [
-        replace(row, own_files=files if row.dataset is VAN_HATEREN else 0)
-        for row in rows_of(load_papers("lpm2003"), run)
-    ]
+def test_the_users_own_images_alone_give_the_headlines_and_copies_count_once(tmp_path):
+    for k, content in enumerate([b"abc", b"abc", b"xbc", b"abc"]):
+        (tmp_path / f"{k}.iml").write_bytes(content)
+    plan = prepare(Options(papers="lpm2003", van_hateren=tmp_path))
+    assert [path.name for path in plan.run.own_copies[VAN_HATEREN]] == ["0.iml", "2.iml"]
+    rows = [replace(row, own_files=2 if row.dataset is VAN_HATEREN else 0) for row in plan.rows]
     found = {row.dataset.name for row in rows if row.headline and row.dataset}
-    assert found == leading | {"lpm-range"}
+    assert found == {"van-hateren", "lpm-range"}
 
 
 def test_our_baseline_lacks_no_row(pytestconfig):

@@ -101,7 +101,7 @@ def test_a_correction_moves_the_value_and_keeps_the_uncorrected_interval():
 
 def test_the_shortcut_to_the_mesh_changes_no_share_and_no_near_distance(rng):
     near = normalise(rng.normal(edge_mesh()[::4], 0.15))
-    run = given([near], samples.data, LPM_OPTICAL)
+    run = given([near], samples.group_points, LPM_OPTICAL)
     (found,), plain = near_edges._mesh_distances(run, LPM_OPTICAL), mesh_distance(near)
     for degrees in (10, 20, 26):
         assert 0 < (plain < degrees).sum() < len(plain)
