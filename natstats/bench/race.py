@@ -1,6 +1,7 @@
 """Timing the contestants on one function: at each size, in turns, and under the gate."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -34,6 +35,9 @@ _LONGEST_FIT = 1.0
 _TURN = 0.03
 #: In seconds. If every module is done sooner, the times show Python's overhead and not their work.
 _TOO_SHORT = 2e-4
+#: For so many rows, fresh pages cost a virtual machine up to five times the work itself, at random.
+#: So there the gate has memory reused, and leaves the cost of allocating to the smaller sizes.
+_HUGE = 1_000_000
 
 
 @dataclass
@@ -65,9 +69,9 @@ class Racing:
         take_turns(
             partial(self._play, race.points), self._right(), self.effort.spell, turns := Turns()
         )
+        details = {label: self._details(label, race.points) for label in self._right()}
         if fail_slower is not None:
             self._gate(race, fail_slower)
-        details = {label: self._details(label, race.points) for label in self._right()}
         # Any of those calls may have been wrong, and then none of its times is given.
         turns = {label: turns[label] for label in self._right()}
         for label, each in self.contestants.items():
@@ -117,8 +121,14 @@ class Racing:
         for label in labels:
             self.contestants[label].process.restart()
         # The first calls may compile, and large ones settle how memory is allocated.
-        for size in max(self.contestants[labels[0]].scaling), n:
-            self._play(size, labels)
+        self._play(max(self.contestants[labels[0]].scaling), labels)
+        self._settle(n, labels)
+
+    def _settle(self, n: int, labels: Sequence[str]) -> None:
+        for each in (self.contestants[label] for label in labels if n >= _HUGE):
+            with suppress(CallFailed):  # its next turn will say so
+                each.process.ask(Worker.keep_freed_memory)
+        self._play(n, labels)
 
     def _gate(self, race: Race, percent: float) -> None:
         first, *later = self.modules
@@ -130,6 +140,7 @@ class Racing:
             if not later:
                 break
             self.announce(f"the gate on {n:,} rows")
+            self._settle(n, [first, *later])
             play, renew = partial(self._play, n), partial(self._renew, n)
             found = gate(play, renew, [first, *later], percent, self.effort.spell)
             for label, finding in found.items():

@@ -76,6 +76,9 @@ class Worker:
     def peak_memory(self, time: Callable[..., Any], *arguments: Any) -> int | None:
         return stopwatch.peak_memory(partial(time, self, *arguments))
 
+    def keep_freed_memory(self) -> None:
+        stopwatch.keep_freed_memory()
+
     def has_workers(self) -> bool:
         return stopwatch.children_seconds() > self._children_at_import or stopwatch.has_children()
 
