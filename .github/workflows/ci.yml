@@ -46,20 +46,20 @@ jobs:
         if: always()
         run: sed 's/^/    /' build/validate.log | tail -n 80 >> "$GITHUB_STEP_SUMMARY"
 
-  # The README's plain steps. They wait for the job above, whose data they reuse.
+  # The README's plain steps, on a newer Python. They wait for the job above, whose data they reuse.
   other-systems:
     needs: checks
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-latest, windows-latest]
+        os: [macos-latest, windows-latest, ubuntu-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.13"
       - uses: actions/cache/restore@v5
         with:
           path: build/data

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from natstats._base import InputError
 
+# Asking for it imports a module, which must not happen while another is being looked for.
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
 
 def project_of(folder: Path) -> Path | None:
     """The nearest folder, from this one upwards, that has a pyproject.toml or a .git."""
@@ -89,7 +92,7 @@ def _name(project: Path) -> str:
 def is_installed(file: Path) -> bool:
     """Whether a file is Python's own or an installed one. An environment may lie in a project."""
     in_packages = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-    return in_packages or file.is_relative_to(sysconfig.get_path("stdlib"))
+    return in_packages or file.is_relative_to(_STANDARD_LIBRARY)
 
 
 def _top_level_names(project: Path) -> set[str]:
