@@ -21,6 +21,8 @@ _TICK = 1.0
 #: Steps of these units take about equally long, so a fifth of them foretell the rest. Rows, models
 #: and files differ a hundredfold.
 _EVEN_UNITS = "point", "image", "frame"
+#: tqdm's own lock is a semaphore, which Python reports as leaked after Ctrl-C unless it forks.
+_LOCK = threading.RLock()
 
 
 class _Log:
@@ -36,6 +38,10 @@ def progress(description: str, total: int | None = None, unit: str = "step") -> 
     """Call `update` on the result. It ticks through a long step, and may show the time left."""
     from tqdm import tqdm
 
+    class Bar(tqdm):
+        monitor_interval = 0  # `tick` does that job
+
+    Bar.set_lock(_LOCK)
     counts = "{n:,} of {total:,} after {elapsed}" if total else "{elapsed}"
     style: dict[str, Any] = {"delay": _BAR_DELAY}
     if not (sys.stderr and sys.stderr.isatty()):
@@ -51,7 +57,7 @@ def progress(description: str, total: int | None = None, unit: str = "step") -> 
             bar.update(0)
 
     style |= {"bar_format": "{desc}: " + counts + "{postfix}", "leave": False, "miniters": 0}
-    with tqdm(desc=description, total=total, unit=unit, smoothing=0, **style) as bar:
+    with Bar(desc=description, total=total, unit=unit, smoothing=0, **style) as bar:
         (ticker := threading.Thread(target=tick, daemon=True)).start()
         try:
             yield bar
