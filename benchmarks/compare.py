@@ -78,15 +78,22 @@ def main():
         fail(error)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        sides = {side: stack.enter_context(worker(path, folder)) for side, path in sources.items()}
+        sides = {}
         for name in WORK:
             np.save(Path(folder, name), inputs(name))
 
             def play(order, name=name):
                 return {side: Turn(ask(sides[side], name)) for side in order}
 
-            play(sides)  # compiles
-            found = gate(play, list(sides), options.fail_slower, 3)["now"]
+            def renew(order, play=play):
+                for side in order:
+                    if side in sides:
+                        sides[side].stdin.close()  # which ends it
+                    sides[side] = stack.enter_context(worker(sources[side], folder))
+                play(order)  # compiles
+
+            renew(list(sources))
+            found = gate(play, renew, list(sources), options.fail_slower, 3)["now"]
             verdict = {True: "SLOWER", False: "ok", None: "UNDECIDED"}[found.fails]
             rows.append([name, cell(found.ratio), verdict])
     print(tabulate(rows, ["work", "time / base [99%]", ""]))
