@@ -179,10 +179,8 @@ class Racing:
     def _details(self, label: str, n: int) -> Result:
         """What takes further calls: its time for each kind of input, its memory and its profile."""
         each = self.contestants[label]
-        result, work = (
-            Result(True, each.error, peer=bool(each.peer)),
-            partial(workloads.draw, self.function, n, self.rng),
-        )
+        result = Result(True, each.error, peer=bool(each.peer))
+        work = partial(workloads.draw, self.function, n, self.rng)
         for k, kind in enumerate(workloads.KINDS if self.function in SEARCHES else ()):
             halves = (work().arguments[0][k::2].copy() for _ in range(3))
             turns = [each.turn(n, workloads.Work((rows,))) for rows in halves]

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from natstats._base import Array, InputError, check_seed, is_stream, locked
+from natstats._base import Array, InputError, check_seed, locked
 from natstats.cli.cluster import WorkerWatch, connected
 from natstats.cli.options import OUTPUT_OPTIONS, READ_OPTIONS, Options, command, flag, option
 
@@ -56,8 +56,8 @@ def analyze(arguments: Namespace) -> int:
         raise InputError(f"{arguments.points}: --points writes .npy or .mat")
 
     def write(option: str, writer: Callable[[str], None]) -> None:
-        if not is_stream(name := getattr(arguments, option)):
-            check_replaceable(name, option)  # a file may have appeared during the run
+        name = getattr(arguments, option)
+        check_replaceable(name, option)  # a file may have appeared during the run
         writer(name)
 
     points: list[Array] = []

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
-from natstats._base import InputError, atomic_write, is_stream, say
+from natstats._base import InputError, atomic_write, say
 from natstats.cli.overwriting import check_replaceable
 from natstats.report import Report, as_json, as_text
 
@@ -61,8 +61,7 @@ def write(
 ) -> None:
     def write_text(path: str, option: str, render: Callable[[Report, int | None], str]) -> None:
         text = render(report, seed)
-        if not is_stream(path):
-            check_replaceable(path, option)  # a file may have appeared since the run began
+        check_replaceable(path, option)  # a file may have appeared since the run began
         with atomic_write(path) as file:
             file.write(text.encode())
 

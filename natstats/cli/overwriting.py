@@ -106,6 +106,8 @@ def _identity(path: PathLike) -> object:
 
 
 def check_replaceable(name: str, option: str) -> None:
+    if is_stream(name):  # nothing is replaced there, even if standard output goes to a file
+        return
     kind, is_ours = _KINDS[option]
     try:
         if not os.path.isfile(name) or not os.path.getsize(name) or is_ours(name):

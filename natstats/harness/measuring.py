@@ -29,12 +29,11 @@ def measure(run: Run, row: Row) -> Row:
     except BaseException as error:  # or a claim could exit, or have pytest skip it
         raised = blame(row.name, row.claim.measure, error, run)
         row = replace(row.not_run("Its claim raised an error."), error=raised)
-    has_own_copy = row.dataset in run.own_copies
     return replace(
         row,
         read=frozenset(run.read),
         unreached=frozenset() if row.error else _unreached(run),
-        own_files=len(run.own_copies[row.dataset]) if row.dataset and has_own_copy else 0,
+        own_files=len(run.own_copies.get(row.dataset, ())) if row.dataset else 0,
         used=frozenset(run.implementation.used),
     )
 

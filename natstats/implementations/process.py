@@ -101,12 +101,9 @@ class ModuleProcess:
             child = self.start()._child
             assert child
             if not child.has_module:
-                timeout, request = (
-                    max(self.timeout, _LEAST_FOR_IMPORT),
-                    (self._source, self._working_tree),
-                )
+                timeout = max(self.timeout, _LEAST_FOR_IMPORT)
                 try:
-                    self._offers = child.ask(timeout, Worker.load, *request)
+                    self._offers = child.ask(timeout, Worker.load, self._source, self._working_tree)
                 except ProcessEnded as error:
                     raise InputError(f"{self.name}: cannot be imported: {error}") from error
                 except CallFailed as error:

@@ -72,13 +72,15 @@ class Origins:
 
 def _installed_copies(project: Path, working_tree: Path) -> set[str]:
     """What both sides would share: installs of the working tree, or under the project's name."""
-    names, ours = set(), list(metadata.distributions(name=name)) if (name := _name(project)) else []
+    name = _name(project)
+    copies = list(metadata.distributions(name=name)) if name else []
     for each in metadata.distributions():
         url = json.loads(each.read_text("direct_url.json") or "{}").get("url", "")
-        ours += [each] if f"{url}/".startswith(f"{working_tree.as_uri()}/") else []
-    for file in (file for each in ours for file in each.files or ()):
-        if file.name.endswith(tuple(all_suffixes())):
-            names.add(file.parts[0].partition(".")[0])
+        if f"{url}/".startswith(f"{working_tree.as_uri()}/"):
+            copies.append(each)
+    files = (file for each in copies for file in each.files or ())
+    importable = tuple(all_suffixes())
+    names = {file.parts[0].partition(".")[0] for file in files if file.name.endswith(importable)}
     return names - sys.modules.keys()  # Python imports the hooks of editable installs as it starts
 
 

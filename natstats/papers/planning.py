@@ -122,10 +122,8 @@ def _run(options: Options) -> Run:
 
 
 def _baseline(options: Options, default: Path | None) -> tuple[PathLike | None, Role]:
-    path, resized = (
-        options.baseline,
-        "--full" if options.full else "--quick" if options.quick else "",
-    )
+    path = options.baseline
+    resized = "--full" if options.full else "--quick" if options.quick else ""
     if path is None:
         is_like_default = not (options.seed or resized) and options.implementation == "fast"
         path = default if is_like_default else None

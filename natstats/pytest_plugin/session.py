@@ -175,10 +175,8 @@ class Claims:
             error = "pytest was interrupted, so nothing was written"
             result, page = Validation(self.plan, self.selected, self.judged, others, error), None
         else:
-            result, page = (
-                self.plan.conclude(self.selected, self.judged, others),
-                self.arguments.html,
-            )
+            result = self.plan.conclude(self.selected, self.judged, others)
+            page = self.arguments.html
             option, is_part = self.config.option, len(self.selected) < len(self.rows)
             result = replace(result, listed=bool(option.keyword) or option.verbose > 0 or is_part)
             result = written(result, self.arguments) if self.selected else result

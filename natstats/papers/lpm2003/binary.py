@@ -200,10 +200,8 @@ def union_of_caps(run: Run) -> Measurement:
     and not 570 times. The clustering is real all the same, but shows at smaller distances: see
     lpm.range.within_30 and lpm.range.density_slope.
     """
-    union, (cap, wider) = (
-        common.share(volume_histogram(run, "binary"), 30),
-        100 * cap_share([30, 30.5]),
-    )
+    union = common.share(volume_histogram(run, "binary"), 30)
+    cap, wider = 100 * cap_share([30, 30.5])
     return replace(
         union,
         band={name: part for name, part in union.band.items() if "rounding" in name},

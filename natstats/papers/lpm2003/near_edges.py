@@ -76,10 +76,8 @@ def _mesh_distances(run: Run, dataset: Dataset) -> list[Array]:
 
     It lies between the true distance and that to any few of the centres.
     """
-    points, distance = (
-        np.vstack(group_points(run, dataset)),
-        np.concatenate(_distances(run, dataset)),
-    )
+    points = np.vstack(group_points(run, dataset))
+    distance = np.concatenate(_distances(run, dataset))
     near = np.flatnonzero(distance < OUTER_TUBE)
     least, most = distance[near], mesh_distance(points[near], every=_ROUGH_STRIDE)
     next_wall = np.where(least < INNER_TUBE, INNER_TUBE, OUTER_TUBE)

@@ -108,9 +108,8 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
         samples = np.vstack(group_points(run, whole)), *resampled(run, whole)
         return [fall(run, [points]).value for points in samples]
 
-    parts = pooled(
-        group_points(run, dataset), 50
-    )  # few groups are enough here, and each costs two estimates
+    # Few groups are enough here, and each costs two estimates.
+    parts = pooled(group_points(run, dataset), 50)
     brighter_on_top = [np.where(points[:, :1] < 0, -points, points) for points in parts]
     found = Measurement(fall(run, parts), control=fall(run.on_fast, brighter_on_top))
     return corrected(found, loader(dataset).bias(run, on_whole_images))

@@ -63,10 +63,8 @@ def histogram(run: Run, dataset: Dataset, name: str) -> Histogram:
 
         return loader(dataset).bias(run, on_whole_images)
 
-    real, control = (
-        group_histograms(run, dataset, name),
-        group_histograms(run.on_fast, dataset, name, gaussian),
-    )
+    real = group_histograms(run, dataset, name)
+    control = group_histograms(run.on_fast, dataset, name, gaussian)
     return Histogram(real, control, _PAPER_SIZES[loader(dataset).kind], bias)
 
 
@@ -92,10 +90,8 @@ def group_points(run: Run, dataset: Dataset) -> list[Array]:
 
 @shared
 def gaussian(run: Run, dataset: Dataset) -> list[Array]:
-    points, n = (
-        np.vstack(group_points(run, dataset)),
-        monte_carlo_size(run, loader(dataset).control_size),
-    )
+    points = np.vstack(group_points(run, dataset))
+    n = monte_carlo_size(run, loader(dataset).control_size)
     return np.array_split(gaussian_like(points, n, run.rng("gaussian " + dataset.name)), 20)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from natstats._base import Array
 from natstats.papers.zw2009.learning import Fitted, cut_short, estimator
 from natstats.reference import Density
+from natstats.reference.learners import isa_pairs
 from natstats.stats.likelihood import HeldOut
 
 PAIRED_ICA = "ICA's filters, paired at random"
@@ -13,7 +14,7 @@ TREE_ON_ICA = "ICA's filters with a tree on top"
 
 def in_pairs(model: Fitted, order: Array) -> Fitted:
     """The same filters and marginal as an ISA, whose pairs are the neighbours in this order."""
-    pairs = order[: len(order) // 2 * 2].reshape(-1, 2)
+    pairs = order[isa_pairs(len(order))]
     return model._replace(density=Density(model.density.mixture, pairs, np.ones(len(pairs))))
 
 
