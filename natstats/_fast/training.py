@@ -13,7 +13,6 @@ import numpy as np
 from natstats._base import Array
 from natstats._fast.jit import inline, kernel, part
 from natstats._fast.lanes import Lanes, load, power_of_two, store
-from natstats.reference.learning import BETA_STEPS
 from natstats.reference.mixture import MIN_VARIANCE, MIN_WEIGHT, Mixture
 from natstats.reference.numerics import in_chunks
 from natstats.reference.tree import Density
@@ -68,7 +67,7 @@ def dependence(
     """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
     counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *_tables(mixture))
     ratios, counts = _occupied(counts)
-    beta = beta_em(ratios, counts, BETA_STEPS) if learn_beta else np.ones(len(pairs))
+    beta = beta_em(ratios, counts) if learn_beta else np.ones(len(pairs))
     gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
     return beta, (counts * gains).sum(axis=1) / y.shape[1]
 
@@ -78,7 +77,7 @@ def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Arr
     tables, pairs = _tables(mixture), _as_pairs(pairs)
     each = [ratio_histograms(_as_outputs(y), pairs, *tables) for y in groups]
     total = np.array(each).sum(axis=0, dtype=np.int32)
-    return np.array([beta_em(*_occupied(total - left_out), BETA_STEPS) for left_out in (0, *each)])
+    return np.array([beta_em(*_occupied(total - left_out)) for left_out in (0, *each)])
 
 
 def _occupied(counts: Array) -> tuple[Array, Array]:
@@ -176,8 +175,8 @@ def ratio_histograms(y: Array, pairs: Array, single: Array, double: Array) -> Ar
 
 
 @kernel(fastmath=True)
-def beta_em(ratios: Array, counts: Array, steps: int) -> Array:
-    """Each pair's beta by EM from 0.5, given how often it had each ratio."""
+def beta_em(ratios: Array, counts: Array) -> Array:
+    """Each pair's beta by up to 1,000 steps of EM from 0.5, given how often it had each ratio."""
     beta = np.full(len(counts), 0.5)
     for pair in range(len(counts)):
         weights = counts[pair] / counts[pair].sum()
@@ -185,7 +184,7 @@ def beta_em(ratios: Array, counts: Array, steps: int) -> Array:
         if (weights / ratios).sum() <= 1 or (weights * ratios).sum() <= 1:
             beta[pair] = (weights * ratios).sum() > 1
             continue
-        for _ in range(steps):
+        for _ in range(1000):
             old, new = beta[pair], 0.0
             for k in range(len(ratios)):
                 new += weights[k] * old * ratios[k] / (old * ratios[k] + 1 - old)

@@ -148,5 +148,5 @@ def nearest_edge(points: ArrayLike) -> NearestEdge:
     [[0.0], [30.0], [0.4]]
     """
     v = normalise(as_points(points))
-    angle, offset = in_chunks(lambda some: nearest_place(some, edge_points, SYMMETRIES), v, 512).T
+    angle, offset = nearest_place(v, edge_points, SYMMETRIES).T
     return NearestEdge(angle_between(v, edge_points(angle, offset)), angle, offset)

@@ -7,34 +7,26 @@ import numpy as np
 
 from natstats._base import Array
 from natstats.reference.mixture import Mixture
-from natstats.reference.numerics import in_chunks, pooled
+from natstats.reference.numerics import in_chunks, limit_of_em, pooled
 from natstats.reference.tree import Density, chow_liu, rooted
 
 #: Patches in a batch, batches between two fits of the tree, and the Frobenius norm of a step. They
 #: are from the NIPS paper; the slides give only the 500.
 BATCH, BATCHES_A_ROUND, STEP = 10, 500, 0.1
-#: The most steps of EM for one beta.
-BETA_STEPS = 1000
 
 
-def fit_beta(ratios: Array, weights: Array, steps: int = BETA_STEPS) -> float:
-    """One pair's beta by EM from 0.5 (slides: "Joint pairwise density function").
+def fit_beta(ratios: Array, weights: Array) -> float:
+    """One pair's beta, at which EM comes to rest (slides: "Joint pairwise density function").
 
     Each of `ratios` is the pair's isotropic density divided by the product of its marginals.
     `weights` are their relative frequencies, and sum to 1.
     """
-    # The likelihood is concave in beta. If it peaks at an end, EM would only creep there.
-    if weights @ ratios <= 1:
-        return 0.0
-    if weights @ (1 / ratios) <= 1:
-        return 1.0
-    beta = 0.5
-    for _ in range(steps):
-        tied = beta * ratios / (beta * ratios + 1 - beta)  # the E step
-        previous, beta = beta, min(float(weights @ tied), 1.0)  # the M step
-        if abs(beta - previous) < 1e-5:
-            break
-    return beta
+
+    def em_step(beta: float) -> float:
+        tied = beta * ratios / (beta * ratios + (1 - beta))  # the E step
+        return float(weights @ tied)  # the M step
+
+    return limit_of_em(em_step)
 
 
 def dependence(

@@ -14,6 +14,7 @@ from natstats.reference.numerics.arrays import (
     pooled,
 )
 from natstats.reference.numerics.cell_volume import large_cell_volume
+from natstats.reference.numerics.em import limit_of_em
 
 __all__ = [
     "as_floats",
@@ -23,6 +24,7 @@ __all__ = [
     "exactly_white",
     "in_chunks",
     "large_cell_volume",
+    "limit_of_em",
     "no_direction",
     "pooled",
 ]

@@ -75,8 +75,9 @@ def pooled(values: Array) -> tuple[Array, Array]:
 
     EM on some hundred bins gives nearly what it gives on millions of values.
     """
-    fraction, octave = np.frexp(np.maximum(values.ravel(), 2.0**-127))
-    bins = 32 * (octave + 126) + (64 * fraction).astype(int) - 32
+    # A float's bits are its octave and then its fraction, of which this keeps the first five.
+    bins = np.maximum(values.ravel(), 2.0**-127, dtype=float).view(np.int64) >> 47
+    bins -= bins.min(initial=2**16)
     counts, sums = np.bincount(bins), np.bincount(bins, values.ravel())
     return sums[counts > 0] / counts[counts > 0], counts[counts > 0].astype(float)
 

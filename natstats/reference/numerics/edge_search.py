@@ -15,13 +15,22 @@ Manifold = Callable[[Array, Array], Array]
 
 def nearest_place(points: Array, manifold: Manifold, symmetries: Array) -> Array:
     """The (n, 2) angles and offsets of the edges that are nearest to unit vectors."""
+    # A few climbs take many moves, and each move has a fixed cost, so the chunks are large.
+    return in_chunks(lambda some: _nearest_place(some, manifold, symmetries), points, 16384)
+
+
+def _nearest_place(points: Array, manifold: Manifold, symmetries: Array) -> Array:
     # The grid covers a sixteenth of the manifold, so it meets all 16 images of a point (Eq. 28).
     images = (points @ symmetries).swapaxes(0, 1)
     point, g, sector, radius, turn = _peaks(images, _grid_points(manifold))
     v = images[point, g]
 
     def cosine(climbs: Array, places: Array) -> Array:
-        return np.einsum("nj,...nj->...n", v[climbs], manifold(*edge_at(sector[climbs], places)))
+        def of_some(k: Array) -> Array:
+            edges = manifold(*edge_at(sector[climbs[k]], places[..., k, :]))
+            return np.einsum("nj,...nj->n...", v[climbs[k]], edges)
+
+        return in_chunks(of_some, np.arange(len(climbs)), 1024).T  # which stay in the cache
 
     angle, offset = edge_at(sector, climb(cosine, GRID[radius, turn], reach=1 / len(GRID)))
     # A point may have had several peaks. Keep the nearest of each.
@@ -46,22 +55,32 @@ def _peaks(images: Array, grid: Array) -> tuple[Array, ...]:
 
     Each is given by five indices: its point, its image, and the sector, radius and turn.
     """
-    tops = in_chunks(lambda v: (v @ grid.reshape(8, -1)).max(axis=1), images.reshape(-1, 8), 32)
-    tops = tops.reshape(-1, 16)
+    rough = grid.reshape(8, -1).astype(np.float32)  # its errors are far below the slack
+    rows = images.astype(np.float32, order="C").reshape(-1, 8)
+    tops = in_chunks(lambda some: (some @ rough).max(axis=1), rows, 64).reshape(-1, 16)
     floor = tops.max(axis=1) - _SLACK
     point, g = np.nonzero(tops > floor[:, None])
-    cosines = np.tensordot(images[point, g], grid, 1)
-    is_high = cosines > floor[point, None, None, None]
-    k, *node = np.nonzero(is_high & _is_top_of_row(cosines) & _is_top_of_row(cosines.mT).mT)
+    found = []
+    for k in np.array_split(np.arange(len(point)), len(point) // 128 + 1):
+        cosines = np.tensordot(images[point[k], g[k]], grid, 1)
+        which, *node = _tops_above(cosines, floor[point[k]])
+        found.append([k[which], *node])
+    k, *node = np.hstack(found)
     return point[k], g[k], *node
 
 
-def _is_top_of_row(values: Array) -> Array:
-    """Whether each value is above its left neighbour, and not below its right one."""
-    rises, is_top = values[..., 1:] > values[..., :-1], np.ones(values.shape, bool)
-    is_top[..., 1:] &= rises
-    is_top[..., :-1] &= ~rises
-    return is_top
+def _tops_above(values: Array, floor: Array) -> tuple[Array, ...]:
+    """The indices of the local maxima, along the last two axes, that are above their row's floor.
+
+    Such a value is above the one before it on both axes, and not below the one after it.
+    """
+    flat, side = values.ravel(), values.shape[-1]
+    places = np.flatnonzero(values > floor[:, None, None, None])
+    for step in (1, side):
+        along, here = places // step % side, flat[places]
+        before, after = (flat.take(places + move, mode="clip") for move in (-step, step))
+        places = places[((along == 0) | (here > before)) & ((along == side - 1) | (here >= after))]
+    return np.unravel_index(places, values.shape)
 
 
 def _undo_symmetry(g: Array, angle: Array, offset: Array) -> tuple[Array, Array]:
