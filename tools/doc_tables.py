@@ -5,7 +5,7 @@ import numpy as np
 from natstats.papers import VAN_HATEREN, VAN_HATEREN_4X4, loaders
 from natstats.papers.artefacts import blanked, holds_filler, is_saturated
 from natstats.papers.lpm2003.samples import group_histograms, pooled, search_groups
-from natstats.papers.windows import top_windows
+from natstats.papers.windows import top_windows_by_image
 from natstats.papers.zw2009 import common as zw
 from natstats.papers.zw2009 import table as zw_table
 from natstats.report import Table, cell
@@ -47,7 +47,7 @@ def artefacts(run):
     }
     lines = []
     for label, dropped in left_out.items():
-        windows = pooled(top_windows(blanked(stored, dropped)), GROUPS)
+        windows = pooled(top_windows_by_image(blanked(stored, dropped)), GROUPS)
         points = [run.implementation.to_sphere(each) for each in windows]
         distances = [found.distance for found in search_groups(run, "nearest_edge", points)]
         exponents = (cell(law.unbinned(distances)) for law in (EDGE_COUNT, EDGE_DENSITY))

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from natstats import pytest_plugin, reference
+from natstats._base import share_freed_memory
 
 
 def pytest_addoption(parser):
@@ -15,6 +16,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    share_freed_memory()
     pytest_plugin.start(config, baseline=Path(__file__).with_name("baseline.json"))
 
 

@@ -1,6 +1,7 @@
 """What every layer shares: types, the error for bad input, threads, messages and safe writing."""
 
 from natstats._base.errors import InputError, check_seed, naming
+from natstats._base.memory import keep_freed_memory, share_freed_memory
 from natstats._base.messages import counted, number, printable, say, without_numbers
 from natstats._base.progress_bars import progress, tracked
 from natstats._base.tasks import Cores, holding, in_background, result_of, side_by_side
@@ -26,6 +27,7 @@ __all__ = [
     "holding",
     "in_background",
     "is_stream",
+    "keep_freed_memory",
     "locked",
     "naming",
     "number",
@@ -36,6 +38,7 @@ __all__ = [
     "removed_on_termination",
     "result_of",
     "say",
+    "share_freed_memory",
     "side_by_side",
     "thread_count",
     "tracked",

@@ -7,6 +7,7 @@ the same relative precision everywhere and that no value can overrun. Outputs ar
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -76,14 +77,16 @@ def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Arr
     """The histograms add up, so each group is counted only once."""
     tables, pairs = _tables(mixture), _as_pairs(pairs)
     each = [ratio_histograms(_as_outputs(y), pairs, *tables) for y in groups]
-    total = np.array(each).sum(axis=0, dtype=np.int32)
-    return np.array([beta_em(*_occupied(total - left_out)) for left_out in (0, *each)])
+    total = reduce(np.add, each)
+    seen, (ratios, counts) = total.any(axis=0), _occupied(total)
+    rest = (counts - left_out.compress(seen, axis=1) for left_out in each)
+    return np.array([beta_em(ratios, some) for some in (counts, *rest)])
 
 
 def _occupied(counts: Array) -> tuple[Array, Array]:
     """The ratios that any pair has had, and their counts."""
     seen = counts.any(axis=0)
-    return centres(COARSE)[seen], np.ascontiguousarray(counts[:, seen])
+    return centres(COARSE)[seen], counts.compress(seen, axis=1)
 
 
 # Any other type or layout would compile a kernel again, and one that nothing has checked.
@@ -199,22 +202,24 @@ _TAYLOR = np.array([1 / math.factorial(k) for k in range(12)])
 
 def log_density(density: Density, y: Array) -> Array:
     """`density.log_density(y)`, to 13 digits, with each sum over the components in one pass."""
-    (weights, variances), (i, j), beta = density.mixture, density.edges.T, density.beta
+    (weights, variances), (i, j), beta = density.mixture, density.edges.T, density.beta[:, None]
     precisions = 1 / variances
 
     def summed_terms(energy: Array, dim: int) -> Array:
         heights = np.log(weights) + dim / 2 * np.log(precisions / (2 * np.pi))
-        flat = np.append(energy, np.zeros(-energy.size % 8))
-        sums = _sum_of_exponentials(flat, heights, (precisions.min() - precisions) / 2)
-        return sums[: energy.size].reshape(energy.shape)
+        rates = (precisions.min() - precisions) / 2
+        return _sum_of_exponentials(energy.ravel(), heights, rates).reshape(energy.shape)
 
     def score(some: Array) -> Array:
-        marginal = summed_terms(energy := some * some, 1)
-        ratio = summed_terms(energy[:, i] + energy[:, j], 2) / (marginal[:, i] * marginal[:, j])
-        marginals = np.log(marginal) - energy / (2 * variances.max())
-        return marginals.sum(axis=1) + np.log(beta * ratio + (1 - beta)).sum(axis=1)
+        # With a row for each filter, an edge takes whole rows. The kernel reads them in eights.
+        energy = np.zeros((y.shape[1], len(some) + -len(some) % 8))
+        np.square(some.T, out=energy[:, : len(some)])
+        marginal = summed_terms(energy, 1)
+        ratio = summed_terms(energy[i] + energy[j], 2) / (marginal[i] * marginal[j])
+        marginals = np.log(marginal).sum(axis=0) - energy.sum(axis=0) / (2 * variances.max())
+        return (marginals + np.log(beta * ratio + (1 - beta)).sum(axis=0))[: len(some)]
 
-    return in_chunks(score, y, max(1, 32768 // y.shape[1]))
+    return in_chunks(score, y, 8 * (1 + 4096 // y.shape[1]))
 
 
 @inline

@@ -42,8 +42,11 @@ def keep_highest(contrast: Array, share: float, *, ties: Literal["first", "share
         tied = np.bincount(image[is_tied], minlength=len(contrast))
         tied_weight = 1 - (reached - counts) / np.maximum(tied, 1)
         return Kept(image, place, np.where(is_tied, tied_weight[image], 1))
-    rank = np.arange(len(image)) - (reached.cumsum() - reached)[image]
-    chosen = np.lexsort([-values, image])[rank < counts[image]]
+    # Many short rows are sorted sooner than one long list.
+    first, rows = reached.cumsum() - reached, np.zeros((len(contrast), reached.max(initial=0)))
+    rows[image, np.arange(len(image)) - first[image]] = -values
+    order = first[:, None] + rows.argsort(axis=1, kind="stable")
+    chosen = order[np.arange(rows.shape[1]) < counts[:, None]]
     return Kept(image[chosen], place[chosen], np.ones(len(chosen)))
 
 

@@ -59,15 +59,6 @@ def peak_memory(call: Callable[[], tuple[Any, Cost]]) -> int | None:
     return call()[1].grown_bytes
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse what is freed, in place of asking the system for fresh pages."""
-    trim_threshold, most_mappings = -1, -4  # their numbers in malloc.h
-    if sys.platform == "linux":
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(most_mappings, 0)
-            ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-
-
 def _peak_bytes() -> int:
     if sys.platform == "win32":
         import psutil

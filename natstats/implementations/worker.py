@@ -17,7 +17,7 @@ from statistics import fmean
 from types import ModuleType
 from typing import Any
 
-from natstats._base import InputError, one_blas_thread
+from natstats._base import InputError, keep_freed_memory, one_blas_thread
 from natstats.implementations import stopwatch
 from natstats.implementations.adapter import OUR_MODULES, CallFailed, adapt, cause_of, copied
 from natstats.implementations.importing import SourceLoader, folder_of, is_file
@@ -77,7 +77,7 @@ class Worker:
         return stopwatch.peak_memory(partial(time, self, *arguments))
 
     def keep_freed_memory(self) -> None:
-        stopwatch.keep_freed_memory()
+        keep_freed_memory()
 
     def has_workers(self) -> bool:
         return stopwatch.children_seconds() > self._children_at_import or stopwatch.has_children()

@@ -118,9 +118,9 @@ _SHORTLIST = 400
 
 def _affinity(y: Array) -> Array:
     """The correlations of the log magnitudes: a guide to dependence from one matrix product."""
-    size = np.abs(y)
-    for row in size:  # which stays in the cache meanwhile
-        np.log(row + _LOG_OFFSET, out=row)
+    size = np.empty_like(y)
+    for outputs, row in zip(y, size, strict=True):  # which stay in the cache meanwhile
+        np.log(abs(outputs) + _LOG_OFFSET, out=row)
         row -= row.mean()
     covariance = (size @ size.T).astype(float)
     spread = np.sqrt(covariance.diagonal()) + 1e-12

@@ -30,9 +30,6 @@ from natstats.reference.tree import Density, is_forest
 
 WHITEN = "centre and whiten it first, for instance with sklearn.decomposition.PCA(whiten=True)"
 
-#: Temporary arrays of this size stay in the cache, and need no fresh memory.
-_VALUES_A_CHUNK = 2**17
-
 
 class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     """Orthogonal filters whose outputs depend on each other along a learned tree.
@@ -110,8 +107,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def transform(self, X: ArrayLike) -> Array:
         """The filter outputs, of shape (n_samples, n_features)."""
-        x = self._vectors(X)
-        return in_chunks(lambda some: some @ self.components_.T, x, 1 + _VALUES_A_CHUNK // len(x.T))
+        return in_chunks(lambda some: some @ self.components_.T, self._vectors(X))
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The vectors that have these filter outputs, of shape (n_samples, n_features)."""
@@ -179,7 +175,7 @@ class TreeComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             y = some.clip(-1e140, 1e140, dtype=float) @ self.components_.T
             return log_density(self._density, y)
 
-        return in_chunks(score, x, 1 + _VALUES_A_CHUNK // x.shape[1])
+        return in_chunks(score, x)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Array:
         return self._density.sample(n, self.n_features_in_, rng) @ self.components_

@@ -21,7 +21,7 @@ from natstats.images.sampling import Protocol, contrast_of, draw_patches, genera
 from natstats.implementations import FAST, Implementation
 from natstats.papers.artefacts import blanked, holds_filler, is_saturated
 from natstats.papers.datasets import BROWN, LPM_OPTICAL, LPM_RANGE, VAN_HATEREN, VAN_HATEREN_4X4
-from natstats.papers.windows import top_windows
+from natstats.papers.windows import top_windows, top_windows_by_image
 from natstats.reference.sphere import normalise, unflatten
 from natstats.stats.histograms import GROUPS
 
@@ -135,13 +135,13 @@ class FourByFourPatches(WholeImages):
         return VAN_HATEREN
 
     def points(self, run: Run) -> list[Array]:
-        windows = top_windows(_without_filler(run.on_fast))
+        windows = top_windows_by_image(_without_filler(run.on_fast))
         points = run.implementation.to_sphere(np.vstack(windows))
         return np.split(points, np.cumsum([len(each) for each in windows])[:-1])
 
     def variants(self, run: Run) -> dict[str, list[Array]]:
         patches = _without_filler(run.on_fast)
-        return {"saturated patches": top_windows(blanked(patches, is_saturated(patches)))}
+        return {"saturated patches": top_windows_by_image(blanked(patches, is_saturated(patches)))}
 
     def bias(self, run: Run, measure: OnWholeImages) -> Estimate:
         """What the whole images give when sampled as this set was, less what the protocol gives."""
@@ -302,8 +302,7 @@ def _sampled_4x4(run: Run, whole: Dataset) -> Array:
 @shared
 def resampled(run: Run, whole: Dataset) -> list[Array]:
     """The points that whole images give, each time that they are sampled as van-hateren-4x4 was."""
-    windows = (np.vstack(top_windows(each)) for each in _sampled_4x4(run, whole))
-    return [run.implementation.to_sphere(each) for each in windows]
+    return [run.implementation.to_sphere(top_windows(each)) for each in _sampled_4x4(run, whole)]
 
 
 def _draw_4x4(run: Run, dataset: Dataset, repeats: int) -> Array:

@@ -14,7 +14,7 @@ from natstats.papers.loaders import _without_filler, loader, uncropped, van_hate
 from natstats.papers.lpm2003 import cells, common, manifold, near_edges, paper, samples
 from natstats.papers.lpm2003.manifold import REFINEMENTS, mesh_distance, paper_mesh
 from natstats.papers.lpm2003.patches import CUSPS, cusp_distance, haar
-from natstats.papers.windows import top_windows
+from natstats.papers.windows import top_windows_by_image
 from natstats.reference import edges
 from natstats.reference.e8 import shell
 from natstats.reference.edges import edge_mesh
@@ -83,7 +83,7 @@ def test_the_kept_windows_are_those_of_highest_contrast_and_never_flat():
     patches = np.zeros((2, 24, 4, 4))
     patches[0, :, 0, 0] = np.arange(1, 25)  # which only the first window of a patch holds
     patches[1, 0, 0, 0] = 7
-    first, second = top_windows(patches)
+    first, second = top_windows_by_image(patches)
     assert (first[:, 0, 0].tolist(), second[:, 0, 0].tolist()) == (list(range(24, 5, -1)), [7])
 
 

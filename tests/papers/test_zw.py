@@ -88,7 +88,9 @@ def test_the_spherical_mixture_lies_above_the_gaussian(run):
 def test_widening():
     given, noise = np.random.default_rng(0).standard_normal((2, 20_000, 4))
     other = noise * np.where(np.abs(given) > 1, 3, 1)
-    estimate = dependence.widening(given, other, common.blocks(20_000))
+    estimate = dependence.widening(
+        lambda x: np.hsplit(x, 2), np.hstack([given, other]), common.blocks(20_000)
+    )
     assert estimate.value == pytest.approx(3, rel=0.05)
 
 

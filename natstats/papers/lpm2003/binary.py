@@ -18,7 +18,6 @@ from natstats.papers.lpm2003.samples import (
     group_histograms,
     group_points,
     histogram,
-    search_groups,
     searched,
     volume_histogram,
 )
@@ -263,9 +262,12 @@ def _classes(run: Run, dataset: Dataset, points_of: PointSet = group_points) -> 
 
 def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Array:
     """The same, with each patch that is equally near to two classes given to either at random."""
-    shaken = [p + 1e-8 * rng.standard_normal(p.shape) for p in group_points(run, dataset)]
-    found = search_groups(run, "nearest_binary", shaken)
-    return np.array([np.bincount(group.symmetry_class, minlength=50) for group in found])
+    groups = group_points(run, dataset)
+    points, ends = np.vstack(groups), np.cumsum([len(group) for group in groups])
+    found = run.implementation.nearest_binary(points + 1e-8 * rng.standard_normal(points.shape))
+    return np.array(
+        [np.bincount(x, minlength=50) for x in np.split(found.symmetry_class, ends[:-1])]
+    )
 
 
 def _top_seven(counts: Array) -> float:

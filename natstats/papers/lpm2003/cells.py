@@ -15,6 +15,8 @@ from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import corrected, optical, paper, ranged
 from natstats.papers.lpm2003.drawing import Sample, claim, summary_figure
 from natstats.papers.lpm2003.samples import (
+    PointSet,
+    gaussian,
     group_histograms,
     group_points,
     histogram,
@@ -255,21 +257,28 @@ for kind, declare, unsure in (("optical", optical, common.WITH_PIXELS), ("range"
     )(volume_of_half)
 
 
+@shared
+def _top_cells(run: Run, dataset: Dataset, points_of: PointSet) -> Array:
+    """The 25 densest cells: a row for the points, and then one for each bootstrap resample."""
+    counts = group_histograms(run, dataset, "cell", points_of)
+    return np.array(
+        list(map(dense_cells.densest_cells, resampled_totals(counts, run.rng("top cells"))))
+    )
+
+
 def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float]) -> Measurement:
     """A statistic of the 25 densest cells. It jumps, so its interval is the bootstrap's."""
-
-    def of_top(total: Array) -> float:
-        return statistic(dense_cells.densest_cells(total))
-
-    def estimate(counts: Array) -> Estimate:
-        return Estimate.from_resamples(
-            list(map(of_top, resampled_totals(counts, run.rng("top cells"))))
+    real, control = (
+        Estimate.from_resamples(list(map(statistic, top)))
+        for top in (
+            _top_cells(run, dataset, group_points),
+            _top_cells(run.on_fast, dataset, gaussian),
         )
-
-    cells = histogram(run, dataset, "cell")
-    return corrected(
-        Measurement(estimate(cells.groups), estimate(cells.control)), cells.bias(of_top)
     )
+    bias = histogram(run, dataset, "cell").bias(
+        lambda total: statistic(dense_cells.densest_cells(total))
+    )
+    return corrected(Measurement(real, control), bias)
 
 
 @common.optical_in_words(

@@ -93,7 +93,7 @@ def _sample(run: Run, dataset: Dataset) -> Sample:
 
 @cache
 def _uniform_for_users(name: str) -> Array:
-    return draw_uniform(name, 1_000_000, np.random.default_rng(0)).sum(axis=0)
+    return draw_uniform([name], 1_000_000, np.random.default_rng(0))[name].sum(axis=0)
 
 
 def summary_plots(summaries: Mapping[str, Histograms], kind: str) -> dict[str, Plot]:

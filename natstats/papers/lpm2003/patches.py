@@ -80,7 +80,19 @@ def _near_cusps(coefficients: Array) -> int:
 def _dithered(logs: Array, rng: np.random.Generator) -> Array:
     """Spread each value over its step of quantisation."""
     levels, rank = np.unique(logs, return_inverse=True)
-    return np.interp(rank + rng.uniform(-0.5, 0.5, logs.shape), np.arange(len(levels)), levels)
+    place = (rank + rng.uniform(-0.5, 0.5, logs.shape)).clip(0, len(levels) - 1)
+    below = place.astype(int)
+    return np.diff(levels, append=0)[below] * (place - below) + levels[below]
+
+
+def _by_contrast(blocks: Array) -> Array:
+    """The coefficients, from the lowest contrast up, without flat blocks: they have no direction.
+
+    `keep_highest` would give only the top, and would take its share of the flat blocks too.
+    """
+    coefficients = haar(blocks)
+    length = sphere.length(coefficients).round(10)
+    return coefficients.take(np.argsort(length, kind="stable")[(length == 0).sum() :], axis=0)
 
 
 def _beside_gaussians(coefficients: Array, rng: np.random.Generator) -> list[int]:
@@ -92,13 +104,9 @@ def _cusp_counts(image: Any, protocol: Protocol, seed: int) -> Array:
     """How many blocks lie near a cusp, by set of blocks and by source."""
     blocks = log_patches(image, protocol, seed)[:, :2, :2]
     rng, near = generator(image, seed).spawn(1)[0], []
-    plain, dithered = haar(blocks), haar(_dithered(blocks, rng))
-    # `keep_highest` gives only the top of a ranking, and takes its share of all blocks. Here both
-    # ends are needed, as shares of the blocks that are not flat, since those have no direction.
+    plain, dithered = _by_contrast(blocks), _by_contrast(_dithered(blocks, rng))
     top, bottom = (1 - KEPT_SHARE, 1.0), (0.0, _LOW_SHARE)
-    for coefficients, (low, high) in ((plain, top), (plain, bottom), (dithered, bottom)):
-        length = np.linalg.norm(coefficients, axis=1).round(10)
-        ranked = coefficients[np.argsort(length, kind="stable")][(length == 0).sum() :]
+    for ranked, (low, high) in ((plain, top), (plain, bottom), (dithered, bottom)):
         part = ranked[int(low * len(ranked)) : int(high * len(ranked)) + 1]
         near.append(_beside_gaussians(part, rng))
     return np.array(near)
@@ -110,7 +118,7 @@ def _cusp_counts_by_image(run: Run, dataset: Dataset) -> Array:
 
 
 def _cusp_counts_in_patches(run: Run, patches: Array, rng: np.random.Generator) -> Array:
-    blocks = np.vstack(top_windows(patches, size=2, contrast=_length))
+    blocks = top_windows(patches, size=2, contrast=_length)
     return np.array([_beside_gaussians(haar(blocks), rng)])
 
 

@@ -15,7 +15,7 @@ from natstats.papers.loaders import PixelCount, image_points, loader, resampled
 from natstats.papers.lpm2003 import common
 from natstats.papers.lpm2003.common import corrected, optical_in_words, paper
 from natstats.papers.lpm2003.samples import group_points, monte_carlo_size, pooled
-from natstats.papers.windows import top_places
+from natstats.papers.windows import top_places, windows_at
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import SYMMETRIES
 from natstats.stats import jackknife
@@ -58,9 +58,9 @@ def _near_edges_in_images(run: Run, dataset: Dataset) -> Array:
 
 
 def _near_edges_in_patches(run: Run, patches: Array, rng: np.random.Generator) -> Array:
-    windows, kept = top_places(patches, _CUTS)
+    kept = top_places(patches, _CUTS)
     used = np.sort(kept[-1])  # the widest cut holds the others
-    points = run.implementation.to_sphere(windows[used])
+    points = run.implementation.to_sphere(windows_at(patches, used)[0])
     return _near_edges(run, points, [used.searchsorted(each) for each in kept], rng)
 
 
@@ -95,7 +95,9 @@ def symmetry(run: Run, dataset: Dataset) -> Measurement:
 
     def before_and_after(run: Run, points: Array) -> list[Array]:
         which = rng.integers(16, size=len(points))
-        mixed = np.vstack([points[which == g] @ matrix for g, matrix in enumerate(SYMMETRIES)])
+        mixed = np.vstack(
+            [points.compress(which == g, axis=0) @ matrix for g, matrix in enumerate(SYMMETRIES)]
+        )
         return [cell_counts(each, run.implementation) for each in (points, mixed)]
 
     def fall(run: Run, parts: list[Array]) -> Estimate:

@@ -3,7 +3,7 @@
 Each histogram runs only the search that it needs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +80,9 @@ def monte_carlo_size(run: Run, n: int) -> int:
 
 def pooled(groups: list[Array], most: int) -> list[Array]:
     """The same points in at most so many groups."""
-    return [np.concatenate(groups[k::most]) for k in range(min(most, len(groups)))]
+    if len(groups) <= most:
+        return groups
+    return [np.concatenate(groups[k::most]) for k in range(most)]
 
 
 @shared
@@ -95,55 +97,71 @@ def gaussian(run: Run, dataset: Dataset) -> list[Array]:
     return np.array_split(gaussian_like(points, n, run.rng("gaussian " + dataset.name)), 20)
 
 
-@shared
 def group_histograms(
     run: Run, dataset: Dataset, name: str, points_of: PointSet = group_points
 ) -> Array:
     """One histogram, for each group of points."""
-    found = searched(run, dataset, SEARCH_FOR[name], points_of)
-    return np.array([histogram_of(name, each) for each in found])
+    return _histograms_of_search(run, dataset, SEARCH_FOR[name], points_of)[name]
 
 
 @shared
-def searched(
-    run: Run, dataset: Dataset, search: str, points_of: PointSet = group_points
-) -> list[Any]:
-    """What a search, such as `nearest_edge`, finds for each group of points."""
-    return search_groups(run, search, [round_for_counting(x) for x in points_of(run, dataset)])
+def _histograms_of_search(
+    run: Run, dataset: Dataset, search: str, points_of: PointSet
+) -> dict[str, Array]:
+    """All that follow from one search, so that the results for a control need not be kept."""
+    if points_of is group_points:
+        found: Iterable[Any] = searched(run, dataset, search)
+    else:
+        found = search_groups(run, search, points_of(run, dataset))
+    names = [name for name in SEARCH_FOR if SEARCH_FOR[name] == search]
+    by_group = [{name: histogram_of(name, each) for name in names} for each in found]
+    return {name: np.array([group[name] for group in by_group]) for name in names}
+
+
+@shared
+def searched(run: Run, dataset: Dataset, search: str) -> list[Any]:
+    """What a search, such as `nearest_edge`, finds for each group of a data set's points."""
+    return list(search_groups(run, search, group_points(run, dataset)))
 
 
 #: Small groups share a call of up to so many points, which `natstats check` has tried too.
 _CALL = 20_000
 
 
-def search_groups(run: Run, search: str, groups: list[Array]) -> list[Any]:
-    found: list[Any] = []
+def search_groups(run: Run, search: str, groups: list[Array]) -> Iterator[Any]:
     together = max(_CALL // max(*map(len, groups), 1), 1)
     with progress(search, sum(map(len, groups)), "point") as bar:
         for some in (groups[k : k + together] for k in range(0, len(groups), together)):
-            result = run.implementation.call(search, np.vstack(some))
+            result = run.implementation.call(search, round_for_counting(np.vstack(some)))
             ends = np.cumsum([len(points) for points in some])
             if not isinstance(result, np.ndarray):  # a named tuple of arrays
-                found += map(type(result), *(np.split(part, ends[:-1]) for part in result))
+                yield from map(type(result), *(np.split(part, ends[:-1]) for part in result))
             else:
-                found += np.split(result, ends[:-1])
+                yield from np.split(result, ends[:-1])
             bar.update(ends[-1])
-    return found
+
+
+def uniform(run: Run, name: str) -> Array:
+    """The "edge" or "binary" histograms of the run's uniform points."""
+    if run.implementation.has_own(SEARCH_FOR[name]):
+        return _uniform(run, (name,))[name]
+    return _uniform(run.on_fast, ("edge", "binary"))[name]  # each is the other's control
 
 
 @shared
-def uniform(run: Run, name: str) -> Array:
+def _uniform(run: Run, names: tuple[str, ...]) -> dict[str, Array]:
     n = _PAPER_SIZES["uniform"] if run.full else monte_carlo_size(run, 4_000_000)
-    return draw_uniform(name, n, run.rng("uniform"), run.implementation)
+    return draw_uniform(names, n, run.rng("uniform"), run.implementation)
 
 
 def draw_uniform(
-    name: str, n: int, rng: np.random.Generator, searches: Implementation = FAST
-) -> Array:
-    """A histogram for each of 100 samples of uniform points, which measure volume."""
-    found = []
-    with progress(f"{SEARCH_FOR[name]} of uniform points", n, "point") as bar:
+    names: Iterable[str], n: int, rng: np.random.Generator, searches: Implementation = FAST
+) -> dict[str, Array]:
+    """By name, a histogram for each of 100 samples of uniform points, which measure volume."""
+    found: dict[str, list[Array]] = {name: [] for name in names}
+    with progress("uniform points", n, "point") as bar:
         for points in (uniform_points(n // 100, rng) for _ in range(100)):
-            found.append(histogram_of(name, searches.call(SEARCH_FOR[name], points)))
+            for name, histograms in found.items():
+                histograms.append(histogram_of(name, searches.call(SEARCH_FOR[name], points)))
             bar.update(len(points))
-    return np.array(found)
+    return {name: np.array(histograms) for name, histograms in found.items()}

@@ -11,7 +11,7 @@ from natstats.harness import Estimate, Paper, Run, shared
 from natstats.images.builtin import photographs
 from natstats.images.sampling import draw_windows
 from natstats.papers.datasets import HELSINKI
-from natstats.papers.zw2009.learning import Fitted, learn
+from natstats.papers.zw2009.learning import Fitted, cut_short, estimator, learn
 from natstats.stats import grouped_mean
 from natstats.stats.likelihood import HeldOut, whiten
 
@@ -105,6 +105,15 @@ def fitted(run: Run, model: Model = TREE) -> Fitted:
 def scores(run: Run, model: Model) -> Array:
     """The log-likelihood of each test patch."""
     return fitted(run, model).scores(patches(run).test, run.implementation)
+
+
+@shared
+def scores_at_start(run: Run, model: Model) -> Array:
+    """The same for a tree and its betas on the model's starting filters, which are left alone."""
+    unfitted = estimator(
+        "tree", seed_of_models(run), w_init=starting_filters(run, model), max_iter=0
+    )
+    return cut_short(unfitted, patches(run).train).scores(patches(run).test)
 
 
 @shared

@@ -16,8 +16,9 @@ from natstats.papers.datasets import HELSINKI
 from natstats.papers.plots import Figure
 from natstats.papers.zw2009 import common
 from natstats.papers.zw2009.common import ICA, ISA, TREE, Model, fitted, paper, patches
-from natstats.papers.zw2009.learning import Fitted, cut_short, estimator, learn
+from natstats.papers.zw2009.learning import Fitted, learn
 from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import in_chunks
 from natstats.reference.tree import Density
 from natstats.stats import grouped_mean, jackknife
 from natstats.stats.likelihood import whiten
@@ -32,14 +33,24 @@ widens = paper.claims(kind="qualitative", data=[HELSINKI], unit="ratio")
 SMALL, LARGE = 0.5, 2.0
 
 
-def widening(given: Array, other: Array, labels: Array) -> Estimate:
-    """The RMS of `other` where `given` is large over that where it is small, on (n, pairs)."""
-    sums = [
-        np.bincount(labels, np.sum(where * weight, axis=1))
-        for where in (np.abs(given) > LARGE, np.abs(given) < SMALL)
-        for weight in (other**2, 1)
-    ]
-    return jackknife(lambda s: np.sqrt(s[0] / s[1] * s[3] / s[2]), np.column_stack(sums))
+def widening(pairs: Callable[[Array], tuple[Array, Array]], x: Array, labels: Array) -> Estimate:
+    """The RMS of one response where another is large, over that where the other is small.
+
+    `pairs` turns rows of x into both: the given responses, and those that may widen.
+    """
+
+    def sums_by_row(some: Array) -> Array:
+        given, other = pairs(some)
+        ranges = np.abs(given) > LARGE, np.abs(given) < SMALL
+        energies = [np.vecdot(within * other, other) for within in ranges]
+        return np.column_stack([*energies, *(within.sum(axis=1) for within in ranges)])
+
+    def ratio(total: Array) -> float:
+        large, small = total[:2] / total[2:]
+        return np.sqrt(large / small)
+
+    sums = [np.bincount(labels, column) for column in in_chunks(sums_by_row, x).T]
+    return jackknife(ratio, np.column_stack(sums))
 
 
 def in_twos(outputs: Array) -> tuple[Array, Array]:
@@ -47,22 +58,26 @@ def in_twos(outputs: Array) -> tuple[Array, Array]:
     return outputs[:, :-1:2], outputs[:, 1::2]
 
 
+def along_edges(edges: Array, outputs: Array) -> tuple[Array, Array]:
+    parent, child = edges.T
+    return outputs.take(parent, axis=1), outputs.take(child, axis=1)
+
+
 def responses(run: Run, model: Model, vectors: Array) -> tuple[Array, Array]:
     """Two sets of ICA's outputs or of ISA's amplitudes, or the tree's parents and children."""
     outputs = fitted(run, model).outputs(vectors)
     if model == TREE:
-        parent, child = fitted(run).edges.T
-        return outputs[:, parent], outputs[:, child]
+        return along_edges(fitted(run).edges, outputs)
     return in_twos(np.hypot(*in_twos(outputs)) / np.sqrt(2) if model == ISA else outputs)
 
 
 def in_patches(run: Run, model: Model) -> Estimate:
-    return widening(*responses(run, model, patches(run).test), patches(run).labels)
+    return widening(partial(responses, run, model), patches(run).test, patches(run).labels)
 
 
 def in_samples(run: Run, model: Model) -> Estimate:
     made = common.drawn(run, model)
-    return widening(*responses(run, model, made), common.blocks(len(made)))
+    return widening(partial(responses, run, model), made, common.blocks(len(made)))
 
 
 @widens(
@@ -101,10 +116,9 @@ def tree_bowtie(run: Run, dataset: Dataset) -> Measurement:
     tree, (n, d) = fitted(run), common.drawn(run, TREE).shape
     independent = tree.density._replace(beta=0 * tree.density.beta)
     unlinked = independent.sample(n, d, run.rng("zw.bowtie"))
-    parent, child = tree.edges.T
     return Measurement(
         in_samples(run, TREE),
-        widening(unlinked[:, parent], unlinked[:, child], common.blocks(len(unlinked))),
+        widening(partial(along_edges, tree.edges), unlinked, common.blocks(len(unlinked))),
         note=f"Real patches give {in_patches(run, TREE).value:.2f} along the same edges.",
     )
 
@@ -325,12 +339,11 @@ learnt = partial(common.in_words, where="NIPS Sec. 3", control=INDEPENDENT)
 def betas(run: Run, model: Model, control: bool) -> Array:
     """Beta by EM on each edge: a row for all the held-out patches, then one without each image."""
     tree, labels = fitted(run, model), patches(run).labels
+    source, vectors = tree, patches(run).test
     if control:
-        outputs = fitted(run.on_fast, ICA).outputs(common.drawn(run.on_fast, ICA))
-        labels = common.blocks(len(outputs)) % 10
-    else:
-        outputs = tree.outputs(patches(run).test)
-    groups = [outputs[labels == label].T for label in np.unique(labels)]
+        source, vectors = fitted(run.on_fast, ICA), common.drawn(run.on_fast, ICA)
+        labels = common.blocks(len(vectors)) % 10
+    groups = [source.rotation @ vectors[labels == label].T for label in np.unique(labels)]
     return jackknifed_betas(groups, tree.edges, tree.density.mixture)
 
 
@@ -375,14 +388,8 @@ def widest_gap(by_start: list[Array], labels: Array) -> Estimate:
 def initialisation(run: Run, dataset: Dataset) -> Measurement:
     """Starting from random, PCA or ICA filters changes the held-out likelihood little."""
     data = patches(run)
-
-    def left_alone(model: Model) -> Array:
-        start = common.starting_filters(run.on_fast, model)
-        unfitted = estimator("tree", common.seed_of_models(run), w_init=start, max_iter=0)
-        return cut_short(unfitted, data.train).scores(data.test)
-
     trained = side_by_side(partial(common.scores, run), common.TREES)
-    untrained = side_by_side(left_alone, common.TREES)
+    untrained = side_by_side(partial(common.scores_at_start, run.on_fast), common.TREES)
     random, pca, ica = (scores.mean() for scores in trained)
     solver, caveat = "The fast solver", ""
     if run.implementation.has_own("fit_tree"):

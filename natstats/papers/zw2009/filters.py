@@ -299,11 +299,11 @@ class Tuning(NamedTuple):
 def tuning(filters: Array, edges: Array) -> Tuning:
     """Show gratings to each pair of (d, size, size) filters, both scaled to unit norm."""
     filters = filters / np.linalg.norm(filters, axis=(1, 2), keepdims=True)
-    rows, columns = np.indices(filters.shape[1:]).reshape(2, -1)
+    turns = 2j * np.pi * np.arange(filters.shape[-1])[:, None]
 
     def respond(pair: Array, waves: Array) -> Array:
-        angles = np.outer(columns, waves.real) + np.outer(rows, waves.imag)
-        return pair.reshape(2, -1) @ np.exp(2j * np.pi * angles)
+        across, down = np.exp(turns * waves.real), np.exp(turns * waves.imag)
+        return (pair @ across * down).sum(axis=1)
 
     curves = []
     for pair in filters[edges]:

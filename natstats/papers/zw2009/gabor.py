@@ -40,12 +40,18 @@ def fit_gabors(filters: Array, subspace: Array) -> Gabor:
 
     def project(trials: Array, which: Array) -> tuple[Array, Array]:
         """The residuals of (..., m, 6) trials, and their even and odd amplitudes, by solving."""
-        x, y, orientation, frequency, width, length = np.moveaxis(trials, -1, 0)[..., None]
-        cos, sin = np.cos(orientation), np.sin(orientation)
-        u, v = (columns - x) * cos + (rows - y) * sin, (rows - y) * cos - (columns - x) * sin
-        envelope, turn = np.exp(-((u / width) ** 2 + (v / length) ** 2) / 2), 2 * np.pi * frequency
-        waves = np.stack([envelope * np.cos(turn * u), envelope * np.sin(turn * u)], axis=-2)
-        basis, target = np.tensordot(waves, subspace.T, 1), targets[which, :, None]
+        parameters = np.moveaxis(trials, -1, 0)[..., None, None]
+        x, y, orientation, frequency, width, length = parameters
+        across, down = np.arange(size) - x, np.arange(size)[:, None] - y
+        cos, sin, turn = np.cos(orientation), np.sin(orientation), 2j * np.pi * frequency
+        u, v = across * cos + down * sin, down * cos - across * sin
+        envelope = np.exp(-((u / width) ** 2 + (v / length) ** 2) / 2)
+        wave = np.exp(turn * cos * across) * np.exp(turn * sin * down)  # which is exp(turn * u)
+        waves = np.stack([envelope * wave.real, envelope * wave.imag], axis=-3)
+        basis, target = (
+            np.tensordot(waves, subspace.T.reshape(size, size, -1)),
+            targets[which, :, None],
+        )
         amplitudes = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), basis @ target)
         return (basis.mT @ amplitudes - target)[..., 0], amplitudes[..., 0]
 

@@ -14,8 +14,6 @@ from natstats.reference.numerics import exactly_white, in_chunks
 from natstats.reference.tree import rooted
 
 Seed = int | np.random.Generator
-#: Outputs are computed and scored for so many values at a time, which stay in the cache.
-_VALUES_A_CHUNK = 2**17
 
 
 class Fitted(NamedTuple):
@@ -34,7 +32,7 @@ class Fitted(NamedTuple):
         return self.density.edges
 
     def outputs(self, vectors: Array) -> Array:
-        return in_chunks(lambda some: some @ self.rotation.T, vectors, self._chunk)
+        return in_chunks(lambda some: some @ self.rotation.T, vectors)
 
     def scores(self, vectors: Array, implementation: Implementation = FAST) -> Array:
         """The log-likelihood of each whitened vector, in nats."""
@@ -43,14 +41,10 @@ class Fitted(NamedTuple):
         def score(some: Array) -> Array:
             return implementation.log_density(self.outputs(some), weights, variances, edges, beta)
 
-        return in_chunks(score, vectors, self._chunk)
+        return in_chunks(score, vectors)
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         return self.density.sample(n, len(self.rotation), rng) @ self.rotation
-
-    @property
-    def _chunk(self) -> int:
-        return 1 + _VALUES_A_CHUNK // len(self.rotation)
 
 
 def estimator(name: str, seed: Seed = 0, **options: Any) -> Any:

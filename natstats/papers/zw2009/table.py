@@ -16,6 +16,7 @@ from natstats.papers.zw2009 import common, variants
 from natstats.papers.zw2009.common import ICA, ISA, PCA, TREE, Model, fitted, paper, patches, scores
 from natstats.papers.zw2009.learning import cut_short, estimator
 from natstats.reference.mixture import Mixture
+from natstats.reference.numerics import in_chunks
 from natstats.stats import grouped_mean, jackknife
 from natstats.stats.likelihood import CLEARLY_WORSE, HeldOut
 
@@ -49,9 +50,8 @@ def scored_the_other_way(run: Run, model: Model) -> Array:
     return variants.in_pairs(fit, order).scores(test)
 
 
-@shared
 def tree_on_ica(run: Run) -> Array:
-    return variants.tree_on_ica_scores(fitted(run, ICA), patches(run))
+    return common.scores_at_start(run, Model("tree", start="ica"))
 
 
 @shared
@@ -300,15 +300,20 @@ DISTANCES = (6, 4, 8)
 
 def moments(images: Array) -> Array:
     """By distance and block, sums for the correlation of edge strength along the edge."""
-    strength = np.abs(np.diff(np.stack([images, images.mT], axis=1), axis=2))
-    labels, found = common.blocks(len(images)), []
-    for distance in DISTANCES:
-        a, b = strength[..., :-distance], strength[..., distance:]
-        aa, bb, ab = (np.einsum("nijk,nijk->n", x, y) for x, y in ((a, a), (b, b), (a, b)))
-        both = np.einsum("nijk->n", a) + np.einsum("nijk->n", b)
-        sums = np.array([both, aa + bb, ab]) / a[0].size
-        found.append(np.column_stack([np.bincount(labels, weights) for weights in (None, *sums)]))
-    return np.array(found)
+
+    def of_each(some: Array) -> Array:
+        strength, found = np.abs(np.diff(np.stack([some, some.mT], axis=1), axis=2)), []
+        for distance in DISTANCES:
+            a, b = (
+                part.reshape(len(some), -1)
+                for part in (strength[..., :-distance], strength[..., distance:])
+            )
+            sums = (a + b).sum(axis=1), np.vecdot(a, a) + np.vecdot(b, b), np.vecdot(a, b)
+            found.append(np.column_stack([np.ones(len(some)), *np.divide(sums, a.shape[1])]))
+        return np.stack(found, axis=1)
+
+    each, labels = in_chunks(of_each, images), common.blocks(len(images))
+    return np.stack([each[labels == label].sum(axis=0) for label in np.unique(labels)], axis=1)
 
 
 def sampled(run: Run, model: Model | None) -> Array:

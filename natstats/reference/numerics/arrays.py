@@ -48,8 +48,12 @@ def as_points(values: ArrayLike) -> Array:
     return points
 
 
-def in_chunks(function: Callable[[Array], Array], rows: Array, size: int) -> Array:
-    """Apply a function to `size` rows at a time, which bounds the memory that it needs."""
+def in_chunks(function: Callable[[Array], Array], rows: Array, size: int | None = None) -> Array:
+    """Apply a function to `size` rows at a time, which bounds the memory that it needs.
+
+    By default a chunk is so small that temporary arrays like it stay in the cache.
+    """
+    size = size or 1 + 2**17 // max(rows[:1].size, 1)
     first = function(rows[:size])
     result = np.empty((len(rows), *first.shape[1:]), first.dtype)
     result[:size] = first
