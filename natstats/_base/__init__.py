@@ -4,7 +4,14 @@ from natstats._base.errors import InputError, check_seed, naming
 from natstats._base.memory import keep_freed_memory, share_freed_memory
 from natstats._base.messages import counted, number, printable, say, without_numbers
 from natstats._base.progress_bars import progress, tracked
-from natstats._base.tasks import Cores, holding, in_background, result_of, side_by_side
+from natstats._base.tasks import (
+    Cores,
+    holding,
+    in_background,
+    result_of,
+    side_by_side,
+    threads_for_a_call,
+)
 from natstats._base.threads import USING_AST, one_blas_thread, thread_count
 from natstats._base.types import Array, PathLike
 from natstats._base.writing import (
@@ -41,6 +48,7 @@ __all__ = [
     "share_freed_memory",
     "side_by_side",
     "thread_count",
+    "threads_for_a_call",
     "tracked",
     "without_numbers",
 ]

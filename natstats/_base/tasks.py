@@ -74,11 +74,22 @@ class Cores:
         self._started.append(future := in_background(run))
         return future
 
+    @property
+    def are_all_busy(self) -> bool:
+        if is_free := self.free.acquire(blocking=False):
+            self.free.release()
+        return not is_free
+
     def abandon(self) -> None:
         """Have each task end when it next asks for something that it shares with others."""
         self.is_abandoned = True
         if unfinished := [future for future in self._started if not future.done()]:
             atexit.register(wait, unfinished, _LAST_WAIT)
+
+
+def threads_for_a_call() -> int:
+    """All the cores, unless the caller is a task, and other tasks are keeping them busy."""
+    return 1 if _this.cores and _this.cores.are_all_busy else thread_count()
 
 
 def _end_if_abandoned() -> None:

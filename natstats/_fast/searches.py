@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natstats._base import Array, thread_count
+from natstats._base import Array, threads_for_a_call
 from natstats._fast.jit import inline, kernel
 from natstats._fast.lanes import (
     Lanes,
@@ -58,7 +58,7 @@ def search(work: Callable[..., None], points: ArrayLike, *dtypes: DTypeLike) -> 
                 raise no_direction(start + bad)
             work(chunk, *(result[rows] for result in results))
 
-    if helpers := min(thread_count() - 1, n // CHUNK):
+    if helpers := min(threads_for_a_call() - 1, n // CHUNK):
         with ThreadPoolExecutor(helpers) as pool:
             futures = [pool.submit(run) for _ in range(helpers)]
             run()

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from natstats._base import Array
+from natstats.reference.numerics import in_chunks
 
 Z95 = 1.959964
 
@@ -34,8 +36,8 @@ class Estimate(NamedTuple):
         return cls.from_error(value, float(np.sqrt(jackknife_variance(rest))), len(rest))
 
     @classmethod
-    def from_resamples(cls, values: Sequence[float], tail: float = 0.025) -> "Estimate":
-        """From a statistic of each of `resampled_totals`."""
+    def from_resamples(cls, values: Sequence[float] | Array, tail: float = 0.025) -> "Estimate":
+        """From the values that `bootstrap` gives."""
         value, *resampled = map(float, values)
         low, high = np.quantile(resampled, [tail, 1 - tail]) if resampled else (-np.inf, np.inf)
         return cls(value, min(float(low), value), max(float(high), value))
@@ -72,14 +74,24 @@ def jackknife(statistic: Callable[[Array], float], groups: Array) -> Estimate:
     return Estimate.from_jackknife(statistic(total), rest)
 
 
-def resampled_totals(groups: Array, rng: np.random.Generator, tail: float = 0.025) -> Array:
-    """The sum of the groups, and then enough bootstrap resamples of it to estimate such a tail.
+def bootstrap(
+    statistic: Callable[[Array], ArrayLike],
+    groups: Array,
+    rng: np.random.Generator,
+    tail: float = 0.025,
+) -> Array:
+    """A statistic of the groups' sum, and then of enough resamples to estimate such a tail.
 
     This serves statistics that jump, such as the place of a peak, where the jackknife fails.
+    `groups` has a row for each.
     """
-    n = len(groups)
+    n, groups = len(groups), groups.astype(float)
     weights = rng.multinomial(n, np.full(n, 1 / n), size=round(10 / tail) if n > 1 else 0)
-    return np.tensordot(np.vstack([np.ones(n), weights]), groups, axes=1)
+
+    def of_totals(some: Array) -> Array:
+        return np.array([statistic(total) for total in some @ groups])
+
+    return in_chunks(of_totals, np.vstack([np.ones(n), weights]), 64)
 
 
 def grouped_mean(values: Array, labels: Array) -> Estimate:

@@ -4,7 +4,7 @@ import pytest
 from natstats._fast.statistics import plug_in_kl
 from natstats.reference.e8 import cell_shares
 from natstats.reference.sphere import cap_share
-from natstats.stats import Estimate, grouped_mean, jackknife, resampled_totals
+from natstats.stats import Estimate, bootstrap, grouped_mean, jackknife
 from natstats.stats.dense_cells import half_volume
 from natstats.stats.distances import STEP, distance_histogram, share_within
 from natstats.stats.divergence import kl_bits, kl_estimate
@@ -24,11 +24,11 @@ def test_the_jackknife_of_a_mean_is_students_interval(rng):
 def test_the_bootstrap_agrees_with_it_and_one_group_bounds_nothing(rng):
     groups = rng.normal(5, 1, (200, 1))
     np.testing.assert_allclose(
-        Estimate.from_resamples(resampled_totals(groups, rng)[:, 0]),
+        Estimate.from_resamples(bootstrap(np.sum, groups, rng)),
         jackknife(np.sum, groups),
         atol=6,
     )
-    assert Estimate.from_resamples(resampled_totals(groups[:1], rng)[:, 0]).half_width == np.inf
+    assert Estimate.from_resamples(bootstrap(np.sum, groups[:1], rng)).half_width == np.inf
 
 
 @pytest.fixture

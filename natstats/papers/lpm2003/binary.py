@@ -24,7 +24,7 @@ from natstats.papers.lpm2003.samples import (
 from natstats.papers.plots import Figure
 from natstats.reference.binary import as_text, binary_classes, binary_patches, class_patches, orbits
 from natstats.reference.sphere import cap_share, to_patches
-from natstats.stats import jackknife, resampled_totals
+from natstats.stats import bootstrap, jackknife
 from natstats.stats.distances import STEP, class_counts, share_within
 from natstats.stats.power_laws import BINARY_DENSITY
 
@@ -95,14 +95,16 @@ def _peaks(run: Run, dataset: Dataset, points_of: PointSet, width: float) -> Arr
     """
     from scipy.signal import find_peaks
 
+    def places(total: Array) -> Array:
+        # The empty bin in front lets the first one be a peak.
+        peaks = find_peaks(np.append(0, total), prominence=total.sum() * _PROMINENCE)[0] - 1
+        found = np.full(len(total), np.inf)
+        found[peaks] = width * (peaks + 0.5)
+        return found
+
     counts = group_histograms(run, dataset, "edge", points_of)
     counts = counts.reshape(len(counts), -1, round(width / STEP)).sum(axis=2)
-    totals = np.pad(resampled_totals(counts, run.rng("peaks"), _TAIL), [(0, 0), (1, 0)])
-    places = np.full(totals.shape, np.inf)
-    for row, total in zip(places, totals, strict=True):
-        peaks = find_peaks(total, prominence=total.sum() * _PROMINENCE)[0]
-        row[peaks] = width * (peaks - 0.5)
-    return places
+    return bootstrap(places, counts, run.rng("peaks"), _TAIL)
 
 
 def nearest_peak(degrees: float, run: Run, dataset: Dataset) -> Measurement:

@@ -25,7 +25,7 @@ from natstats.papers.lpm2003.samples import (
 from natstats.papers.plots import Figure
 from natstats.reference import sphere
 from natstats.reference.e8 import TYPES, cell_shares, shell, site_types, voronoi_sites
-from natstats.stats import Z95, dense_cells, resampled_totals
+from natstats.stats import Z95, bootstrap, dense_cells
 from natstats.stats.dense_cells import (
     concentration,
     half_volume,
@@ -261,9 +261,7 @@ for kind, declare, unsure in (("optical", optical, common.WITH_PIXELS), ("range"
 def _top_cells(run: Run, dataset: Dataset, points_of: PointSet) -> Array:
     """The 25 densest cells: a row for the points, and then one for each bootstrap resample."""
     counts = group_histograms(run, dataset, "cell", points_of)
-    return np.array(
-        list(map(dense_cells.densest_cells, resampled_totals(counts, run.rng("top cells"))))
-    )
+    return bootstrap(dense_cells.densest_cells, counts, run.rng("top cells"))
 
 
 def _of_top_cells(run: Run, dataset: Dataset, statistic: Callable[[Array], float]) -> Measurement:

@@ -343,7 +343,8 @@ def betas(run: Run, model: Model, control: bool) -> Array:
     if control:
         source, vectors = fitted(run.on_fast, ICA), common.drawn(run.on_fast, ICA)
         labels = common.blocks(len(vectors)) % 10
-    groups = [source.rotation @ vectors[labels == label].T for label in np.unique(labels)]
+    filters = source.rotation.astype(np.float32)  # as in training
+    groups = [filters @ vectors[labels == label].T for label in np.unique(labels)]
     return jackknifed_betas(groups, tree.edges, tree.density.mixture)
 
 
