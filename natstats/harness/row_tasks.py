@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Sequence
 from functools import partial
-from itertools import zip_longest
 from typing import Self
 
 from natstats._base import (
@@ -66,10 +65,11 @@ class RowTasks:
         import sklearn.decomposition  # noqa: F401
 
         def start_all() -> None:
-            # The papers take turns, so that none of them leaves its long fits to the end.
-            for turn in zip_longest(*by_paper(rows).values()):
-                for row in filter(None, turn):
-                    self._cores.start(partial(self._on_a_thread, row))
+            # The papers advance at the same pace, so that one's fits overlap another's loops.
+            papers = by_paper(rows).values()
+            share_before = {row.name: k / len(own) for own in papers for k, row in enumerate(own)}
+            for row in sorted(rows, key=lambda row: share_before[row.name]):
+                self._cores.start(partial(self._on_a_thread, row))
 
         in_background(start_all)
 

@@ -49,13 +49,13 @@ def dead_leaves(size: int, rng: np.random.Generator, *, leaves: int = 3000) -> A
     smallest, largest = 3.0, size / 4
     radii = rng.uniform(largest**-2, smallest**-2, leaves) ** -0.5
     depths = np.sort(rng.uniform(np.log(2), np.log(100), leaves))[::-1]
-    image, pixels = np.full((size, size), np.log(100.0)), np.arange(size)
-    for radius, depth in zip(radii, depths, strict=True):
-        centre, tilt = rng.uniform(0, size, 2), rng.normal(0, 0.003, 2)
-        box = tuple(slice(max(int(c - radius), 0), int(c + radius) + 1) for c in centre.tolist())
-        down, across = pixels[box[0], None] - centre[0], pixels[box[1]] - centre[1]
-        covered = down**2 + across**2 < radius**2
-        np.copyto(image[box], depth + tilt[0] * down + tilt[1] * across, where=covered)
+    image, pixels = np.full((size, size), np.log(100.0)), np.arange(float(size))
+    for radius, depth in zip(radii.tolist(), depths.tolist(), strict=True):
+        centre, tilt = (size * rng.random(2)).tolist(), rng.normal(0, 0.003, 2).tolist()
+        rows, columns = (slice(max(int(c - radius), 0), int(c + radius) + 1) for c in centre)
+        down, across = pixels[rows, None] - centre[0], pixels[columns] - centre[1]
+        covered = down * down + across * across < radius**2
+        np.copyto(image[rows, columns], depth + tilt[0] * down + tilt[1] * across, where=covered)
     return np.exp(image + rng.normal(0, 0.01, image.shape))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from natstats._base import Array
-from natstats.reference.sphere import normalise
+from natstats.reference.sphere import length, normalise
 
 
 def gaussian_like(vectors: Array, n: int, rng: np.random.Generator) -> Array:
@@ -25,15 +25,15 @@ def gaussian_like(vectors: Array, n: int, rng: np.random.Generator) -> Array:
     moments, axes = np.linalg.eigh(points.T @ points / len(points))
     # Normalising evens the variances out, so solve for those that end up right. The moment of
     # axis i is the integral over t of v_i / (1 + t v_i) / 2 / prod(1 + t v)^(1/2).
-    moments, t = np.maximum(moments, 1e-6), np.geomspace(1e-5, 1e9, 100)[:, None]
+    moments, t = np.maximum(moments, 1e-6), np.geomspace(1e-5, 1e9, 100)
     variances = moments
     for _ in range(30):
-        stretch = 1 + t * variances
-        integrand = t * variances / stretch / np.sqrt(stretch.prod(axis=1, keepdims=True))
-        reached = integrand.sum(axis=0)
+        scaled = variances[:, None] * t
+        reached = scaled / (1 + scaled) @ (1 + scaled).prod(axis=0) ** -0.5
         variances = variances * moments / reached * reached.sum()
     root = axes * np.sqrt(variances) @ axes.T
     drawn = np.empty((n, len(root)))
     for part in np.array_split(drawn, 1 + n // 10_000):  # fresh memory costs more than the draws
-        part[:] = normalise(rng.standard_normal(part.shape) @ root)
+        np.matmul(rng.standard_normal(part.shape), root, out=part)
+        part /= length(part)[:, None]
     return drawn

@@ -14,10 +14,9 @@ def concentration(cells: Array, *, held_out: bool) -> tuple[Array, Array]:
     each point counts only if its cell would rank high enough without it.
     """
     share = cell_shares()
-    sizes, kind = [share.min(), share.max()], share == share.max()
+    large = np.bincount(cells[share > share.mean()], minlength=cells.max() + 1)
     levels = []
-    for size, members in zip(sizes, (~kind, kind), strict=True):
-        cells_with = np.bincount(cells[members])
+    for size, cells_with in ((share.min(), np.bincount(cells) - large), (share.max(), large)):
         count = np.flatnonzero(cells_with)
         levels.append(np.column_stack([count, cells_with[count], np.full(len(count), size)]))
     count, number, size = np.vstack(levels).T

@@ -28,7 +28,7 @@ def kl_bits(cells: Array, shares: Array | None = None) -> float:
     last term is removed by its mean over a distribution of rates, fitted to the counts by EM.
     `shares` are the cells' fractions of the sphere, if they are not those of the E8 cells.
     """
-    return float(_kl_of_each([cells], cell_shares() if shares is None else shares)[0])
+    return float(kl_of_each([cells], shares)[0])
 
 
 def kl_with_each_left_out(groups: Array) -> Array:
@@ -36,17 +36,18 @@ def kl_with_each_left_out(groups: Array) -> Array:
     total = groups.sum(axis=0)
     if len(groups) == 1:
         return np.zeros(1)
-    return _kl_of_each((total - group for group in groups), cell_shares())
+    return kl_of_each(total - group for group in groups)
 
 
-def _kl_of_each(samples: Iterable[Array], shares: Array) -> Array:
+def kl_of_each(samples: Iterable[Array], shares: Array | None = None) -> Array:
     """`kl_bits` for several sets of counts, whose EM runs side by side."""
+    shares = cell_shares() if shares is None else shares
     log_shares, sums, seen = np.log(shares), [], []
     for cells in samples:
         cells_with = np.bincount(cells, minlength=_MANY + 1)
         size = np.flatnonzero(cells_with[1:]) + 1
         grassberger = cells_with[size] @ (size * (digamma(size // 2 + 0.5) + np.log(2)))
-        sums.append([cells.sum(), grassberger - (cells * log_shares).sum()])
+        sums.append([cells.sum(), grassberger - cells @ log_shares])
         seen.append(np.append(cells_with[:_MANY], cells_with[_MANY:].sum()) / len(cells))
     frequencies, mixture = np.array(seen), np.full((len(seen), len(_RATES)), 1 / len(_RATES))
     for _ in range(_EM_STEPS):

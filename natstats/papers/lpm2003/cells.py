@@ -21,6 +21,7 @@ from natstats.papers.lpm2003.samples import (
     group_points,
     histogram,
     monte_carlo_size,
+    sampling_error,
 )
 from natstats.papers.plots import Figure
 from natstats.reference import sphere
@@ -32,7 +33,7 @@ from natstats.stats.dense_cells import (
     half_volume_estimate,
 )
 from natstats.stats.distances import class_counts
-from natstats.stats.divergence import kl_bits, kl_estimate
+from natstats.stats.divergence import kl_bits, kl_estimate, kl_of_each
 from natstats.stats.histograms import cell_counts
 
 paper.topic(
@@ -71,8 +72,13 @@ def site_count(run: Run) -> Measurement:
     return _shell_size(np.sqrt(32) * run.implementation.voronoi_sites(), 4)
 
 
+@shared
+def _doubled_sites(run: Run) -> Array:
+    return _on_the_lattice(np.sqrt(32) * run.implementation.voronoi_sites(), 4)
+
+
 def type_count(kind: int, run: Run) -> Measurement:
-    sites = _on_the_lattice(np.sqrt(32) * run.implementation.voronoi_sites(), 4)
+    sites = _doubled_sites(run)
     members = sites[(-np.sort(-abs(sites), axis=1) == TYPES[kind]).all(axis=1)]
     # The paper admits only an odd number of minus signs in type 4, and an even one in type 5.
     parity = (members < 0).sum(axis=1) % 2
@@ -189,7 +195,7 @@ def uncorrected_kl(run: Run, dataset: Dataset) -> Measurement:
     return Measurement(
         kl_estimate(cells.groups),
         control=kl_estimate(cells.control),
-        band=cells.paper_error(kl_bits),
+        band=sampling_error(kl_of_each(cells.paper_samples())),
         readings=[mirrored],
         note=f"Eq. 15 as printed (biased upward) gives {as_printed:.2f} bits, and the "
         f"mirror image of the lattice {mirrored.value:.2f}.",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from natstats._base import Array, progress
 from natstats._fast import round_for_counting
@@ -44,11 +45,18 @@ class Histogram(NamedTuple):
     def total(self) -> Array:
         return self.groups.sum(axis=0)
 
+    def paper_samples(self) -> Array:
+        """Histograms of as many such points as the paper had."""
+        shares = self.total / self.total.sum()
+        return np.random.default_rng(0).multinomial(self.paper_size, shares, size=60)
+
     def paper_error(self, printed: Statistic) -> dict[str, float]:
         """The part of the band for the sampling error of the statistic that the paper prints."""
-        shares = self.total / self.total.sum()
-        draws = np.random.default_rng(0).multinomial(self.paper_size, shares, size=60)
-        return {"paper's sampling error": Z95 * float(np.std([printed(d) for d in draws], ddof=1))}
+        return sampling_error([printed(each) for each in self.paper_samples()])
+
+
+def sampling_error(of_paper_samples: ArrayLike) -> dict[str, float]:
+    return {"paper's sampling error": Z95 * float(np.std(of_paper_samples, ddof=1))}
 
 
 def histogram(run: Run, dataset: Dataset, name: str) -> Histogram:
