@@ -31,7 +31,10 @@ def keep_highest(contrast: Array, share: float, *, ties: Literal["first", "share
     counts = np.minimum(np.rint(share * complete).astype(int), np.count_nonzero(ranked, axis=1))
     cut_off = np.full(len(contrast), np.inf)
     if (used := np.flatnonzero(counts)).size:
-        ranked.partition(-np.unique(counts[used]), axis=1)
+        if len(ranks := np.unique(counts[used])) == 1:
+            ranked.partition(-ranks[0], axis=1)
+        else:  # NumPy sorts sooner than it partitions at several ranks
+            ranked.sort(axis=1)
         cut_off[used] = ranked[used, -counts[used]]
     del ranked  # it is as large as the image
     width = max(contrast.shape[1], 1)

@@ -78,8 +78,8 @@ class Reader:
     def read_plain(self, images: list[Stored], log: ReadLog) -> tuple[Array, Array, Array]:
         """Read at once those of some tiny photographs in which `read` would find nothing amiss.
 
-        All must be stored alike. It gives their places, their (n, rows, columns) values and their
-        stored ones, and `log` becomes that of each.
+        All must be stored alike. It gives their places, their (n, rows, columns) values, with NaN
+        for black, and their stored ones. `log` becomes that of each.
         """
         pixels = np.array([np.atleast_3d(image.pixels) for image in images])
         is_float, in_colour = pixels.dtype.kind == "f", pixels.shape[3] == 3
@@ -87,15 +87,16 @@ class Reader:
         is_plain = (pixels.min(axis=(1, 2, 3)) >= low) & (pixels.max(axis=(1, 2, 3)) <= high)
         if in_colour:
             is_plain &= (pixels[..., 0] != pixels[..., 1]).any(axis=(1, 2))
-            is_plain &= is_float or ~maps_near(pixels).any(axis=1)
+            for k in () if is_float else np.flatnonzero(maps_near(pixels).any(axis=1)):
+                is_plain[k] &= not colour_map(pixels[k])
         places = np.flatnonzero(is_plain)
         conversion = self._conversion(images[0], pixels[is_plain.argmax()], log)
         _note_what_is_dropped(images[0], conversion, log, in_colour=in_colour)
         with np.errstate(all="ignore"):
             values = conversion(pixels[places])
-        least = values.min(axis=(1, 2))
-        is_lit = (least > 0) & (least < values.max(axis=(1, 2)))
-        return places[is_lit], values[is_lit], pixels[places[is_lit]]
+        values[values <= 0] = np.nan
+        varies = np.fmin.reduce(values, axis=(1, 2)) < np.fmax.reduce(values, axis=(1, 2))
+        return places[varies], values[varies], pixels[places[varies]]
 
     def may_be_plain(self, image: Stored) -> bool:
         """Whether it needs no check beyond those of `read_plain`."""

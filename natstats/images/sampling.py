@@ -89,6 +89,11 @@ def contrast_in_stack(logs: Array) -> Array:
     return contrast_everywhere(tall).reshape(n, rows, -1)[:, :-2].reshape(n, -1)
 
 
+def missing_shares(images: Array) -> list[float]:
+    """The share of NaN in each of (n, rows, columns) images."""
+    return (np.count_nonzero(np.isnan(images), axis=(1, 2)) / images[0].size).tolist()
+
+
 class Windows(NamedTuple):
     """Patches, and the image that each came from."""
 

@@ -11,13 +11,19 @@ from natstats._fast import contrast_everywhere, histogram, points_at, voronoi_ce
 from natstats.images.batch import Work
 from natstats.images.high_contrast import keep_highest, none_kept
 from natstats.images.linear import LinearImage
-from natstats.images.sampling import KEPT_SHARE, contrast_in_stack
+from natstats.images.sampling import KEPT_SHARE, contrast_in_stack, missing_shares
 from natstats.reference.numerics import in_chunks
-from natstats.sets.digests import digest_of, hash_of, hashes_of
+from natstats.sets.digests import digest_of, hash_of_each, hashes_of
 from natstats.sets.image_set import Member
 from natstats.sets.spool import Spool
 from natstats.sets.summary import Summary
-from natstats.stats.histograms import CONTRAST_EDGES, SHAPES, Counted, Histograms, contrast_bins
+from natstats.stats.histograms import (
+    CONTRAST_EDGES,
+    SHAPES,
+    Counted,
+    Histograms,
+    contrast_histograms,
+)
 
 (CELLS,), (BINS,) = SHAPES["cell"], SHAPES["contrast"]
 #: The images are dealt into so many folds. More would cost time, and hardly narrow an interval.
@@ -52,7 +58,7 @@ def _count_all(kind: str, image: LinearImage) -> Counted:
 
 
 def _count_stack(images: Array, codes: Array) -> list[Counted | None]:
-    """The same for tiny images that lack no pixel."""
+    """The same for tiny images."""
     logs = np.log(images)
     contrast, (_, rows, columns) = contrast_in_stack(logs), logs.shape
     image, corner, weights = keep_highest(contrast, KEPT_SHARE, ties="shared")
@@ -61,11 +67,10 @@ def _count_stack(images: Array, codes: Array) -> list[Counted | None]:
     )
     counts = np.bincount(image, minlength=len(logs))
     ends = pairwise(accumulate(counts.tolist(), initial=0))
+    each = contrast_histograms(contrast), ends, missing_shares(images), hash_of_each(codes)
     return [
-        _counted(np.bincount(bins, minlength=BINS), cells[i:j], weights[i:j], 0.0, hash_of(x))
-        if j > i
-        else None
-        for bins, (i, j), x in zip(contrast_bins(contrast), ends, codes, strict=True)
+        _counted(bins, cells[i:j], weights[i:j], missing, hashes) if j > i else None
+        for bins, (i, j), missing, hashes in zip(*each, strict=True)
     ]
 
 

@@ -25,16 +25,22 @@ def hashes_of(image: LinearImage) -> bytes:
 
 
 def hash_of(codes: Array) -> bytes:
-    """A short hash of all these values. Saved summaries hold it, so it must never change.
+    return hash_of_each(codes[None])[0]
+
+
+def hash_of_each(images: Array) -> list[bytes]:
+    """A short hash of all of each image's values. Saved summaries hold it, so it must never change.
 
     It takes the sums along and across the lines of words, which is far quicker than taking each.
     """
-    found, portable = hashlib.sha256(str(codes.shape).encode()), codes.dtype.newbyteorder("<")
-    for rows in strips(codes.shape):
-        data = np.ascontiguousarray(codes[rows], portable).reshape(-1).view("u1")
-        end = len(data) - len(data) % (8 * _WORDS)
-        lines = data[:end].view("<u8").reshape(-1, _WORDS)
-        for axis in (0, 1):
-            found.update(lines.sum(axis).astype("<u8").data)
-        found.update(data[end:].data)
-    return found.digest()[:HASH_BYTES]
+    shape, portable = images.shape[1:], images.dtype.newbyteorder("<")
+    found = [hashlib.sha256(str(shape).encode()) for _ in images]
+    for rows in strips(shape):
+        data = np.ascontiguousarray(images[:, rows], portable).reshape(len(images), -1).view("u1")
+        whole = data.shape[1] // (8 * _WORDS)
+        lines, rest = np.hsplit(data, [8 * _WORDS * whole])
+        lines = lines.view("<u8").reshape(len(images), whole, _WORDS)
+        sums = np.hstack([lines.sum(axis=1), lines.sum(axis=2)]).astype("<u8")
+        for hashed, parts in zip(found, np.hstack([sums.view("u1"), rest]), strict=True):
+            hashed.update(parts.data)
+    return [hashed.digest()[:HASH_BYTES] for hashed in found]

@@ -1,48 +1,42 @@
 """From images to a Summary: drawing their patches, counting them, and merging in saved parts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from natstats._base import Array, InputError, check_seed, naming
 from natstats.images import COPY, ReadLog
 from natstats.images.arrays import is_saved_summary
 from natstats.images.batch import Batch, Work
-from natstats.images.high_contrast import Drawn, draw_high_contrast, keep_highest
+from natstats.images.high_contrast import draw_high_contrast, keep_highest
 from natstats.images.linear import LinearImage
 from natstats.images.read import Reader
-from natstats.images.sampling import (
-    Protocol,
-    contrast_in_stack,
-)
+from natstats.images.sampling import Protocol, contrast_in_stack, missing_shares
 from natstats.images.sources import Images, listed
 from natstats.implementations import FAST
-from natstats.sets.digests import digest_of, hash_of, hashes_of
+from natstats.sets.digests import digest_of, hash_of_each, hashes_of
 from natstats.sets.summary import Summary, merged, summary_of
-from natstats.stats.histograms import (
-    COLUMNS,
-    WIDTH,
-    Counted,
-    columns_of,
-    contrast_bins,
-)
+from natstats.stats.histograms import COLUMNS, WIDTH, Counted, columns_of, contrast_histograms
 
 _CONTRAST = np.arange(WIDTH, dtype=np.uint16)[COLUMNS["contrast"]]
 
 
 class _Image(NamedTuple):
-    drawn: Drawn
+    #: Those of high contrast, and the histogram of contrast of all that were drawn.
+    patches: Array
+    histogram: Array
+    missing: float
     hashes: bytes
 
 
 def _draw(protocol: Protocol, seed: int, image: LinearImage) -> _Image:
-    return _Image(draw_high_contrast(protocol, seed, image), hashes_of(image))
+    patches, contrast, missing = draw_high_contrast(protocol, seed, image)
+    return _Image(patches, contrast_histograms(contrast[None])[0], missing, hashes_of(image))
 
 
 def _draw_stack(protocol: Protocol, images: Array, codes: Array) -> list[_Image | None]:
@@ -52,17 +46,16 @@ def _draw_stack(protocol: Protocol, images: Array, codes: Array) -> list[_Image 
     if contrast.shape[1] > protocol.drawn:
         return [None] * len(images)
     image, corner, _ = keep_highest(contrast, protocol.kept, ties="shared")
-    counts = np.bincount(image, minlength=len(images))
+    counts, histograms = np.bincount(image, minlength=len(images)), contrast_histograms(contrast)
     # Contrasts are rounded to ten decimals, so a tie may hide behind a gap in the last of them.
     np.minimum.at(lowest := np.full(len(images), np.inf), image, contrast[image, corner])
     contenders = np.count_nonzero(contrast >= lowest[:, None] - 1e-9, axis=1)
-    is_clear = (counts > 0) & (contenders == round(protocol.kept * contrast.shape[1]))
-    windows = sliding_window_view(logs, (3, 3), axis=(1, 2))
-    patches = np.split(windows[image, *np.divmod(corner, logs.shape[2] - 2)], counts.cumsum()[:-1])
-    return [
-        _Image(Drawn(kept, of_all, 0.0), hash_of(pixels)) if clear else None
-        for pixels, kept, of_all, clear in zip(codes, patches, contrast, is_clear, strict=True)
-    ]
+    is_clear = (counts > 0) & (contenders == np.rint(protocol.kept * histograms.sum(axis=1)))
+    row, column = np.divmod(corner, logs.shape[2] - 2)
+    tall = LinearImage(logs.reshape(-1, logs.shape[2], 1), None)
+    patches = _parts(tall.patches(image * logs.shape[1] + row, column, 3), counts)
+    found = map(_Image, patches, histograms, missing_shares(images), hash_of_each(codes))
+    return [each if clear else None for each, clear in zip(found, is_clear, strict=True)]
 
 
 def drawing(protocol: Protocol, seed: int) -> Work:
@@ -72,28 +65,27 @@ def drawing(protocol: Protocol, seed: int) -> Work:
 
 def _count(images: list[_Image]) -> list[Counted]:
     """Count the patches of several images, with few calls for them all."""
-    patches, contrasts, _ = zip(*(image.drawn for image in images), strict=True)
-    of_points = _together(lambda some: columns_of(FAST.to_sphere(some)).astype(np.uint16), patches)
-    of_contrast, counted = _together(contrast_bins, contrasts), []
-    for (image, hashes), columns, bins in zip(images, of_points, of_contrast, strict=True):
-        amounts = np.ones(len(_CONTRAST) + columns.size, np.uint16)
-        amounts[: len(_CONTRAST)] = np.bincount(bins, minlength=len(_CONTRAST))
-        # Sorted, since the order of the patches depends on how they were drawn.
-        parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
-        digest = digest_of(b"".join(map(np.ndarray.tobytes, parts)), hashes)
-        counted.append(Counted(np.append(_CONTRAST, columns), amounts, image.missing, digest))
-    return counted
+    patches = [image.patches for image in images]
+    columns = columns_of(FAST.to_sphere(np.concatenate(patches))).astype(np.uint16)
+    return list(map(_counted, images, _parts(columns, map(len, patches))))
+
+
+def _counted(image: _Image, columns: Array) -> Counted:
+    amounts = np.ones(len(_CONTRAST) + columns.size, np.uint16)
+    amounts[: len(_CONTRAST)] = image.histogram
+    # Sorted, since the order of the patches depends on how they were drawn.
+    parts = np.sort(image.patches[:, 1, 1]), np.sort(columns[:, 0]), amounts[: len(_CONTRAST)]
+    digest = digest_of(b"".join(map(np.ndarray.tobytes, parts)), image.hashes)
+    return Counted(np.concatenate([_CONTRAST, columns.ravel()]), amounts, image.missing, digest)
 
 
 def _with_points(images: list[_Image]) -> list[tuple[Counted, Array]]:
-    points = (FAST.to_sphere(image.drawn.patches) for image in images)
+    points = (FAST.to_sphere(image.patches) for image in images)
     return list(zip(_count(images), points, strict=True))
 
 
-def _together(function: Callable[[Array], Array], arrays: Sequence[Array]) -> list[Array]:
-    """Apply a function of rows to each array, in one call."""
-    results = function(np.concatenate(arrays))
-    return np.split(results, np.cumsum([len(array) for array in arrays[:-1]]))
+def _parts(rows: Array, lengths: Iterable[int]) -> list[Array]:
+    return [rows[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
 
 
 def is_summary(item: Any) -> bool:

@@ -215,11 +215,13 @@ def features_of(image: Counted) -> Array:
 
 def _add(image: Counted, row: Array) -> None:
     np.add.at(row, image.columns, image.amounts.astype(row.dtype))
-    row[COLUMNS["missing"]] += (parts := round(PARTS * image.missing)), PARTS - parts
+    missing, first = round(PARTS * image.missing), COLUMNS["missing"].start
+    row[first] += missing
+    row[first + 1] += PARTS - missing
 
 
 def _key(distances: Array) -> int:
-    return int.from_bytes(hashlib.sha256(distances.astype("<u4").data).digest()[:8])
+    return int.from_bytes(hashlib.sha256(distances.astype("<i4", copy=False).data).digest()[:8])
 
 
 def _packed(histograms: Mapping[str, Array]) -> bytes:

@@ -157,3 +157,12 @@ def contrast_bins(contrast: Array) -> Array:
     """Bin 0 is for flat patches. The others are eighths of an octave, from 2^-16 to 2^4."""
     steps = 8 * np.log2(contrast.clip(2.0**-16, 15.9)) + (129 + 1e-6)
     return steps.astype(np.intp) * (contrast > 0)
+
+
+def contrast_histograms(contrast: Array) -> Array:
+    """The counts in those bins for each row of (images, patches). NaN is not counted."""
+    size = SHAPES["contrast"][0] + 1
+    with np.errstate(invalid="ignore"):
+        bins = np.where(contrast >= 0, contrast_bins(contrast), size - 1)
+    bins += size * np.arange(len(bins))[:, None]
+    return np.bincount(bins.ravel(), minlength=size * len(bins)).reshape(-1, size)[:, :-1]
