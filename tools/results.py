@@ -3,6 +3,7 @@
 import io
 import platform
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -100,8 +101,9 @@ def scorecard(rows):
 
 def topic_section(title, rows):
     lines, notes = [], []
-    for row in rows:
-        lines += lines_of(row, row.name, row.claim.statement, verdict=view.verdict(row))
+    for before, row in pairwise([None, *rows]):
+        statement = "The same" if before and before.claim is row.claim else row.claim.statement
+        lines += lines_of(row, row.name, statement, verdict=view.verdict(row))
         is_plain_pass = row.verdict == Verdict.REPRODUCED and not row.note_matters
         if row.note and (not is_plain_pass or row.dataset is VAN_HATEREN_4X4):
             notes.append(f"- `{row.name}`: {markdown(row.note)}")

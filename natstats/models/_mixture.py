@@ -42,6 +42,9 @@ class PatchMixture(Model):
     patch that has lost its mean must also lose one pixel, or it has no density. A component's
     variance in any direction is at least a millionth of its mean, once all the data are white.
 
+    The fit starts with 16 components, and splits the heaviest until it has them all. It works in
+    float32, and for each patch it skips the components that score 6 nats or more below the best.
+
     Parameters
     ----------
     n_components : int

@@ -153,6 +153,7 @@ class FourByFourPatches(WholeImages):
     def count_pixels(
         self, run: Run, count: PixelCount, statistic: Callable[[Array], float]
     ) -> tuple[Array, Estimate]:
+        """A Gaussian is fitted to each 100 images, and not to each. The bias covers that too."""
         rng = run.rng("4x4 Gaussians")
 
         def by_group(run: Run, patches: Array) -> Array:

@@ -62,6 +62,13 @@ class _Outcome(NamedTuple):
     inequality: Finding | None = None
     needed: float = 0
 
+    def tiles_of(self, test: str) -> Array | None:
+        """Those in which the "picture" or the "texture" test found its fault."""
+        if self.texture and test == "texture":
+            return self.texture.finding.tiles
+        finding = self.inequality or self.picture
+        return finding.tiles if finding else None
+
 
 def _test(tolerance: float, texture: bool, original: View, copy: View) -> _Outcome:
     frames, is_depth = (original.frame, copy.frame), original.is_depth
@@ -93,6 +100,12 @@ def check_pairs(
     test = partial(_test, tolerance, level is not None)
     failed: dict[int, tuple[str, Finding]] = {}
     late, p_value, too_small, powers = out_of_step(pairs), 1.0, [], []
+    worst: dict[int, Array | None] = {}  # only for these few are the tiles to mark kept
+
+    def rank(k: int) -> tuple[bool, float]:
+        name, finding = failed[k]
+        return name != "picture", -finding.severity
+
     for k, found in enumerate(map_views(a, b, test, pairs)):
         if found.powers is not None:
             powers.append(found.powers)
@@ -112,15 +125,17 @@ def check_pairs(
             failed[k] = "picture", Finding(f"{found.inequality.cause}. {advice}", found.needed)
         elif is_too_small:
             too_small.append(pairs[k].copy.name)
+        if k in failed:
+            worst[k] = found.tiles_of(failed[k][0])
+            worst = {place: worst[place] for place in sorted(worst, key=rank)[:_SHOWN]}
     frames = {
         k: FailedFrame(pairs[k].copy.name, name, finding.cause, pairs[k].original.name)
         for k, (name, finding) in failed.items()
     }
-    worst = sorted(failed, key=lambda k: (failed[k][0] != "picture", -failed[k][1].severity))
     previews = [
         preview
-        for k in worst[:_SHOWN]
-        for preview in map_views(a, b, partial(_preview, frames[k], tolerance), [pairs[k]])
+        for k, tiles in worst.items()
+        for preview in map_views(a, b, partial(_preview, frames[k], tiles, tolerance), [pairs[k]])
     ]
     return Tested(list(frames.values()), previews, p_value, too_small, powers)
 
@@ -143,16 +158,14 @@ def _if_blank(pair: Pair) -> Finding | None:
     return None
 
 
-def _preview(frame: FailedFrame, tolerance: float, original: View, copy: View) -> Preview:
-    found = _test(tolerance, True, original, copy)
-    finding = found.inequality or found.picture
-    if found.texture and frame.test == "texture":
-        finding = found.texture.finding
+def _preview(
+    frame: FailedFrame, tiles: Array | None, tolerance: float, original: View, copy: View
+) -> Preview:
     if tolerance or original.frame.shape == copy.frame.shape:  # or the sizes are what is to be seen
         original, copy = aligned(original, copy)
     step = -(-max(*original.frame.shape, *copy.frame.shape) // _SHOWN_SIDE)
     first, second = _as_picture(original, step), _as_picture(copy, step)
-    return Preview(frame, first, second, finding.tiles if finding else None, TILE / step)
+    return Preview(frame, first, second, tiles, TILE / step)
 
 
 #: Pixels without a value are shown in a colour that photographs seldom have.
