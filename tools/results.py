@@ -105,8 +105,10 @@ def topic_section(title, rows):
         statement = "The same" if before and before.claim is row.claim else row.claim.statement
         lines += lines_of(row, row.name, statement, verdict=view.verdict(row))
         is_plain_pass = row.verdict == Verdict.REPRODUCED and not row.note_matters
-        if row.note and (not is_plain_pass or row.dataset is VAN_HATEREN_4X4):
-            notes.append(f"- `{row.name}`: {markdown(row.note)}")
+        # The verdict's column gives the reason, and only an imprecise row's words add to that.
+        note = row.note if row.needs else row.note.removeprefix(row.why_inconclusive).strip()
+        if note and (not is_plain_pass or row.dataset is VAN_HATEREN_4X4):
+            notes.append(f"- `{row.name}`: {markdown(note)}")
     return [f"### {title}", markdown(Table(["Row", "Claim", *COLUMNS], lines)), "\n".join(notes)]
 
 

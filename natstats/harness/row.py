@@ -212,7 +212,7 @@ class Row:
             cause = "its data are out of reach, so stand-ins were measured"
             return f"This row was not checked: {cause}. {measurement.note}".strip()
         parts = [
-            self._why_inconclusive(),
+            self.why_inconclusive,
             measurement.not_run,
             measurement.proof if self.verdict == Verdict.ERRATUM else "",
             self._what_helped(),
@@ -225,7 +225,8 @@ class Row:
             parts.append(f"A Gaussian with the data's second moments gives {gaussian:.3g}.")
         return " ".join(filter(None, parts))
 
-    def _why_inconclusive(self) -> str:
+    @property
+    def why_inconclusive(self) -> str:
         match self.reason:
             case "imprecise":
                 return f"The interval is too wide to decide. That would take {self.needs}."

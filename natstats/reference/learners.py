@@ -1,7 +1,9 @@
 """The three models that rotate, each learned from (n, d) white data z ("Learning details").
 
-These take the steps of `paper_solver`, but let them shrink so that the filters settle, and refit
-the mixture after each round. Like any learner that natstats checks, they return parameters alone.
+They alternate as `paper_solver` does, between gradient steps and a new density. But its batches of
+10 are mostly noise, and with 128 filters it is still far from the optimum after 50 rounds. So
+these take larger batches, and steps that shrink. Like any learner that natstats checks, they
+return parameters alone.
 """
 
 from collections.abc import Callable
@@ -10,18 +12,15 @@ from itertools import islice
 import numpy as np
 
 from natstats._base import Array
-from natstats.reference.learning import (
-    BATCH,
-    BATCHES_A_ROUND,
-    STEP,
-    gradient_step,
-    learn_tree,
-    mini_batches,
-    orthonormalise,
-)
+from natstats.reference.learning import gradient_step, learn_tree, mini_batches, orthonormalise
 from natstats.reference.mixture import Mixture
 from natstats.reference.numerics import pooled
 from natstats.reference.tree import Density
+
+#: Patches in a batch, batches in a round, and the patches to which each round's density is fitted.
+_BATCH, _BATCHES_A_ROUND, _SAMPLE = 500, 100, 5000
+#: For each round, the length of a step for one filter, and the smoothing of the density.
+_ROUNDS = np.geomspace([0.4, 0.1], [0.04, 0.003], 16)
 
 
 def fit_ica(z: Array, rng: np.random.Generator) -> Array:
@@ -68,15 +67,24 @@ def isa_pairs(n_filters: int) -> Array:
 def _learn(
     z: Array, rng: np.random.Generator, fit_structure: Callable[[Array, Mixture], Density]
 ) -> tuple[Array, Density]:
-    def fit_density(rotation: Array) -> Density:
-        y = z[: BATCH * BATCHES_A_ROUND] @ rotation.T  # as many patches as a round has
+    def fit_density(y: Array) -> Density:
         return fit_structure(y, Mixture.fit(*pooled(y * y), n_scales=16))
 
     z = rng.permutation(z)
-    batches, d = mini_batches(z, BATCH, rng), z.shape[1]
+    batches, d = mini_batches(z, _BATCH, rng), z.shape[1]
     rotation = orthonormalise(rng.standard_normal((d, d)))
-    for step in np.geomspace(2 * STEP, STEP / 10, max(d // 2, 6)):  # more filters need more rounds
-        density = fit_density(rotation)
-        for batch in islice(batches, BATCHES_A_ROUND):
-            rotation = gradient_step(rotation, density, batch, step)
-    return rotation, fit_density(rotation)
+    for step, smoothing in _ROUNDS:
+        density = _smoothed(fit_density(z[:_SAMPLE] @ rotation.T), smoothing)
+        for batch in islice(batches, _BATCHES_A_ROUND):
+            rotation = gradient_step(rotation, density, batch, step * np.sqrt(d))
+    return rotation, fit_density(z @ rotation.T)
+
+
+def _smoothed(density: Density, amount: float) -> Density:
+    """A density with fewer poor optima.
+
+    The marginal's sharp peak makes the gradient noisy. And a pair with beta = 1 looks the same
+    however it is turned, so two independent sources that it has mixed could never come apart.
+    """
+    (weights, variances), edges, beta = density
+    return Density(Mixture(weights, variances + amount), edges, beta * (1 - amount))
