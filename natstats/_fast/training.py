@@ -22,6 +22,8 @@ from natstats.reference.tree import Density
 FINE, COARSE = 17, 18
 #: Look-ups and arithmetic are separate loops over so many samples, so that the latter vectorises.
 _BLOCK = 1024
+#: The most steps of EM for one beta. Where it ends is within about 0.01 of its limit.
+_BETA_STEPS = 1000
 
 
 def centres(shift: int) -> Array:
@@ -68,7 +70,7 @@ def dependence(
     """The reference's `dependence`, for outputs that are laid out as (filters, samples)."""
     counts = ratio_histograms(_as_outputs(y), _as_pairs(pairs), *_tables(mixture))
     ratios, counts = _occupied(counts)
-    beta = beta_em(ratios, counts) if learn_beta else np.ones(len(pairs))
+    beta = beta_em(ratios, counts, _BETA_STEPS) if learn_beta else np.ones(len(pairs))
     gains = np.log(np.outer(beta, ratios) + (1 - beta[:, None]))
     return beta, (counts * gains).sum(axis=1) / y.shape[1]
 
@@ -80,7 +82,7 @@ def jackknifed_betas(groups: list[Array], pairs: Array, mixture: Mixture) -> Arr
     total = reduce(np.add, each)
     seen, (ratios, counts) = total.any(axis=0), _occupied(total)
     rest = (counts - left_out.compress(seen, axis=1) for left_out in each)
-    return np.array([beta_em(ratios, some) for some in (counts, *rest)])
+    return np.array([beta_em(ratios, some, _BETA_STEPS) for some in (counts, *rest)])
 
 
 def _occupied(counts: Array) -> tuple[Array, Array]:
@@ -178,8 +180,8 @@ def ratio_histograms(y: Array, pairs: Array, single: Array, double: Array) -> Ar
 
 
 @kernel(fastmath=True)
-def beta_em(ratios: Array, counts: Array) -> Array:
-    """Each pair's beta by up to 1,000 steps of EM from 0.5, given how often it had each ratio."""
+def beta_em(ratios: Array, counts: Array, steps: int) -> Array:
+    """Each pair's beta by EM from 0.5, given how often it had each ratio."""
     beta = np.full(len(counts), 0.5)
     for pair in range(len(counts)):
         weights = counts[pair] / counts[pair].sum()
@@ -187,7 +189,7 @@ def beta_em(ratios: Array, counts: Array) -> Array:
         if (weights / ratios).sum() <= 1 or (weights * ratios).sum() <= 1:
             beta[pair] = (weights * ratios).sum() > 1
             continue
-        for _ in range(1000):
+        for _ in range(steps):
             old, new = beta[pair], 0.0
             for k in range(len(ratios)):
                 new += weights[k] * old * ratios[k] / (old * ratios[k] + 1 - old)

@@ -55,7 +55,7 @@ def fit_tree(z: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     >>> edges.shape, bool(beta.max() < 0.3)  # these sources are independent
     ((2, 2), True)
     """
-    rotation, density = _learn(z, rng, learn_tree)
+    rotation, density = _learn(z, rng, learn_tree, learns_beta=True)
     return rotation, density.edges, density.beta
 
 
@@ -65,7 +65,11 @@ def isa_pairs(n_filters: int) -> Array:
 
 
 def _learn(
-    z: Array, rng: np.random.Generator, fit_structure: Callable[[Array, Mixture], Density]
+    z: Array,
+    rng: np.random.Generator,
+    fit_structure: Callable[[Array, Mixture], Density],
+    *,
+    learns_beta: bool = False,
 ) -> tuple[Array, Density]:
     def fit_density(y: Array) -> Density:
         return fit_structure(y, Mixture.fit(*pooled(y * y), n_scales=16))
@@ -74,17 +78,11 @@ def _learn(
     batches, d = mini_batches(z, _BATCH, rng), z.shape[1]
     rotation = orthonormalise(rng.standard_normal((d, d)))
     for step, smoothing in _ROUNDS:
-        density = _smoothed(fit_density(z[:_SAMPLE] @ rotation.T), smoothing)
+        (weights, variances), edges, beta = fit_density(z[:_SAMPLE] @ rotation.T)
+        # The marginal's sharp peak makes the gradient noisy, and gives it many poor optima.
+        blunt = Mixture(weights, variances + smoothing)
+        # At beta = 1 a pair looks the same however it is turned, and could never come apart.
+        density = Density(blunt, edges, beta * (1 - smoothing) if learns_beta else beta)
         for batch in islice(batches, _BATCHES_A_ROUND):
             rotation = gradient_step(rotation, density, batch, step * np.sqrt(d))
     return rotation, fit_density(z @ rotation.T)
-
-
-def _smoothed(density: Density, amount: float) -> Density:
-    """A density with fewer poor optima.
-
-    The marginal's sharp peak makes the gradient noisy. And a pair with beta = 1 looks the same
-    however it is turned, so two independent sources that it has mixed could never come apart.
-    """
-    (weights, variances), edges, beta = density
-    return Density(Mixture(weights, variances + amount), edges, beta * (1 - amount))

@@ -36,6 +36,10 @@ def test_other_libraries_pass_as_fit_ica(learner, seed):
     assert not fault("fit_ica", learner, seed)
 
 
+def test_the_references_isa_passes_as_one():
+    assert not fault("fit_isa", reference.fit_isa)
+
+
 def tree_with(**changes):
     def fit_tree(z, rng):
         model = SimpleNamespace()

@@ -3,9 +3,13 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import ortho_group
 
-from natstats.reference import Density, Mixture, learn_tree, paper_solver
+from natstats.images.builtin import photographs
+from natstats.images.sampling import draw_windows
+from natstats.implementations import fast
+from natstats.reference import Density, Mixture, fit_ica, fit_tree, learn_tree, paper_solver
 from natstats.reference.learning import dependence, fit_beta
 from natstats.reference.numerics import pooled
+from natstats.stats.likelihood import CLEARLY_WORSE, held_out_score, whiten
 
 MIXTURE = Mixture(np.array([0.5, 0.3, 0.2]), np.array([0.05, 0.75, 3.75]))
 TREE = Density(MIXTURE, np.array([[0, 1], [1, 2], [1, 3]]), np.array([1.0, 0.8, 0.5]))
@@ -39,3 +43,20 @@ def test_the_papers_solver_finds_planted_filters(rng):
     z = Density(MIXTURE).sample(4000, 3, rng) @ filters
     rotation, _ = paper_solver(z, 3, rng)
     assert abs(rotation @ filters.T).max(axis=1).min() > 0.95
+
+
+def test_a_learner_reaches_the_fast_solvers_optimum_on_photographs(rng):
+    images = [light ** (1 / 2.2) for light in photographs().values()]
+    z = whiten(*draw_windows(images, [10_000, 100], size=12, rng=rng), 48).train.astype(float)
+    no_edges = np.zeros((0, 2), int), np.zeros(0)
+    ours, fasts = (held_out_score(fit(z, rng), *no_edges, z, z) for fit in (fit_ica, fast.fit_ica))
+    assert ours > fasts - 48 * CLEARLY_WORSE
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tree_learner_parts_independent_sources(seed):
+    """Two that are mixed look like a pair with beta = 1, which is a poor optimum."""
+    rng = np.random.default_rng(seed)
+    rotation, _, beta = fit_tree(Density(MIXTURE).sample(10_000, 8, rng), rng)
+    assert abs(rotation).max(axis=1).min() > 0.99
+    assert beta.max() < 0.15

@@ -3,11 +3,10 @@
 Each histogram runs only the search that it needs.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from natstats._base import Array, progress
 from natstats._fast import round_for_counting
@@ -55,7 +54,7 @@ class Histogram(NamedTuple):
         return sampling_error([printed(each) for each in self.paper_samples()])
 
 
-def sampling_error(of_paper_samples: ArrayLike) -> dict[str, float]:
+def sampling_error(of_paper_samples: Sequence[float] | Array) -> dict[str, float]:
     return {"paper's sampling error": Z95 * float(np.std(of_paper_samples, ddof=1))}
 
 

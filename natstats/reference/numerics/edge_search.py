@@ -57,7 +57,7 @@ def _peaks(images: Array, grid: Array) -> tuple[Array, ...]:
     """
     rough = grid.reshape(8, -1).astype(np.float32)  # its errors are far below the slack
     rows = images.astype(np.float32, order="C").reshape(-1, 8)
-    tops = in_chunks(lambda some: (some @ rough).max(axis=1), rows, 64).reshape(-1, 16)
+    tops = in_chunks(lambda some: (some @ rough).max(axis=1), rows, 512).reshape(-1, 16)
     floor = tops.max(axis=1) - _SLACK
     point, g = np.nonzero(tops > floor[:, None])
     found = []
