@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import inv
+from scipy.linalg import lapack
 
 from natstats._base import Array
 from natstats._fast import dependence, em, energies, slope_function
@@ -51,9 +51,14 @@ def fast_round(
         length = max(0.98 * length, float(np.linalg.norm(gradient)), 1e-12)
         velocity += (1 - MOMENTUM) * (gradient / length - velocity)
         half = velocity * (angle * len(rotation) ** 0.5 / 2)
-        # Cayley's (I - H)^-1 (I + H). SciPy inverts in float32, twice as fast as NumPy.
-        rotation = (2 * inv(identity - half, check_finite=False) - identity) @ rotation
+        rotation = (2 * _inverse(identity - half) - identity) @ rotation  # (I - H)^-1 (I + H)
     return orthonormalise(rotation.astype(float))
+
+
+def _inverse(matrix: Array) -> Array:
+    """In float32, which NumPy would not keep. SciPy's `inv` holds the GIL throughout."""
+    factors, pivots, _ = lapack.sgetrf(matrix)
+    return lapack.sgetri(factors, pivots, lwork=64 * len(matrix), overwrite_lu=True)[0]
 
 
 def fit_marginal(y: Array, n_scales: int) -> Mixture:

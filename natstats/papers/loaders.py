@@ -312,6 +312,6 @@ def _draw_4x4(run: Run, dataset: Dataset, repeats: int) -> Array:
 
     def draw(image: LinearImage, protocol: Protocol, seed: int) -> Array:
         patches = draw_patches(LinearImage.of(image), int(np.prod(shape[:3])), seed, size=4)
-        return np.resize(np.log(patches), shape)
+        return np.resize(np.log(patches, order="C"), shape)
 
     return np.hstack(loader(dataset).each_image(run, draw))

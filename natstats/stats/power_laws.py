@@ -1,6 +1,7 @@
 """The exponents of counts and densities near the edges and the binary patches."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,22 +27,21 @@ class PowerLaw(NamedTuple):
         """The middles, counts and volumes of the bins whose middles are in the range."""
         k = round(width / STEP)
         counts = histogram[: len(histogram) // k * k].reshape(-1, k).sum(axis=1)
-        edges = width * np.arange(len(counts) + 1)
-        middles = edges[1:] - width / 2
-        used = (middles > self.low - 1e-9) & (middles < self.high + 1e-9)
-        return middles[used], counts[used], np.diff(self.volume(edges))[used]
+        used, middles, volumes = _bins_in_range(self, width, len(counts))
+        return middles, counts[used], volumes
 
     def slope(self, histogram: Array, width: float = 0.5) -> float:
         middles, counts, volumes = self.bins(histogram, width)
         # Adding a half makes the logarithm of a small count nearly unbiased, and finite.
         x, y = np.log(middles), np.log((counts + 0.5) / volumes)
-        return float((x - x.mean()) @ y / (len(x) * x.var()))
+        x -= x.sum() / len(x)
+        return float(x @ y / (x @ x))
 
     def likeliest(self, histogram: Array) -> float:
         """The slope by maximum likelihood, for counts too sparse for a regression."""
-        middles, counts, volumes = self.bins(histogram, STEP)
+        middles, counts, _ = self.bins(histogram, STEP)
         observed = counts @ np.log(middles) / max(counts.sum(), 1)
-        return float(np.interp(observed, _mean_logs(middles, volumes), _SLOPES))
+        return float(np.interp(observed, _mean_logs_of_bins(self, len(histogram)), _SLOPES))
 
     def estimate(self, groups: Array, width: float = 0.5) -> Estimate:
         return jackknife(lambda histogram: self.slope(histogram, width), groups)
@@ -63,6 +63,20 @@ class PowerLaw(NamedTuple):
         return jackknife(
             lambda total: float(np.interp(total[0] / total[1], mean_logs, _SLOPES)), sums
         )
+
+
+@lru_cache(64)  # a jackknife asks hundreds of times
+def _bins_in_range(law: PowerLaw, width: float, count: int) -> tuple[Array, Array, Array]:
+    """Which of so many bins those are, and their middles and volumes."""
+    edges = width * np.arange(count + 1)
+    middles = edges[1:] - width / 2
+    used = (middles > law.low - 1e-9) & (middles < law.high + 1e-9)
+    return used, middles[used], np.diff(law.volume(edges))[used]
+
+
+@lru_cache(64)
+def _mean_logs_of_bins(law: PowerLaw, count: int) -> Array:
+    return _mean_logs(*_bins_in_range(law, STEP, count)[1:])
 
 
 _SLOPES = np.linspace(-12, 12, 241)
