@@ -4,6 +4,8 @@ Its result is random, so it is held to the law that the reference's follows, and
 With every patch drawn, that law leaves no freedom but the ties.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from natstats._base import Array
@@ -46,27 +48,30 @@ def _cases(rng: np.random.Generator, many: int) -> list[Case]:
 
 def _keys(image: Array) -> Array:
     """A 64-bit number for the 3x3 window at each corner of (..., rows, columns), in float32."""
-    bits, (rows, columns) = (image.astype("f4") + 0).view("u4").astype("u8"), image.shape[-2:]
-    factors = np.random.default_rng(0).integers(2**64, size=(3, 3), dtype="u8")
-    keys = np.zeros((*image.shape[:-2], rows - 2, columns - 2), "u8")
-    for (i, j), factor in np.ndenumerate(factors):
-        keys += factor * bits[..., i : i + rows - 2, j : j + columns - 2]
-    return keys.ravel()
+    bits = (image.astype("f4") + 0).view("u4").astype("u8")
+    across, down = np.random.default_rng(0).integers(2**63, size=2, dtype="u8") * 2 + 1
+    rows = (bits[..., :-2] * across + bits[..., 1:-1]) * across + bits[..., 2:]
+    return (
+        (rows[..., :-2, :] * down + rows[..., 1:-1, :]) * down + rows[..., 2:, :]
+    ).ravel() * down
+
+
+def _in_strips(of_corners: Callable[[Array], Array], logs: Array) -> Array:
+    """A flat result for each corner of an image, from strips of rows that stay in the cache."""
+    return np.concatenate(
+        [of_corners(logs[top : top + 34]).ravel() for top in range(0, len(logs) - 2, 32)]
+    )
 
 
 def _errors(
     patches: Array, expected: None, image: Array, rng: object, drawn: int, kept: float
 ) -> Errors:
-    places = np.flatnonzero(complete_patches(~np.isfinite(image), 3))
-    logs = np.nan_to_num(image, nan=0, posinf=0, neginf=0)
+    places = np.flatnonzero(complete_patches(~(is_known := np.isfinite(image)), 3))
+    logs = np.where(is_known, image, 0)
     contrast, drawn = contrast_everywhere(logs).ravel()[places], min(drawn, len(places))
     found, times = np.unique(_keys(patches), return_counts=True)
-    windows = _keys(logs)[places]
-    # A table of the keys' leading bits spares searching for nearly all of the windows.
-    is_near = np.zeros(2**20, bool)
-    is_near[found >> 44] = True
-    candidates = np.flatnonzero(is_near[windows >> 44])
-    hits = candidates[np.isin(windows[candidates], found)]
+    windows = _in_strips(_keys, logs)[places]
+    hits = np.flatnonzero(_is_among(windows, found))
     _, first, alike = np.unique(windows[hits], return_index=True, return_counts=True)
     wanted, of_found = round(kept * drawn), contrast[hits[first]]
 
@@ -100,7 +105,7 @@ def _bounds_by_rank(contrast: Array, drawn: int, wanted: int) -> tuple[Array, Ar
     """The least and the most contrast that each of the highest in a random draw may have."""
     if not wanted:
         return np.zeros(0), np.zeros(0)
-    descending, rank = -np.sort(-contrast), np.arange(1, wanted + 1)
+    descending, rank = np.sort(contrast)[::-1], np.arange(1, wanted + 1)
     share, left_out = drawn / len(contrast), len(contrast) - drawn
     margin = _STRAY * np.sqrt(rank * (1 - share)) + min(_STRAY**2, left_out)
     first, last = np.floor((rank - margin) / share), np.ceil((rank + margin) / share)
@@ -109,8 +114,17 @@ def _bounds_by_rank(contrast: Array, drawn: int, wanted: int) -> tuple[Array, Ar
 
 
 def _without_repeats(chosen: Array, windows: Array) -> Array:
-    _, first, counts = np.unique(windows[chosen], return_index=True, return_counts=True)
-    return chosen[first[counts == 1]]
+    ordered = np.sort(keys := windows[chosen])
+    return chosen[~_is_among(keys, ordered[1:][ordered[1:] == ordered[:-1]])]
+
+
+def _is_among(keys: Array, few: Array) -> Array:
+    """`np.isin`. A table of the keys' leading bits spares searching for nearly all of them."""
+    is_near = np.zeros(2**20, bool)
+    is_near[few >> 44] = True
+    found = is_near[(keys >> 44).view("i8")]
+    found[found] = np.isin(keys[found], few)
+    return found
 
 
 def _lie_unevenly(kept: Array, eligible: Array, width: int) -> bool:
