@@ -1,7 +1,5 @@
-import sys
 import threading
 
-import natstats
 from natstats._base import Cores, result_of, threads_for_a_call
 
 
@@ -14,9 +12,3 @@ def test_a_call_gets_one_thread_only_while_tasks_keep_every_core_busy(monkeypatc
     may_end.set()
     result_of(other)
     assert (alone, beside_another, threads_for_a_call()) == (2, 1, 2)
-
-
-def test_a_validation_leaves_the_switch_interval_as_it_was():
-    before = sys.getswitchinterval()
-    assert natstats.validate(keyword="lpm.e8.type_count", offline=True).ok
-    assert sys.getswitchinterval() == before

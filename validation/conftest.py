@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from natstats import pytest_plugin, reference
-from natstats._base import share_freed_memory
+from natstats._base import tune_for_threads
 
 
 def pytest_addoption(parser):
@@ -16,7 +16,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    share_freed_memory()
+    tune_for_threads()
     pytest_plugin.start(config, baseline=Path(__file__).with_name("baseline.json"))
 
 

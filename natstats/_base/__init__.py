@@ -1,8 +1,8 @@
 """What every layer shares: types, the error for bad input, threads, messages and safe writing."""
 
 from natstats._base.errors import InputError, check_seed, naming
-from natstats._base.memory import keep_freed_memory, share_freed_memory
 from natstats._base.messages import counted, number, printable, say, without_numbers
+from natstats._base.own_process import keep_freed_memory, tune_for_threads
 from natstats._base.progress_bars import progress, tracked
 from natstats._base.tasks import (
     Cores,
@@ -45,10 +45,10 @@ __all__ = [
     "removed_on_termination",
     "result_of",
     "say",
-    "share_freed_memory",
     "side_by_side",
     "thread_count",
     "threads_for_a_call",
     "tracked",
+    "tune_for_threads",
     "without_numbers",
 ]

@@ -22,7 +22,7 @@ from natstats.reference.tree import Density
 FINE, COARSE = 17, 18
 #: Look-ups and arithmetic are separate loops over so many samples, so that the latter vectorises.
 _BLOCK = 1024
-#: The most steps of EM for one beta. Where it ends is within about 0.01 of its limit.
+#: The most steps of EM for one beta. It stops short of its limit only where the likelihood is flat.
 _BETA_STEPS = 1000
 
 

@@ -91,12 +91,12 @@ def written(result: "Validation", arguments: Namespace) -> "Validation":
 @command(_ROWS, VALIDATE_OPTIONS, OUTPUT_OPTIONS)
 def validate(arguments: Namespace) -> int:
     """Rerun the claims of the papers."""
-    from natstats._base import InputError, say, share_freed_memory
+    from natstats._base import InputError, say, tune_for_threads
     from natstats.cli.outputs import print_out
     from natstats.report import as_text
     from natstats.report.validation import failures, report
 
-    share_freed_memory()
+    tune_for_threads()
     with redirect_stdout(sys.stderr):  # what a user's code prints would spoil the table
         result = planned(arguments).carry_out(arguments.keyword)
     for row in result.rows:

@@ -1,7 +1,6 @@
 """Running a command, and turning whatever ends it into a message and an exit status."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -78,5 +77,4 @@ def run_and_exit() -> NoReturn:
         with suppress(OSError):
             sys.stdout.flush()
         os._exit(status)
-    gc.freeze()  # or Python would spend a quarter of a second on numba's and SciPy's objects
     sys.exit(status)

@@ -1,6 +1,5 @@
 """Measuring each row once, as a task of its own, on all cores."""
 
-import sys
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -19,10 +18,6 @@ from natstats.harness.measuring import measure
 from natstats.harness.row import Row, by_paper
 from natstats.harness.run import Run
 
-#: Seconds after which a thread must hand the GIL over. A fit asks for it a dozen times in each
-#: millisecond, and would wait Python's usual five for each while another row loops.
-_SWITCH_INTERVAL = 2e-4
-
 
 class RowTasks:
     """A context manager. Leaving it abandons the rows that nobody has waited for.
@@ -39,12 +34,9 @@ class RowTasks:
 
     def __enter__(self) -> Self:
         self._run.implementation.running.__enter__()
-        self._usual_interval = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL)
         return self
 
     def __exit__(self, *_: object) -> None:
-        sys.setswitchinterval(self._usual_interval)
         self._cores.abandon()
         self._run.implementation.running.__exit__(None, None, None)
 
