@@ -1,5 +1,6 @@
 """Runs and results that are quick to make, for the tests of papers and of reports."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,9 @@ from natstats.harness.run import _SharedWork
 from natstats.harness.validation import Plan, Validation, rows_of
 from natstats.papers.planning import load_papers
 from natstats.papers.zw2009 import common
+
+#: How the system says so. Windows has several ways.
+NO_FILE = "" if sys.platform == "win32" else "No such file"
 
 
 def given(result, work, *arguments, **options):

@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import natstats
 from natstats.cli import main
+from tests.made_up import NO_FILE
 
 
 @pytest.fixture
@@ -38,11 +39,14 @@ def test_analyze_lists_what_it_assumed_and_skipped(run, folder, tmp_path):
     (folder / "notes.txt").write_text("not an image")
     status, _, printed = run("analyze", folder, "--strict")
     assert status == 0, printed.err
-    (folder / "bad\x1b[2J.png").write_text("not an image")
+    # Windows allows no escape in the name of a file, but does allow its 8-bit form.
+    (bad := folder / ("bad\x9b2J.png" if sys.platform == "win32" else "bad\x1b[2J.png")).write_text(
+        "not an image"
+    )
     status, content, printed = run("analyze", folder, "--points", tmp_path / "p.mat")
     assert status == 0
-    assert [skipped["path"] for skipped in content["skipped"]] == [str(folder / "bad\x1b[2J.png")]
-    assert "\x1b" not in printed.out + printed.err
+    assert [skipped["path"] for skipped in content["skipped"]] == [str(bad)]
+    assert not {"\x1b", "\x9b"} & set(printed.out + printed.err)
     assert "12 images: float values taken as linear" in printed.out
     assert content["statistics"]["kl_bits"]["published"] == 1.62
     points = loadmat(tmp_path / "p.mat")["points"]
@@ -60,7 +64,7 @@ def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tm
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("analyze absent.png", "absent.png: No such file"),
+        ("analyze absent.png", f"absent.png: {NO_FILE}"),
         ("analyze scenes --seed -1", "seed"),
         ("analyze scenes --jobs 0", "--jobs"),
         ("analyze scenes --points p.csv", "p.csv"),
@@ -70,8 +74,8 @@ def test_a_saved_summary_gives_the_same_numbers_with_any_workers(run, folder, tm
         ("analyze scenes/01.npy --save scenes/00.npy", "would overwrite"),
         ("analyze scenes --points scenes/00.npy", "would overwrite"),
         ("analyze scenes --save out.json", "would overwrite"),
-        ("analyze ~nobody-at-all/x", "No such file"),
-        ("compare scenes absent --paired", "absent: No such file"),
+        ("analyze ~nobody-at-all/x", f"x: {NO_FILE}"),
+        ("compare scenes absent --paired", f"absent: {NO_FILE}"),
         ("compare scenes/00.npy scenes/01.np? --paired", "none can be paired"),
         ("likelihood scenes/00.npy", "one image is too few"),
         ("likelihood scenes --patch-size 4 --components 16", "components"),

@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+import threading
 from itertools import permutations
 from types import SimpleNamespace
 
@@ -75,7 +76,7 @@ with atomic_write(sys.argv[1]):
     assert (done.returncode, os.listdir(tmp_path)) == (-signal.SIGTERM, [])
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_standard_output_is_status_2_and_the_files_are_written(folder, tmp_path):
     command = [sys.executable, "-m", "natstats", "analyze", folder, "--save", tmp_path / "s.npz"]
     with open("/dev/full", "w") as full:
@@ -236,3 +237,14 @@ def test_points_do_not_replace_the_same_array_saved_by_the_user(folder, tmp_path
     before = theirs.read_bytes()
     assert analyze(folder / "01.npy", "--points", theirs) == 2
     assert theirs.read_bytes() == before
+
+
+def test_a_file_is_replaced_once_its_reader_has_let_go(tmp_path):
+    """Windows refuses until then."""
+    (path := tmp_path / "a.json").write_text("old")
+    with path.open() as reader:
+        (timer := threading.Timer(0.1, reader.close)).start()
+        with atomic_write(path) as file:
+            file.write(b"new")
+        timer.join()
+    assert path.read_text() == "new"

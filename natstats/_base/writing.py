@@ -4,7 +4,9 @@ import io
 import os
 import shutil
 import signal
+import sys
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -75,9 +77,23 @@ def _replace(target: Path) -> Iterator[BinaryIO]:
                 if target.is_file():
                     shutil.copymode(target, partial)
                 yield file
-            partial.replace(target)
+            _rename(partial, target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+#: Seconds for which Windows is asked again to replace a file.
+_PATIENCE = 2 if sys.platform == "win32" else 0
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows refuses while anyone has the target open, as another run may for a moment."""
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.02)
+    os.replace(source, target)
 
 
 #: The files and folders that any thread has yet to complete.

@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,8 @@ from natstats.report import cell, page
 from natstats.report.results import report_of
 from tests.made_up import as_recorded
 
-AWKWARD = "<b>$x$|.png"
+#: Windows allows neither angle brackets nor bars in the name of a file.
+AWKWARD = "&lt;b$x$.png" if sys.platform == "win32" else "<b>$x$|.png"
 
 
 def words(source):

@@ -22,6 +22,7 @@ from natstats.sets.census import counting, survey
 from natstats.sets.jensen_shannon import differ, divergence, plug_in
 from natstats.sets.ranking import rank
 from natstats.stats.histograms import Histograms, contrast_bins
+from tests.made_up import NO_FILE
 from tools import rank_check
 
 
@@ -177,7 +178,7 @@ def test_maps_are_of_the_files_that_were_ranked(scenes, folder, tmp_path, monkey
 
     monkeypatch.setattr(ranking, "differ", meddle)
     assert run(folder, soft, folder, "--maps", tmp_path / "second") == 2
-    assert "02.npy: No such file" in capsys.readouterr().err
+    assert f"02.npy: {NO_FILE}" in capsys.readouterr().err
     for name in ("soft/00.png", "soft/01.png"):
         assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
 
