@@ -40,7 +40,7 @@ class Work(NamedTuple):
 _SMALL_BYTES = 32_768
 _SMALL_PIXELS = 128 * 128
 #: A worker takes up to this many small images at once, or this many larger files.
-_SMALL_RUN, _FILE_RUN = 128, 16
+_SMALL_RUN, _FILE_RUN = 256, 16
 #: Small images keep Python itself busy, and threads that fight for it halve each other's speed.
 _ONE_AT_A_TIME = threading.Lock()
 
