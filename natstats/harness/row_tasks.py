@@ -40,13 +40,17 @@ class RowTasks:
         self._cores.abandon()
         self._run.implementation.running.__exit__(None, None, None)
 
-    def wait_for(self, row: Row) -> Row:
-        """The row, measured. It does not queue behind others, so the wait is its own."""
+    def wait_for(self, row: Row, *, at_once: bool = True) -> Row:
+        """The row, measured. If wanted `at_once` it does not queue, so the wait is its own.
+
+        That makes one task more than there are cores, which slows them all a little.
+        """
         if row.name in self._measured or not row.paper.thread_safe:
             return self._measure_once(row)
         self._work_ahead()
+        start = partial(self._cores.start, partial(self._on_a_thread, row), at_once=at_once)
         with removed_on_termination():  # a row may be downloading
-            return result_of(self._cores.start(partial(self._on_a_thread, row), at_once=True))
+            return result_of(result_of(in_background(start)))  # where Ctrl-C ends either wait
 
     def _work_ahead(self) -> None:
         rows, self._ahead = self._ahead, []

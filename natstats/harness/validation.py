@@ -71,7 +71,8 @@ class Plan:
 
     def measure(self, selected: Sequence[Row]) -> dict[str, Row]:
         with RowTasks(self.run, selected) as tasks:
-            return {row.name: tasks.wait_for(row) for row in tracked(selected, "rows", "row")}
+            rows = tracked(selected, "rows", "row")
+            return {row.name: tasks.wait_for(row, at_once=False) for row in rows}
 
     def fetch(self, rows: Sequence[Row]) -> None:
         """Fetch before measuring, so that the downloads' progress can be seen.
