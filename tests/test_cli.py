@@ -40,9 +40,8 @@ def test_analyze_lists_what_it_assumed_and_skipped(run, folder, tmp_path):
     status, _, printed = run("analyze", folder, "--strict")
     assert status == 0, printed.err
     # Windows allows no escape in the name of a file, but does allow its 8-bit form.
-    (bad := folder / ("bad\x9b2J.png" if sys.platform == "win32" else "bad\x1b[2J.png")).write_text(
-        "not an image"
-    )
+    bad = folder / ("bad\x9b2J.png" if sys.platform == "win32" else "bad\x1b[2J.png")
+    bad.write_text("not an image")
     status, content, printed = run("analyze", folder, "--points", tmp_path / "p.mat")
     assert status == 0
     assert [skipped["path"] for skipped in content["skipped"]] == [str(bad)]

@@ -4,8 +4,6 @@ Its result is random, so it is held to the law that the reference's follows, and
 With every patch drawn, that law leaves no freedom but the ties.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from natstats._base import Array
@@ -51,16 +49,13 @@ def _keys(image: Array) -> Array:
     bits = (image.astype("f4") + 0).view("u4").astype("u8")
     across, down = np.random.default_rng(0).integers(2**63, size=2, dtype="u8") * 2 + 1
     rows = (bits[..., :-2] * across + bits[..., 1:-1]) * across + bits[..., 2:]
-    return (
-        (rows[..., :-2, :] * down + rows[..., 1:-1, :]) * down + rows[..., 2:, :]
-    ).ravel() * down
+    keys = (rows[..., :-2, :] * down + rows[..., 1:-1, :]) * down + rows[..., 2:, :]
+    return keys.ravel() * down
 
 
-def _in_strips(of_corners: Callable[[Array], Array], logs: Array) -> Array:
-    """A flat result for each corner of an image, from strips of rows that stay in the cache."""
-    return np.concatenate(
-        [of_corners(logs[top : top + 34]).ravel() for top in range(0, len(logs) - 2, 32)]
-    )
+def _keys_of_image(logs: Array) -> Array:
+    """The same, from strips of rows that stay in the cache. Their windows overlap by two rows."""
+    return np.concatenate([_keys(logs[top : top + 34]) for top in range(0, len(logs) - 2, 32)])
 
 
 def _errors(
@@ -70,7 +65,7 @@ def _errors(
     logs = np.where(is_known, image, 0)
     contrast, drawn = contrast_everywhere(logs).ravel()[places], min(drawn, len(places))
     found, times = np.unique(_keys(patches), return_counts=True)
-    windows = _in_strips(_keys, logs)[places]
+    windows = _keys_of_image(logs)[places]
     hits = np.flatnonzero(_is_among(windows, found))
     _, first, alike = np.unique(windows[hits], return_index=True, return_counts=True)
     wanted, of_found = round(kept * drawn), contrast[hits[first]]

@@ -266,6 +266,7 @@ def _with_other_ties(run: Run, dataset: Dataset, rng: np.random.Generator) -> Ar
     """The same, with each patch that is equally near to two classes given to either at random."""
     groups = group_points(run, dataset)
     points, ends = np.vstack(groups), np.cumsum([len(group) for group in groups])
+    # `search_groups` would round the points, and so take away part of this shake.
     found = run.implementation.nearest_binary(points + 1e-8 * rng.standard_normal(points.shape))
     return np.array(
         [np.bincount(x, minlength=50) for x in np.split(found.symmetry_class, ends[:-1])]

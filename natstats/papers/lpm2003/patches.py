@@ -81,7 +81,7 @@ def _dithered(logs: Array, rng: np.random.Generator) -> Array:
     """Spread each value over its step of quantisation."""
     levels, rank = np.unique(logs, return_inverse=True)
     place = (rank + rng.uniform(-0.5, 0.5, logs.shape)).clip(0, len(levels) - 1)
-    below = place.astype(int)
+    below = place.astype(int)  # np.interp would search for it, which takes several times as long
     return np.diff(levels, append=0)[below] * (place - below) + levels[below]
 
 

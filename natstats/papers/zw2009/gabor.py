@@ -48,10 +48,8 @@ def fit_gabors(filters: Array, subspace: Array) -> Gabor:
         envelope = np.exp(-((u / width) ** 2 + (v / length) ** 2) / 2)
         wave = np.exp(turn * cos * across) * np.exp(turn * sin * down)  # which is exp(turn * u)
         waves = np.stack([envelope * wave.real, envelope * wave.imag], axis=-3)
-        basis, target = (
-            np.tensordot(waves, subspace.T.reshape(size, size, -1)),
-            targets[which, :, None],
-        )
+        basis = np.tensordot(waves, subspace.T.reshape(size, size, -1))
+        target = targets[which, :, None]
         amplitudes = np.linalg.solve(basis @ basis.mT + 1e-9 * np.eye(2), basis @ target)
         return (basis.mT @ amplitudes - target)[..., 0], amplitudes[..., 0]
 
